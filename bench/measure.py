@@ -1,0 +1,52 @@
+"""Clocks, the unit G, and tables."""
+
+import platform
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+
+@dataclass(frozen=True)
+class Timing:
+    """The fastest of some runs by each clock, in seconds."""
+
+    cpu: float
+    wall: float
+
+    @property
+    def cost(self) -> float:
+        return self.cpu / unit()
+
+
+def timed(work: Callable[[], Any], threads: int = 1, repeats: int = 1) -> Timing:
+    cpu, wall = [], []
+    with threadpool_limits(threads):
+        for _ in range(repeats):
+            cpu_start, wall_start = time.process_time(), time.perf_counter()
+            work()
+            cpu.append(time.process_time() - cpu_start)
+            wall.append(time.perf_counter() - wall_start)
+    return Timing(min(cpu), min(wall))
+
+
+@cache
+def unit() -> float:
+    """G: the CPU seconds of one float32 product of two 4096 × 4096 matrices, on one thread."""
+    matrix = np.random.default_rng(0).random((4096, 4096), dtype=np.float32)
+    return timed(lambda: matrix @ matrix, repeats=3).cpu
+
+
+def start_table(*headings: str) -> None:
+    print(f"\n{platform.machine()}, G = {unit():.2f} s\n")
+    print_row(*headings)
+    print_row(*["---"] * len(headings))
+
+
+def print_row(*cells: object) -> None:
+    texts = [f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in cells]
+    print("|", " | ".join(texts), "|", flush=True)

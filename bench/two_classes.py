@@ -1,0 +1,34 @@
+"""MNIST 3 against 8: both solvers beside their authors' programs, and on two threads."""
+
+import argparse
+from functools import partial
+
+from bench import cases, peers
+from bench.measure import print_row, start_table, timed, unit
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sizes", nargs="*", type=int, default=[2000, 5000, 11_882], metavar="U")
+    sizes = parser.parse_args().sizes
+
+    start_table(
+        "solver", "U", "error", "objective", "cost, G", "two threads, times one",
+        "without zeros, G", "peer", "its error", "its cost, G", "times ours",
+    )  # fmt: skip
+    for case, peer in [(cases.cccp, peers.universvm), (cases.switch, peers.svmlight)]:
+        for size in sizes:
+            task, model = case(size)
+            dense = timed(partial(model.fit, cases.without_zeros(task).X, task.y), repeats=3)
+            one, two = (timed(partial(model.fit, task.X, task.y), n, repeats=5) for n in (1, 2))
+            theirs = peer(task, model)
+            print_row(
+                model.solver, size, task.error(model), model.objective_, one.cost,
+                one.wall / two.wall, dense.cost, peer.__name__,
+                *([theirs.error, theirs.cpu / unit(), round(theirs.cpu / one.cpu)]
+                  if theirs else ["not on PATH", "", ""]),
+            )  # fmt: skip
+
+
+if __name__ == "__main__":
+    main()

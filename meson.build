@@ -1,0 +1,45 @@
+project(
+  'sslkit',
+  'c', 'cython',
+  meson_version: '>=1.2',
+  default_options: ['buildtype=release'],
+)
+
+py = import('python').find_installation(pure: false)
+openmp = dependency('openmp', language: 'c', required: get_option('openmp'))
+
+checked = get_option('boundscheck') ? 'True' : 'False'
+add_project_arguments(
+  '-I', meson.project_source_root() / 'src',
+  '-X', 'language_level=3',
+  '-X', 'boundscheck=' + checked,
+  '-X', 'initializedcheck=' + checked,
+  '-X', 'wraparound=False',
+  '-X', 'cdivision=True',
+  '-X', 'autotestdict=False',
+  '-X', 'auto_pickle=False',
+  language: 'cython',
+)
+
+extensions = {
+  'sslcore/_base': ['_openmp'],
+  'sslcore/kernels': ['_cache', '_dense', '_matrix', '_rows', '_sparse'],
+  'sslcore/svm': ['_smo'],
+  'sslcore/s3vm': ['_switching'],
+}
+foreach package, modules : extensions
+  foreach module : modules
+    py.extension_module(
+      module,
+      'src' / package / module + '.pyx',
+      include_directories: 'src',
+      dependencies: openmp,
+      subdir: package,
+      install: true,
+    )
+  endforeach
+endforeach
+
+# Cython sources travel with the Python ones, so that tracebacks can show their lines.
+install_subdir('src/sslcore', install_dir: py.get_install_dir(), install_tag: 'python-runtime')
+install_subdir('src/sslkit', install_dir: py.get_install_dir(), install_tag: 'python-runtime')

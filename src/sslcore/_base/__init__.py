@@ -1,0 +1,1 @@
+"""What every part of the core shares: types, threads, statuses and vector loops."""

@@ -1,0 +1,33 @@
+"""Passes over a matrix in bounded memory."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import scipy.sparse as sp
+
+from sslcore._base.types import Floats, Matrix
+
+BLOCK_VALUES = 1 << 23
+
+
+def row_blocks(n_rows: int, values_per_row: float) -> Iterator[slice]:
+    """Slices of rows that hold about BLOCK_VALUES values each."""
+    step = max(1, int(BLOCK_VALUES / max(values_per_row, 1)))
+    return (slice(start, start + step) for start in range(0, n_rows, step))
+
+
+def stored_per_row(X: Matrix) -> float:
+    return X.nnz / X.shape[0] if sp.issparse(X) else X.shape[1]
+
+
+def times(X: Matrix, weights: Floats) -> Floats:
+    """X @ weights in float64, with no float64 copy of the whole of X."""
+    return np.concatenate([X[rows] @ weights for rows in row_blocks(X.shape[0], stored_per_row(X))])
+
+
+def combine_rows(weights: Floats, X: Matrix) -> Floats:
+    """weights @ X in float64, with no float64 copy of the whole of X."""
+    total = np.zeros((len(weights), X.shape[1]))
+    for rows in row_blocks(X.shape[0], stored_per_row(X)):
+        total += weights[:, rows] @ X[rows]
+    return total

@@ -1,0 +1,38 @@
+"""One level of parallelism: OpenMP threads share out the tiles, and each calls a serial BLAS."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+
+import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the controller looks)
+from threadpoolctl import ThreadpoolController
+
+from sslcore._base import _openmp
+
+# The limit is global to the process, so of overlapping calls the last one out lifts it.
+_lock = threading.Lock()
+_limit = ExitStack()
+_holders = 0
+
+
+@cache
+def _controller() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Hold BLAS to one thread. A build without OpenMP leaves it its threads."""
+    global _holders
+    with _lock:
+        if _holders == 0 and _openmp.enabled():
+            _limit.enter_context(_controller().limit(limits=1, user_api="blas"))
+        _holders += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _holders -= 1
+            if _holders == 0:
+                _limit.close()

@@ -1,0 +1,21 @@
+"""Type aliases."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.intp]
+Mask: TypeAlias = NDArray[np.bool_]
+
+# A 2-d ndarray or a canonical CSR array, float32 or float64. SciPy ships no types.
+Matrix: TypeAlias = Any
+
+# Told, now and then, which share of the work is done.
+Progress: TypeAlias = Callable[[float], None]
+
+
+def no_progress(done: float) -> None:
+    """The Progress that nobody watches."""

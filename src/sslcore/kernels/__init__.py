@@ -1,0 +1,1 @@
+"""Kernel matrices that are computed by tiles, and the cache of their rows."""

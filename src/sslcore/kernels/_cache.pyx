@@ -1,0 +1,189 @@
+"""The rows of a symmetric kernel matrix, in float32, under a memory budget.
+
+The cache holds raw K and knows nothing of labels or bounds, so every solve on the same rows
+shares it: all CCCP steps, all switches, all classes.
+"""
+
+import numpy as np
+
+from cython.parallel cimport prange
+from libc.stdlib cimport free, malloc
+
+from sslcore._base.parallel cimport check_interrupt
+from sslcore._base.types cimport n_pieces, piece
+from sslcore.kernels cimport loops
+from sslcore.kernels._matrix cimport TILE
+
+
+cdef enum:
+    MIN_ROWS = 16  # held whatever the budget
+    MAX_BLOCK = 8192  # rows in one call of block
+    BAND = 2048  # columns a thread sums at a time, which stay in its L1 cache
+    ROWS_A_SUM = 4096  # rows summed between two looks for Ctrl-C
+
+
+cdef class RowCache:
+    """K's n_rows rows, the least recently used giving way; after add_centroid, one row more.
+
+    Slots form a ring by age, which starts and ends at the sentinel slot number capacity.
+    """
+
+    def __cinit__(self, KernelMatrix matrix not None, double budget_bytes):
+        cdef intp n = matrix.n_rows
+        self.matrix, self.n_rows, self.size = matrix, n, n
+        self.capacity = <intp> min(n, max(<double> MIN_ROWS, budget_bytes / (4 * (n + 1))))
+        self.slots = np.empty((self.capacity, n + 1), dtype=np.float32)
+        self.centroid = np.zeros(n + 1, dtype=np.float32)
+        self.slot_of = np.full(n, -1, dtype=np.intp)
+        self.row_of = np.full(self.capacity, -1, dtype=np.intp)
+        ring = np.arange(self.capacity + 1, dtype=np.intp)
+        self.newer, self.older = np.roll(ring, -1), np.roll(ring, 1)
+        self.wanted = np.empty(n + MAX_BLOCK, dtype=np.intp)
+        self.missing, self.weights = np.empty(n, dtype=np.intp), np.empty(n + 1)
+        self.addresses = <float**> malloc((n + MAX_BLOCK) * sizeof(float*))
+        if self.addresses == NULL:
+            raise MemoryError
+
+    def __dealloc__(self):
+        free(self.addresses)
+
+    def fill(self):
+        """Compute all of K if there is room: by symmetry, at half the cost of its rows."""
+        cdef intp i
+        if self.capacity < self.n_rows:
+            return False
+        with nogil:
+            for i in range(self.n_rows):
+                self.slot_of[i] = self.row_of[i] = i
+                self.addresses[i] = &self.slots[i, 0]
+                self.slots[i, self.n_rows] = self.centroid[i]
+            self.matrix.store_symmetric(self.addresses)
+        self.rows_computed += self.n_rows
+        return True
+
+    def add_centroid(self, members):
+        """Give K a last row and column, for the mean in feature space of these rows."""
+        weights = np.zeros(self.n_rows)
+        weights[members] = 1.0 / len(members)
+        self.size = self.n_rows
+        column = self.dot(weights) if self.fill() else self.matrix.symmetric_product(weights)
+        centroid = np.append(column, column @ weights).astype(np.float32)
+        rows = np.asarray(self.row_of)
+        np.asarray(self.slots)[rows >= 0, self.n_rows] = centroid[rows[rows >= 0]]
+        self.centroid, self.size = centroid, self.n_rows + 1
+
+    def dot(self, weights):
+        """K @ weights."""
+        if len(weights) != self.size:
+            raise ValueError(f"Expected {self.size} weights, got {len(weights)}.")
+        cdef const intp[::1] rows = np.flatnonzero(weights)
+        cdef const double[::1] nonzero = weights[rows.base]
+        cdef const uint8_t[::1] recurs = np.ones(rows.shape[0], dtype=np.uint8)
+        cdef double[::1] out = np.zeros(self.size)
+        if rows.shape[0]:
+            with nogil:
+                self.accumulate(Span(&rows[0], rows.shape[0]), &nonzero[0], &recurs[0], &out[0])
+        return out.base
+
+    cdef int block(self, Span rows, float* out, intp stride) except -1 nogil:
+        """out = K[rows, rows]. Rows may repeat, and the centroid's come last.
+
+        A row that is not held is computed on these columns only: most will not be needed whole.
+        """
+        cdef intp i, j, n_missing = 0
+        cdef Span real = rows
+        cdef const float* held
+        while real.size and real.at[real.size - 1] == self.n_rows:
+            real.size -= 1
+        for i in prange(rows.size, schedule="static", use_threads_if=rows.size > 128):
+            held = self._held(rows.at[i])
+            if held != NULL:
+                for j in range(rows.size):
+                    out[i * stride + j] = held[rows.at[j]]
+        for i in range(real.size):
+            if self.slot_of[rows.at[i]] < 0:
+                self.wanted[n_missing], self.addresses[n_missing] = rows.at[i], out + i * stride
+                n_missing += 1
+                for j in range(real.size, rows.size):
+                    out[i * stride + j] = self.centroid[rows.at[i]]
+        if n_missing:
+            self.matrix.store(Span(&self.wanted[0], n_missing), real, self.addresses)
+        return 0
+
+    cdef int accumulate(
+        self, Span rows, const double* weights, const uint8_t* recurs, double* out
+    ) except -1 nogil:
+        """out += Σ weights[k] K[rows[k]], for distinct rows.
+
+        Those held are added before any gives way. Unless recurs[k], a row is then the next to go.
+        """
+        cdef intp k, j, n_held = 0, n_missing = 0, length = min(self.capacity, <intp> TILE), part
+        cdef Span batch
+        for k in range(rows.size):
+            self.addresses[n_held] = self._held(rows.at[k])
+            if self.addresses[n_held] == NULL:
+                self.missing[n_missing] = k
+                n_missing += 1
+            else:
+                self.weights[n_held] = weights[k]
+                n_held += 1
+                if rows.at[k] < self.n_rows:
+                    self._move(self.slot_of[rows.at[k]], recurs[k])
+        self._add(n_held, out)
+
+        for part in range(n_pieces(n_missing, length)):
+            batch = piece(Span(&self.missing[0], n_missing), part, length)
+            for j in range(batch.size):
+                self.wanted[j], self.weights[j] = rows.at[batch.at[j]], weights[batch.at[j]]
+            self._load(Span(&self.wanted[0], batch.size))
+            self._add(batch.size, out)
+            for j in range(batch.size):
+                self._move(self.slot_of[self.wanted[j]], recurs[batch.at[j]])
+        return 0
+
+    cdef float* _held(self, intp row) noexcept nogil:
+        if row == self.n_rows:
+            return &self.centroid[0]
+        return NULL if self.slot_of[row] < 0 else &self.slots[self.slot_of[row], 0]
+
+    cdef void _move(self, intp slot, bint newest) noexcept nogil:
+        """Make this slot the newest, or else the oldest."""
+        self.newer[self.older[slot]] = self.newer[slot]
+        self.older[self.newer[slot]] = self.older[slot]
+        cdef intp before = self.older[self.capacity] if newest else self.capacity
+        cdef intp after = self.newer[before]
+        self.newer[before] = self.older[after] = slot
+        self.older[slot], self.newer[slot] = before, after
+
+    cdef int _load(self, Span rows) except -1 nogil:
+        """Compute these rows into the oldest slots, and leave their addresses."""
+        cdef intp k, slot
+        for k in range(rows.size):
+            slot = self.newer[self.capacity]
+            self._move(slot, True)
+            if self.row_of[slot] >= 0:
+                self.slot_of[self.row_of[slot]] = -1
+            self.row_of[slot], self.slot_of[rows.at[k]] = rows.at[k], slot
+            self.addresses[k] = &self.slots[slot, 0]
+            self.slots[slot, self.n_rows] = self.centroid[rows.at[k]]
+        self.rows_computed += rows.size
+        return self.matrix.store(
+            rows, Span(&self.matrix.everything[0], self.n_rows), self.addresses
+        )
+
+    cdef int _add(self, intp count, double* out) except -1 nogil:
+        """out += Σ weights[k] addresses[k]."""
+        cdef intp n_bands = 2 * n_pieces(self.size, 2 * BAND)
+        cdef intp width = n_pieces(self.size, n_bands), part, first, band
+        for part in range(n_pieces(count, ROWS_A_SUM)):
+            check_interrupt(&self.interrupt_due)
+            first = part * ROWS_A_SUM
+            for band in prange(
+                n_bands, schedule="static", use_threads_if=count * self.size > 50_000
+            ):
+                loops.add_rows32(
+                    out + band * width, self.addresses + first, &self.weights[first],
+                    min(<intp> ROWS_A_SUM, count - first),
+                    band * width, min(width, self.size - band * width),
+                )
+        return 0

@@ -1,0 +1,238 @@
+"""A kernel matrix that exists one tile at a time, and the threaded sweeps over its tiles.
+
+Where tiles begin depends on the shape alone and sums run in a fixed order, so the number of
+threads never changes a result.
+"""
+
+import numpy as np
+
+from cython cimport floating
+from cython.parallel cimport prange, threadid
+
+from sslcore._base.parallel cimport check_interrupt, max_threads
+from sslcore._base.types cimport n_pieces, piece
+from sslcore.kernels cimport loops
+
+
+cdef class KernelMatrix:
+    """K[i, j] = k(row i, column j). Tiles are float64 if wide, and otherwise float32."""
+
+    def __init__(self, intp n_rows, intp n_columns, bint wide, bint threaded):
+        self.n_rows, self.n_columns, self.wide = n_rows, n_columns, wide
+        self.n_threads = max_threads() if threaded else 1
+        self.everything = np.arange(max(n_rows, n_columns), dtype=np.intp)
+        self.tiles = np.empty((self.n_threads, TILE * STRIDE * sizeof(double)), dtype=np.uint8)
+
+    cdef int compute(self, Span rows, Span columns, void* out, int thread) except -1 nogil:
+        """Write K[rows, columns], a tile at most, to out."""
+        raise NotImplementedError
+
+    cdef void* tile(self, Span rows, Span columns, int thread) except NULL nogil:
+        """K[rows, columns], valid until this thread asks for another tile."""
+        if thread == 0:  # the caller's own thread, the only one that can see Ctrl-C
+            check_interrupt(&self.interrupt_due)
+        self.compute(rows, columns, &self.tiles[thread, 0], thread)
+        return &self.tiles[thread, 0]
+
+    cdef int store(self, Span rows, Span columns, float** out) except -1 nogil:
+        """out[i][j] = K[rows[i], columns[j]]."""
+        cdef intp length = _column_step(columns.size)
+        cdef intp across = n_pieces(columns.size, length), down = n_pieces(rows.size, TILE)
+        cdef intp t, i, j
+        cdef Span some_rows, some_columns
+        cdef void* tile
+        for t in prange(down * across, schedule="dynamic", num_threads=self.n_threads):
+            i = t // across
+            j = t % across
+            some_rows = piece(rows, i, TILE)
+            some_columns = piece(columns, j, length)
+            tile = self.tile(some_rows, some_columns, threadid())
+            if self.wide:
+                _copy(<double*> tile, some_rows.size, some_columns.size, out + i * TILE, j * length)
+            else:
+                _copy(<float*> tile, some_rows.size, some_columns.size, out + i * TILE, j * length)
+        return 0
+
+    cdef int store_symmetric(self, float** out) except -1 nogil:
+        """out[i][j] = K[i, j] for the whole of a symmetric K, from the tiles of one triangle."""
+        cdef Span whole = Span(&self.everything[0], self.n_rows), rows, columns
+        cdef intp side = n_pieces(whole.size, TILE), t, i, j
+        cdef void* tile
+        for t in prange(side * side, schedule="dynamic", num_threads=self.n_threads):
+            i = t // side
+            j = t % side
+            if i <= j:
+                rows = piece(whole, i, TILE)
+                columns = piece(whole, j, TILE)
+                tile = self.tile(rows, columns, threadid())
+                if self.wide:
+                    _copy_and_mirror(<double*> tile, rows, columns, out)
+                else:
+                    _copy_and_mirror(<float*> tile, rows, columns, out)
+        return 0
+
+    def combine_rows(self, const double[:, ::1] weights):
+        """weights @ K, summed in float64."""
+        cdef double[:, ::1] out = np.zeros((weights.shape[0], self.n_columns))
+        cdef Span all_rows = Span(&self.everything[0], self.n_rows), rows
+        cdef Span all_columns = Span(&self.everything[0], self.n_columns), columns
+        cdef intp length = _column_step(self.n_columns), i, j, c
+        cdef void* tile
+        for j in prange(
+            n_pieces(self.n_columns, length),
+            nogil=True, schedule="dynamic", num_threads=self.n_threads,
+        ):
+            columns = piece(all_columns, j, length)
+            for i in range(n_pieces(self.n_rows, TILE)):
+                rows = piece(all_rows, i, TILE)
+                tile = self.tile(rows, columns, threadid())
+                for c in range(weights.shape[0]):
+                    _add_rows(
+                        &out[c, j * length], tile, self.wide, &weights[c, i * TILE],
+                        rows.size, columns.size,
+                    )
+        return out.base
+
+    def symmetric_product(self, const double[::1] weights):
+        """K @ weights for a symmetric K, from the tiles of one triangle."""
+        cdef Span whole = Span(&self.everything[0], self.n_rows), rows, columns
+        cdef intp side = n_pieces(whole.size, TILE), i, j, k
+        cdef double[::1] out = np.zeros(whole.size)
+        cdef double[:, ::1] row_sums = np.empty((side, TILE))
+        cdef void* tile
+        with nogil:
+            for i in range(side):
+                rows = piece(whole, i, TILE)
+                for j in prange(i, side, schedule="dynamic", num_threads=self.n_threads):
+                    columns = piece(whole, j, TILE)
+                    tile = self.tile(rows, columns, threadid())
+                    _add_rows(
+                        &out[j * TILE], tile, self.wide, &weights[i * TILE], rows.size, columns.size
+                    )
+                    _sum_rows(
+                        &row_sums[j, 0], tile, self.wide, &weights[j * TILE],
+                        rows.size, columns.size,
+                    )
+                for j in range(i + 1, side):
+                    for k in range(rows.size):
+                        out[i * TILE + k] += row_sums[j, k]
+        return out.base
+
+
+cdef class InnerProductMatrix(KernelMatrix):
+    """A function of z·z': (z·z' + offset)^degree, or with degree 0, exp(-‖z - z'‖² / 2).
+
+    rows and columns are packed rows (packing.py) of one layout and precision.
+    """
+
+    def __init__(self, rows, columns, int degree, double offset):
+        self.row_halves, self.column_halves = rows.half_norms, columns.half_norms
+        self.degree, self.offset = degree, offset
+        super().__init__(
+            len(rows.half_norms), len(columns.half_norms), rows.values.dtype == np.float64, True
+        )
+
+    cdef void products(self, Span rows, Span columns, void* out, int thread) noexcept nogil:
+        """Write the tile of inner products to out. Each layout has its own way."""
+
+    cdef int compute(self, Span rows, Span columns, void* out, int thread) except -1 nogil:
+        self.products(rows, columns, out, thread)
+        if self.wide:
+            _apply_kernel(self, rows, columns, <double*> out)
+        else:
+            _apply_kernel(self, rows, columns, <float*> out)
+        return 0
+
+
+cdef class CallbackMatrix(KernelMatrix):
+    """Tiles from a Python function of two index arrays, called on the caller's thread only."""
+
+    cdef object block
+
+    def __init__(self, block, intp n_rows, intp n_columns):
+        super().__init__(n_rows, n_columns, True, False)
+        self.block = block
+
+    cdef int compute(self, Span rows, Span columns, void* out, int thread) except -1 nogil:
+        with gil:
+            tile = np.asarray(<double[:rows.size, :STRIDE]> out)
+            tile[:, :columns.size] = self.block(
+                np.array(<intp[:rows.size]> <intp*> rows.at),
+                np.array(<intp[:columns.size]> <intp*> columns.at),
+            )
+        return 0
+
+
+cdef inline intp _column_step(intp n_columns) noexcept nogil:
+    """Narrower tiles for few columns, so that threads have about eight to share."""
+    return min(<intp> TILE, 128 * n_pieces(n_columns + 1, 8 * 128))
+
+
+cdef void _apply_kernel(
+    InnerProductMatrix matrix, Span rows, Span columns, floating* tile
+) noexcept nogil:
+    cdef floating line[TILE]
+    cdef intp i, j
+    if matrix.degree == 0:
+        for j in range(columns.size):
+            line[j] = <floating> matrix.column_halves[columns.at[j]]
+    for i in range(rows.size):
+        if matrix.degree == 0:
+            if floating is float:
+                loops.rbf32(tile + i * STRIDE, matrix.row_halves[rows.at[i]], line, columns.size)
+            else:
+                loops.rbf64(tile + i * STRIDE, matrix.row_halves[rows.at[i]], line, columns.size)
+        elif floating is float:
+            loops.poly32(tile + i * STRIDE, matrix.offset, matrix.degree, line, columns.size)
+        else:
+            loops.poly64(tile + i * STRIDE, matrix.offset, matrix.degree, line, columns.size)
+
+
+cdef void _copy(const floating* tile, intp m, intp n, float** out, intp start) noexcept nogil:
+    cdef intp i, j
+    cdef float* row
+    for i in range(m):
+        row = out[i] + start
+        for j in range(n):
+            row[j] = <float> tile[i * STRIDE + j]
+
+
+cdef void _copy_and_mirror(
+    const floating* tile, Span rows, Span columns, float** out
+) noexcept nogil:
+    cdef intp i, j
+    cdef float* row
+    _copy(tile, rows.size, columns.size, out + rows.at[0], columns.at[0])
+    if rows.at != columns.at:
+        for j in range(columns.size):
+            row = out[columns.at[j]] + rows.at[0]
+            for i in range(rows.size):
+                row[i] = <float> tile[i * STRIDE + j]
+
+
+cdef void _add_rows(
+    double* out, void* tile, bint wide, const double* weights, intp m, intp n
+) noexcept nogil:
+    """out += weights @ tile, skipping the rows of weight 0."""
+    cdef double nonzero[TILE]
+    cdef void* rows[TILE]
+    cdef intp i, count = 0, row_bytes = STRIDE * (sizeof(double) if wide else sizeof(float))
+    for i in range(m):
+        nonzero[count], rows[count] = weights[i], <char*> tile + i * row_bytes
+        count += weights[i] != 0
+    if wide:
+        loops.add_rows64(out, <double**> rows, nonzero, count, 0, n)
+    else:
+        loops.add_rows32(out, <float**> rows, nonzero, count, 0, n)
+
+
+cdef void _sum_rows(
+    double* out, void* tile, bint wide, const double* weights, intp m, intp n
+) noexcept nogil:
+    """out = tile @ weights."""
+    cdef intp i
+    for i in range(m):
+        if wide:
+            out[i] = loops.weighted_sum64(<double*> tile + i * STRIDE, weights, n)
+        else:
+            out[i] = loops.weighted_sum32(<float*> tile + i * STRIDE, weights, n)

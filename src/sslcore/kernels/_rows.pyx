@@ -1,0 +1,102 @@
+"""Single passes over a dense array of any strides, reading either precision as float64."""
+
+import numpy as np
+
+from cython cimport floating
+from cython.parallel cimport prange
+from libc.stdint cimport int32_t, int64_t
+
+from sslcore._base.types cimport intp, n_pieces
+
+ctypedef fused packed:
+    float
+    double
+
+
+cdef enum:
+    BAND = 64  # columns that a thread takes at a time
+
+
+def column_moments(const floating[:, :] X):
+    """Each column's mean, variance and count of non-zeros.
+
+    Sums are taken about the first row, so an offset costs no digits, and a constant column has
+    exactly its value as its mean and exactly 0 as its variance.
+    """
+    cdef intp n = X.shape[0], d = X.shape[1], band, i, j
+    cdef double[::1] sums = np.zeros(d), squares = np.zeros(d), counts = np.zeros(d)
+    cdef double change
+    for band in prange(n_pieces(d, BAND), nogil=True, schedule="static"):
+        for i in range(n):
+            for j in range(band * BAND, min((band + 1) * BAND, d)):
+                change = <double> X[i, j] - X[0, j]
+                sums[j] += change
+                squares[j] += change * change
+                counts[j] += X[i, j] != 0
+    drift = sums.base / n
+    return np.asarray(X[0]) + drift, np.maximum(squares.base / n - drift**2, 0), counts.base
+
+
+def pack_dense(
+    const floating[:, :] X, const double[::1] centre, double scale,
+    const intp[::1] kept, const intp[::1] dropped, packed[:, ::1] out,
+):
+    """Write the kept columns of z = scale (x - centre) to out; return ‖z‖² / 2 over all columns."""
+    cdef double[::1] half_norms = np.empty(X.shape[0])
+    cdef intp i, j
+    cdef double z, norm
+    for i in prange(X.shape[0], nogil=True, schedule="static"):
+        norm = 0
+        for j in range(kept.shape[0]):
+            out[i, j] = <packed> (scale * (X[i, kept[j]] - centre[kept[j]]))
+            z = out[i, j]
+            norm = norm + z * z
+        for j in range(dropped.shape[0]):
+            z = scale * (X[i, dropped[j]] - centre[dropped[j]])
+            norm = norm + z * z
+        half_norms[i] = norm / 2
+    return half_norms.base
+
+
+def count_nonzeros(const floating[:, :] X):
+    """The number of non-zeros in each row."""
+    cdef int64_t[::1] counts = np.empty(X.shape[0], dtype=np.int64)
+    cdef intp i, j, count
+    for i in prange(X.shape[0], nogil=True, schedule="static"):
+        count = 0
+        for j in range(X.shape[1]):
+            count = count + (X[i, j] != 0)
+        counts[i] = count
+    return counts.base
+
+
+def list_nonzeros(
+    const floating[:, :] X, const int64_t[::1] starts, floating[::1] values, int32_t[::1] features
+):
+    """Fill the CSR arrays of X, given where each row starts."""
+    cdef intp i, j, k
+    for i in prange(X.shape[0], nogil=True, schedule="static"):
+        j = 0
+        k = starts[i]
+        while k < starts[i + 1]:  # every value is written, and only a non-zero is stepped over
+            values[k] = X[i, j]
+            features[k] = j
+            k = k + (X[i, j] != 0)
+            j = j + 1
+
+
+def pack_sparse(
+    const floating[::1] values, const int64_t[::1] starts, double scale, packed[::1] out
+):
+    """Write the values of z = scale x to out, for CSR rows x; return each ‖z‖² / 2."""
+    cdef double[::1] half_norms = np.empty(starts.shape[0] - 1)
+    cdef intp i, k
+    cdef double z, norm
+    for i in prange(half_norms.shape[0], nogil=True, schedule="static"):
+        norm = 0
+        for k in range(starts[i], starts[i + 1]):
+            out[k] = <packed> (scale * values[k])
+            z = out[k]
+            norm = norm + z * z
+        half_norms[i] = norm / 2
+    return half_norms.base

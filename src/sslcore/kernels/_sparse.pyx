@@ -1,0 +1,100 @@
+"""Inner products of sparse rows.
+
+A tile's columns are taken 64 at a time (32 in float64) and spread into a panel that has one dense
+line for each feature they use. A row's products with them all are then a sum of lines: one vector
+multiply-add a non-zero, with no branch. Line 0 stays zero and stands for every other feature.
+"""
+
+import numpy as np
+
+from cython cimport floating
+from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memset
+
+from sslcore._base.types cimport Span, intp, n_pieces, piece
+from sslcore.kernels cimport loops
+from sslcore.kernels._matrix cimport STRIDE, InnerProductMatrix
+
+
+cdef struct Csr:
+    const void* values
+    const int32_t* features
+    const int64_t* starts
+
+
+cdef class SparseMatrix(InnerProductMatrix):
+    cdef Csr rows, columns
+    cdef object owners
+    cdef unsigned char[:, ::1] panels
+    cdef int32_t[:, ::1] line_of, feature_of
+
+    def __init__(self, rows, columns, int degree, double offset):
+        super().__init__(rows, columns, degree, offset)
+        self.owners = rows, columns
+        self.rows, self.columns = _borrow(rows), _borrow(columns)
+        lanes = loops.PANEL_BYTES // rows.values.itemsize
+        n_lines = 1 + min(rows.n_features, lanes * int(np.diff(columns.starts).max()))
+        # One line more than is needed, so that a panel can start on a boundary of lines.
+        self.panels = np.zeros((self.n_threads, (n_lines + 1) * loops.PANEL_BYTES), dtype=np.uint8)
+        self.line_of = np.zeros((self.n_threads, rows.n_features), dtype=np.int32)
+        self.feature_of = np.empty((self.n_threads, n_lines), dtype=np.int32)
+
+    cdef void products(self, Span rows, Span columns, void* out, int thread) noexcept nogil:
+        if self.wide:
+            _products(self, rows, columns, <double*> out, thread)
+        else:
+            _products(self, rows, columns, <float*> out, thread)
+
+
+cdef Csr _borrow(packed):
+    return Csr(
+        <void*> <size_t> packed.values.ctypes.data,
+        <int32_t*> <size_t> packed.features.ctypes.data,
+        <int64_t*> <size_t> packed.starts.ctypes.data,
+    )
+
+
+cdef void _products(
+    SparseMatrix matrix, Span rows, Span columns, floating* out, int thread
+) noexcept nogil:
+    cdef unsigned char* memory = &matrix.panels[thread, 0]
+    cdef floating* panel = <floating*> (memory + -<size_t> memory % loops.PANEL_BYTES)
+    cdef int32_t* line_of = &matrix.line_of[thread, 0]
+    cdef int32_t* feature_of = &matrix.feature_of[thread, 0]
+    cdef const floating* values = <const floating*> matrix.rows.values
+    cdef intp lanes = loops.PANEL_BYTES // sizeof(floating), part, n_lines, line, i, start, count
+    for part in range(n_pieces(columns.size, lanes)):
+        n_lines = _spread(matrix.columns, piece(columns, part, lanes), panel, line_of, feature_of)
+        for i in range(rows.size):
+            start = matrix.rows.starts[rows.at[i]]
+            count = matrix.rows.starts[rows.at[i] + 1] - start
+            if floating is float:
+                loops.panel_products32(
+                    out + i * STRIDE + part * lanes, values + start,
+                    matrix.rows.features + start, count, panel, line_of,
+                )
+            else:
+                loops.panel_products64(
+                    out + i * STRIDE + part * lanes, values + start,
+                    matrix.rows.features + start, count, panel, line_of,
+                )
+        memset(panel, 0, n_lines * loops.PANEL_BYTES)
+        for line in range(1, n_lines):
+            line_of[feature_of[line]] = 0
+
+
+cdef intp _spread(
+    Csr source, Span some, floating* panel, int32_t* line_of, int32_t* feature_of
+) noexcept nogil:
+    """Write these rows of source into an empty panel, one a lane; return how many lines it has."""
+    cdef const floating* values = <const floating*> source.values
+    cdef intp lanes = loops.PANEL_BYTES // sizeof(floating), n_lines = 1, lane, k
+    cdef int32_t feature
+    for lane in range(some.size):
+        for k in range(source.starts[some.at[lane]], source.starts[some.at[lane] + 1]):
+            feature = source.features[k]
+            if line_of[feature] == 0:
+                line_of[feature], feature_of[n_lines] = n_lines, feature
+                n_lines += 1
+            panel[line_of[feature] * lanes + lane] = values[k]
+    return n_lines

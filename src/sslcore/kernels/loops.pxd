@@ -1,0 +1,21 @@
+# The declarations of loops.h.
+
+from libc.stdint cimport int32_t
+
+from sslcore._base.types cimport intp
+
+
+cdef extern from "sslcore/kernels/loops.h" nogil:
+    enum: PANEL_BYTES
+    void rbf32(float*, float, const float*, intp)
+    void rbf64(double*, double, const double*, intp)
+    void poly32(float*, float, int, float*, intp)
+    void poly64(double*, double, int, double*, intp)
+    void add_rows32(double*, float**, const double*, intp, intp, intp)
+    void add_rows64(double*, double**, const double*, intp, intp, intp)
+    double weighted_sum32(const float*, const double*, intp)
+    double weighted_sum64(const double*, const double*, intp)
+    void panel_products32(float*, const float*, const int32_t*, intp, const float*, const int32_t*)
+    void panel_products64(
+        double*, const double*, const int32_t*, intp, const double*, const int32_t*
+    )

@@ -1,0 +1,64 @@
+"""The means and variances of a matrix's columns, from which every scale is taken."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from sslcore._base.blocks import row_blocks
+from sslcore._base.types import Floats, Indices, Matrix
+from sslcore.kernels import _rows
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Of every column, or if `used` is set, of those columns: the others are all zero."""
+
+    mean: Floats
+    variance: Floats
+    n_features: int
+    density: float
+    used: Indices | None = None
+
+    @property
+    def spread(self) -> float:
+        """The mean of ‖x - mean‖²."""
+        return float(self.variance.sum())
+
+    @property
+    def entry_variance(self) -> float:
+        """X.var(): the variance of all entries, taken as one sample."""
+        overall = self.mean.sum() / self.n_features
+        unused = self.n_features - len(self.mean)
+        between = np.square(self.mean - overall).sum() + unused * overall**2
+        return float(self.spread + between) / self.n_features
+
+
+def moments_of(X: Matrix) -> Moments:
+    n, d = X.shape
+    with np.errstate(over="ignore", invalid="ignore"):
+        if sp.issparse(X):
+            moments = _sparse_moments(X)
+        else:
+            mean, variance, counts = _rows.column_moments(X)
+            moments = Moments(mean, variance, d, counts.sum() / (n * d))
+        size = moments.spread + np.square(moments.mean).sum()
+    if not size < 1e290 or (size < 1e-290 and moments.density > 0):
+        raise ValueError("The squares of X's values lie outside the range of float64. Rescale X.")
+    return moments
+
+
+def _sparse_moments(X: Matrix) -> Moments:
+    n, d = X.shape
+    # Hashed features may outnumber the non-zeros by far; nothing is then allocated by feature.
+    used, columns = np.unique(X.indices, return_inverse=True) if d > X.nnz else (None, X.indices)
+    width = d if used is None else len(used)
+    sums, squares, counts = np.zeros((3, width))
+    for part in row_blocks(X.nnz, 1):
+        sums += np.bincount(columns[part], X.data[part], width)
+        counts += np.bincount(columns[part], minlength=width)
+    mean = sums / n
+    for part in row_blocks(X.nnz, 1):
+        squares += np.bincount(columns[part], (X.data[part] - mean[columns[part]]) ** 2, width)
+    variance = (squares + (n - counts) * mean**2) / n
+    return Moments(mean, variance, d, np.count_nonzero(X.data) / (n * d), used)

@@ -1,0 +1,114 @@
+"""Rows as the tile loops want them: z = scale (x - centre), in the fastest accurate form."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import DTypeLike, NDArray
+
+from sslcore._base.types import Floats, Indices, Matrix
+from sslcore.kernels import _rows
+from sslcore.kernels.moments import Moments
+
+# Under this share of non-zeros, the sparse loop is faster than BLAS on the same rows held dense.
+SPARSE_BELOW = 0.3
+
+# Forming ‖z - z'‖² from products loses about eps ‖z‖². Up to this ‖z‖² / 2 float32 is good to 1e-5.
+FLOAT32_HALF_NORM = 64.0
+
+
+@dataclass(frozen=True)
+class DenseRows:
+    values: NDArray[Any]
+    half_norms: Floats
+
+
+@dataclass(frozen=True)
+class SparseRows:
+    values: NDArray[Any]
+    features: NDArray[np.int32]
+    starts: NDArray[np.int64]
+    n_features: int
+    half_norms: Floats
+
+
+@dataclass(frozen=True)
+class DenseLayout:
+    """Only the `kept` columns are stored: in the others the basis is 0 and adds to no product."""
+
+    scale: float
+    dtype: DTypeLike
+    centre: Floats
+    kept: NDArray[np.bool_]
+
+    def pack(self, X: Matrix) -> DenseRows:
+        X = X.toarray() if sp.issparse(X) else X  # a block of queries to a model of dense rows
+        kept, dropped = np.flatnonzero(self.kept), np.flatnonzero(~self.kept)
+        values = np.empty((len(X), len(kept)), self.dtype)
+        half_norms = _rows.pack_dense(X, self.centre, self.scale, kept, dropped, values)
+        return DenseRows(values, half_norms)
+
+
+@dataclass(frozen=True)
+class SparseLayout:
+    """If `used` is set, features are numbered by their place in it and all others share one."""
+
+    scale: float
+    dtype: DTypeLike
+    used: Indices | None
+
+    def pack(self, X: Matrix) -> SparseRows:
+        data, features, starts = _csr_arrays(X)
+        values = np.empty(len(data), self.dtype)
+        half_norms = _rows.pack_sparse(data, starts, self.scale, values)
+        n_features = X.shape[1]
+        if self.used is not None:
+            n_features = len(self.used) + 1
+            places = np.searchsorted(self.used, features)
+            features = np.where(
+                np.append(self.used, -1)[places] == features, places, len(self.used)
+            )
+        features = np.ascontiguousarray(features, np.int32)
+        return SparseRows(values, features, starts, n_features, half_norms)
+
+
+Rows = DenseRows | SparseRows
+Layout = DenseLayout | SparseLayout
+
+
+def pack_basis(
+    X: Matrix, moments: Moments, scale: float, *, may_centre: bool, may_narrow: bool
+) -> tuple[Layout, Rows]:
+    """Choose a layout for products with the rows of X, and pack them.
+
+    The candidates run from the fastest to the most accurate. Small norms accept one early:
+    float32 for float64 rows, if `may_narrow`; the sparse loop, which cannot centre, for dense rows
+    that are mostly zero.
+    """
+    dtypes = [np.float32, X.dtype] if may_narrow and X.dtype != np.float32 else [X.dtype]
+    layouts: list[Layout]
+    if sp.issparse(X):
+        layouts = [SparseLayout(scale, dtype, moments.used) for dtype in dtypes]
+    else:
+        centre = moments.mean if may_centre else np.zeros(X.shape[1])
+        kept = (moments.variance > 0) | (moments.mean != centre)
+        kept[0] |= not kept.any()  # BLAS wants a column
+        layouts = [DenseLayout(scale, dtype, centre, kept) for dtype in dtypes]
+        if moments.density * X.shape[1] < SPARSE_BELOW * kept.sum():
+            layouts.insert(0, SparseLayout(scale, dtypes[0], None))
+    for layout in layouts[:-1]:
+        rows = layout.pack(X)
+        if rows.half_norms.max() <= FLOAT32_HALF_NORM:
+            return layout, rows
+        del rows
+    return layouts[-1], layouts[-1].pack(X)
+
+
+def _csr_arrays(X: Matrix) -> tuple[NDArray[Any], NDArray[Any], NDArray[np.int64]]:
+    if sp.issparse(X):
+        return np.ascontiguousarray(X.data), X.indices, X.indptr.astype(np.int64)
+    starts = np.append(0, np.cumsum(_rows.count_nonzeros(X)))
+    data, features = np.empty(starts[-1], X.dtype), np.empty(starts[-1], np.int32)
+    _rows.list_nonzeros(X, starts, data, features)
+    return data, features, starts

@@ -1,0 +1,1 @@
+"""Semi-supervised SVMs: one problem, and the optimisers of its non-convex objective."""

@@ -1,0 +1,1 @@
+"""Convex kernel machines."""

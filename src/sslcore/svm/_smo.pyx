@@ -1,0 +1,219 @@
+"""The one QP solver:
+
+    maximise  Σ linear_v a_v - ½ Σ a_v a_w K[row_v, row_w]
+    subject to  Σ a_v = 0  and  lower_v ≤ a_v ≤ upper_v.
+
+With coef the sum of a over each row of K and outputs = K coef, variable v has the slope
+g_v = linear_v - outputs[row_v]. At the optimum there is a bias b with g_v ≤ b wherever a_v may
+rise and g_v ≥ b wherever it may fall. The violation is by how much no such b exists.
+
+A round picks a working set, optimises it on its own small block of K, and then updates the outputs
+with one batch of whole rows: only those whose coefficient moved.
+"""
+
+import numpy as np
+
+from libc.math cimport INFINITY, fabs, isinf
+
+from sslcore._base.heap cimport Best, index_at, offer
+from sslcore._base.parallel cimport check_interrupt
+from sslcore._base.types cimport Span, n_pieces
+from sslcore.svm.subproblem cimport Subproblem, optimise
+
+
+cdef enum:
+    # A working set grows with the free variables: a larger one costs its square, and saves rounds.
+    MIN_MEMBERS = 192
+    MAX_MEMBERS = 2048
+
+cdef double ROUND_GAIN = 0.1  # a round ends at this share of the violation that it began with
+
+
+cdef class Smo:
+    """The solver and its state. Change linear, the bounds or a between solves: each starts warm.
+
+    row must be sorted. To scale a cheaply, scale coef and outputs with it.
+    """
+
+    def __init__(self, RowCache cache not None, row):
+        m = len(row)
+        if not (0 < m < 2**31 and 0 <= row[0] and row[m - 1] < cache.size):
+            raise ValueError("Variables must stand on rows of the kernel matrix.")
+        if (np.diff(row) < 0).any():
+            raise ValueError("Variables must come in the order of their rows.")
+        self.cache, self.row = cache, np.array(row, dtype=np.intp)
+        self.linear, self.lower, self.upper, self.a, self.slope = np.zeros((5, m))
+        self.coef, self.outputs, self.change = np.zeros((3, cache.size))
+        most = 8 * n_pieces(min(m, MAX_MEMBERS), 8)
+        self.members = np.empty(most, dtype=np.intp)
+        self.rows = np.empty(max(most, cache.size), dtype=np.intp)
+        self.free = np.empty(cache.size, dtype=np.uint8)
+        self.joined = np.zeros(m, dtype=np.int64)
+        self.keys = np.empty(2 * most, dtype=np.int64)
+        self.block = np.empty(most * most, dtype=np.float32)
+        self.local_floats = np.empty((4, most), dtype=np.float32)
+        self.local_doubles = np.empty((3, most))
+
+    def solve(self, double tol):
+        """Bring the violation within tol, and say whether that was reached."""
+        cdef bint solved
+        with nogil:
+            solved = self.run(tol)
+        return solved
+
+    cdef bint run(self, double tol) except -1 nogil:
+        cdef int64_t limit = self.steps + max(10_000_000, 100 * self.a.shape[0])
+        cdef intp steps = 1
+        self._make_feasible()
+        while True:
+            check_interrupt(&self.interrupt_due)
+            self._update_outputs()
+            self._survey()
+            if self.violation <= tol or steps == 0 or self.steps >= limit:
+                break
+            self.rounds += 1
+            self._choose_members()
+            steps = self._optimise_members(max(tol / 2, ROUND_GAIN * self.violation))
+            self.steps += steps
+        self._set_bias()
+        return self.violation <= tol
+
+    cdef int _make_feasible(self) except -1 nogil:
+        """Clip a to its box; the variables with the most room then bring its sum back to 0."""
+        cdef intp v, widest
+        cdef double excess = 0, size = 0, room, most
+        for v in range(self.a.shape[0]):
+            self.a[v] = min(max(self.a[v], self.lower[v]), self.upper[v])
+            excess += self.a[v]
+            size += fabs(self.a[v])
+        while fabs(excess) > 1e-12 * size:
+            most = widest = 0
+            for v in range(self.a.shape[0]):
+                room = self.a[v] - self.lower[v] if excess > 0 else self.upper[v] - self.a[v]
+                if room > most:
+                    most, widest = room, v
+            if most == 0:
+                raise ValueError("No point within the bounds sums to 0.")
+            if most > fabs(excess):
+                self.a[widest] -= excess
+                break
+            self.a[widest] = self.lower[widest] if excess > 0 else self.upper[widest]
+            excess += -most if excess > 0 else most
+        return 0
+
+    cdef int _update_outputs(self) except -1 nogil:
+        """Bring coef and outputs in line with a."""
+        cdef intp m = self.a.shape[0], v, row, n_changed = 0
+        cdef double total = 0
+        cdef bint free = False
+        for v in range(m):
+            row = self.row[v]
+            total += self.a[v]
+            free |= self.lower[v] < self.a[v] < self.upper[v]
+            if v + 1 == m or self.row[v + 1] != row:
+                if total != self.coef[row]:
+                    self.rows[n_changed], self.change[n_changed] = row, total - self.coef[row]
+                    self.coef[row], self.free[n_changed] = total, free
+                    n_changed += 1
+                total, free = 0, False
+        # A free variable will move again; one at a bound tends to stay there.
+        return self.cache.accumulate(
+            Span(&self.rows[0], n_changed), &self.change[0], &self.free[0], &self.outputs[0]
+        )
+
+    cdef void _survey(self) noexcept nogil:
+        """Find the slopes, the top of those that may rise and the bottom of those that may fall."""
+        cdef intp v, n_free = 0
+        cdef double g, top = -INFINITY, bottom = INFINITY
+        for v in range(self.a.shape[0]):
+            g = self.slope[v] = self.linear[v] - self.outputs[self.row[v]]
+            if g > top and self.a[v] < self.upper[v]:
+                top = g
+            if g < bottom and self.a[v] > self.lower[v]:
+                bottom = g
+            n_free += (self.lower[v] < self.a[v]) & (self.a[v] < self.upper[v])
+        self.n_free = n_free
+        self.top, self.bottom, self.violation = top, bottom, max(top - bottom, 0)
+
+    cdef void _choose_members(self) noexcept nogil:
+        """The working set: the last one's newest free variables, then the worst violators.
+
+        Without the first, successive sets would undo each other's work. joined holds the round in
+        which a variable came in; while this runs, it is negated for those chosen.
+        """
+        cdef double middle = (self.top + self.bottom) / 2, g
+        cdef intp capacity = min(MIN_MEMBERS + self.n_free // 2, self.members.shape[0]), k, v
+        cdef Best kept = Best(&self.keys[0], 0, capacity // 2)
+        for k in range(self.n_members):
+            v = self.members[k]
+            if isinf(self.upper[v] - self.lower[v]):  # a partner for any other: it always stays
+                offer(&kept, INFINITY, v)
+            elif self.lower[v] < self.a[v] < self.upper[v]:
+                offer(&kept, self.joined[v], v)
+        for k in range(kept.size):
+            self.joined[index_at(&kept, k)] *= -1
+
+        cdef intp room = capacity - kept.size
+        cdef Best rising = Best(&self.keys[0], 0, (room + 1) // 2)
+        cdef Best falling = Best(&self.keys[capacity], 0, room // 2)
+        for v in range(self.a.shape[0]):
+            g = self.slope[v]
+            if self.joined[v] < 0:
+                continue
+            if self.a[v] < self.upper[v] and (g >= middle or self.a[v] == self.lower[v]):
+                if g > self.bottom:
+                    offer(&rising, g - middle, v)
+            elif self.a[v] > self.lower[v] and g < self.top:
+                offer(&falling, middle - g, v)
+        for k in range(rising.size):
+            self.joined[index_at(&rising, k)] = -self.rounds
+        for k in range(falling.size):
+            self.joined[index_at(&falling, k)] = -self.rounds
+
+        self.n_members = 0
+        for v in range(self.a.shape[0]):
+            if self.joined[v] < 0:
+                self.joined[v] *= -1
+                self.members[self.n_members] = v
+                self.n_members += 1
+
+    cdef intp _optimise_members(self, double tol) except -1 nogil:
+        cdef intp size = self.n_members, k, v, steps
+        cdef double middle = (self.top + self.bottom) / 2
+        cdef Subproblem s = Subproblem(
+            size=size, stride=8 * n_pieces(size, 8), K=&self.block[0],
+            a=&self.local_doubles[0, 0],
+            lower=&self.local_doubles[1, 0], upper=&self.local_doubles[2, 0],
+            slope=&self.local_floats[0, 0], diagonal=&self.local_floats[1, 0],
+            rise_bar=&self.local_floats[2, 0], fall_bar=&self.local_floats[3, 0],
+        )
+        for k in range(size):
+            v = self.members[k]
+            s.a[k], s.lower[k], s.upper[k] = self.a[v], self.lower[v], self.upper[v]
+            s.slope[k] = self.slope[v] - middle
+            self.rows[k] = self.row[v]
+        self.cache.block(Span(&self.rows[0], size), s.K, s.stride)
+        steps = optimise(&s, tol, 50 * max(size, <intp> MIN_MEMBERS))
+        for k in range(size):
+            self.a[self.members[k]] = s.a[k]
+        return steps
+
+    cdef void _set_bias(self) noexcept nogil:
+        """The mean slope of the free variables, or with none, the middle of what is allowed.
+
+        An unbounded variable stands for an equality of the primal, and its slope makes that exact.
+        """
+        cdef intp v
+        cdef double total = 0
+        for v in range(self.a.shape[0]):
+            if isinf(self.lower[v]) and isinf(self.upper[v]):
+                self.bias = self.slope[v]
+                return
+            if self.lower[v] < self.a[v] < self.upper[v]:
+                total += self.slope[v]
+        if self.n_free:
+            self.bias = total / self.n_free
+        elif isinf(self.top):
+            self.bias = 0 if isinf(self.bottom) else self.bottom
+        else:
+            self.bias = self.top if isinf(self.bottom) else (self.top + self.bottom) / 2

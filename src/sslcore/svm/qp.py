@@ -1,0 +1,47 @@
+"""The QP solver of _smo.pyx as outer loops see it: NumPy views of its state, and its measures."""
+
+import numpy as np
+
+from sslcore._base.status import Status
+from sslcore._base.types import Indices
+from sslcore.kernels._cache import RowCache
+from sslcore.svm._smo import Smo
+
+
+class Solver:
+    """max linear·a - ½ aᵀ K[row, row] a, subject to Σ a = 0 and lower ≤ a ≤ upper.
+
+    Write the problem, and if you like a start, into `linear`, `lower`, `upper` and `a`; solve;
+    change them and solve again. `coef` is a summed by row of K, and `outputs` is K coef.
+    """
+
+    def __init__(self, cache: RowCache, row: Indices) -> None:
+        self.row = row
+        self.smo = smo = Smo(cache, row)
+        self.linear, self.a = np.asarray(smo.linear), np.asarray(smo.a)
+        self.lower, self.upper = np.asarray(smo.lower), np.asarray(smo.upper)
+        self.coef, self.outputs = np.asarray(smo.coef), np.asarray(smo.outputs)
+
+    def solve(self, tol: float) -> Status:
+        return Status.CONVERGED if self.smo.solve(tol) else Status.UNSOLVED
+
+    def scale(self, factor: float) -> None:
+        """Multiply a by factor, which takes no row of K."""
+        for linear_in_a in (self.a, self.coef, self.outputs):
+            linear_in_a *= factor
+
+    @property
+    def bias(self) -> float:
+        return self.smo.bias
+
+    @property
+    def half_norm(self) -> float:
+        """½‖w‖²."""
+        return float(self.coef @ self.outputs) / 2
+
+    @property
+    def gap(self) -> float:
+        """The duality gap: Σ over variables of max over the box of (a' - a)(slope - bias)."""
+        residual = self.linear - self.outputs[self.row] - self.bias
+        room = np.where(residual > 0, self.upper, self.lower) - self.a
+        return float(residual[residual != 0] @ room[residual != 0])

@@ -1,0 +1,79 @@
+# SMO with second-order selection (Fan, Chen and Lin 2005) on a working set whose kernel is at hand.
+#
+# Slopes are float32 and measured from the current bias, so their error shrinks with the violation.
+# The caller recomputes them in float64 after each visit.
+
+from libc.stdint cimport int32_t
+
+from sslcore._base.types cimport intp
+
+
+cdef extern from "sslcore/svm/loops.h" nogil:
+    const float BARRED
+    int32_t step_and_pick_rising(
+        float*, const float*, const float*, float, const float*, int32_t, int32_t
+    )
+    int32_t pick_falling(
+        const float*, const float*, const float*, const float*, int32_t, float, int32_t, int32_t,
+        float*,
+    )
+
+
+cdef struct Subproblem:
+    intp size
+    intp stride  # size, padded to whole vectors
+    float* K
+    double* a
+    double* lower
+    double* upper
+    float* slope
+    float* diagonal
+    float* rise_bar
+    float* fall_bar
+
+
+cdef inline void _set_bars(Subproblem* s, intp k) noexcept nogil:
+    s.rise_bar[k] = 0 if s.a[k] < s.upper[k] else BARRED
+    s.fall_bar[k] = 0 if s.a[k] > s.lower[k] else BARRED
+
+
+cdef inline intp optimise(Subproblem* s, float tol, intp max_steps) noexcept nogil:
+    """Move pairs until the violation is within tol; return how many were moved."""
+    cdef float min_curvature = 1e-7  # the rounding of a K whose diagonal is near 1
+    cdef int32_t i = 0, j = 0, index_mask = 1
+    cdef intp k, steps
+    cdef float violation
+    cdef double step = 0, curvature, rise, fall
+    while index_mask < s.stride - 1:
+        index_mask = 2 * index_mask + 1
+    for k in range(s.size):
+        s.diagonal[k] = s.K[k * s.stride + k]
+        _set_bars(s, k)
+        for j in range(s.size, s.stride):
+            s.K[k * s.stride + j] = 0
+    for k in range(s.size, s.stride):
+        s.slope[k] = s.diagonal[k] = 0
+        s.rise_bar[k] = s.fall_bar[k] = BARRED
+
+    j = 0
+    for steps in range(max_steps):
+        i = step_and_pick_rising(
+            s.slope, s.K + i * s.stride, s.K + j * s.stride, step, s.rise_bar, s.stride, index_mask
+        )
+        if s.rise_bar[i]:
+            return steps
+        j = pick_falling(
+            s.slope, s.K + i * s.stride, s.diagonal, s.fall_bar, i, min_curvature,
+            s.stride, index_mask, &violation,
+        )
+        if violation <= tol or s.fall_bar[j]:
+            return steps
+        curvature = max(s.diagonal[i] + s.diagonal[j] - 2 * s.K[i * s.stride + j], min_curvature)
+        rise, fall = s.upper[i] - s.a[i], s.a[j] - s.lower[j]
+        step = min((s.slope[i] - s.slope[j]) / curvature, rise, fall)
+        # A variable that reaches its bound lands on it exactly.
+        s.a[i] = s.upper[i] if step == rise else s.a[i] + step
+        s.a[j] = s.lower[j] if step == fall else s.a[j] - step
+        _set_bars(s, i)
+        _set_bars(s, j)
+    return max_steps

@@ -1,0 +1,180 @@
+"""The contract that every estimator keeps (docs/contract.md), written once."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import accuracy_score
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_consistent_length, check_is_fitted
+from tqdm import tqdm
+
+from sslcore._base.status import Status
+from sslcore._base.types import Floats, Indices, Matrix, Progress, no_progress
+from sslkit.labels import Labels, read_answers, read_labels
+from sslkit.validation import check_rows
+
+CALLER = 3  # the stack level of whoever called fit, seen from a method that fit calls
+
+CURES = {
+    Status.MAX_ITER: "Raise max_iter.",
+    Status.UNSOLVED: "Lower C, standardise X's columns, or raise tol.",
+    Status.IMPRECISE: "Lower C, standardise X's columns, or pass X as dense float64.",
+}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a method reports of a fit. `scores` are the decision function on the training rows."""
+
+    scores: Floats
+    n_iter: int
+    status: Status
+    objective: float | None = None
+    n_unreached: int = 0
+
+
+class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
+    """A subclass takes the four parameters below in its constructor, and writes three methods."""
+
+    unlabeled: Any
+    class_prior: Any
+    verbose: bool
+    random_state: Any
+
+    @abstractmethod
+    def _check_params(self) -> None:
+        """Raise for a bad value of one of the subclass's own parameters."""
+
+    @abstractmethod
+    def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> Outcome:
+        """Learn, and set the subclass's own fitted attributes."""
+
+    @abstractmethod
+    def _scores(self, X: Matrix) -> Floats:
+        """A column for each class; of two classes, only the second's."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit on labeled and unlabeled rows, in any order.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame of shape (n_rows, n_features)
+        y : array-like of shape (n_rows,)
+            Each row's class, or the mark of an unlabeled row: see the `unlabeled` parameter.
+        """
+        with self._all_or_nothing():
+            self._check_params()
+            check_random_state(self.random_state)
+            if y is None:
+                raise ValueError(
+                    f"{type(self).__name__} requires y to be passed, but the target y is None."
+                )
+            X = check_rows(self, X, reset=True)
+            labels = read_labels(y, self.unlabeled, self.class_prior)
+            check_consistent_length(X, labels.codes)
+            with self._progress_bar() as progress:
+                outcome = self._fit(X, labels, progress)
+
+            predicted = _best(_finite(outcome.scores))
+            self.classes_, self.class_prior_ = labels.classes, labels.prior
+            self.transduction_ = labels.classes[np.where(labels.pool, predicted, labels.codes)]
+            self.n_iter_ = outcome.n_iter
+            if outcome.objective is not None:
+                self.objective_ = outcome.objective
+            self._warn_of_trouble(outcome, labels, predicted)
+        return self
+
+    def decision_function(self, X: Any) -> Floats:
+        """Scores of shape (n_rows, n_classes); with two classes (n_rows,), positive for the second."""
+        scores = self._checked_scores(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The class of each row, in the labels that `fit` was given."""
+        best = _best(self._checked_scores(X))
+        return self.classes_[best]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy on the labeled rows of y; the unlabeled ones are skipped."""
+        predicted = self.predict(X)
+        answers, rows = read_answers(y, self.unlabeled, self.classes_)
+        check_consistent_length(predicted, rows, sample_weight)
+        weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
+        return float(accuracy_score(answers, predicted[rows], sample_weight=weights))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _checked_scores(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        return _finite(self._scores(check_rows(self, X, reset=False)))
+
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        """A fit starts from nothing, and one that fails or is interrupted changes nothing."""
+        before = dict(vars(self))
+        for name in before:
+            if name.endswith("_") and not name.startswith("_"):
+                delattr(self, name)
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    @contextmanager
+    def _progress_bar(self) -> Iterator[Progress]:
+        if not self.verbose:
+            yield no_progress
+            return
+        with tqdm(desc=type(self).__name__, total=100, bar_format="{l_bar}{bar}| {elapsed}") as bar:
+
+            def advance(done: float) -> None:
+                bar.update(max(int(100 * done) - bar.n, 0))
+
+            yield advance
+            advance(1)
+
+    def _warn_of_trouble(self, outcome: Outcome, labels: Labels, predicted: Indices) -> None:
+        name = type(self).__name__
+        if outcome.status is not Status.CONVERGED:
+            warnings.warn(
+                f"{name} did not converge: {outcome.status.value}. {CURES[outcome.status]}",
+                ConvergenceWarning,
+                stacklevel=CALLER,
+            )
+        if outcome.n_unreached:
+            warnings.warn(
+                f"No label reaches {outcome.n_unreached} unlabeled rows, so their classes are "
+                "guesses. Label some of them, or widen the kernel.",
+                stacklevel=CALLER,
+            )
+        # A pool that is expected to hold a few rows of other classes is judged on its own.
+        n_others = labels.pool.sum() * (1 - labels.prior.max())
+        judged = predicted[labels.pool] if n_others >= 3 else predicted
+        if (judged == judged[0]).all():
+            warnings.warn(
+                f"{name} collapsed to one class, {labels.classes.tolist()[judged[0]]!r}. "
+                "Check class_prior, and the parameters against the scale of X.",
+                stacklevel=CALLER,
+            )
+
+
+def _best(scores: Floats) -> Indices:
+    return (scores[:, 0] > 0).astype(np.intp) if scores.shape[1] == 1 else scores.argmax(axis=1)
+
+
+def _finite(scores: Floats) -> Floats:
+    if not np.isfinite(scores).all():
+        raise ValueError("The model overflows on X. Rescale X, or use less extreme parameters.")
+    return scores

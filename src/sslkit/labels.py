@@ -1,0 +1,162 @@
+"""Reading y: which rows are labeled, with what, and in which shares the pool is expected."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Number
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.validation import column_or_1d
+
+from sslcore._base.types import Floats, Indices, Mask
+
+CALLER = 4  # the stack level of whoever called fit
+NEARLY_ALL = 0.8
+
+
+@dataclass(frozen=True)
+class Labels:
+    """`codes` index `classes`, and are -1 in the pool. `prior` is the pool's class shares."""
+
+    classes: NDArray[Any]
+    codes: Indices
+    prior: Floats
+
+    @property
+    def pool(self) -> Mask:
+        return self.codes < 0
+
+
+def read_labels(y: Any, unlabeled: Any, class_prior: Any) -> Labels:
+    values, pool = _as_vector(y)
+    if _is_auto(unlabeled):
+        pool = pool if pool.any() else _minus_ones(values)
+    elif np.ndim(unlabeled) > 0:
+        raise TypeError(f"unlabeled must be 'auto' or a single marker, got {unlabeled!r}.")
+    else:
+        pool = pool | _marked(values, pool, unlabeled)
+
+    if pool.all():
+        raise ValueError("y has no labeled row. Label at least one row of each class.")
+    classes, labeled_codes = np.unique(_as_labels(values[~pool]), return_inverse=True)
+    if len(classes) == 1:
+        raise ValueError(
+            f"The labeled rows hold only one class, {classes.tolist()[0]!r}. "
+            "Label at least one row of each class, and of two classes at least."
+        )
+    codes = np.full(len(values), -1, dtype=np.intp)
+    codes[~pool] = labeled_codes
+    return Labels(classes, codes, _read_prior(class_prior, classes, np.bincount(labeled_codes)))
+
+
+def read_answers(y: Any, unlabeled: Any, classes: NDArray[Any]) -> tuple[NDArray[Any], Mask]:
+    """The labels to score against, and their rows. A marker that was fitted as a class counts."""
+    values, skipped = _as_vector(y)
+    marker = -1 if _is_auto(unlabeled) else unlabeled
+    if not _marked(classes, np.zeros(len(classes), dtype=bool), marker).any():
+        skipped = skipped | _marked(values, skipped, marker)
+    if skipped.all():
+        raise ValueError("y has no labeled row to score against.")
+    return _as_labels(values[~skipped]), ~skipped
+
+
+def _is_auto(unlabeled: Any) -> bool:
+    return isinstance(unlabeled, str) and unlabeled == "auto"
+
+
+def _as_vector(y: Any) -> tuple[NDArray[Any], Mask]:
+    """y as an array that keeps each value's type, and where its values are missing."""
+    if np.ma.isMaskedArray(y):
+        y = np.where(np.ma.getmaskarray(y), np.array(None), y.data.astype(object))
+    elif isinstance(y, list | tuple):  # NumPy would turn ["a", nan] into ["a", "nan"]
+        y = np.array(y, dtype=object)
+    elif hasattr(y, "iloc"):  # and pandas' nullable integers into floats
+        y = y.astype(object)
+    values = column_or_1d(np.asarray(y), warn=True)
+    if values.dtype.kind == "O":
+        return values, np.fromiter(map(_is_missing, values), dtype=bool, count=len(values))
+    if values.dtype.kind in "US":
+        return values, values == values.dtype.type()
+    return values, values != values
+
+
+def _is_missing(value: Any) -> bool:
+    if isinstance(value, str):
+        return not value
+    # NaN and NaT differ from themselves; pd.NA compares to pd.NA.
+    return value is None or ((value == value) is not True and (value == value) is not np.True_)
+
+
+def _marked(values: NDArray[Any], missing: Mask, marker: Any) -> Mask:
+    """Where the marker stands. A number also matches its spelling among strings."""
+    marked = np.zeros(len(values), dtype=bool)
+    if not _is_missing(marker):
+        present = values[~missing]
+        marked[~missing] = (present == marker) | (present == str(marker))
+    return marked
+
+
+def _minus_ones(values: NDArray[Any]) -> Mask:
+    """The rows that -1 marks as unlabeled, in a y with no missing value."""
+    nowhere = np.zeros(len(values), dtype=bool)
+    marked = _marked(values, nowhere, -1)
+    others = values[~marked]
+    if not marked.any() or len(others) == 0:
+        return marked
+    if (others == others[0]).all():
+        warnings.warn(
+            "-1 is taken as a class, since y holds only one other. Pass unlabeled=None to say so; "
+            "if -1 marks unlabeled rows, label a row of a second class.",
+            stacklevel=CALLER,
+        )
+        return nowhere
+    zeros = _marked(values, nowhere, 0)
+    if zeros.mean() >= NEARLY_ALL and (marked | zeros | _marked(values, nowhere, 1)).all():
+        warnings.warn(
+            "y holds -1, 0 and 1 and is nearly all 0, yet -1 is taken to mark the unlabeled rows. "
+            "If 0 does, as in SVMlight, pass unlabeled=0; if not, unlabeled=-1.",
+            stacklevel=CALLER,
+        )
+    return marked
+
+
+def _as_labels(values: NDArray[Any]) -> NDArray[Any]:
+    """Check that these values name classes; numbers held as objects get their own dtype back."""
+    if values.dtype.kind == "O":
+        kinds = set(map(type, values))
+        if all(issubclass(kind, Number | np.bool_) for kind in kinds):
+            values = np.array(values.tolist())
+        elif not all(issubclass(kind, str) for kind in kinds):
+            names = ", ".join(sorted(kind.__name__ for kind in kinds))
+            raise TypeError(f"Labels must be all strings or all numbers, but y holds: {names}.")
+    if values.dtype.kind == "f" and not np.isfinite(values).all():
+        raise ValueError("y contains infinity. Mark unlabeled rows with NaN or -1.")
+    if values.dtype.kind == "f" and (values != np.round(values)).any():
+        raise ValueError(
+            "Unknown label type: continuous. y must name classes, by whole numbers or strings."
+        )
+    return values
+
+
+def _read_prior(class_prior: Any, classes: NDArray[Any], counts: Indices) -> Floats:
+    names = classes.tolist()
+    if class_prior is None:
+        return counts / counts.sum()
+    if isinstance(class_prior, str) and class_prior == "uniform":
+        return np.full(len(names), 1 / len(names))
+    if isinstance(class_prior, Mapping) or hasattr(class_prior, "iloc"):  # as from value_counts
+        given = dict(class_prior)
+        if set(given) != set(names):
+            raise ValueError(f"class_prior must name the classes {names}, but names {list(given)}.")
+        class_prior = [given[name] for name in names]
+    shares = np.asarray(class_prior)
+    if shares.dtype.kind not in "fiu" or shares.shape != classes.shape:
+        raise ValueError(
+            "class_prior must be None, 'uniform', a mapping from class to share, or one share for "
+            f"each of the classes {names}; got {class_prior!r}."
+        )
+    if not ((shares >= 0).all() and abs(shares.sum() - 1) < 0.011):  # 0.33 three times will do
+        raise ValueError(f"class_prior must be non-negative and sum to 1, got {shares.tolist()}.")
+    return shares / shares.sum(dtype=np.float64)

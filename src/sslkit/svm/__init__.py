@@ -1,0 +1,5 @@
+"""Margin methods."""
+
+from sslkit.svm.tsvm import TSVM
+
+__all__ = ["TSVM"]
