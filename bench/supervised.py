@@ -20,12 +20,11 @@ def main() -> None:
         models["scikit-learn-intelex"] = sklearnex.svm.SVC(gamma=cases.GAMMA, C=cases.C, n_jobs=1)
     else:
         print("scikit-learn-intelex is not installed; it is in the bench extra.")
+    X64, X_test64 = task.X.astype(np.float64), task.X_test.astype(np.float64)
     tasks = {
         "float32": task,
         "float32, without zeros": cases.without_zeros(task),
-        "float64": replace(
-            task, X=task.X.astype(np.float64), X_test=task.X_test.astype(np.float64)
-        ),
+        "float64": replace(task, X=X64, X_test=X_test64),
     }
     runs = [(rows, name, model, 7) for rows in tasks for name, model in models.items()]
     runs.append(("float32", "scikit-learn", SVC(gamma=cases.GAMMA, C=cases.C), 1))

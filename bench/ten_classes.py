@@ -1,9 +1,10 @@
 """MNIST, ten classes, 1,000 labels: error, cost and peak memory as the pool grows."""
 
 import argparse
-import resource
+import re
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from pathlib import Path
 
 from bench import cases
 from bench.measure import print_row, start_table, timed, unit
@@ -17,7 +18,7 @@ def measure(n_unlabeled: int) -> tuple[float, float, int, int]:
     task, model = cases.ten_classes(n_unlabeled)
     timing = timed(lambda: model.fit(task.X, task.y))
     error = task.error(model)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024  # Linux counts kilobytes
+    peak = int(re.findall(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())[0]) // 1024
     return error, timing.cpu, peak, int(model.cache_size + 2 * task.X.nbytes / 2**20 + 512)
 
 

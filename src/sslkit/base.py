@@ -93,7 +93,7 @@ class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
         return self
 
     def decision_function(self, X: Any) -> Floats:
-        """Scores of shape (n_rows, n_classes); with two classes (n_rows,), positive for the second."""
+        """A column of scores for each class; for two classes a vector, positive for the second."""
         scores = self._checked_scores(X)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 

@@ -46,6 +46,12 @@ def read_labels(y: Any, unlabeled: Any, class_prior: Any) -> Labels:
             f"The labeled rows hold only one class, {classes.tolist()[0]!r}. "
             "Label at least one row of each class, and of two classes at least."
         )
+    if (
+        isinstance(unlabeled, str)
+        and classes.dtype.kind in "iu"
+        and unlabeled in classes.astype(str)
+    ):
+        raise ValueError(f"unlabeled is the string {unlabeled!r}, but y holds numbers. Unquote it.")
     codes = np.full(len(values), -1, dtype=np.intp)
     codes[~pool] = labeled_codes
     return Labels(classes, codes, _read_prior(class_prior, classes, np.bincount(labeled_codes)))
@@ -72,7 +78,7 @@ def _as_vector(y: Any) -> tuple[NDArray[Any], Mask]:
         y = np.where(np.ma.getmaskarray(y), np.array(None), y.data.astype(object))
     elif isinstance(y, list | tuple):  # NumPy would turn ["a", nan] into ["a", "nan"]
         y = np.array(y, dtype=object)
-    elif hasattr(y, "iloc"):  # and pandas' nullable integers into floats
+    elif hasattr(getattr(y, "dtype", None), "na_value"):  # and pandas' Int64 into floats
         y = y.astype(object)
     values = column_or_1d(np.asarray(y), warn=True)
     if values.dtype.kind == "O":

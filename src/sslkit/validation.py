@@ -36,7 +36,7 @@ def check_rows(estimator: BaseEstimator, X: Any, *, reset: bool) -> Matrix:
 
 
 def check_number(name: str, value: Any, interval: str, *, also: Collection[Any] = ()) -> None:
-    """Require a real number in an interval written like "(0, 1]", or one of the values in `also`."""
+    """Require a real number in an interval written like "(0, 1]", or a value in `also`."""
     if isinstance(value, str | None) and value in also:
         return
     expected = " or ".join([f"a number in {interval}", *map(repr, also)])

@@ -11,11 +11,13 @@ cdef class KernelMatrix:
     cdef readonly bint wide
     cdef readonly int n_threads
     cdef const intp[::1] everything
-    cdef unsigned char[:, ::1] tiles
+    cdef float[:, ::1] tiles
+    cdef double[:, ::1] wide_tiles
     cdef double interrupt_due
 
     cdef int compute(self, Span rows, Span columns, void* out, int thread) except -1 nogil
     cdef void* tile(self, Span rows, Span columns, int thread) except NULL nogil
+    cdef float* rounded_tile(self, Span rows, Span columns, int thread) except NULL nogil
     cdef int store(self, Span rows, Span columns, float** out) except -1 nogil
     cdef int store_symmetric(self, float** out) except -1 nogil
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from cython cimport floating
 from cython.parallel cimport prange, threadid
+from libc.string cimport memcpy
 
 from sslcore._base.parallel cimport check_interrupt, max_threads
 from sslcore._base.types cimport n_pieces, piece
@@ -21,7 +22,8 @@ cdef class KernelMatrix:
         self.n_rows, self.n_columns, self.wide = n_rows, n_columns, wide
         self.n_threads = max_threads() if threaded else 1
         self.everything = np.arange(max(n_rows, n_columns), dtype=np.intp)
-        self.tiles = np.empty((self.n_threads, TILE * STRIDE * sizeof(double)), dtype=np.uint8)
+        self.wide_tiles = np.empty((self.n_threads, TILE * STRIDE if wide else 0))
+        self.tiles = np.empty((self.n_threads, TILE * STRIDE), dtype=np.float32)
 
     cdef int compute(self, Span rows, Span columns, void* out, int thread) except -1 nogil:
         """Write K[rows, columns], a tile at most, to out."""
@@ -29,10 +31,24 @@ cdef class KernelMatrix:
 
     cdef void* tile(self, Span rows, Span columns, int thread) except NULL nogil:
         """K[rows, columns], valid until this thread asks for another tile."""
+        cdef void* out = &self.tiles[thread, 0]
+        if self.wide:
+            out = &self.wide_tiles[thread, 0]
         if thread == 0:  # the caller's own thread, the only one that can see Ctrl-C
             check_interrupt(&self.interrupt_due)
-        self.compute(rows, columns, &self.tiles[thread, 0], thread)
-        return &self.tiles[thread, 0]
+        self.compute(rows, columns, out, thread)
+        return out
+
+    cdef float* rounded_tile(self, Span rows, Span columns, int thread) except NULL nogil:
+        """The same in float32, as the cache holds it."""
+        cdef const double* wide = <double*> self.tile(rows, columns, thread)
+        cdef float* out = &self.tiles[thread, 0]
+        cdef intp i, j
+        if self.wide:
+            for i in range(rows.size):
+                for j in range(columns.size):
+                    out[i * STRIDE + j] = <float> wide[i * STRIDE + j]
+        return out
 
     cdef int store(self, Span rows, Span columns, float** out) except -1 nogil:
         """out[i][j] = K[rows[i], columns[j]]."""
@@ -40,35 +56,31 @@ cdef class KernelMatrix:
         cdef intp across = n_pieces(columns.size, length), down = n_pieces(rows.size, TILE)
         cdef intp t, i, j
         cdef Span some_rows, some_columns
-        cdef void* tile
+        cdef float* tile
         for t in prange(down * across, schedule="dynamic", num_threads=self.n_threads):
             i = t // across
             j = t % across
             some_rows = piece(rows, i, TILE)
             some_columns = piece(columns, j, length)
-            tile = self.tile(some_rows, some_columns, threadid())
-            if self.wide:
-                _copy(<double*> tile, some_rows.size, some_columns.size, out + i * TILE, j * length)
-            else:
-                _copy(<float*> tile, some_rows.size, some_columns.size, out + i * TILE, j * length)
+            tile = self.rounded_tile(some_rows, some_columns, threadid())
+            _copy(tile, some_rows.size, some_columns.size, out + i * TILE, j * length)
         return 0
 
     cdef int store_symmetric(self, float** out) except -1 nogil:
         """out[i][j] = K[i, j] for the whole of a symmetric K, from the tiles of one triangle."""
         cdef Span whole = Span(&self.everything[0], self.n_rows), rows, columns
         cdef intp side = n_pieces(whole.size, TILE), t, i, j
-        cdef void* tile
+        cdef float* tile
         for t in prange(side * side, schedule="dynamic", num_threads=self.n_threads):
             i = t // side
             j = t % side
             if i <= j:
                 rows = piece(whole, i, TILE)
                 columns = piece(whole, j, TILE)
-                tile = self.tile(rows, columns, threadid())
-                if self.wide:
-                    _copy_and_mirror(<double*> tile, rows, columns, out)
-                else:
-                    _copy_and_mirror(<float*> tile, rows, columns, out)
+                tile = self.rounded_tile(rows, columns, threadid())
+                _copy(tile, rows.size, columns.size, out + i * TILE, j * TILE)
+                if i < j:
+                    _copy_transposed(tile, rows.size, columns.size, out + j * TILE, i * TILE)
         return 0
 
     def combine_rows(self, const double[:, ::1] weights):
@@ -94,25 +106,25 @@ cdef class KernelMatrix:
         return out.base
 
     def symmetric_product(self, const double[::1] weights):
-        """K @ weights for a symmetric K, from the tiles of one triangle."""
+        """K @ weights for a symmetric K, from the rounded tiles of one triangle."""
         cdef Span whole = Span(&self.everything[0], self.n_rows), rows, columns
         cdef intp side = n_pieces(whole.size, TILE), i, j, k
         cdef double[::1] out = np.zeros(whole.size)
         cdef double[:, ::1] row_sums = np.empty((side, TILE))
-        cdef void* tile
+        cdef float* tile
         with nogil:
             for i in range(side):
                 rows = piece(whole, i, TILE)
                 for j in prange(i, side, schedule="dynamic", num_threads=self.n_threads):
                     columns = piece(whole, j, TILE)
-                    tile = self.tile(rows, columns, threadid())
+                    tile = self.rounded_tile(rows, columns, threadid())
                     _add_rows(
-                        &out[j * TILE], tile, self.wide, &weights[i * TILE], rows.size, columns.size
+                        &out[j * TILE], tile, False, &weights[i * TILE], rows.size, columns.size
                     )
-                    _sum_rows(
-                        &row_sums[j, 0], tile, self.wide, &weights[j * TILE],
-                        rows.size, columns.size,
-                    )
+                    for k in range(rows.size):
+                        row_sums[j, k] = loops.weighted_sum(
+                            tile + k * STRIDE, &weights[j * TILE], columns.size
+                        )
                 for j in range(i + 1, side):
                     for k in range(rows.size):
                         out[i * TILE + k] += row_sums[j, k]
@@ -188,26 +200,21 @@ cdef void _apply_kernel(
             loops.poly64(tile + i * STRIDE, matrix.offset, matrix.degree, line, columns.size)
 
 
-cdef void _copy(const floating* tile, intp m, intp n, float** out, intp start) noexcept nogil:
-    cdef intp i, j
-    cdef float* row
+cdef void _copy(const float* tile, intp m, intp n, float** out, intp start) noexcept nogil:
+    cdef intp i
     for i in range(m):
-        row = out[i] + start
-        for j in range(n):
-            row[j] = <float> tile[i * STRIDE + j]
+        memcpy(out[i] + start, tile + i * STRIDE, n * sizeof(float))
 
 
-cdef void _copy_and_mirror(
-    const floating* tile, Span rows, Span columns, float** out
+cdef void _copy_transposed(
+    const float* tile, intp m, intp n, float** out, intp start
 ) noexcept nogil:
     cdef intp i, j
     cdef float* row
-    _copy(tile, rows.size, columns.size, out + rows.at[0], columns.at[0])
-    if rows.at != columns.at:
-        for j in range(columns.size):
-            row = out[columns.at[j]] + rows.at[0]
-            for i in range(rows.size):
-                row[i] = <float> tile[i * STRIDE + j]
+    for j in range(n):
+        row = out[j] + start
+        for i in range(m):
+            row[i] = tile[i * STRIDE + j]
 
 
 cdef void _add_rows(
@@ -224,15 +231,3 @@ cdef void _add_rows(
         loops.add_rows64(out, <double**> rows, nonzero, count, 0, n)
     else:
         loops.add_rows32(out, <float**> rows, nonzero, count, 0, n)
-
-
-cdef void _sum_rows(
-    double* out, void* tile, bint wide, const double* weights, intp m, intp n
-) noexcept nogil:
-    """out = tile @ weights."""
-    cdef intp i
-    for i in range(m):
-        if wide:
-            out[i] = loops.weighted_sum64(<double*> tile + i * STRIDE, weights, n)
-        else:
-            out[i] = loops.weighted_sum32(<float*> tile + i * STRIDE, weights, n)

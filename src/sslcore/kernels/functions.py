@@ -66,7 +66,7 @@ class Polynomial:
 
     def gram(self, X: Matrix) -> Gram:
         moments = moments_of(X)
-        typical = self.gamma * (moments.spread + moments.mean @ moments.mean) + self.coef0 or 1.0
+        typical = (self.gamma * moments.mean_square + self.coef0) or 1.0
         scale = np.sqrt(self.gamma / typical)
         _, rows = pack_basis(X, moments, scale, may_centre=False, may_narrow=True)
         with np.errstate(over="ignore"):

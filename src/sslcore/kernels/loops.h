@@ -1,4 +1,4 @@
-/* The vector loops of kernel matrices, each in float (32) and double (64). */
+/* The vector loops of kernel matrices, most of them in both float (32) and double (64). */
 #include "sslcore/_base/simd.h"
 
 /* A line of a sparse panel fills eight AVX2 registers. Its sums stay in them only if they are
@@ -46,21 +46,6 @@ VECTORISED void add_rows##bits(double *restrict out, real *const *rows, const do
             out[j] += weights[k] * rows[k][start + j];                                            \
 }                                                                                                 \
                                                                                                   \
-/* A row against weights, in 16 running sums so that the order of addition is fixed. */           \
-VECTORISED double weighted_sum##bits(const real *row, const double *weights, ptrdiff_t n)         \
-{                                                                                                 \
-    double sums[16] = {0}, total = 0;                                                             \
-    ptrdiff_t j = 0;                                                                              \
-    for (; j + 16 <= n; j += 16)                                                                  \
-        for (int lane = 0; lane < 16; lane++)                                                     \
-            sums[lane] += weights[j + lane] * row[j + lane];                                      \
-    for (; j < n; j++)                                                                            \
-        total += weights[j] * row[j];                                                             \
-    for (int lane = 0; lane < 16; lane++)                                                         \
-        total += sums[lane];                                                                      \
-    return total;                                                                                 \
-}                                                                                                 \
-                                                                                                  \
 /* One sparse row against a panel, whose line line_of[feature] holds that feature's values. */    \
 VECTORISED void panel_products##bits(real *restrict out, const real *restrict values,             \
                                      const int32_t *restrict features, ptrdiff_t count,           \
@@ -80,3 +65,18 @@ VECTORISED void panel_products##bits(real *restrict out, const real *restrict va
 
 DEFINE_LOOPS(float, 32)
 DEFINE_LOOPS(double, 64)
+
+/* A row against weights, in 16 running sums so that the order of addition is fixed. */
+VECTORISED double weighted_sum(const float *row, const double *weights, ptrdiff_t n)
+{
+    double sums[16] = {0}, total = 0;
+    ptrdiff_t j = 0;
+    for (; j + 16 <= n; j += 16)
+        for (int lane = 0; lane < 16; lane++)
+            sums[lane] += weights[j + lane] * row[j + lane];
+    for (; j < n; j++)
+        total += weights[j] * row[j];
+    for (int lane = 0; lane < 16; lane++)
+        total += sums[lane];
+    return total;
+}

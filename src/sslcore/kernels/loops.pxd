@@ -13,8 +13,7 @@ cdef extern from "sslcore/kernels/loops.h" nogil:
     void poly64(double*, double, int, double*, intp)
     void add_rows32(double*, float**, const double*, intp, intp, intp)
     void add_rows64(double*, double**, const double*, intp, intp, intp)
-    double weighted_sum32(const float*, const double*, intp)
-    double weighted_sum64(const double*, const double*, intp)
+    double weighted_sum(const float*, const double*, intp)
     void panel_products32(float*, const float*, const int32_t*, intp, const float*, const int32_t*)
     void panel_products64(
         double*, const double*, const int32_t*, intp, const double*, const int32_t*

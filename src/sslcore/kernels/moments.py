@@ -26,6 +26,11 @@ class Moments:
         return float(self.variance.sum())
 
     @property
+    def mean_square(self) -> float:
+        """The mean of ‖x‖²."""
+        return self.spread + float(np.square(self.mean).sum())
+
+    @property
     def entry_variance(self) -> float:
         """X.var(): the variance of all entries, taken as one sample."""
         overall = self.mean.sum() / self.n_features
@@ -42,7 +47,7 @@ def moments_of(X: Matrix) -> Moments:
         else:
             mean, variance, counts = _rows.column_moments(X)
             moments = Moments(mean, variance, d, counts.sum() / (n * d))
-        size = moments.spread + np.square(moments.mean).sum()
+        size = moments.mean_square
     if not size < 1e290 or (size < 1e-290 and moments.density > 0):
         raise ValueError("The squares of X's values lie outside the range of float64. Rescale X.")
     return moments

@@ -17,6 +17,9 @@ SPARSE_BELOW = 0.3
 # Forming ‖z - z'‖² from products loses about eps ‖z‖². Up to this ‖z‖² / 2 float32 is good to 1e-5.
 FLOAT32_HALF_NORM = 64.0
 
+# Under this many multiplications for a whole Gram matrix, about 0.1 s, float32 saves nothing.
+NARROW_ABOVE = 4e9
+
 
 @dataclass(frozen=True)
 class DenseRows:
@@ -66,9 +69,8 @@ class SparseLayout:
         if self.used is not None:
             n_features = len(self.used) + 1
             places = np.searchsorted(self.used, features)
-            features = np.where(
-                np.append(self.used, -1)[places] == features, places, len(self.used)
-            )
+            is_used = np.append(self.used, -1)[places] == features
+            features = np.where(is_used, places, len(self.used))
         features = np.ascontiguousarray(features, np.int32)
         return SparseRows(values, features, starts, n_features, half_norms)
 
@@ -86,7 +88,9 @@ def pack_basis(
     float32 for float64 rows, if `may_narrow`; the sparse loop, which cannot centre, for dense rows
     that are mostly zero.
     """
-    dtypes = [np.float32, X.dtype] if may_narrow and X.dtype != np.float32 else [X.dtype]
+    dtypes = [X.dtype]
+    if may_narrow and X.dtype != np.float32 and X.shape[0] * X.size > NARROW_ABOVE:
+        dtypes.insert(0, np.float32)
     layouts: list[Layout]
     if sp.issparse(X):
         layouts = [SparseLayout(scale, dtype, moments.used) for dtype in dtypes]

@@ -39,7 +39,7 @@ cdef intp _rank_pairs(
     """Rank the positives lowest first and the negatives highest first; count the pairs to swap.
 
     A swap changes the loss by φ(f₊) - φ(f₋), where φ(f) = H(-f) - H(f) rises with f. So it gains
-    if f₊ < f₋, and we ask for a difference of tol, as the outputs are known no better.
+    if f₊ < f₋. Outputs are known to tol, so this, and lying inside the margin, must hold by tol.
     """
     cdef intp k, v
     cdef double f, lowest = 1, highest = -1
@@ -53,9 +53,9 @@ cdef intp _rank_pairs(
     for k in range(pool.shape[0]):
         v = pool[k]
         f = smo.outputs[v] + smo.bias
-        if smo.linear[v] > 0 and f < min(highest, 1):
+        if smo.linear[v] > 0 and f < min(highest, 1 - tol):
             offer(positives, lowest - f, v)
-        elif smo.linear[v] < 0 and f > max(lowest, -1):
+        elif smo.linear[v] < 0 and f > max(lowest, tol - 1):
             offer(negatives, f - highest, v)
     sort_best_first(positives)
     sort_best_first(negatives)

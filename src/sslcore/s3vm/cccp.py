@@ -48,7 +48,7 @@ def fit_cccp(
         status = solver.solve(tol)
         f = solver.outputs[:n] + solver.bias
         previous, shifted = shifted, np.outer(f[pool], copy_signs) < problem.ramp
-        n_iter, n_changed = n_iter + 1, np.count_nonzero(shifted != previous)
+        n_iter, n_changed = n_iter + 1, int((shifted != previous).sum())
         progress(1 - np.log1p(n_changed) / np.log1p(shifted.size))
         if n_changed and n_iter == max_iter:
             status = Status.MAX_ITER

@@ -1,0 +1,35 @@
+"""Small seeded problems that several test files share."""
+
+import numpy as np
+from sklearn.datasets import make_blobs
+
+from sslcore.kernels._cache import RowCache
+from sslcore.kernels.functions import Rbf
+from tests.reference.kernels import rbf
+
+
+def hide(truth, per_class):
+    """y with each class's first rows labeled, and -1 elsewhere."""
+    y = np.full(len(truth), -1)
+    for label in np.unique(truth):
+        y[np.flatnonzero(truth == label)[:per_class]] = label
+    return y
+
+
+def blobs(n_classes=3, n=150, per_class=4):
+    """Clusters that any method should label without an error: X, y and the truth."""
+    X, truth = make_blobs(n, centers=10 * np.eye(n_classes, 6), cluster_std=0.8, random_state=0)
+    return X, hide(truth, per_class), truth
+
+
+def overlapping(n, n_labeled, seed=0):
+    """Two Gaussians that touch: X, and y as ±1 on the first rows and 0 on the rest."""
+    y = np.resize([1.0, -1.0], n)
+    X = np.random.default_rng(seed).normal(size=(n, 5)) + 0.5 * y[:, None]
+    y[n_labeled:] = 0
+    return X, y
+
+
+def rbf_cache(X, gamma=0.1, n_bytes=1e9):
+    """A cache of the rbf kernel, and the same matrix from the reference."""
+    return RowCache(Rbf(gamma).gram(X).matrix, n_bytes), rbf(X, X, gamma)

@@ -1,0 +1,1 @@
+"""Slow NumPy twins of the compiled code. They share nothing with it."""

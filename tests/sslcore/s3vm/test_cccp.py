@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from sslcore._base.status import Status
+from sslcore.s3vm.cccp import fit_cccp
+from sslcore.s3vm.problem import Problem
+from tests.problems import overlapping, rbf_cache
+from tests.reference import s3vm as reference
+
+
+@pytest.mark.parametrize(("ramp", "share"), [(0, 0.5), (-0.3, 0.5), (-0.3, 0.3), (-0.7, 0.6)])
+@pytest.mark.parametrize("seed", range(2))
+def test_every_step_equals_the_twins(seed, ramp, share):
+    X, y = overlapping(90, 10, seed)
+    cache, K = rbf_cache(X)
+    f, objectives = reference.cccp(K, y, 5.0, 0.8, 2 * share - 1, ramp)
+    problem = Problem(y, 5.0, 0.8, share, ramp)
+    machines = [fit_cccp(cache, problem, 1e-8, steps + 1) for steps in range(len(objectives))]
+    assert_allclose([machine.objective for machine in machines], objectives, rtol=1e-5)
+    assert_allclose(machines[-1].outputs, f, atol=1e-4)
+    assert machines[-1].status is Status.CONVERGED
+    assert all(machine.status is Status.MAX_ITER for machine in machines[:-1])
+
+
+@pytest.mark.parametrize("ramp", [0, -0.3])
+def test_the_objective_never_rises_and_the_balance_holds_at_every_step(ramp):
+    X, y = overlapping(900, 20)
+    cache, K = rbf_cache(X)
+    problem = Problem(y, 10.0, 0.3, 0.35, ramp)
+    n_steps = fit_cccp(cache, problem, 1e-6, 1000).n_iter
+    objectives = []
+    for steps in range(1, n_steps + 1):
+        machine = fit_cccp(cache, problem, 1e-6, steps)
+        f = K @ machine.coef + machine.bias
+        objectives.append(
+            reference.objective(machine.coef @ K @ machine.coef / 2, f, y, 10, 0.3, ramp)
+        )
+        assert machine.objective == pytest.approx(objectives[-1], rel=1e-5)
+        assert f[y == 0].mean() == pytest.approx(-0.3, abs=1e-5)
+        assert 0 <= machine.gap < 1e-4
+    assert n_steps > 5
+    assert np.diff(objectives).max() < 1e-4
+    assert objectives[-1] < 0.99 * objectives[0]
+
+
+def test_the_balance_does_not_depend_on_tol():
+    X, y = overlapping(400, 20)
+    machine = fit_cccp(rbf_cache(X)[0], Problem(y, 10.0, 0.5, 0.8, -0.3), 0.2, 1000)
+    assert machine.outputs[y == 0].mean() == pytest.approx(0.6, abs=1e-5)
+
+
+def test_steps_and_classes_share_the_cache():
+    X, y = overlapping(400, 20)
+    cache, _ = rbf_cache(X)
+    for signs in (y, -y):
+        assert fit_cccp(cache, Problem(signs, 10.0, 0.5, 0.5, -0.3), 1e-3, 1000).n_iter > 1
+    assert cache.rows_computed == len(X)

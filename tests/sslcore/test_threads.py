@@ -1,0 +1,31 @@
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from sslcore._base import _openmp
+from sslcore._base.threads import serial_blas
+from sslcore.kernels.functions import Rbf
+from tests.problems import overlapping
+
+pytestmark = pytest.mark.skipif(not _openmp.enabled(), reason="built without OpenMP")
+
+
+def blas_threads():
+    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+
+def test_the_last_of_overlapping_holders_lifts_the_limit():
+    with threadpool_limits(2):
+        before = blas_threads()
+        first, second = serial_blas(), serial_blas()
+        first.__enter__()
+        second.__enter__()
+        first.__exit__(None, None, None)
+        assert blas_threads() == {1}
+        second.__exit__(None, None, None)
+        assert blas_threads() == before
+
+
+@pytest.mark.parametrize("limit", [1, 3])
+def test_tiles_follow_threadpoolctl(limit):
+    with threadpool_limits(limit):
+        assert Rbf(1.0).gram(overlapping(10, 2)[0]).matrix.n_threads == limit

@@ -1,0 +1,313 @@
+"""The contract of docs/contract.md. Every classifier in sslkit.__all__ is in, with its defaults."""
+
+import copy
+import pickle
+import signal
+import threading
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.datasets import load_digits
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+from threadpoolctl import threadpool_limits
+
+import sslkit
+from sslcore._base.status import Status
+from sslkit.base import BaseSemiSupervised
+from tests.problems import blobs, hide
+
+PUBLIC = [getattr(sslkit, name) for name in sslkit.__all__]
+DEFAULTS = [
+    cls() for cls in PUBLIC if isinstance(cls, type) and issubclass(cls, BaseSemiSupervised)
+]
+# Settings that take another path through an estimator.
+VARIANTS = [
+    sslkit.TSVM(solver="switch"),
+    sslkit.TSVM(kernel="linear"),
+    sslkit.TSVM(kernel="poly", coef0=1.0),
+]
+
+
+@pytest.fixture(params=DEFAULTS + VARIANTS, ids=repr)
+def model(request):
+    return clone(request.param).set_params(random_state=0)
+
+
+@pytest.fixture(scope="module")
+def digits():
+    X, truth = load_digits(n_class=4, return_X_y=True)
+    return X, hide(truth, 4)
+
+
+@pytest.mark.filterwarnings("ignore")  # its noise, and its labels -1 and 1, earn our warnings
+def test_scikit_learns_checks(model):
+    results = check_estimator(model, on_fail=None)
+    assert len(results) > 40
+    assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
+
+
+@pytest.mark.parametrize("n_classes", [2, 5])
+def test_what_a_fit_leaves(model, n_classes):
+    X, y, truth = blobs(n_classes)
+    assert model.fit(X, y) is model
+    assert_array_equal(model.classes_, range(n_classes))
+    assert_allclose(model.class_prior_, np.full(n_classes, 1 / n_classes))
+    assert_array_equal(model.transduction_, truth)
+    assert_array_equal(model.predict(X + 0.01), truth)
+    assert model.decision_function(X).shape == ((150,) if n_classes == 2 else (150, 5))
+    assert model.n_iter_ >= 1
+    assert np.isfinite(getattr(model, "objective_", 0))
+
+
+def test_transduction_keeps_given_labels_and_predicts_the_rest(model):
+    X, y, _ = blobs(per_class=10)
+    y[np.flatnonzero(y == 0)[0]] = 1
+    model.fit(X, y)
+    assert_array_equal(model.transduction_, np.where(y < 0, model.predict(X), y))
+
+
+def test_one_label_a_class_and_rows_in_any_order(model):
+    X, y, truth = blobs(per_class=1)
+    order = np.random.default_rng(0).permutation(len(y))
+    assert_array_equal(model.fit(X[order], y[order]).transduction_, truth[order])
+
+
+def test_a_pipeline_on_a_data_frame_answers_in_the_users_labels(model):
+    X, y, truth = blobs()
+    names = np.array(["cat", "ant", "bee", None])
+    frame = pd.DataFrame(X, columns=list("abcdef"))
+    pipeline = make_pipeline(StandardScaler(with_std=False).set_output(transform="pandas"), model)
+    pipeline.fit(frame, pd.Series(names[y]))
+    assert_array_equal(pipeline.predict(frame), names[truth])
+    assert_array_equal(model.feature_names_in_, frame.columns)
+
+
+def test_a_named_marker_and_a_given_prior(model):
+    X, y, truth = blobs(2)
+    model.set_params(unlabeled=0, class_prior={1: 0.52, -1: 0.48})
+    model.fit(X, np.array([-1, 1, 0])[y])
+    assert_array_equal(model.classes_, [-1, 1])
+    assert_allclose(model.class_prior_, [0.48, 0.52])
+    assert np.mean(model.transduction_ == 2 * truth - 1) > 0.95
+
+
+def test_the_prior_moves_the_pool(model):
+    X = np.random.default_rng(0).normal(size=(300, 4))
+    y = hide((X[:, 0] > 0).astype(int), 3)
+    shares = [
+        model.set_params(class_prior=[1 - p, p]).fit(X, y).transduction_.mean() for p in (0.2, 0.8)
+    ]
+    assert shares[0] + 0.15 < shares[1]
+
+
+def test_score_skips_unlabeled_rows(model):
+    X, y, _ = blobs()
+    model.fit(X, y)
+    wrong = np.flatnonzero(y == 0)[:3]
+    y[wrong] = 1
+    assert model.score(X, y) == 9 / 12
+    assert model.score(X, y, sample_weight=1 + 2 * np.isin(range(150), wrong)) == 9 / 18
+    with pytest.raises(ValueError, match="no labeled row"):
+        model.score(X, np.full(150, -1))
+
+
+def untidy_csr(X):
+    """Each value as two halves, with each row's indices out of order."""
+    n, d = X.shape
+    values, features = np.tile(X[:, ::-1] / 2, 2).ravel(), np.tile(np.arange(d)[::-1], 2 * n)
+    return sp.csr_matrix((values, features, 2 * d * np.arange(n + 1)), X.shape)
+
+
+FORMS = {
+    "float32": lambda X: X.astype(np.float32),
+    "fortran": np.asfortranarray,
+    "strided": lambda X: np.repeat(X[:, ::-1], 2, axis=1)[:, ::-2],
+    "lists": np.ndarray.tolist,
+    "csr_matrix": sp.csr_matrix,
+    "csr float32": lambda X: sp.csr_array(X, dtype=np.float32),
+    "untidy csr": untidy_csr,
+    "csc": sp.csc_array,
+    "coo": sp.coo_array,
+    "lil": sp.lil_array,
+    "dok": sp.dok_array,
+    "bsr": sp.bsr_array,
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_of_x_gives_the_same_model_and_is_left_alone(model, form):
+    X, y, _ = blobs()
+    expected = clone(model).fit(X, y).decision_function(X)
+    given = FORMS[form](X)
+    before = copy.deepcopy((given, y))
+    model.fit(given, y)
+    assert_allclose(model.decision_function(given), expected, atol=0.02)
+    assert_allclose(model.decision_function(X), expected, atol=0.02)
+    assert_array_equal(y, before[1])
+    if sp.issparse(given):
+        assert (given != before[0]).nnz == 0
+        assert given.nnz == before[0].nnz
+    else:
+        assert_array_equal(given, before[0])
+
+
+def test_a_read_only_memory_map(model, tmp_path):
+    X, y, truth = blobs()
+    np.save(tmp_path / "X.npy", X.astype(np.float32))
+    X = np.load(tmp_path / "X.npy", mmap_mode="r")
+    y.flags.writeable = False
+    assert_array_equal(model.fit(X, y).predict(X), truth)
+
+
+def peak_bytes(work):
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def test_sparse_stays_sparse(model):
+    X, y, _ = blobs(2, n=400)
+    X = sp.hstack([sp.csr_array(X), sp.csr_array((400, 500_000))], format="csr")
+    with threadpool_limits(2):
+        assert peak_bytes(lambda: model.fit(X, y).predict(X)) < 400 * 500_000 * 8 / 20
+
+
+def test_float32_is_not_copied_to_float64(model, monkeypatch):
+    monkeypatch.setattr("sslcore._base.blocks.BLOCK_VALUES", 1 << 20)
+    X, y, _ = blobs(2, n=200)
+    X = np.tile(X.astype(np.float32), 15_000)
+    with threadpool_limits(2):
+        assert peak_bytes(lambda: model.fit(X, y)) < 1.9 * X.nbytes
+
+
+@pytest.mark.parametrize("factor", [1000, 1e-40, 1e40])
+def test_defaults_ignore_the_scale_of_x(model, digits, factor):
+    X, y = digits
+    expected = clone(model).fit(X, y)
+    assert_array_equal(model.fit(factor * X, y).transduction_, expected.transduction_)
+    assert_array_equal(model.predict(factor * (X + 1)), expected.predict(X + 1))
+
+
+def test_predictions_do_not_depend_on_the_batch(model, digits):
+    X, y = digits
+    together = model.fit(X, y).decision_function(X)
+    alone = [model.decision_function(X[[row]])[0] for row in range(0, len(X), 37)]
+    assert_allclose(alone, together[::37], atol=1e-10)
+
+
+def test_a_fit_repeats_exactly_on_any_number_of_threads_and_beside_others(model, digits):
+    X, y = digits
+
+    def scores(_=None):
+        return clone(model).fit(X, y).decision_function(X)
+
+    with threadpool_limits(1):
+        expected = scores()
+    with threadpool_limits(3):
+        assert_allclose(scores(), expected, atol=1e-10)
+    with ThreadPoolExecutor(3) as threads:
+        for result in threads.map(scores, range(3)):
+            assert_allclose(result, expected, atol=1e-10)
+
+
+def test_a_pickle_predicts_the_same(model):
+    X, y, _ = blobs()
+    expected = model.fit(X, y).decision_function(X)
+    assert_array_equal(pickle.loads(pickle.dumps(model)).decision_function(X), expected)
+
+
+def corrupt_csc(X):
+    X = sp.csc_array(X)
+    X.indices[3] = 10**6
+    return X
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda X: np.where(X > 9, np.nan, X), "NaN"),
+        (lambda X: sp.csr_array(np.where(X > 9, np.inf, X)), "infinity"),
+        (lambda X: X[:-1], "inconsistent numbers of samples"),
+        (lambda X: X[:, 0], "2D array"),
+        (lambda X: X * 1e200, "Rescale X"),
+        (lambda X: X * 1e-200, "Rescale X"),
+        (corrupt_csc, "corrupt"),
+    ],
+)
+def test_bad_rows_are_refused_and_leave_the_model_as_it_was(model, spoil, message):
+    X, y, truth = blobs()
+    with pytest.raises(ValueError, match=message):
+        model.fit(spoil(X), y)
+    with pytest.raises(NotFittedError):
+        model.predict(X)
+    model.fit(X, y)
+    with pytest.raises(ValueError, match=message):
+        model.fit(spoil(X[:, :4]), y)
+    assert_array_equal(model.predict(X), truth)
+
+
+@pytest.mark.filterwarnings("ignore:No label reaches")
+def test_constant_rows_give_finite_scores_and_a_warning_of_collapse(model):
+    _, y, _ = blobs()
+    X = np.full((150, 3), 2.0)
+    with pytest.warns(UserWarning, match="collapsed to one class") as caught:
+        model.fit(X, y)
+    assert caught[0].filename == __file__
+    assert np.isfinite(model.decision_function(X + 1)).all()
+
+
+@pytest.mark.parametrize(
+    ("trouble", "category", "message"),
+    [
+        *[
+            ({"status": s}, ConvergenceWarning, s.value)
+            for s in Status
+            if s is not Status.CONVERGED
+        ],
+        ({"n_unreached": 4}, UserWarning, "No label reaches 4"),
+    ],
+)
+def test_trouble_in_the_core_becomes_a_warning(model, trouble, category, message, monkeypatch):
+    fit = type(model)._fit
+    monkeypatch.setattr(type(model), "_fit", lambda *args: replace(fit(*args), **trouble))
+    with pytest.warns(category, match=message):
+        model.fit(*blobs()[:2])
+
+
+def test_only_verbose_shows_a_bar(model, capsys):
+    X, y, _ = blobs()
+    model.fit(X, y)
+    assert capsys.readouterr() == ("", "")
+    model.set_params(verbose=True).fit(X, y)
+    assert "100%" in capsys.readouterr().err
+
+
+def test_ctrl_c_from_another_thread_stops_a_long_fit(model):
+    """The other thread can run only if the GIL is released. bench/ times the answer."""
+    X = np.random.default_rng(0).standard_normal((60_000, 100), dtype=np.float32)
+    y = hide(np.arange(len(X)) % 10, 50)
+    ctrl_c = threading.Timer(0.5, signal.raise_signal, [signal.SIGINT])
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    ctrl_c.start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            model.fit(X, y)
+    finally:
+        ctrl_c.cancel()
+        signal.signal(signal.SIGINT, handler)
+    with pytest.raises(NotFittedError):
+        model.predict(X)
+    assert model.fit(*blobs()[:2]).score(*blobs()[::2]) == 1

@@ -1,0 +1,123 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from sslkit.labels import read_answers, read_labels
+
+NAN = float("nan")
+
+
+@pytest.mark.parametrize(
+    ("y", "unlabeled", "classes"),
+    [
+        ([7, -1, 3, -1], "auto", [3, 7]),
+        (np.array([7.0, -1, 3, -1]), "auto", [3.0, 7.0]),
+        (np.array([7, NAN, 3, NAN]), "auto", [3.0, 7.0]),
+        ([7, None, 3, NAN], "auto", [3, 7]),
+        ([1, None, -1, None], "auto", [-1, 1]),
+        ([True, None, False, None], "auto", [False, True]),
+        (["b", NAN, "a", None], "auto", ["a", "b"]),
+        (["b", -1, "a", "-1"], "auto", ["a", "b"]),
+        (["b", "", "-1", pd.NA], "auto", ["-1", "b"]),
+        (np.array(["b", "-1", "a", "-1"]), "auto", ["a", "b"]),
+        (np.array(["b", "", "a", ""]), "auto", ["a", "b"]),
+        (np.array([np.int8(7), np.float32(NAN), np.int8(3), None]), "auto", [3, 7]),
+        (np.ma.masked_equal([7, 0, 3, 0], 0), "auto", [3, 7]),
+        (pd.Series([7, None, 3, None], dtype="Int64"), "auto", [3, 7]),
+        (pd.Series([7, None, 3, None], dtype="Int64").array, "auto", [3, 7]),
+        (pd.Series([True, None, False, None], dtype="boolean"), "auto", [False, True]),
+        (pd.Series(["b", None, "a", ""], dtype="string"), "auto", ["a", "b"]),
+        (pd.Series(["b", None, "a", None], dtype="category"), "auto", ["a", "b"]),
+        (pd.Series([7, -1, 3, -1], index=[9, 8, 7, 6]), "auto", [3, 7]),
+        ([1, 0, -1, 0], 0, [-1, 1]),
+        (np.array([1, 0, -1, NAN]), 0, [-1.0, 1.0]),
+        (["b", "?", "a", "?"], "?", ["a", "b"]),
+        (["b", "0", "a", "0"], 0, ["a", "b"]),
+        (np.array([7, 255, 3, 255], dtype=np.uint8), 255, [3, 7]),
+        ([1, None, -1, None], None, [-1, 1]),
+        (np.array([7, NAN, 3, NAN]), NAN, [3.0, 7.0]),
+    ],
+)
+def test_markers(y, unlabeled, classes):
+    labels = read_labels(y, unlabeled, None)
+    assert labels.codes.tolist() == [1, -1, 0, -1]
+    assert labels.classes.tolist() == classes
+    assert list(map(type, labels.classes.tolist())) == list(map(type, classes))
+
+
+@pytest.mark.parametrize("y", [np.array([7, 3, 7], np.int8), pd.Series([7, 3, 7], dtype=np.uint8)])
+def test_classes_keep_their_dtype(y):
+    assert read_labels(y, "auto", None).classes.dtype == y.dtype
+
+
+@pytest.mark.parametrize("y", [[1, -1, 1, -1], ["a", "-1", "a", "-1"]])
+def test_minus_one_is_a_class_when_only_one_other_is_left(y):
+    with pytest.warns(UserWarning, match="-1 is taken as a class"):
+        assert read_labels(y, "auto", None).codes.tolist() == [1, 0, 1, 0]
+    assert read_labels(y, None, None).codes.tolist() == [1, 0, 1, 0]
+
+
+def test_svmlights_convention_is_noticed():
+    y = [1, -1] + [0] * 18
+    with pytest.warns(UserWarning, match="unlabeled=0"):
+        assert read_labels(y, "auto", None).pool.sum() == 1
+    assert read_labels(y, -1, None).pool.sum() == 1
+    assert read_labels([*y, 2], "auto", None).pool.sum() == 1
+
+
+@pytest.mark.parametrize(
+    ("y", "unlabeled", "error", "message"),
+    [
+        ([-1, -1], "auto", ValueError, "no labeled row"),
+        ([None, NAN], "auto", ValueError, "no labeled row"),
+        (["a", None, "a"], "auto", ValueError, "only one class, 'a'"),
+        ([1, -1], -1, ValueError, "only one class, 1"),
+        ([0.5, 1.0, -1], "auto", ValueError, "continuous"),
+        ([0, 1, np.inf], "auto", ValueError, "infinity"),
+        (["a", 2, None], "auto", TypeError, "all strings or all numbers"),
+        ([[0, 1], [1, 0]], "auto", ValueError, "1d array"),
+        ([0, 1, 2], [0, 1], TypeError, "single marker"),
+        ([0, 1, -1], "-1", ValueError, "y holds numbers"),
+    ],
+)
+def test_bad_labels(y, unlabeled, error, message):
+    with pytest.raises(error, match=message):
+        read_labels(y, unlabeled, None)
+
+
+@pytest.mark.parametrize(
+    ("class_prior", "expected"),
+    [
+        (None, [0.25, 0.75]),
+        ("uniform", [0.5, 0.5]),
+        ({"b": 0.1, "a": 0.9}, [0.9, 0.1]),
+        (pd.Series({"b": 0.1, "a": 0.9}), [0.9, 0.1]),
+        ([1, 0], [1, 0]),
+        (np.array([0.497, 0.497]), [0.5, 0.5]),
+    ],
+)
+def test_priors(class_prior, expected):
+    assert_allclose(read_labels(["b", "a", "b", "b", None], "auto", class_prior).prior, expected)
+
+
+@pytest.mark.parametrize(
+    "class_prior",
+    ["even", 0.5, [1.0], [0.2, 0.2], [1.5, -0.5], [NAN, 1], {0: 1.0}, {0: 0.5, 2: 0.5}, ["a", "b"]],
+)
+def test_bad_priors(class_prior):
+    with pytest.raises(ValueError, match="class_prior must"):
+        read_labels([0, 1, -1], "auto", class_prior)
+
+
+@pytest.mark.parametrize(
+    ("y", "unlabeled", "classes", "answers"),
+    [
+        ([0, -1, None, 0], "auto", [0, 1], [0, 0]),
+        ([1, -1, None], "auto", [-1, 1], [1, -1]),
+        ([1, -1, 0], 0, [-1, 1], [1, -1]),
+        (["a", "-1", "new"], "auto", ["a", "b"], ["a", "new"]),
+    ],
+)
+def test_scoring_reads_the_marker_as_the_fit_did(y, unlabeled, classes, answers):
+    assert read_answers(y, unlabeled, np.array(classes))[0].tolist() == answers

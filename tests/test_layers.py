@@ -1,0 +1,56 @@
+"""A line of the architecture imports only from itself and the lines above it."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import sslkit
+
+SOURCE = Path(__file__).parents[1] / "src"
+LINES = [
+    ("sslcore", "_base"),
+    ("sslcore", "kernels neighbors optim"),
+    ("sslcore", "svm linear graph"),
+    ("sslcore", "s3vm manifold embedding mixture"),
+    ("sslkit", "labels validation base"),
+    ("sslkit", "svm graph cluster meta mixture"),
+    ("sslkit", "model_selection auto persistence"),
+    ("sslkit", "__init__"),
+    ("sslkit", "distributed cli"),
+]
+LINE_OF = {
+    (package, part): number
+    for number, (package, parts) in enumerate(LINES)
+    for part in parts.split()
+} | {("sslcore", "__init__"): 0}
+FILES = sorted(path for path in SOURCE.rglob("*") if path.suffix in {".py", ".pyi", ".pyx", ".pxd"})
+
+
+def imports(path):
+    """The dotted names that a Python or Cython file imports."""
+    text = path.read_text(encoding="utf-8")
+    return re.findall(r"^\s*(?:from ([\w.]+) c?import|c?import ([\w.]+))", text, re.MULTILINE)
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: str(path.relative_to(SOURCE)))
+def test_imports_point_upward(path):
+    package, part = path.relative_to(SOURCE).with_suffix("").parts[:2]
+    own_line = LINE_OF[package, part]
+    for name in map("".join, imports(path)):
+        top, second, *_ = [*name.split("."), "__init__"]
+        assert top, "imports are absolute, so that this test can read them"
+        if top in {"sslcore", "sslkit"}:
+            assert LINE_OF[top, second] <= own_line, name
+        if package == "sslcore":
+            assert top not in {"sklearn", "tqdm", "warnings", "logging"}, name
+
+
+def test_the_import_reader_sees_both_languages():
+    found = set(map("".join, imports(SOURCE / "sslcore/svm/_smo.pyx")))
+    assert {"numpy", "sslcore._base.heap"} <= found
+
+
+def test_every_public_class_is_listed():
+    classes = {name for name, value in vars(sslkit).items() if isinstance(value, type)}
+    assert classes == set(sslkit.__all__)
