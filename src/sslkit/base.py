@@ -140,7 +140,8 @@ class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
         with tqdm(desc=type(self).__name__, total=100, bar_format="{l_bar}{bar}| {elapsed}") as bar:
 
             def advance(done: float) -> None:
-                bar.update(max(int(100 * done) - bar.n, 0))
+                with bar.get_lock():  # several threads may report
+                    bar.update(max(int(100 * done) - bar.n, 0))
 
             yield advance
             advance(1)

@@ -16,8 +16,10 @@
 /* A helper must be inlined to be compiled for its caller's instruction set. */
 #if defined(__GNUC__)
 #define INLINE __attribute__((always_inline)) static inline
+#define PREFETCH(address) __builtin_prefetch(address, 0, 2)
 #else
 #define INLINE static inline
+#define PREFETCH(address) ((void)(address))
 #endif
 
 /* Compilers keep a floating-point min or max scalar, for the sake of NaN. Non-negative floats are

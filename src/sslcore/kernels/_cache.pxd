@@ -7,6 +7,9 @@ from sslcore.kernels._matrix cimport KernelMatrix
 cdef class RowCache:
     cdef readonly intp n_rows, size, capacity
     cdef readonly int64_t rows_computed
+    cdef readonly int n_threads
+    cdef readonly bint is_complete
+    cdef volatile bint cancelled
     cdef KernelMatrix matrix
     cdef float[:, ::1] slots
     cdef float[::1] centroid

@@ -9,7 +9,7 @@ import numpy as np
 from cython.parallel cimport prange
 from libc.stdlib cimport free, malloc
 
-from sslcore._base.parallel cimport check_interrupt
+from sslcore._base.parallel cimport check_interrupt, max_threads
 from sslcore._base.types cimport n_pieces, piece
 from sslcore.kernels cimport loops
 from sslcore.kernels._matrix cimport TILE
@@ -31,6 +31,7 @@ cdef class RowCache:
     def __cinit__(self, KernelMatrix matrix not None, double budget_bytes):
         cdef intp n = matrix.n_rows
         self.matrix, self.n_rows, self.size = matrix, n, n
+        self.n_threads = max_threads()
         self.capacity = <intp> min(n, max(<double> MIN_ROWS, budget_bytes / (4 * (n + 1))))
         self.slots = np.empty((self.capacity, n + 1), dtype=np.float32)
         self.centroid = np.zeros(n + 1, dtype=np.float32)
@@ -50,8 +51,8 @@ cdef class RowCache:
     def fill(self):
         """Compute all of K if there is room: by symmetry, at half the cost of its rows."""
         cdef intp i
-        if self.capacity < self.n_rows:
-            return False
+        if self.is_complete or self.capacity < self.n_rows:
+            return
         with nogil:
             for i in range(self.n_rows):
                 self.slot_of[i] = self.row_of[i] = i
@@ -59,14 +60,28 @@ cdef class RowCache:
                 self.slots[i, self.n_rows] = self.centroid[i]
             self.matrix.store_symmetric(self.addresses)
         self.rows_computed += self.n_rows
-        return True
+        self.is_complete = True
+
+    def reader(self, int n_threads):
+        """A view of a complete cache, with scratch of its own, for a solve that runs beside others."""
+        if not self.is_complete:
+            raise ValueError("Only a complete cache can be read from several threads.")
+        cdef RowCache view = RowCache(self.matrix, 0)
+        view.slots, view.slot_of, view.centroid = self.slots, self.slot_of, self.centroid
+        view.size, view.is_complete, view.n_threads = self.size, True, n_threads
+        return view
+
+    def cancel(self):
+        """Stop a solve on this cache in another thread, where Ctrl-C does not reach."""
+        self.cancelled = True
 
     def add_centroid(self, members):
         """Give K a last row and column, for the mean in feature space of these rows."""
         weights = np.zeros(self.n_rows)
         weights[members] = 1.0 / len(members)
         self.size = self.n_rows
-        column = self.dot(weights) if self.fill() else self.matrix.symmetric_product(weights)
+        self.fill()
+        column = self.dot(weights) if self.is_complete else self.matrix.symmetric_product(weights)
         centroid = np.append(column, column @ weights).astype(np.float32)
         rows = np.asarray(self.row_of)
         np.asarray(self.slots)[rows >= 0, self.n_rows] = centroid[rows[rows >= 0]]
@@ -93,13 +108,18 @@ cdef class RowCache:
         cdef intp i, j, n_missing = 0
         cdef Span real = rows
         cdef const float* held
+        cdef const float* following
         while real.size and real.at[real.size - 1] == self.n_rows:
             real.size -= 1
-        for i in prange(rows.size, schedule="static", use_threads_if=rows.size > 128):
+        for i in prange(
+            rows.size, schedule="static", num_threads=self.n_threads, use_threads_if=rows.size > 128
+        ):
             held = self._held(rows.at[i])
+            following = self._held(rows.at[min(i + 1, rows.size - 1)])
             if held != NULL:
-                for j in range(rows.size):
-                    out[i * stride + j] = held[rows.at[j]]
+                loops.gather(
+                    out + i * stride, held, following if following else held, rows.at, rows.size
+                )
         for i in range(real.size):
             if self.slot_of[rows.at[i]] < 0:
                 self.wanted[n_missing], self.addresses[n_missing] = rows.at[i], out + i * stride
@@ -127,7 +147,7 @@ cdef class RowCache:
             else:
                 self.weights[n_held] = weights[k]
                 n_held += 1
-                if rows.at[k] < self.n_rows:
+                if rows.at[k] < self.n_rows and not self.is_complete:
                     self._move(self.slot_of[rows.at[k]], recurs[k])
         self._add(n_held, out)
 
@@ -177,9 +197,12 @@ cdef class RowCache:
         cdef intp width = n_pieces(self.size, n_bands), part, first, band
         for part in range(n_pieces(count, ROWS_A_SUM)):
             check_interrupt(&self.interrupt_due)
+            if self.cancelled:
+                raise InterruptedError
             first = part * ROWS_A_SUM
             for band in prange(
-                n_bands, schedule="static", use_threads_if=count * self.size > 50_000
+                n_bands, schedule="static",
+                num_threads=self.n_threads, use_threads_if=count * self.size > 50_000,
             ):
                 loops.add_rows32(
                     out + band * width, self.addresses + first, &self.weights[first],

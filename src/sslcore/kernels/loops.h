@@ -80,3 +80,14 @@ VECTORISED double weighted_sum(const float *row, const double *weights, ptrdiff_
         total += sums[lane];
     return total;
 }
+
+/* out = row[at]. Such a sparse walk defeats the CPU's prefetcher, so the row that is due next is
+ * asked for on the way. */
+INLINE void gather(float *restrict out, const float *row, const float *next_row,
+                   const ptrdiff_t *at, ptrdiff_t n)
+{
+    for (ptrdiff_t j = 0; j < n; j++) {
+        PREFETCH(next_row + at[j]);
+        out[j] = row[at[j]];
+    }
+}

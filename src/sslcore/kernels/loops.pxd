@@ -18,3 +18,4 @@ cdef extern from "sslcore/kernels/loops.h" nogil:
     void panel_products64(
         double*, const double*, const int32_t*, intp, const double*, const int32_t*
     )
+    void gather(float*, const float*, const float*, const intp*, intp)

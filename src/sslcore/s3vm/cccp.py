@@ -22,10 +22,8 @@ from sslcore.svm.qp import Solver
 def fit_cccp(
     cache: RowCache, problem: Problem, tol: float, max_iter: int, progress: Progress = no_progress
 ) -> Machine:
-    """Step from the supervised SVM until no β changes. Machines on one cache share one pool."""
+    """Step from the supervised SVM until no β changes. The cache has the pool's centroid."""
     y, pool, n = problem.y, problem.pool, len(problem.y)
-    if cache.size == n:
-        cache.add_centroid(pool)
     row = np.append(np.repeat(np.arange(n), 1 + (y == 0)), n)
     signs = np.append(y, 0)[row]
     solver = Solver(cache, row)

@@ -1,5 +1,7 @@
 """Any number of classes: a machine for each against the rest, all on one kernel cache."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass
 
@@ -9,6 +11,7 @@ from sslcore._base.status import Status
 from sslcore._base.threads import serial_blas
 from sslcore._base.types import Floats, Indices, Progress, no_progress
 from sslcore.kernels._cache import RowCache
+from sslcore.kernels._matrix import CallbackMatrix
 from sslcore.kernels.functions import Gram
 from sslcore.kernels.reach import count_unreached
 from sslcore.s3vm.cccp import fit_cccp
@@ -54,23 +57,31 @@ def fit_one_vs_rest(
         raise ValueError("C or C_unlabeled is absurd beside the kernel's values. Try the defaults.")
     targets = range(1, 2) if len(prior) == 2 else range(len(prior))
     transductive = C_unlabeled > 0 and (codes < 0).any()
+    done = [0.0] * len(targets)
+
+    def fit_machine(cache: RowCache, number: int) -> Machine:
+        def report(share: float) -> None:
+            done[number] = share
+            progress(sum(done) / len(done))
+
+        y = np.select([codes == targets[number], codes >= 0], [1.0, -1.0])
+        if transductive:
+            problem = Problem(y, C, C_unlabeled, prior[targets[number]], settings.ramp)
+            optimiser = OPTIMISERS[settings.optimiser]
+            machine = optimiser(cache, problem, settings.tol, settings.max_iter, report)
+        else:
+            machine = fit_svm(cache, y, C, settings.tol)
+        report(1)
+        return machine
+
     cache = RowCache(gram.matrix, settings.cache_bytes)
-
-    def fit_machine(number: int, target: int) -> Machine:
-        y = np.select([codes == target, codes >= 0], [1.0, -1.0])
-        progress(number / len(targets))
-        if not transductive:
-            return fit_svm(cache, y, C, settings.tol)
-        return OPTIMISERS[settings.optimiser](
-            cache,
-            Problem(y, C, C_unlabeled, prior[target], settings.ramp),
-            settings.tol,
-            settings.max_iter,
-            lambda done: progress((number + done) / len(targets)),
-        )
-
-    with serial_blas() if gram.matrix.n_threads > 1 else nullcontext():
-        machines = [fit_machine(number, target) for number, target in enumerate(targets)]
+    # A user's own kernel function runs on one thread of ours, and may want BLAS's.
+    with nullcontext() if isinstance(gram.matrix, CallbackMatrix) else serial_blas():
+        if transductive:
+            cache.fill()  # every optimiser comes to need nearly all of K
+        if transductive and settings.optimiser == "cccp":
+            cache.add_centroid(np.flatnonzero(codes < 0))
+        machines = _fit_all(fit_machine, cache, len(targets))
         n_unreached = count_unreached(cache, codes >= 0) if gram.is_local else 0
 
     coef = np.array([machine.coef for machine in machines])
@@ -86,3 +97,16 @@ def fit_one_vs_rest(
         status=troubles[0] if troubles else Status.CONVERGED,
         n_unreached=n_unreached,
     )
+
+
+def _fit_all(fit: Callable[[RowCache, int], Machine], cache: RowCache, count: int) -> list[Machine]:
+    """With all of K at hand, SMO's serial steps are much of the work: each thread takes a class."""
+    if not cache.is_complete or count == 1 or cache.n_threads == 1:
+        return [fit(cache, number) for number in range(count)]
+    readers = [cache.reader(max(1, cache.n_threads // count)) for _ in range(count)]
+    with ThreadPoolExecutor(cache.n_threads) as threads:
+        try:
+            return list(threads.map(fit, readers, range(count)))
+        finally:
+            for reader in readers:
+                reader.cancel()

@@ -26,8 +26,6 @@ def fit_switching(
 ) -> Machine:
     """`max_iter` bounds the refits at one level. The problem's ramp plays no part."""
     labeled, pool, n = problem.labeled, problem.pool, len(problem.y)
-    if cache.rows_computed == 0:
-        cache.fill()  # every pool row starts as a support vector
     solver = Solver(cache, np.arange(n))
     set_hinge(solver, problem.y, problem.C)
     solver.solve(tol)

@@ -46,10 +46,25 @@ def test_the_least_recently_used_rows_give_way():
 
 def test_a_filled_cache_computes_nothing_more():
     cache, K = rbf_cache(X)
-    assert cache.fill()
+    cache.fill()
     assert_allclose(cache.dot(np.ones(N)), K.sum(axis=1), rtol=1e-6)
     assert cache.rows_computed == N
-    assert not rbf_cache(X, n_bytes=1e6)[0].fill()
+
+
+def test_readers_share_a_complete_cache_and_can_be_cancelled():
+    small, _ = rbf_cache(X, n_bytes=1e6)
+    small.fill()
+    with pytest.raises(ValueError, match="complete"):
+        small.reader(1)
+
+    cache, _ = rbf_cache(X)
+    cache.add_centroid(np.arange(50))
+    reader, weights = cache.reader(1), np.sin(np.arange(N + 1))
+    assert_allclose(reader.dot(weights), cache.dot(weights), rtol=0)
+    assert reader.rows_computed == 0
+    reader.cancel()
+    with pytest.raises(InterruptedError):
+        reader.dot(weights)
 
 
 def test_labels_reach_along_a_chain_and_not_across_a_gap():

@@ -9,11 +9,17 @@ from tests.problems import overlapping, rbf_cache
 from tests.reference import s3vm as reference
 
 
+def centred_cache(X, y):
+    cache, K = rbf_cache(X)
+    cache.add_centroid(np.flatnonzero(y == 0))
+    return cache, K
+
+
 @pytest.mark.parametrize(("ramp", "share"), [(0, 0.5), (-0.3, 0.5), (-0.3, 0.3), (-0.7, 0.6)])
 @pytest.mark.parametrize("seed", range(2))
 def test_every_step_equals_the_twins(seed, ramp, share):
     X, y = overlapping(90, 10, seed)
-    cache, K = rbf_cache(X)
+    cache, K = centred_cache(X, y)
     f, objectives = reference.cccp(K, y, 5.0, 0.8, 2 * share - 1, ramp)
     problem = Problem(y, 5.0, 0.8, share, ramp)
     machines = [fit_cccp(cache, problem, 1e-8, steps + 1) for steps in range(len(objectives))]
@@ -26,7 +32,7 @@ def test_every_step_equals_the_twins(seed, ramp, share):
 @pytest.mark.parametrize("ramp", [0, -0.3])
 def test_the_objective_never_rises_and_the_balance_holds_at_every_step(ramp):
     X, y = overlapping(900, 20)
-    cache, K = rbf_cache(X)
+    cache, K = centred_cache(X, y)
     problem = Problem(y, 10.0, 0.3, 0.35, ramp)
     n_steps = fit_cccp(cache, problem, 1e-6, 1000).n_iter
     objectives = []
@@ -46,13 +52,13 @@ def test_the_objective_never_rises_and_the_balance_holds_at_every_step(ramp):
 
 def test_the_balance_does_not_depend_on_tol():
     X, y = overlapping(400, 20)
-    machine = fit_cccp(rbf_cache(X)[0], Problem(y, 10.0, 0.5, 0.8, -0.3), 0.2, 1000)
+    machine = fit_cccp(centred_cache(X, y)[0], Problem(y, 10.0, 0.5, 0.8, -0.3), 0.2, 1000)
     assert machine.outputs[y == 0].mean() == pytest.approx(0.6, abs=1e-5)
 
 
 def test_steps_and_classes_share_the_cache():
     X, y = overlapping(400, 20)
-    cache, _ = rbf_cache(X)
+    cache, _ = centred_cache(X, y)
     for signs in (y, -y):
         assert fit_cccp(cache, Problem(signs, 10.0, 0.5, 0.5, -0.3), 1e-3, 1000).n_iter > 1
     assert cache.rows_computed == len(X)

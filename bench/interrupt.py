@@ -1,0 +1,35 @@
+"""How long Ctrl-C waits for an answer, at moments spread over long fits."""
+
+import signal
+import threading
+import time
+
+import numpy as np
+
+from bench import cases
+from bench.measure import print_row, start_table
+
+
+def wait_after(case: cases.Case, delay: float) -> float:
+    task, model = case
+    ctrl_c = threading.Timer(delay, signal.pthread_kill, [threading.get_ident(), signal.SIGINT])
+    start = time.perf_counter()
+    ctrl_c.start()
+    try:
+        model.fit(task.X, task.y)
+    except KeyboardInterrupt:
+        return time.perf_counter() - start - delay
+    ctrl_c.cancel()
+    raise SystemExit(f"The fit ended within {delay:.1f} s, before it could be interrupted.")
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    start_table("ten classes, U", "longest wait, s")
+    for size, last_moment in [(12_000, 5), (40_000, 15)]:
+        case = cases.ten_classes(size)
+        print_row(size, max(wait_after(case, t) for t in np.geomspace(0.05, last_moment, 12)))
+
+
+if __name__ == "__main__":
+    main()
