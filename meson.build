@@ -21,25 +21,36 @@ add_project_arguments(
   language: 'cython',
 )
 
-extensions = {
-  'sslcore/_base': ['_openmp'],
-  'sslcore/kernels': ['_cache', '_dense', '_matrix', '_rows', '_sparse'],
-  'sslcore/svm': ['_smo'],
-  'sslcore/s3vm': ['_switching'],
+# Each package's subpackages, with their extension modules.
+packages = {
+  'sslcore': {
+    '_base': ['_openmp'],
+    'kernels': ['_cache', '_dense', '_matrix', '_rows', '_sparse'],
+    'svm': ['_smo'],
+    's3vm': ['_switching'],
+  },
+  'sslkit': {'svm': []},
 }
-foreach package, modules : extensions
-  foreach module : modules
-    py.extension_module(
-      module,
-      'src' / package / module + '.pyx',
-      include_directories: 'src',
-      dependencies: openmp,
-      subdir: package,
-      install: true,
-    )
+foreach package, subpackages : packages
+  bytecode = ['__pycache__']
+  foreach subpackage, modules : subpackages
+    bytecode += subpackage / '__pycache__'
+    foreach module : modules
+      py.extension_module(
+        module,
+        'src' / package / subpackage / module + '.pyx',
+        include_directories: 'src',
+        dependencies: openmp,
+        subdir: package / subpackage,
+        install: true,
+      )
+    endforeach
   endforeach
+  # Cython sources travel with the Python ones, so that tracebacks can show their lines.
+  install_subdir(
+    'src' / package,
+    install_dir: py.get_install_dir(),
+    exclude_directories: bytecode,
+    install_tag: 'python-runtime',
+  )
 endforeach
-
-# Cython sources travel with the Python ones, so that tracebacks can show their lines.
-install_subdir('src/sslcore', install_dir: py.get_install_dir(), install_tag: 'python-runtime')
-install_subdir('src/sslkit', install_dir: py.get_install_dir(), install_tag: 'python-runtime')

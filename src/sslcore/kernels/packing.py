@@ -11,7 +11,7 @@ from sslcore._base.types import Floats, Indices, Matrix
 from sslcore.kernels import _rows
 from sslcore.kernels.moments import Moments
 
-# Under this share of non-zeros, the sparse loop is faster than BLAS on the same rows held dense.
+# Under about this share of non-zeros, the sparse loop is faster than BLAS on the same rows held dense.
 SPARSE_BELOW = 0.3
 
 # Forming ‖z - z'‖² from products loses about eps ‖z‖². Up to this ‖z‖² / 2 float32 is good to 1e-5.

@@ -1,0 +1,30 @@
+"""The examples in the docs run, and print what their comments say."""
+
+import doctest
+import re
+from pathlib import Path
+
+import pytest
+
+import sslkit
+
+ROOT = Path(__file__).parents[1]
+EXAMPLES = [
+    pytest.param(code, id=page.name)
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    for code in re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+]
+
+
+@pytest.mark.parametrize("code", EXAMPLES)
+def test_pages(code, capsys):
+    exec(code, {})
+    assert capsys.readouterr().out.splitlines() == re.findall(r"^print.*  # (.*)", code, re.M)
+
+
+@pytest.mark.parametrize("name", sslkit.__all__)
+def test_docstrings(name):
+    (example,) = doctest.DocTestFinder(recurse=False).find(getattr(sslkit, name))
+    result = doctest.DocTestRunner().run(example)
+    assert result.attempted > 0
+    assert result.failed == 0
