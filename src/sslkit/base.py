@@ -22,11 +22,12 @@ from sslkit.labels import Labels, read_answers, read_labels
 from sslkit.validation import check_rows
 
 CALLER = 3  # the stack level of whoever called fit, seen from a method that fit calls
+COLLAPSE = 0.05  # a fit has collapsed if the other classes get under this share of their due
 
 CURES = {
     Status.MAX_ITER: "Raise max_iter.",
     Status.UNSOLVED: "Lower C, standardise X's columns, or raise tol.",
-    Status.IMPRECISE: "Lower C, standardise X's columns, or pass X as dense float64.",
+    Status.IMPRECISE: "Lower C or standardise X's columns; dense float64 is the most exact form.",
 }
 
 
@@ -160,13 +161,17 @@ class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
                 "guesses. Label some of them, or widen the kernel.",
                 stacklevel=CALLER,
             )
-        # A pool that is expected to hold a few rows of other classes is judged on its own.
-        n_others = labels.pool.sum() * (1 - labels.prior.max())
-        judged = predicted[labels.pool] if n_others >= 3 else predicted
-        if (judged == judged[0]).all():
+        # Against the other classes' due: the pool's, or if that is next to nothing, their labels.
+        judged, due = predicted[labels.pool], labels.pool.sum() * (1 - labels.prior)
+        if due.min() < 3:
+            judged, due = predicted, (~labels.pool).sum() - np.bincount(labels.codes[~labels.pool])
+        counts = np.bincount(judged)
+        winner = counts.argmax()
+        if len(judged) - counts[winner] < COLLAPSE * due[winner]:
             warnings.warn(
-                f"{name} collapsed to one class, {labels.classes.tolist()[judged[0]]!r}. "
-                "Check class_prior, and the parameters against the scale of X.",
+                f"{name} collapsed to one class: {counts[winner]} of {len(judged)} rows are "
+                f"{labels.classes.tolist()[winner]!r}. Check class_prior, the parameters, and X "
+                "for extreme values.",
                 stacklevel=CALLER,
             )
 

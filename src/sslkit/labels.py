@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Number
+from numbers import Number, Real
 from typing import Any
 
 import numpy as np
@@ -46,12 +46,8 @@ def read_labels(y: Any, unlabeled: Any, class_prior: Any) -> Labels:
             f"The labeled rows hold only one class, {classes.tolist()[0]!r}. "
             "Label at least one row of each class, and of two classes at least."
         )
-    if (
-        isinstance(unlabeled, str)
-        and classes.dtype.kind in "iu"
-        and unlabeled in classes.astype(str)
-    ):
-        raise ValueError(f"unlabeled is the string {unlabeled!r}, but y holds numbers. Unquote it.")
+    if not pool.any():
+        _check_for_missed_marker(classes, unlabeled)
     codes = np.full(len(values), -1, dtype=np.intp)
     codes[~pool] = labeled_codes
     return Labels(classes, codes, _read_prior(class_prior, classes, np.bincount(labeled_codes)))
@@ -80,7 +76,8 @@ def _as_vector(y: Any) -> tuple[NDArray[Any], Mask]:
         y = np.array(y, dtype=object)
     elif hasattr(getattr(y, "dtype", None), "na_value"):  # and pandas' Int64 into floats
         y = y.astype(object)
-    values = column_or_1d(np.asarray(y), warn=True)
+    values = np.asarray(y)
+    values = column_or_1d(values.astype(object) if values.dtype.kind == "T" else values, warn=True)
     if values.dtype.kind == "O":
         return values, np.fromiter(map(_is_missing, values), dtype=bool, count=len(values))
     if values.dtype.kind in "US":
@@ -96,11 +93,15 @@ def _is_missing(value: Any) -> bool:
 
 
 def _marked(values: NDArray[Any], missing: Mask, marker: Any) -> Mask:
-    """Where the marker stands. A number also matches its spelling among strings."""
+    """Where the marker stands. A number also matches its spellings among strings."""
     marked = np.zeros(len(values), dtype=bool)
     if not _is_missing(marker):
         present = values[~missing]
-        marked[~missing] = (present == marker) | (present == str(marker))
+        forms = [marker]
+        if isinstance(marker, Real) and values.dtype.kind in "OUS":
+            spellings = [f"{float(marker):.17g}", str(float(marker))]
+            forms += np.array(spellings, dtype="S" if values.dtype.kind == "S" else "U").tolist()
+        marked[~missing] = np.any([present == form for form in forms], axis=0)
     return marked
 
 
@@ -126,6 +127,21 @@ def _minus_ones(values: NDArray[Any]) -> Mask:
             stacklevel=CALLER,
         )
     return marked
+
+
+def _check_for_missed_marker(classes: NDArray[Any], unlabeled: Any) -> None:
+    """No row is unlabeled: see that this was meant."""
+    if not _is_auto(unlabeled) and isinstance(unlabeled, str) and classes.dtype.kind in "iuf":
+        raise ValueError(
+            f"unlabeled is the string {unlabeled!r}, but y holds numbers. "
+            "Pass a number, None or 'auto'."
+        )
+    if _is_auto(unlabeled) and classes.dtype.kind == "u" and ~classes[-1] == 0:
+        warnings.warn(
+            f"{classes[-1]} is taken as a class, but it is what -1 becomes in {classes.dtype}. "
+            f"If it marks unlabeled rows, pass unlabeled={classes[-1]}; if not, unlabeled=None.",
+            stacklevel=CALLER,
+        )
 
 
 def _as_labels(values: NDArray[Any]) -> NDArray[Any]:

@@ -1,3 +1,6 @@
+import multiprocessing
+
+import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -29,3 +32,16 @@ def test_the_last_of_overlapping_holders_lifts_the_limit():
 def test_tiles_follow_threadpoolctl(limit):
     with threadpool_limits(limit):
         assert Rbf(1.0).gram(overlapping(10, 2)[0]).matrix.n_threads == limit
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_does_not_wait_for_its_parents_threads():
+    def work():
+        Rbf(1.0).gram(overlapping(1200, 2)[0]).matrix.symmetric_product(np.ones(1200))
+
+    with threadpool_limits({"openmp": 2, "blas": 1}):
+        work()
+        child = multiprocessing.get_context("fork").Process(target=work, daemon=True)
+        child.start()
+    child.join(30)
+    assert child.exitcode == 0

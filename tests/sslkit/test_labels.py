@@ -30,6 +30,9 @@ NAN = float("nan")
         (pd.Series(["b", None, "a", ""], dtype="string"), "auto", ["a", "b"]),
         (pd.Series(["b", None, "a", None], dtype="category"), "auto", ["a", "b"]),
         (pd.Series([7, -1, 3, -1], index=[9, 8, 7, 6]), "auto", [3, 7]),
+        (["b", "-1.0", "a", "-1"], -1.0, ["a", "b"]),
+        (np.array([b"b", b"-1", b"a", b"-1"]), "auto", [b"a", b"b"]),
+        ([7, "?", 3, "?"], "?", [3, 7]),
         ([1, 0, -1, 0], 0, [-1, 1]),
         (np.array([1, 0, -1, NAN]), 0, [-1.0, 1.0]),
         (["b", "?", "a", "?"], "?", ["a", "b"]),
@@ -58,6 +61,17 @@ def test_minus_one_is_a_class_when_only_one_other_is_left(y):
     assert read_labels(y, None, None).codes.tolist() == [1, 0, 1, 0]
 
 
+@pytest.mark.skipif(np.__version__ < "2", reason="StringDType came with NumPy 2")
+def test_variable_width_strings():
+    y = np.array(["b", "", "a", None], dtype=np.dtypes.StringDType(na_object=None))
+    assert read_labels(y, "auto", None).codes.tolist() == [1, -1, 0, -1]
+
+
+def test_minus_one_wrapped_into_an_unsigned_type_is_noticed():
+    with pytest.warns(UserWarning, match="unlabeled=255"):
+        read_labels(np.array([0, 1, -1]).astype(np.uint8), "auto", None)
+
+
 def test_svmlights_convention_is_noticed():
     y = [1, -1] + [0] * 18
     with pytest.warns(UserWarning, match="unlabeled=0"):
@@ -78,6 +92,7 @@ def test_svmlights_convention_is_noticed():
         (["a", 2, None], "auto", TypeError, "all strings or all numbers"),
         ([[0, 1], [1, 0]], "auto", ValueError, "1d array"),
         ([0, 1, 2], [0, 1], TypeError, "single marker"),
+        ([0.0, 1.0, -1.0], "None", ValueError, "y holds numbers"),
         ([0, 1, -1], "-1", ValueError, "y holds numbers"),
     ],
 )

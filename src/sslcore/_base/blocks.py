@@ -25,9 +25,9 @@ def times(X: Matrix, weights: Floats) -> Floats:
     return np.concatenate([X[rows] @ weights for rows in row_blocks(X.shape[0], stored_per_row(X))])
 
 
-def combine_rows(weights: Floats, X: Matrix) -> Floats:
-    """weights @ X in float64, with no float64 copy of the whole of X."""
+def contrast(weights: Floats, X: Matrix) -> Floats:
+    """weights @ X in float64, for weights whose rows sum to 0, so that an offset in X drops out."""
     total = np.zeros((len(weights), X.shape[1]))
     for rows in row_blocks(X.shape[0], stored_per_row(X)):
-        total += weights[:, rows] @ X[rows]
+        total += weights[:, rows] @ (X[rows] if sp.issparse(X) else X[rows] - X[0])
     return total

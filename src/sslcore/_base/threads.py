@@ -1,5 +1,6 @@
 """One level of parallelism: OpenMP threads share out the tiles, and each calls a serial BLAS."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,6 +10,10 @@ import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the controlle
 from threadpoolctl import ThreadpoolController
 
 from sslcore._base import _openmp
+
+# A forked child has none of GNU OpenMP's worker threads, and would wait for them for ever.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_openmp.use_one_thread)
 
 # The limit is global to the process, so of overlapping calls the last one out lifts it.
 _lock = threading.Lock()

@@ -13,8 +13,8 @@ from sslcore._base.types import Floats, Indices, Matrix
 from sslcore.kernels._dense import DenseMatrix
 from sslcore.kernels._matrix import CallbackMatrix, KernelMatrix
 from sslcore.kernels._sparse import SparseMatrix
-from sslcore.kernels.moments import moments_of
-from sslcore.kernels.packing import DenseRows, Rows, pack_basis
+from sslcore.kernels.moments import Moments, moments_of
+from sslcore.kernels.packing import DenseRows, Layout, Rows, pack_basis
 
 FLOAT32_EPS = float(np.finfo(np.float32).eps)
 RBF = 0  # the degree that stands for exp(-‖z - z'‖² / 2)
@@ -24,12 +24,13 @@ RBF = 0  # the degree that stands for exp(-‖z - z'‖² / 2)
 class Gram:
     """K / unit, whose diagonal is near 1 whatever the scale of X.
 
-    `resolution` is the typical error of an entry; `is_local` says that entries fade with distance.
+    `resolution` is the error of an entry, in each row or in all. `is_local` says that an entry of 0
+    marks two rows as unrelated.
     """
 
     matrix: KernelMatrix
     unit: float
-    resolution: float = FLOAT32_EPS
+    resolution: Floats | float = FLOAT32_EPS
     is_local: bool = False
 
 
@@ -49,11 +50,13 @@ class Rbf:
     def gram(self, X: Matrix) -> Gram:
         scale = np.sqrt(2 * self.gamma)
         _, rows = pack_basis(X, moments_of(X), scale, may_centre=True, may_narrow=True)
-        cancellation = np.finfo(rows.values.dtype).eps * np.median(rows.half_norms)
-        return Gram(_matrix(rows, rows, RBF), 1.0, max(FLOAT32_EPS, float(cancellation)), True)
+        cancellation = np.finfo(rows.values.dtype).eps * rows.half_norms
+        return Gram(_matrix(rows, rows, RBF), 1.0, FLOAT32_EPS + cancellation, is_local=True)
 
     def expand(self, coef: Floats, basis: Matrix, X: Matrix) -> Floats:
-        return _expand(coef, basis, X, np.sqrt(2 * self.gamma), RBF)
+        scale = np.sqrt(2 * self.gamma)
+        layout, rows = pack_basis(basis, moments_of(basis), scale, may_centre=True)
+        return _expand(coef, layout, rows, X, RBF)
 
 
 @dataclass(frozen=True)
@@ -66,17 +69,22 @@ class Polynomial:
 
     def gram(self, X: Matrix) -> Gram:
         moments = moments_of(X)
-        typical = (self.gamma * moments.mean_square + self.coef0) or 1.0
-        scale = np.sqrt(self.gamma / typical)
-        _, rows = pack_basis(X, moments, scale, may_centre=False, may_narrow=True)
-        with np.errstate(over="ignore"):
-            unit = float(np.float64(typical) ** self.degree)
-        if not 0 < unit < np.inf:
-            raise ValueError("The polynomial kernel overflows. Lower degree, or change gamma.")
-        return Gram(_matrix(rows, rows, self.degree, self.coef0 / typical), unit)
+        scale, offset, unit = self._normalised(moments)
+        _, rows = pack_basis(X, moments, scale, may_narrow=True)
+        return Gram(_matrix(rows, rows, self.degree, offset), unit)
 
     def expand(self, coef: Floats, basis: Matrix, X: Matrix) -> Floats:
-        return _expand(coef, basis, X, np.sqrt(self.gamma), self.degree, self.coef0)
+        moments = moments_of(basis)
+        scale, offset, unit = self._normalised(moments)
+        layout, rows = pack_basis(basis, moments, scale)
+        return _expand(coef * unit, layout, rows, X, self.degree, offset)
+
+    def _normalised(self, moments: Moments) -> tuple[float, float, float]:
+        """k = unit (z·z' + offset)^degree with z = scale x, such that z·z + offset averages 1."""
+        typical = (self.gamma * moments.mean_square + self.coef0) or 1.0
+        if not abs(self.degree * np.log10(typical)) < 280:
+            raise ValueError("The polynomial kernel overflows. Lower degree, or change gamma.")
+        return np.sqrt(self.gamma / typical), self.coef0 / typical, typical**self.degree
 
 
 def linear_gram(X: Matrix) -> Gram:
@@ -84,8 +92,7 @@ def linear_gram(X: Matrix) -> Gram:
     moments = moments_of(X)
     unit = moments.spread or 1.0
     _, rows = pack_basis(X, moments, unit**-0.5, may_centre=True, may_narrow=True)
-    resolution = FLOAT32_EPS * max(1.0, 2 * float(np.median(rows.half_norms)))
-    return Gram(_matrix(rows, rows, 1), unit, resolution)
+    return Gram(_matrix(rows, rows, 1), unit, FLOAT32_EPS * (1 + 2 * rows.half_norms))
 
 
 @dataclass(frozen=True)
@@ -98,7 +105,8 @@ class Custom:
         n = X.shape[0]
         blocks = (X[start : start + 64] for start in range(0, n, 64))
         unit = _mean_diagonal(np.concatenate([self._block(A, A).diagonal() for A in blocks]))
-        return Gram(CallbackMatrix(lambda i, j: self._block(X[i], X[j]) / unit, n, n), unit)
+        matrix = CallbackMatrix(lambda i, j: self._block(X[i], X[j]) / unit, n, n)
+        return Gram(matrix, unit, is_local=True)
 
     def expand(self, coef: Floats, basis: Matrix, X: Matrix) -> Floats:
         matrix = CallbackMatrix(
@@ -132,7 +140,7 @@ def precomputed_gram(K: Matrix) -> Gram:
     def block(rows: Indices, columns: Indices) -> Floats:
         return _as_floats(K[np.ix_(rows, columns)]) / unit
 
-    return Gram(CallbackMatrix(block, n, n), unit)
+    return Gram(CallbackMatrix(block, n, n), unit, is_local=True)
 
 
 def _as_floats(block: Any) -> Floats:
@@ -159,12 +167,9 @@ def _matrix(rows: Rows, columns: Rows, degree: int, offset: float = 0.0) -> Kern
 
 
 def _expand(
-    coef: Floats, basis: Matrix, X: Matrix, scale: float, degree: int, offset: float = 0.0
+    coef: Floats, layout: Layout, rows: Rows, X: Matrix, degree: int, offset: float = 0.0
 ) -> Floats:
-    # The layout depends on the basis alone, so no row's result depends on its batch.
-    layout, rows = pack_basis(
-        basis, moments_of(basis), scale, may_centre=degree == RBF, may_narrow=False
-    )
+    # The layout was chosen for the basis alone, so no row's result depends on its batch.
     out = np.empty((len(coef), X.shape[0]))
     packed_per_row = X.shape[1] if isinstance(rows, DenseRows) else stored_per_row(X)
     with serial_blas():

@@ -11,7 +11,7 @@ from sslcore._base.types import Floats, Indices, Matrix
 from sslcore.kernels import _rows
 from sslcore.kernels.moments import Moments
 
-# Under about this share of non-zeros, the sparse loop is faster than BLAS on the same rows held dense.
+# Under about this share of non-zeros, the sparse loop beats BLAS on the same rows held dense.
 SPARSE_BELOW = 0.3
 
 # Forming ‖z - z'‖² from products loses about eps ‖z‖². Up to this ‖z‖² / 2 float32 is good to 1e-5.
@@ -80,7 +80,7 @@ Layout = DenseLayout | SparseLayout
 
 
 def pack_basis(
-    X: Matrix, moments: Moments, scale: float, *, may_centre: bool, may_narrow: bool
+    X: Matrix, moments: Moments, scale: float, *, may_centre: bool = False, may_narrow: bool = False
 ) -> tuple[Layout, Rows]:
     """Choose a layout for products with the rows of X, and pack them.
 

@@ -14,7 +14,7 @@ def count_unreached(cache: RowCache, labeled: Mask) -> int:
     def neighbours(rows: Mask) -> Mask:
         weights = np.zeros(cache.size)
         weights[: len(rows)] = rows
-        return cache.dot(weights)[: len(rows)] > LINK
+        return np.abs(cache.dot(weights)[: len(rows)]) > LINK
 
     if labeled.all():
         return 0

@@ -86,7 +86,7 @@ def fit_one_vs_rest(
 
     coef = np.array([machine.coef for machine in machines])
     troubles = [machine.status for machine in machines if machine.status is not Status.CONVERGED]
-    if gram.resolution * np.linalg.norm(coef, axis=1).max() > MAX_NOISE:
+    if np.linalg.norm(coef * gram.resolution, axis=1).max() > MAX_NOISE:
         troubles.insert(0, Status.IMPRECISE)
     return OneVsRest(
         coef=coef / gram.unit,

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Tags
 
-from sslcore._base.blocks import combine_rows, times
+from sslcore._base.blocks import contrast, times
 from sslcore._base.types import Floats, Matrix, Progress
 from sslcore.kernels.functions import (
     Custom,
@@ -34,9 +34,9 @@ class TSVM(BaseSemiSupervised):
     """Transductive support vector machine: a boundary that also keeps clear of unlabeled rows.
 
     It minimises ½‖w‖² + C Σ_labeled H(y f) + C_unlabeled Σ_pool min(1 + ramp, H(|f|)), where H is
-    the hinge loss, while the pool keeps the class shares of `class_prior`. More than two classes
-    are fitted one against the rest. Time is about quadratic in the rows; memory is the cache and
-    two copies of X at most.
+    the hinge loss, while the pool is balanced by `class_prior` (see `solver`). More than two
+    classes are fitted one against the rest. Time is about quadratic in the rows; memory is the
+    cache, a copy of X, and each thread's scratch.
 
     Parameters
     ----------
@@ -171,7 +171,7 @@ class TSVM(BaseSemiSupervised):
         if self.kernel != "precomputed":
             self.support_vectors_ = X[self.support_]
         if self.kernel == "linear":
-            self.coef_ = combine_rows(self.dual_coef_, self.support_vectors_)
+            self.coef_ = contrast(self.dual_coef_, self.support_vectors_)
             # The solver may have seen X centred, which moves the bias.
             self.intercept_ = (fit.outputs - times(X, self.coef_.T)).mean(axis=0)
         return Outcome(fit.outputs, fit.n_iter, fit.status, fit.objective, fit.n_unreached)
@@ -200,7 +200,7 @@ class TSVM(BaseSemiSupervised):
         if callable(self.kernel):
             return Custom(self.kernel)
         if self.kernel == "poly":
-            return Polynomial(self.gamma_, self.degree, self.coef0)
+            return Polynomial(self.gamma_, int(self.degree), float(self.coef0))
         return Rbf(self.gamma_)
 
     def _choose_costs(self, labels: Labels, unit: float) -> None:

@@ -1,12 +1,14 @@
 import threading
+import time
 
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
+from sslcore._base import _openmp
 from sslcore.kernels.functions import Rbf
-from sslcore.s3vm.one_vs_rest import Settings, fit_one_vs_rest
-from tests.problems import blobs
+from sslcore.s3vm.one_vs_rest import Settings, _fit_all, fit_one_vs_rest
+from tests.problems import blobs, rbf_cache
 
 
 def fit(progress):
@@ -24,14 +26,25 @@ def test_progress_runs_to_one():
     assert shares[-1] == 1
 
 
-def test_an_interrupt_in_one_class_ends_them_all():
-    shares, before = [], threading.active_count()
+@pytest.mark.skipif(not _openmp.enabled(), reason="built without OpenMP")
+def test_an_interrupt_stops_the_classes_on_other_threads():
+    second_started, ends = threading.Event(), []
 
-    def interrupt(share):
-        shares.append(share)
-        raise KeyboardInterrupt
+    def fit_machine(cache, number):
+        if number == 0:
+            second_started.wait(30)
+            raise KeyboardInterrupt
+        second_started.set()
+        try:
+            for _ in range(30_000):
+                cache.dot(np.ones(cache.size))
+                time.sleep(0.001)
+        except InterruptedError:
+            ends.append("cancelled")
 
-    with threadpool_limits(2), pytest.raises(KeyboardInterrupt):
-        fit(interrupt)
-    assert max(shares) < 0.1
-    assert threading.active_count() == before
+    with threadpool_limits(2):
+        cache, _ = rbf_cache(blobs()[0])
+    cache.fill()
+    with pytest.raises(KeyboardInterrupt):
+        _fit_all(fit_machine, cache, 2)
+    assert ends == ["cancelled"]

@@ -166,11 +166,42 @@ def test_float32_that_cannot_resolve_the_kernel_warns():
         TSVM(gamma=0.1).fit(X.astype(np.float32), y)
 
 
-def test_rows_out_of_the_kernels_reach_warn():
+def test_a_minority_of_badly_rounded_rows_warns():
+    X, y = two_classes(400, 100)
+    X[::3, 4] += 1e4
+    with pytest.warns(ConvergenceWarning, match="rounding"):
+        TSVM(gamma=0.2).fit(sp.csr_array(X, dtype=np.float32), y)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", rbf, "precomputed"])
+def test_rows_out_of_the_kernels_reach_warn(kernel):
     X, y = two_classes()
     X[-5:] += 100
     with pytest.warns(UserWarning, match="No label reaches 5 "):
-        TSVM(gamma=0.1).fit(X, y)
+        TSVM(kernel, gamma=0.1).fit(rbf(X, X) if kernel == "precomputed" else X, y)
+
+
+def test_a_collapse_that_spares_one_outlier_warns():
+    X, y = two_classes()
+    X[-1, 4] = 99999
+    with pytest.warns(UserWarning, match="collapsed to one class: 279 of 280"):
+        TSVM("linear").fit(X, y)
+
+
+@pytest.mark.parametrize("factor", [1e-9, 1e9])
+def test_a_polynomial_past_float32s_range_predicts_as_it_fitted(factor):
+    X, y, truth = blobs(2)
+    X = (factor * X).astype(np.float32)
+    model = TSVM("poly", gamma="auto", coef0=np.float32(0)).fit(X, y)
+    assert_array_equal(model.predict(X), truth)
+
+
+def test_a_huge_constant_column_gets_no_weight():
+    X, y, truth = blobs(2)
+    X = np.column_stack([X, np.full(len(X), 1.7e18)])
+    model = TSVM("linear").fit(X, y)
+    assert model.coef_[0, -1] == 0
+    assert_array_equal(model.predict(X), truth)
 
 
 def test_a_pool_too_small_to_balance_warns():
