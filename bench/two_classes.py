@@ -20,7 +20,7 @@ def main() -> None:
         for size in sizes:
             task, model = case(size)
             dense = timed(partial(model.fit, cases.without_zeros(task).X, task.y), repeats=3)
-            one, two = (timed(partial(model.fit, task.X, task.y), n, repeats=5) for n in (1, 2))
+            one, two = (timed(partial(model.fit, task.X, task.y), n, repeats=9) for n in (1, 2))
             theirs = peer(task, model)
             print_row(
                 model.solver, size, task.error(model), model.objective_, one.cost,

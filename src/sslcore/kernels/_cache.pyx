@@ -57,13 +57,12 @@ cdef class RowCache:
             for i in range(self.n_rows):
                 self.slot_of[i] = self.row_of[i] = i
                 self.addresses[i] = &self.slots[i, 0]
-                self.slots[i, self.n_rows] = self.centroid[i]
             self.matrix.store_symmetric(self.addresses)
         self.rows_computed += self.n_rows
         self.is_complete = True
 
     def reader(self, int n_threads):
-        """A view of a complete cache, with scratch of its own, for a solve that runs beside others."""
+        """A view of a complete cache, with its own scratch, for a solve beside others."""
         if not self.is_complete:
             raise ValueError("Only a complete cache can be read from several threads.")
         cdef RowCache view = RowCache(self.matrix, 0)

@@ -71,10 +71,11 @@ cdef class KernelMatrix:
         cdef Span whole = Span(&self.everything[0], self.n_rows), rows, columns
         cdef intp side = n_pieces(whole.size, TILE), t, i, j
         cdef float* tile
+        # Diagonal by diagonal: threads then first touch, and so have cleared, different pages.
         for t in prange(side * side, schedule="dynamic", num_threads=self.n_threads):
-            i = t // side
-            j = t % side
-            if i <= j:
+            i = t % side
+            j = i + t // side
+            if j < side:
                 rows = piece(whole, i, TILE)
                 columns = piece(whole, j, TILE)
                 tile = self.rounded_tile(rows, columns, threadid())

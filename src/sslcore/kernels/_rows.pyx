@@ -6,15 +6,12 @@ from cython cimport floating
 from cython.parallel cimport prange
 from libc.stdint cimport int32_t, int64_t
 
+from sslcore._base.parallel cimport max_threads
 from sslcore._base.types cimport intp, n_pieces
 
 ctypedef fused packed:
     float
     double
-
-
-cdef enum:
-    BAND = 64  # columns that a thread takes at a time
 
 
 def column_moments(const floating[:, :] X):
@@ -23,12 +20,12 @@ def column_moments(const floating[:, :] X):
     Sums are taken about the first row, so an offset costs no digits, and a constant column has
     exactly its value as its mean and exactly 0 as its variance.
     """
-    cdef intp n = X.shape[0], d = X.shape[1], band, i, j
+    cdef intp n = X.shape[0], d = X.shape[1], width = max(32, n_pieces(d, max_threads())), band, i, j
     cdef double[::1] sums = np.zeros(d), squares = np.zeros(d), counts = np.zeros(d)
     cdef double change
-    for band in prange(n_pieces(d, BAND), nogil=True, schedule="static"):
+    for band in prange(n_pieces(d, width), nogil=True, schedule="static"):
         for i in range(n):
-            for j in range(band * BAND, min((band + 1) * BAND, d)):
+            for j in range(band * width, min((band + 1) * width, d)):
                 change = <double> X[i, j] - X[0, j]
                 sums[j] += change
                 squares[j] += change * change

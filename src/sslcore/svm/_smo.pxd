@@ -1,6 +1,6 @@
 from libc.stdint cimport int64_t, uint8_t
 
-from sslcore._base.types cimport intp
+from sslcore._base.types cimport Span, intp
 from sslcore.kernels._cache cimport RowCache
 
 
@@ -12,10 +12,10 @@ cdef class Smo:
     cdef readonly int64_t steps, rounds
 
     cdef double top, bottom, interrupt_due
-    cdef double[::1] slope, change
+    cdef double[::1] slope, rise_bar, fall_bar, change
     cdef uint8_t[::1] free
     cdef intp n_free, n_members
-    cdef intp[::1] members, rows
+    cdef intp[::1] everyone, members, rows
     cdef int64_t[::1] joined, keys
     cdef float[::1] block
     cdef float[:, ::1] local_floats
@@ -23,7 +23,7 @@ cdef class Smo:
 
     cdef bint run(self, double tol) except -1 nogil
     cdef int _make_feasible(self) except -1 nogil
-    cdef int _update_outputs(self) except -1 nogil
+    cdef int _follow(self, Span moved) except -1 nogil
     cdef void _survey(self) noexcept nogil
     cdef void _choose_members(self) noexcept nogil
     cdef intp _optimise_members(self, double tol) except -1 nogil

@@ -32,7 +32,8 @@ cdef double ROUND_GAIN = 0.1  # a round ends at this share of the violation that
 cdef class Smo:
     """The solver and its state. Change linear, the bounds or a between solves: each starts warm.
 
-    row must be sorted. To scale a cheaply, scale coef and outputs with it.
+    row must be sorted. To scale a cheaply, scale coef and outputs with it. A bar is 0 where a
+    variable may move that way and otherwise infinite, so that scans need no branch.
     """
 
     def __init__(self, RowCache cache not None, row):
@@ -43,6 +44,8 @@ cdef class Smo:
             raise ValueError("Variables must come in the order of their rows.")
         self.cache, self.row = cache, np.array(row, dtype=np.intp)
         self.linear, self.lower, self.upper, self.a, self.slope = np.zeros((5, m))
+        self.rise_bar, self.fall_bar = np.zeros((2, m))
+        self.everyone = np.arange(m, dtype=np.intp)
         self.coef, self.outputs, self.change = np.zeros((3, cache.size))
         most = 8 * n_pieces(min(m, MAX_MEMBERS), 8)
         self.members = np.empty(most, dtype=np.intp)
@@ -65,9 +68,9 @@ cdef class Smo:
         cdef int64_t limit = self.steps + max(10_000_000, 100 * self.a.shape[0])
         cdef intp steps = 1
         self._make_feasible()
+        self._follow(Span(&self.everyone[0], self.everyone.shape[0]))
         while True:
             check_interrupt(&self.interrupt_due)
-            self._update_outputs()
             self._survey()
             if self.violation <= tol or steps == 0 or self.steps >= limit:
                 break
@@ -75,6 +78,7 @@ cdef class Smo:
             self._choose_members()
             steps = self._optimise_members(max(tol / 2, ROUND_GAIN * self.violation))
             self.steps += steps
+            self._follow(Span(&self.members[0], self.n_members))
         self._set_bias()
         return self.violation <= tol
 
@@ -101,21 +105,29 @@ cdef class Smo:
             excess += -most if excess > 0 else most
         return 0
 
-    cdef int _update_outputs(self) except -1 nogil:
-        """Bring coef and outputs in line with a."""
-        cdef intp m = self.a.shape[0], v, row, n_changed = 0
-        cdef double total = 0
-        cdef bint free = False
-        for v in range(m):
+    cdef int _follow(self, Span moved) except -1 nogil:
+        """Bring the bars, coef and outputs in line with these variables, which are in order."""
+        cdef intp m = self.a.shape[0], k, v, row, n_changed = 0
+        cdef double total
+        cdef bint free
+        for k in range(moved.size):
+            v = moved.at[k]
+            self.rise_bar[v] = 0 if self.a[v] < self.upper[v] else INFINITY
+            self.fall_bar[v] = 0 if self.a[v] > self.lower[v] else INFINITY
             row = self.row[v]
-            total += self.a[v]
-            free |= self.lower[v] < self.a[v] < self.upper[v]
-            if v + 1 == m or self.row[v + 1] != row:
-                if total != self.coef[row]:
-                    self.rows[n_changed], self.change[n_changed] = row, total - self.coef[row]
-                    self.coef[row], self.free[n_changed] = total, free
-                    n_changed += 1
-                total, free = 0, False
+            if k + 1 < moved.size and self.row[moved.at[k + 1]] == row:
+                continue
+            while v > 0 and self.row[v - 1] == row:
+                v -= 1
+            total, free = 0, False
+            while v < m and self.row[v] == row:
+                total += self.a[v]
+                free |= self.lower[v] < self.a[v] < self.upper[v]
+                v += 1
+            if total != self.coef[row]:
+                self.rows[n_changed], self.change[n_changed] = row, total - self.coef[row]
+                self.coef[row], self.free[n_changed] = total, free
+                n_changed += 1
         # A free variable will move again; one at a bound tends to stay there.
         return self.cache.accumulate(
             Span(&self.rows[0], n_changed), &self.change[0], &self.free[0], &self.outputs[0]
@@ -127,11 +139,9 @@ cdef class Smo:
         cdef double g, top = -INFINITY, bottom = INFINITY
         for v in range(self.a.shape[0]):
             g = self.slope[v] = self.linear[v] - self.outputs[self.row[v]]
-            if g > top and self.a[v] < self.upper[v]:
-                top = g
-            if g < bottom and self.a[v] > self.lower[v]:
-                bottom = g
-            n_free += (self.lower[v] < self.a[v]) & (self.a[v] < self.upper[v])
+            top = max(top, g - self.rise_bar[v])
+            bottom = min(bottom, g + self.fall_bar[v])
+            n_free += self.rise_bar[v] + self.fall_bar[v] == 0
         self.n_free = n_free
         self.top, self.bottom, self.violation = top, bottom, max(top - bottom, 0)
 
@@ -153,17 +163,18 @@ cdef class Smo:
         for k in range(kept.size):
             self.joined[index_at(&kept, k)] *= -1
 
+        cdef bint violates
         cdef intp room = capacity - kept.size
         cdef Best rising = Best(&self.keys[0], 0, (room + 1) // 2)
         cdef Best falling = Best(&self.keys[capacity], 0, room // 2)
         for v in range(self.a.shape[0]):
             g = self.slope[v]
-            if self.joined[v] < 0:
+            violates = (g - self.rise_bar[v] > self.bottom) | (g + self.fall_bar[v] < self.top)
+            if not violates or self.joined[v] < 0:
                 continue
-            if self.a[v] < self.upper[v] and (g >= middle or self.a[v] == self.lower[v]):
-                if g > self.bottom:
-                    offer(&rising, g - middle, v)
-            elif self.a[v] > self.lower[v] and g < self.top:
+            if self.fall_bar[v] or (g >= middle and not self.rise_bar[v]):
+                offer(&rising, g - middle, v)
+            else:
                 offer(&falling, middle - g, v)
         for k in range(rising.size):
             self.joined[index_at(&rising, k)] = -self.rounds
