@@ -1,4 +1,4 @@
-"""Mean error on the pool over stored splits: four published sets, and six that set no default."""
+"""Mean error on the pool over stored splits: four published sets, and six that chose no default."""
 
 from collections.abc import Iterable
 from typing import Any

@@ -20,7 +20,8 @@ def column_moments(const floating[:, :] X):
     Sums are taken about the first row, so an offset costs no digits, and a constant column has
     exactly its value as its mean and exactly 0 as its variance.
     """
-    cdef intp n = X.shape[0], d = X.shape[1], width = max(32, n_pieces(d, max_threads())), band, i, j
+    cdef intp n = X.shape[0], d = X.shape[1], band, i, j
+    cdef intp width = max(32, n_pieces(d, max_threads()))
     cdef double[::1] sums = np.zeros(d), squares = np.zeros(d), counts = np.zeros(d)
     cdef double change
     for band in prange(n_pieces(d, width), nogil=True, schedule="static"):
