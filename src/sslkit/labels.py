@@ -36,7 +36,7 @@ def read_labels(y: Any, unlabeled: Any, class_prior: Any) -> Labels:
     elif np.ndim(unlabeled) > 0:
         raise TypeError(f"unlabeled must be 'auto' or a single marker, got {unlabeled!r}.")
     else:
-        pool = pool | _marked(values, pool, unlabeled)
+        pool[~pool] = _marked(values[~pool], unlabeled)
 
     if pool.all():
         raise ValueError("y has no labeled row. Label at least one row of each class.")
@@ -57,8 +57,8 @@ def read_answers(y: Any, unlabeled: Any, classes: NDArray[Any]) -> tuple[NDArray
     """The labels to score against, and their rows. A marker that was fitted as a class counts."""
     values, skipped = _as_vector(y)
     marker = -1 if _is_auto(unlabeled) else unlabeled
-    if not _marked(classes, np.zeros(len(classes), dtype=bool), marker).any():
-        skipped = skipped | _marked(values, skipped, marker)
+    if not _marked(classes, marker).any():
+        skipped[~skipped] = _marked(values[~skipped], marker)
     if skipped.all():
         raise ValueError("y has no labeled row to score against.")
     return _as_labels(values[~skipped]), ~skipped
@@ -92,23 +92,20 @@ def _is_missing(value: Any) -> bool:
     return value is None or ((value == value) is not True and (value == value) is not np.True_)
 
 
-def _marked(values: NDArray[Any], missing: Mask, marker: Any) -> Mask:
-    """Where the marker stands. A number also matches its spellings among strings."""
-    marked = np.zeros(len(values), dtype=bool)
-    if not _is_missing(marker):
-        present = values[~missing]
-        forms = [marker]
-        if isinstance(marker, Real) and values.dtype.kind in "OUS":
-            spellings = [f"{float(marker):.17g}", str(float(marker))]
-            forms += np.array(spellings, dtype="S" if values.dtype.kind == "S" else "U").tolist()
-        marked[~missing] = np.any([present == form for form in forms], axis=0)
-    return marked
+def _marked(values: NDArray[Any], marker: Any) -> Mask:
+    """Where the marker stands in values, none of them missing. A number matches its spellings."""
+    if _is_missing(marker):
+        return np.zeros(len(values), dtype=bool)
+    forms = [marker]
+    if isinstance(marker, Real) and values.dtype.kind in "OUS":
+        spellings = [f"{float(marker):.17g}", str(float(marker))]
+        forms += np.array(spellings, dtype="S" if values.dtype.kind == "S" else "U").tolist()
+    return np.logical_or.reduce([values == form for form in forms])
 
 
 def _minus_ones(values: NDArray[Any]) -> Mask:
     """The rows that -1 marks as unlabeled, in a y with no missing value."""
-    nowhere = np.zeros(len(values), dtype=bool)
-    marked = _marked(values, nowhere, -1)
+    marked = _marked(values, -1)
     others = values[~marked]
     if not marked.any() or len(others) == 0:
         return marked
@@ -118,9 +115,9 @@ def _minus_ones(values: NDArray[Any]) -> Mask:
             "if -1 marks unlabeled rows, label a row of a second class.",
             stacklevel=CALLER,
         )
-        return nowhere
-    zeros = _marked(values, nowhere, 0)
-    if zeros.mean() >= NEARLY_ALL and (marked | zeros | _marked(values, nowhere, 1)).all():
+        return np.zeros_like(marked)
+    zeros = _marked(values, 0)
+    if zeros.mean() >= NEARLY_ALL and (marked | zeros | _marked(values, 1)).all():
         warnings.warn(
             "y holds -1, 0 and 1 and is nearly all 0, yet -1 is taken to mark the unlabeled rows. "
             "If 0 does, as in SVMlight, pass unlabeled=0; if not, unlabeled=-1.",
