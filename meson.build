@@ -26,8 +26,10 @@ packages = {
   'sslcore': {
     '_base': ['_openmp'],
     'kernels': ['_cache', '_dense', '_matrix', '_rows', '_sparse'],
+    'optim': ['_assignment', '_passes'],
+    'linear': ['_descent', '_newton', '_products'],
     'svm': ['_smo'],
-    's3vm': ['_switching'],
+    's3vm': [],
   },
   'sslkit': {'svm': []},
 }

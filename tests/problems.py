@@ -5,6 +5,7 @@ from sklearn.datasets import make_blobs
 
 from sslcore.kernels._cache import RowCache
 from sslcore.kernels.functions import Rbf
+from sslcore.s3vm.problem import Problem
 from tests.reference.kernels import rbf
 
 
@@ -28,6 +29,12 @@ def overlapping(n, n_labeled, seed=0):
     X = np.random.default_rng(seed).normal(size=(n, 5)) + 0.5 * y[:, None]
     y[n_labeled:] = 0
     return X, y
+
+
+def two_class_problem(y, C, C_unlabeled, share=0.5):
+    """From y as ±1, and 0 in a pool of which this share is positive."""
+    codes = np.where(y == 0, -1, y > 0)
+    return Problem(codes, np.array([1 - share, share]), C, C_unlabeled)
 
 
 def rbf_cache(X, gamma=0.1, n_bytes=1e9):

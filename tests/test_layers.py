@@ -51,6 +51,6 @@ def test_the_import_reader_sees_both_languages():
     assert {"numpy", "sslcore._base.heap"} <= found
 
 
-def test_every_public_class_is_listed():
-    classes = {name for name, value in vars(sslkit).items() if isinstance(value, type)}
-    assert classes == set(sslkit.__all__)
+def test_every_public_class_and_function_is_listed():
+    public = {name for name, value in vars(sslkit).items() if callable(value)} - {"version"}
+    assert public == set(sslkit.__all__)

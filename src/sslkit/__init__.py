@@ -2,7 +2,7 @@
 
 from importlib.metadata import version
 
-from sslkit.svm import TSVM
+from sslkit.svm import TSVM, LinearTSVM, s3vm_objective
 
-__all__ = ["TSVM"]
+__all__ = ["TSVM", "LinearTSVM", "s3vm_objective"]
 __version__ = version("sslkit")

@@ -26,6 +26,7 @@ COLLAPSE = 0.05  # a fit has collapsed if the other classes get under this share
 
 CURES = {
     Status.MAX_ITER: "Raise max_iter.",
+    Status.TIME_LIMIT: "gap_ says how far off it may be. Raise time_limit, or use fewer rows.",
     Status.UNSOLVED: "Lower C, standardise X's columns, or raise tol.",
     Status.IMPRECISE: "Lower C or standardise X's columns; dense float64 is the most exact form.",
 }

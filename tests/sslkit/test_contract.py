@@ -23,6 +23,7 @@ from threadpoolctl import threadpool_limits
 
 import sslkit
 from sslcore._base.status import Status
+from sslcore.s3vm.kernel_fit import PRIMAL
 from sslkit.base import BaseSemiSupervised
 from tests.problems import blobs, hide
 
@@ -35,6 +36,8 @@ VARIANTS = [
     sslkit.TSVM(solver="switch"),
     sslkit.TSVM(kernel="linear"),
     sslkit.TSVM(kernel="poly", coef0=1.0),
+    *(sslkit.TSVM(solver=name) for name in ("gradient", "annealing")),
+    *(sslkit.LinearTSVM(solver=name) for name in ("annealing", "gradient", "continuation", "cccp")),
 ]
 
 
@@ -297,7 +300,9 @@ def test_only_verbose_shows_a_bar(model, capsys):
 
 def test_ctrl_c_from_another_thread_stops_a_long_fit(model):
     """The other thread can run only if the GIL is released. bench/ times the answer."""
-    X = np.random.default_rng(0).standard_normal((60_000, 100), dtype=np.float32)
+    needs_all_of_k = isinstance(model, sslkit.TSVM) and model.solver in PRIMAL
+    shape = (6_000 if needs_all_of_k else 60_000, 100)
+    X = np.random.default_rng(0).standard_normal(shape, dtype=np.float32)
     y = hide(np.arange(len(X)) % 10, 50)
     ctrl_c = threading.Timer(0.5, signal.raise_signal, [signal.SIGINT])
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)

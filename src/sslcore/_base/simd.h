@@ -13,13 +13,18 @@
 #define VECTORISED static inline
 #endif
 
-/* A helper must be inlined to be compiled for its caller's instruction set. */
+/* A helper must be inlined to be compiled for its caller's instruction set. An array of running
+ * sums stays in registers only if its type is declared AS_VECTOR. */
 #if defined(__GNUC__)
 #define INLINE __attribute__((always_inline)) static inline
+#define AS_VECTOR __attribute__((vector_size(32), aligned(4), may_alias))
 #define PREFETCH(address) __builtin_prefetch(address, 0, 2)
+#define PREFETCH_NEAR(address) __builtin_prefetch(address, 0, 3)
 #else
 #define INLINE static inline
+#define AS_VECTOR
 #define PREFETCH(address) ((void)(address))
+#define PREFETCH_NEAR(address) ((void)(address))
 #endif
 
 /* Compilers keep a floating-point min or max scalar, for the sake of NaN. Non-negative floats are

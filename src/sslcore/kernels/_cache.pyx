@@ -61,6 +61,12 @@ cdef class RowCache:
         self.rows_computed += self.n_rows
         self.is_complete = True
 
+    def whole(self):
+        """K itself, from a complete cache."""
+        if not self.is_complete:
+            raise ValueError("Only a complete cache holds all of K.")
+        return np.asarray(self.slots)[:, : self.n_rows]
+
     def reader(self, int n_threads):
         """A view of a complete cache, with its own scratch, for a solve beside others."""
         if not self.is_complete:

@@ -6,6 +6,9 @@ from numpy.typing import NDArray
 from sslcore._base.types import Floats, Indices
 
 def column_moments(X: NDArray[Any]) -> tuple[Floats, Floats, Floats]: ...
+def sparse_moments(
+    values: NDArray[Any], columns: NDArray[Any], n: int, d: int
+) -> tuple[Floats, Floats]: ...
 def pack_dense(
     X: NDArray[Any],
     centre: Floats,

@@ -1,4 +1,4 @@
-"""Single passes over a dense array of any strides, reading either precision as float64."""
+"""Single passes over X, dense of any strides or CSR, reading either precision as float64."""
 
 import numpy as np
 
@@ -12,6 +12,10 @@ from sslcore._base.types cimport intp, n_pieces
 ctypedef fused packed:
     float
     double
+
+ctypedef fused index:
+    int32_t
+    int64_t
 
 
 def column_moments(const floating[:, :] X):
@@ -33,6 +37,22 @@ def column_moments(const floating[:, :] X):
                 counts[j] += X[i, j] != 0
     drift = sums.base / n
     return np.asarray(X[0]) + drift, np.maximum(squares.base / n - drift**2, 0), counts.base
+
+
+def sparse_moments(const floating[:] values, const index[:] columns, intp n, intp d):
+    """Each column's mean and variance, from the stored values of n rows."""
+    cdef double[::1] means = np.zeros(d), squares = np.zeros(d), stored = np.zeros(d)
+    cdef intp k, j
+    with nogil:
+        for k in range(values.shape[0]):
+            means[columns[k]] += values[k]
+            stored[columns[k]] += 1
+        for j in range(d):
+            means[j] /= n
+            squares[j] = (n - stored[j]) * means[j] ** 2
+        for k in range(values.shape[0]):
+            squares[columns[k]] += (values[k] - means[columns[k]]) ** 2
+    return means.base, squares.base / n
 
 
 def pack_dense(

@@ -1,14 +1,8 @@
 /* The vector loops of kernel matrices, most of them in both float (32) and double (64). */
 #include "sslcore/_base/simd.h"
 
-/* A line of a sparse panel fills eight AVX2 registers. Its sums stay in them only if they are
- * declared as vectors. */
+/* A line of a sparse panel fills eight AVX2 registers. */
 #define PANEL_BYTES 256
-#if defined(__GNUC__)
-#define AS_VECTOR __attribute__((vector_size(32), aligned(4), may_alias))
-#else
-#define AS_VECTOR
-#endif
 
 #define DEFINE_LOOPS(real, bits)                                                                  \
                                                                                                   \

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from sslcore._base.blocks import row_blocks
 from sslcore._base.types import Floats, Indices, Matrix
 from sslcore.kernels import _rows
 
@@ -58,12 +57,5 @@ def _sparse_moments(X: Matrix) -> Moments:
     # Hashed features may outnumber the non-zeros by far; nothing is then allocated by feature.
     used, columns = np.unique(X.indices, return_inverse=True) if d > X.nnz else (None, X.indices)
     width = d if used is None else len(used)
-    sums, squares, counts = np.zeros((3, width))
-    for part in row_blocks(X.nnz, 1):
-        sums += np.bincount(columns[part], X.data[part], width)
-        counts += np.bincount(columns[part], minlength=width)
-    mean = sums / n
-    for part in row_blocks(X.nnz, 1):
-        squares += np.bincount(columns[part], (X.data[part] - mean[columns[part]]) ** 2, width)
-    variance = (squares + (n - counts) * mean**2) / n
+    mean, variance = _rows.sparse_moments(X.data, columns, n, width)
     return Moments(mean, variance, d, np.count_nonzero(X.data) / (n * d), used)

@@ -6,52 +6,114 @@ copies of each pool row, y = +1 and y = -1, whose boxes are shifted:
 
     -β ≤ y a ≤ C* - β,  where β = C* if y f < ramp, and otherwise 0.
 
-One more variable, unbounded and placed on the pool's centroid, enforces mean_pool f = mean_label.
+So each a lies between 0 and a pull of ±C*. The pool's mean output is held to its mean label.
 """
+
+from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 
 from sslcore._base.status import Status
-from sslcore._base.types import Progress, no_progress
+from sslcore._base.types import Floats, Progress, no_progress
 from sslcore.kernels._cache import RowCache
-from sslcore.s3vm.problem import Problem
+from sslcore.linear._descent import Descent
+from sslcore.linear.features import FeatureSpace
+from sslcore.s3vm.objective import ramp_loss
+from sslcore.s3vm.problem import Problem, Settings, Solution
+from sslcore.s3vm.square_hinge import fit_supervised
 from sslcore.svm.machine import Machine, set_hinge
 from sslcore.svm.qp import Solver
 
+COPY_SIGNS = np.array([1.0, -1.0])
+LOOSE = 100
+
+# Solves the SVM of these pulls, a pair for each pool output, and returns the new pool outputs.
+Refit: TypeAlias = Callable[[Floats], tuple[Floats, Status]]
+
+
+def pulls(f: Floats, problem: Problem, ramp: float) -> Floats:
+    shifted = f[..., None] * COPY_SIGNS < ramp
+    return problem.C_unlabeled * np.where(shifted, -COPY_SIGNS, COPY_SIGNS)
+
+
+def follow_tangents(
+    refit: Refit, pull: Floats, problem: Problem, settings: Settings, progress: Progress
+) -> tuple[int, Status]:
+    """Step until no pull changes. Returns the number of steps, and how they ended."""
+    for n_iter in range(1, settings.max_iter + 1):
+        f, status = refit(pull)
+        previous, pull = pull, pulls(f, problem, settings.ramp)
+        n_changed = np.count_nonzero(pull != previous)
+        progress(1 - np.log1p(n_changed) / np.log1p(pull.size))
+        if n_changed == 0 or status is not Status.CONVERGED:
+            return n_iter, status
+    return settings.max_iter, Status.MAX_ITER
+
 
 def fit_cccp(
-    cache: RowCache, problem: Problem, tol: float, max_iter: int, progress: Progress = no_progress
+    cache: RowCache, problem: Problem, settings: Settings, progress: Progress = no_progress
 ) -> Machine:
-    """Step from the supervised SVM until no β changes. The cache has the pool's centroid."""
-    y, pool, n = problem.y, problem.pool, len(problem.y)
+    """Two classes with a kernel. A free variable on the cache's centroid keeps the balance."""
+    (y,), pool, n = problem.signs(problem.codes), problem.pool, len(problem.codes)
     row = np.append(np.repeat(np.arange(n), 1 + (y == 0)), n)
     signs = np.append(y, 0)[row]
     solver = Solver(cache, row)
     set_hinge(solver, signs, problem.C)
-    solver.solve(tol)  # the supervised SVM
+    solver.solve(settings.tol)  # the supervised SVM
+    start = pulls(solver.outputs[pool] + solver.bias, problem, settings.ramp)
 
     copies = np.flatnonzero(signs == 0)[:-1].reshape(-1, 2)
-    copy_signs = np.array([1.0, -1.0])
-    solver.linear[copies] = copy_signs
-    solver.linear[-1], solver.lower[-1], solver.upper[-1] = problem.mean_label, -np.inf, np.inf
-
-    f = solver.outputs[:n] + solver.bias
-    shifted = np.outer(f[pool], copy_signs) < problem.ramp
+    solver.linear[copies] = COPY_SIGNS
+    (solver.linear[-1],), solver.lower[-1], solver.upper[-1] = problem.mean_label, -np.inf, np.inf
     # Between the ramps both copies pull in full, and cancel: that start takes no row of K.
-    solver.a[copies[~shifted.any(axis=1)]] = problem.C_unlabeled * copy_signs
-    n_iter, n_changed, status = 0, shifted.size, Status.CONVERGED
-    while n_changed and status is Status.CONVERGED:
-        pull = problem.C_unlabeled * np.where(shifted, -copy_signs, copy_signs)
-        solver.lower[copies], solver.upper[copies] = np.minimum(pull, 0), np.maximum(pull, 0)
-        status = solver.solve(tol)
-        f = solver.outputs[:n] + solver.bias
-        previous, shifted = shifted, np.outer(f[pool], copy_signs) < problem.ramp
-        n_iter, n_changed = n_iter + 1, int((shifted != previous).sum())
-        progress(1 - np.log1p(n_changed) / np.log1p(shifted.size))
-        if n_changed and n_iter == max_iter:
-            status = Status.MAX_ITER
+    between = start.sum(axis=1) == 0
+    solver.a[copies[between]] = start[between]
 
-    coef = solver.coef[:n].copy()
+    def refit(pull: Floats) -> tuple[Floats, Status]:
+        solver.lower[copies], solver.upper[copies] = np.minimum(pull, 0), np.maximum(pull, 0)
+        status = solver.solve(settings.tol)
+        return solver.outputs[pool] + solver.bias, status
+
+    n_iter, status = follow_tangents(refit, start, problem, settings, progress)
+    f, coef = solver.outputs[:n] + solver.bias, solver.coef[:n].copy()
     coef[pool] += solver.coef[n] / len(pool)
-    objective = solver.half_norm + problem.loss(f)
+    objective = solver.half_norm + ramp_loss(f[None], problem, settings.ramp)
     return Machine(coef, solver.bias, f, objective, solver.gap, n_iter, status)
+
+
+def fit_linear_cccp(
+    space: FeatureSpace, problem: Problem, settings: Settings, progress: Progress = no_progress
+) -> Solution:
+    """All classes at once. The space is centred on the pool, so a fixed bias keeps the balance."""
+    labeled, pool, bias = problem.labeled, problem.pool, problem.mean_label
+    descent, tol = Descent(space.rows, bias), 0.3
+    a, bounds = np.asarray(descent.a), np.asarray(descent.pull)
+    y = problem.signs(problem.codes[labeled]).T[..., None]
+    bounds[labeled] = problem.C * COPY_SIGNS * (y == COPY_SIGNS)
+
+    def model() -> tuple[Floats, Floats]:
+        w = space.combine(np.ascontiguousarray((a[..., 0] + a[..., 1]).T))
+        return w, space.outputs(w) + bias[:, None]
+
+    def refit(pull: Floats) -> tuple[Floats, Status]:
+        """Coordinate descent is slow to finish, so it is asked to only as the pulls settle."""
+        nonlocal tol
+        tol = min(tol, LOOSE * np.count_nonzero(bounds[pool] != pull) / pull.size)
+        bounds[pool] = pull
+        while True:
+            tol = max(tol, settings.tol)
+            status = Status.CONVERGED if descent.solve(tol) else Status.UNSOLVED
+            f = model()[1].T[pool]
+            is_final = tol == settings.tol or status is Status.UNSOLVED
+            if is_final or (pulls(f, problem, settings.ramp) != pull).any():
+                tol *= 0.9
+                return f, status
+            tol /= 10
+
+    supervised = fit_supervised(space, problem, settings.tol).outputs
+    start = pulls(supervised.T[pool], problem, settings.ramp)
+    n_iter, status = follow_tangents(refit, start, problem, settings, progress)
+    w, f = model()
+    objective = space.inner(w, w).sum() / 2 + ramp_loss(f, problem, settings.ramp)
+    return Solution(w, bias, f, objective, n_iter, status)

@@ -1,41 +1,101 @@
-"""The two-class problem that every S3VM optimiser is given."""
+"""What every S3VM optimiser is given, and what those that fit all classes at once return."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
+from sslcore._base.status import Status
 from sslcore._base.types import Floats, Indices
-from sslcore.svm.machine import hinge
+from sslcore.optim.balance import class_counts
 
 
 @dataclass(frozen=True)
 class Problem:
-    """Minimise ½‖w‖² + C Σ_labeled H(y f) + C_unlabeled Σ_pool min(1 + ramp, H(|f|)).
+    """Minimise ½‖w‖² + C Σ_labeled loss + C_unlabeled Σ_pool loss, summed over the machines.
 
-    y is ±1, or 0 in the pool, of which the share `positive_share` is taken to be positive.
+    `codes` are classes from 0, and -1 in the pool, whose class shares are `prior`. A machine tells
+    one class from the rest; two classes take one, for the second. Arrays have a row a machine.
     """
 
-    y: Floats
+    codes: Indices
+    prior: Floats
     C: float
     C_unlabeled: float
-    positive_share: float
-    ramp: float
 
     @cached_property
     def labeled(self) -> Indices:
-        return np.flatnonzero(self.y)
+        return np.flatnonzero(self.codes >= 0)
 
     @cached_property
     def pool(self) -> Indices:
-        return np.flatnonzero(self.y == 0)
+        return np.flatnonzero(self.codes < 0)
 
     @property
-    def mean_label(self) -> float:
-        return 2 * self.positive_share - 1
+    def is_transductive(self) -> bool:
+        return self.C_unlabeled > 0 and len(self.pool) > 0
 
-    def loss(self, f: Floats) -> float:
-        """The objective of outputs f, less ½‖w‖²."""
-        labeled = hinge(self.y[self.labeled] * f[self.labeled])
-        pool = np.minimum(1 + self.ramp, hinge(np.abs(f[self.pool])))
-        return float(self.C * labeled.sum() + self.C_unlabeled * pool.sum())
+    @property
+    def targets(self) -> Indices:
+        """The class of each machine."""
+        return np.arange(len(self.prior) == 2, len(self.prior))
+
+    @property
+    def mean_label(self) -> Floats:
+        return 2 * self.prior[self.targets] - 1
+
+    @property
+    def counts(self) -> Indices:
+        """How many pool rows are due to each class."""
+        return class_counts(self.prior, len(self.pool))
+
+    def costs(self, level: float = 1.0) -> Floats:
+        """Each row's, with the pool's at this share of C_unlabeled."""
+        return np.where(self.codes < 0, level * self.C_unlabeled, self.C)
+
+    def signs(self, codes: Indices) -> Floats:
+        """The y of rows with these codes: ±1, and 0 for -1."""
+        return np.where(codes == self.targets[:, None], 1.0, np.where(codes < 0, 0.0, -1.0))
+
+    def by_class(self, gains: Floats) -> Floats:
+        """The machines' gains, with a row for every class: the first of two is the baseline."""
+        return np.vstack([np.zeros_like(gains), gains]) if len(gains) == 1 else gains
+
+    def against_rest(self, target: int) -> Self:
+        codes = np.where(self.codes < 0, -1, self.codes == target)
+        return replace(
+            self, codes=codes, prior=np.array([1 - self.prior[target], self.prior[target]])
+        )
+
+    def in_units_of(self, unit: float) -> Self:
+        """Rows whose inner products are divided by unit give the same f at unit times the costs."""
+        C, C_unlabeled = self.C * unit, self.C_unlabeled * unit
+        if not 1e-30 < C < 1e30 or C_unlabeled > 1e30:
+            raise ValueError("C or C_unlabeled is absurd beside the scale of X. Try the defaults.")
+        return replace(self, C=C, C_unlabeled=C_unlabeled)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Each optimiser reads those that it has a use for."""
+
+    tol: float = 1e-3
+    max_iter: int = 1000
+    ramp: float = -0.3
+    time_limit: float = math.inf
+    max_switch: float = math.inf
+
+
+@dataclass(frozen=True)
+class Solution:
+    """outputs = w·z + bias, in some space. No objective is below `bound`."""
+
+    w: Floats
+    bias: Floats
+    outputs: Floats
+    objective: float
+    n_iter: int
+    status: Status
+    bound: float = 0.0

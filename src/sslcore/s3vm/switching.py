@@ -1,60 +1,81 @@
 """Label switching (Joachims 1999).
 
-The pool is labeled by the supervised SVM's ranking, in the given shares. Its cost then rises by
-levels, and at each, labels are swapped in pairs, which keeps the shares, while that lowers
+The pool is labeled by the supervised SVM's ranking, in the given counts. Its cost then rises by
+levels, and at each, labels are switched in ways that keep the counts, while that lowers
 
-    ½‖w‖² + C Σ_labeled H(y f) + cost Σ_pool H(y f).
+    ½‖w‖² + C Σ_labeled loss(y f) + cost Σ_pool loss(y f).
 
-Every pair that gains is swapped before a refit, where SVMlight swaps the best one.
+Here the loss is the hinge, as in SVMlight; multiswitch.py has SVMlin's.
 """
+
+from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 
 from sslcore._base.status import Status
-from sslcore._base.types import Progress, no_progress
+from sslcore._base.types import Floats, Indices, Progress, no_progress
 from sslcore.kernels._cache import RowCache
-from sslcore.s3vm._switching import switch_until_stable
-from sslcore.s3vm.problem import Problem
+from sslcore.optim.balance import assign
+from sslcore.s3vm.problem import Problem, Settings
 from sslcore.svm.machine import Machine, hinge, set_hinge
 from sslcore.svm.qp import Solver
 
 LEVELS = np.minimum(1e-5 * 1.5 ** np.arange(30), 1)  # of C_unlabeled; only the last is 1
+FEW = 1e-3  # switches a pool row, which below the last level are not worth one more refit
+
+# Fits to the pool's labels at a level. Returns the gains, and whether the fit is as good as asked.
+Refit: TypeAlias = Callable[[Indices, float], tuple[Floats, bool]]
+
+
+def switch_by_levels(
+    refit: Refit, gains: Floats, problem: Problem, settings: Settings, progress: Progress
+) -> tuple[int, Status]:
+    """Returns the most refits at one level, which `max_iter` bounds, and how it ended."""
+    assignment = assign(gains, problem.counts)
+    few = min(FEW * len(problem.pool), settings.max_switch - 1)
+    n_iter, status = 0, Status.CONVERGED
+    for number, level in enumerate(LEVELS):
+        for refits in range(1, settings.max_iter + 1):
+            gains, solved = refit(assignment.labels, level)
+            n_iter = max(n_iter, refits)
+            if not solved:
+                return n_iter, Status.UNSOLVED
+            n_switches = assignment.switch(gains, settings.tol / 2, settings.max_switch)
+            if n_switches <= (few if level < 1 else 0):
+                break
+        else:
+            status = Status.MAX_ITER
+        progress((number + 1) / len(LEVELS))
+    return n_iter, status
 
 
 def fit_switching(
-    cache: RowCache, problem: Problem, tol: float, max_iter: int, progress: Progress = no_progress
+    cache: RowCache, problem: Problem, settings: Settings, progress: Progress = no_progress
 ) -> Machine:
-    """`max_iter` bounds the refits at one level. The problem's ramp plays no part."""
-    labeled, pool, n = problem.labeled, problem.pool, len(problem.y)
+    """Two classes with a kernel. A row's gain rises with its output, so the outputs can rank."""
+    labeled, pool, n = problem.labeled, problem.pool, len(problem.codes)
+    (signs,) = problem.signs(problem.codes)
     solver = Solver(cache, np.arange(n))
-    set_hinge(solver, problem.y, problem.C)
-    solver.solve(tol)
+    set_hinge(solver, signs, problem.C)
+    solver.solve(settings.tol)
+    last_level = LEVELS[0]
 
-    signs = problem.y.copy()
-    ranked = pool[np.argsort(-solver.outputs[pool], kind="stable")]
-    n_positive = round(problem.positive_share * len(pool))
-    signs[ranked[:n_positive]], signs[ranked[n_positive:]] = 1, -1
-
-    n_iter, status = 0, Status.CONVERGED
-    for number, level in enumerate(LEVELS):
-        if number > 0:
+    def refit(labels: Indices, level: float) -> tuple[Floats, bool]:
+        nonlocal last_level
+        if level > last_level:
             # Most of the pool sits at 0 or at its cost, and will at this level too.
             kept = solver.a[labeled]
-            solver.scale(level / LEVELS[number - 1])
-            solver.a[labeled] = kept
-        costs = np.where(problem.y, problem.C, level * problem.C_unlabeled)
-        set_hinge(solver, signs, costs)
-        refits, solved, stable = switch_until_stable(solver.smo, pool, tol, max_iter)
-        signs = solver.linear.copy()
-        n_iter = max(n_iter, refits)
-        progress((number + 1) / len(LEVELS))
-        if not solved:
-            status = Status.UNSOLVED
-            break
-        if not stable:
-            status = Status.MAX_ITER
+            solver.scale(level / last_level)
+            solver.a[labeled], last_level = kept, level
+        signs[pool] = 2 * labels - 1
+        solver.a[signs != solver.linear] *= -1
+        set_hinge(solver, signs, problem.costs(level))
+        solved = solver.solve(settings.tol) is Status.CONVERGED
+        return problem.by_class(solver.outputs[None, pool]), solved
 
+    start = problem.by_class(solver.outputs[None, pool])
+    n_iter, status = switch_by_levels(refit, start, problem, settings, progress)
     f = solver.outputs[:n] + solver.bias
-    costs[pool] = problem.C_unlabeled
-    objective = solver.half_norm + float(costs @ hinge(signs * f))
+    objective = solver.half_norm + float(problem.costs() @ hinge(signs * f))
     return Machine(solver.coef[:n], solver.bias, f, objective, solver.gap, n_iter, status)

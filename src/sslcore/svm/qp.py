@@ -40,6 +40,11 @@ class Solver:
         return float(self.coef @ self.outputs) / 2
 
     @property
+    def dual(self) -> float:
+        """The value being maximised."""
+        return float(self.linear @ self.a) - self.half_norm
+
+    @property
     def gap(self) -> float:
         """The duality gap: Σ over variables of max over the box of (a' - a)(slope - bias)."""
         residual = self.linear - self.outputs[self.row] - self.bias

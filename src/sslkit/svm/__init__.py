@@ -1,5 +1,7 @@
 """Margin methods."""
 
+from sslkit.svm.linear_tsvm import LinearTSVM
+from sslkit.svm.s3vm import s3vm_objective
 from sslkit.svm.tsvm import TSVM
 
-__all__ = ["TSVM"]
+__all__ = ["TSVM", "LinearTSVM", "s3vm_objective"]

@@ -1,6 +1,6 @@
 """The exact kernel TSVM."""
 
-import warnings
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -19,24 +19,23 @@ from sslcore.kernels.functions import (
     precomputed_gram,
 )
 from sslcore.kernels.moments import moments_of
-from sslcore.s3vm.one_vs_rest import OPTIMISERS, Settings, fit_one_vs_rest
-from sslkit.base import CALLER, BaseSemiSupervised, Outcome
+from sslcore.s3vm.branch_and_bound import MAX_ROWS
+from sslcore.s3vm.kernel_fit import DUAL, PRIMAL, fit_kernel
+from sslkit.base import Outcome
 from sslkit.labels import Labels
+from sslkit.svm.s3vm import BaseS3VM
 from sslkit.validation import MEGABYTE, check_choice, check_count, check_memory, check_number
 
 KERNELS = ("rbf", "linear", "poly", "precomputed")
-DEFAULT_C = 10.0  # for a kernel whose diagonal is near 1
-POOL_WEIGHT = 2.0  # of the whole pool, against all the labeled rows
-SMALL_POOL = 3  # rows a class
 
 
-class TSVM(BaseSemiSupervised):
+class TSVM(BaseS3VM):
     """Transductive support vector machine: a boundary that also keeps clear of unlabeled rows.
 
-    It minimises ½‖w‖² + C Σ_labeled H(y f) + C_unlabeled Σ_pool min(1 + ramp, H(|f|)), where H is
-    the hinge loss, while the pool is balanced by `class_prior` (see `solver`). More than two
-    classes are fitted one against the rest. Time is about quadratic in the rows; memory is the
-    cache, a copy of X, and each thread's scratch.
+    It minimises ½‖w‖² + C Σ_labeled loss + C_unlabeled Σ_pool loss, while the pool is balanced by
+    `class_prior`; the losses and the balance depend on `solver`. More than two classes have a
+    machine each, against the rest. Time is about quadratic in the rows; memory is the cache, a copy
+    of X, and each thread's scratch. With no unlabeled row, it is the SVM with the hinge loss.
 
     Parameters
     ----------
@@ -51,17 +50,21 @@ class TSVM(BaseSemiSupervised):
     C : float or None, default=None
         The cost of a labeled row's loss. None is 10 over the kernel's scale: 10 for "rbf".
     C_unlabeled : float or None, default=None
-        The cost of an unlabeled row's loss. None is 2 C n_labeled / n_unlabeled, and at most C.
-        0 ignores the pool.
-    solver : {"cccp", "switch"}, default="cccp"
-        The concave-convex procedure, which holds the pool's mean output to its mean label; or
-        label switching, which holds the count of each label.
+        The cost of an unlabeled row's loss. None is C n_labeled / n_unlabeled times 2, or times 10
+        for "gradient" and "continuation", and at most C. 0 ignores the pool.
+    solver : str, default="cccp"
+        "cccp" (the concave-convex procedure), "gradient" and "continuation" hold the pool's mean
+        output to its mean label. "switch" (label switching), "annealing" and "exact" (branch and
+        bound, on at most 1,000 rows) hold the count of each label. "gradient", "continuation" and
+        "annealing" need the whole kernel matrix in the cache.
     ramp : float in (-1, 0], default=-0.3
-        "cccp" pushes a row to neither side while |f| < -ramp. "switch" has no ramp.
+        "cccp" pushes a row to neither side while |f| < -ramp.
     tol : float, default=1e-3
-        How far each convex problem may be from optimal, in units of the margin.
+        The precision of a local optimum, or the gap that "exact" may leave.
     max_iter : int, default=1000
-        The most steps of "cccp", or refits at one cost of "switch", for each class.
+        The most iterations at one stage of a local solver: one cost, temperature or smoothing.
+    time_limit : float, default=60
+        Seconds for "exact", which then warns and keeps the best solution found.
     cache_size : float, default=1024
         Megabytes for rows of the kernel matrix. No more than 4 n_rows² bytes are used.
     class_prior : None, "uniform", mapping or array, default=None
@@ -72,7 +75,7 @@ class TSVM(BaseSemiSupervised):
     verbose : bool, default=False
         Show a progress bar.
     random_state : int, RandomState or None, default=None
-        Taken by every estimator. Both solvers are deterministic and do not draw from it.
+        Taken by every estimator. No solver draws from it.
 
     Attributes
     ----------
@@ -80,9 +83,12 @@ class TSVM(BaseSemiSupervised):
     transduction_ : array of shape (n_rows,)
         The given label of each labeled row, and the predicted one of each other.
     objective_ : float
-        Summed over the machines: one for two classes, otherwise one a class.
+        The solver's own, summed over the machines: one for two classes, otherwise one a class.
+        `s3vm_objective` compares solvers.
+    gap_ : float
+        For "exact" only: the global optimum is at least (1 - gap_) objective_.
     n_iter_ : int
-        The most iterations, as `max_iter` counts them, that any machine took.
+        The most iterations that any stage took; for "exact", the nodes searched.
     C_, C_unlabeled_, gamma_ : float
         The values used; `gamma_` for "rbf" and "poly" only.
     support_, support_vectors_, dual_coef_, intercept_ : arrays
@@ -114,6 +120,7 @@ class TSVM(BaseSemiSupervised):
         ramp: float = -0.3,
         tol: float = 1e-3,
         max_iter: int = 1000,
+        time_limit: float = 60,
         cache_size: float = 1024,
         class_prior: Any = None,
         unlabeled: Any = "auto",
@@ -130,6 +137,7 @@ class TSVM(BaseSemiSupervised):
         self.ramp = ramp
         self.tol = tol
         self.max_iter = max_iter
+        self.time_limit = time_limit
         self.cache_size = cache_size
         self.class_prior = class_prior
         self.unlabeled = unlabeled
@@ -142,28 +150,22 @@ class TSVM(BaseSemiSupervised):
         return tags
 
     def _check_params(self) -> None:
+        super()._check_params()
         if not callable(self.kernel):
             check_choice("kernel, unless it is a callable,", self.kernel, KERNELS)
-        check_choice("solver", self.solver, OPTIMISERS)
+        check_choice("solver", self.solver, DUAL | PRIMAL)
         check_number("gamma", self.gamma, "(0, inf)", also=["scale", "auto"])
         check_count("degree", self.degree, most=100)
         check_number("coef0", self.coef0, "[0, inf)")
-        check_number("C", self.C, "(0, inf)", also=[None])
-        check_number("C_unlabeled", self.C_unlabeled, "[0, inf)", also=[None])
-        check_number("ramp", self.ramp, "(-1, 0]")
-        check_number("tol", self.tol, "[1e-12, 1)")
-        check_count("max_iter", self.max_iter)
         check_number("cache_size", self.cache_size, "(0, inf]")
 
     def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> Outcome:
-        cache_bytes = min(float(self.cache_size) * MEGABYTE, 4.0 * X.shape[0] * (X.shape[0] + 1))
-        check_memory("The kernel cache", cache_bytes, "Lower cache_size.")
-        gram = self._gram(X)
-        self._choose_costs(labels, gram.unit)
-        settings = Settings(
-            self.solver, self.C_, self.C_unlabeled_, self.ramp, self.tol, self.max_iter, cache_bytes
+        cache_bytes = self._cache_bytes(
+            X.shape[0], self.solver if self._uses_pool(labels) else None
         )
-        fit = fit_one_vs_rest(gram, labels.codes, labels.prior, settings, progress)
+        gram = self._gram(X)
+        self._unit, problem = gram.unit, self._problem(labels, gram.unit)
+        fit = fit_kernel(gram, problem, self.solver, self._settings(), cache_bytes, progress)
         del gram  # its copy of X makes room for the support vectors
 
         self.support_ = np.flatnonzero(fit.coef.any(axis=0))
@@ -173,8 +175,9 @@ class TSVM(BaseSemiSupervised):
         if self.kernel == "linear":
             self.coef_ = contrast(self.dual_coef_, self.support_vectors_)
             # The solver may have seen X centred, which moves the bias.
-            self.intercept_ = (fit.outputs - times(X, self.coef_.T)).mean(axis=0)
-        return Outcome(fit.outputs, fit.n_iter, fit.status, fit.objective, fit.n_unreached)
+            self.intercept_ = (fit.outputs.T - times(X, self.coef_.T)).mean(axis=0)
+        self._report_gap(fit.objective, fit.bound)
+        return Outcome(fit.outputs.T, fit.n_iter, fit.status, fit.objective, fit.n_unreached)
 
     def _scores(self, X: Matrix) -> Floats:
         if self.kernel == "linear":
@@ -184,6 +187,35 @@ class TSVM(BaseSemiSupervised):
             coef[self.support_] = self.dual_coef_.T
             return times(X, coef) + self.intercept_
         return self._kernel().expand(self.dual_coef_, self.support_vectors_, X).T + self.intercept_
+
+    def _square_norm(self, scores: Floats) -> float:
+        if self.kernel == "linear":
+            return float(np.vdot(self.coef_, self.coef_))
+        if self.kernel != "precomputed":
+            on_support = self._scores(self.support_vectors_)
+        elif len(scores) == self.n_features_in_:
+            on_support = scores[self.support_]
+        else:
+            raise ValueError("X must be the square kernel matrix that the model was fitted on.")
+        return float(np.vdot(self.dual_coef_.T, on_support - self.intercept_))
+
+    def _cache_bytes(self, n: int, optimiser: str | None) -> float:
+        """What the cache will take. Sizes that the optimiser cannot touch are refused."""
+        whole, allowed = 4.0 * n * (n + 1), float(self.cache_size) * MEGABYTE
+        if optimiser == "exact" and n > MAX_ROWS:
+            raise ValueError(
+                f"solver='exact' takes time exponential in the pool. It takes at most {MAX_ROWS:,} "
+                f"rows, and X has {n:,}. Use solver='annealing' or 'cccp'."
+            )
+        if optimiser in PRIMAL and whole > allowed:
+            raise ValueError(
+                f"solver={optimiser!r} needs the whole kernel matrix. Raise cache_size to "
+                f"{math.ceil(whole / MEGABYTE)}, or use solver='cccp' or LinearTSVM."
+            )
+        check_memory(
+            "The kernel cache", min(whole, allowed), "Lower cache_size, or use LinearTSVM."
+        )
+        return min(whole, allowed)
 
     def _gram(self, X: Matrix) -> Gram:
         if self.kernel == "linear":
@@ -202,16 +234,3 @@ class TSVM(BaseSemiSupervised):
         if self.kernel == "poly":
             return Polynomial(self.gamma_, int(self.degree), float(self.coef0))
         return Rbf(self.gamma_)
-
-    def _choose_costs(self, labels: Labels, unit: float) -> None:
-        n_pool = int(labels.pool.sum())
-        n_labeled = len(labels.codes) - n_pool
-        self.C_ = DEFAULT_C / unit if self.C is None else float(self.C)
-        rule = self.C_ * min(1, POOL_WEIGHT * n_labeled / max(n_pool, 1))
-        self.C_unlabeled_ = rule if self.C_unlabeled is None else float(self.C_unlabeled)
-        if 0 < n_pool < SMALL_POOL * len(labels.classes) and self.C_unlabeled_ > 0:
-            warnings.warn(
-                f"Holding only {n_pool} unlabeled rows to the class prior can distort the model. "
-                "Add more, or pass C_unlabeled=0 to fit on the labeled rows alone.",
-                stacklevel=CALLER + 1,
-            )

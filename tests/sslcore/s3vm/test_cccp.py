@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose
 
 from sslcore._base.status import Status
 from sslcore.s3vm.cccp import fit_cccp
-from sslcore.s3vm.problem import Problem
-from tests.problems import overlapping, rbf_cache
+from sslcore.s3vm.problem import Settings
+from tests.problems import overlapping, rbf_cache, two_class_problem
 from tests.reference import s3vm as reference
 
 
@@ -21,8 +21,11 @@ def test_every_step_equals_the_twins(seed, ramp, share):
     X, y = overlapping(90, 10, seed)
     cache, K = centred_cache(X, y)
     f, objectives = reference.cccp(K, y, 5.0, 0.8, 2 * share - 1, ramp)
-    problem = Problem(y, 5.0, 0.8, share, ramp)
-    machines = [fit_cccp(cache, problem, 1e-8, steps + 1) for steps in range(len(objectives))]
+    problem = two_class_problem(y, 5.0, 0.8, share)
+    machines = [
+        fit_cccp(cache, problem, Settings(1e-8, steps + 1, ramp))
+        for steps in range(len(objectives))
+    ]
     assert_allclose([machine.objective for machine in machines], objectives, rtol=1e-5)
     assert_allclose(machines[-1].outputs, f, atol=1e-4)
     assert machines[-1].status is Status.CONVERGED
@@ -33,11 +36,11 @@ def test_every_step_equals_the_twins(seed, ramp, share):
 def test_the_objective_never_rises_and_the_balance_holds_at_every_step(ramp):
     X, y = overlapping(900, 20)
     cache, K = centred_cache(X, y)
-    problem = Problem(y, 10.0, 0.3, 0.35, ramp)
-    n_steps = fit_cccp(cache, problem, 1e-6, 1000).n_iter
+    problem = two_class_problem(y, 10.0, 0.3, 0.35)
+    n_steps = fit_cccp(cache, problem, Settings(1e-6, ramp=ramp)).n_iter
     objectives = []
     for steps in range(1, n_steps + 1):
-        machine = fit_cccp(cache, problem, 1e-6, steps)
+        machine = fit_cccp(cache, problem, Settings(1e-6, steps, ramp))
         f = K @ machine.coef + machine.bias
         objectives.append(
             reference.objective(machine.coef @ K @ machine.coef / 2, f, y, 10, 0.3, ramp)
@@ -52,7 +55,7 @@ def test_the_objective_never_rises_and_the_balance_holds_at_every_step(ramp):
 
 def test_the_balance_does_not_depend_on_tol():
     X, y = overlapping(400, 20)
-    machine = fit_cccp(centred_cache(X, y)[0], Problem(y, 10.0, 0.5, 0.8, -0.3), 0.2, 1000)
+    machine = fit_cccp(centred_cache(X, y)[0], two_class_problem(y, 10.0, 0.5, 0.8), Settings(0.2))
     assert machine.outputs[y == 0].mean() == pytest.approx(0.6, abs=1e-5)
 
 
@@ -60,5 +63,5 @@ def test_steps_and_classes_share_the_cache():
     X, y = overlapping(400, 20)
     cache, _ = centred_cache(X, y)
     for signs in (y, -y):
-        assert fit_cccp(cache, Problem(signs, 10.0, 0.5, 0.5, -0.3), 1e-3, 1000).n_iter > 1
+        assert fit_cccp(cache, two_class_problem(signs, 10.0, 0.5), Settings()).n_iter > 1
     assert cache.rows_computed == len(X)

@@ -6,15 +6,16 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from sslcore._base import _openmp
-from sslcore.kernels.functions import Rbf
-from sslcore.s3vm.one_vs_rest import Settings, _fit_all, fit_one_vs_rest
+from sslcore.s3vm.one_vs_rest import _fit_all, fit_one_vs_rest
+from sslcore.s3vm.problem import Problem, Settings
+from sslcore.s3vm.switching import fit_switching
 from tests.problems import blobs, rbf_cache
 
 
 def fit(progress):
     X, y, _ = blobs(6, n=600)
-    settings = Settings("switch", 10, 1, ramp=0, tol=1e-3, max_iter=100, cache_bytes=1e8)
-    return fit_one_vs_rest(Rbf(0.01).gram(X), y, np.full(6, 1 / 6), settings, progress)
+    problem = Problem(y, np.full(6, 1 / 6), 10, 1)
+    return fit_one_vs_rest(fit_switching, rbf_cache(X, 0.01)[0], problem, Settings(), progress)
 
 
 def test_progress_runs_to_one():

@@ -1,0 +1,1 @@
+"""Convex solvers that touch the rows only through products, all classes in one pass."""

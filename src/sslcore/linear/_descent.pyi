@@ -1,0 +1,14 @@
+from typing import Any
+
+from typing_extensions import disjoint_base
+
+from sslcore._base.types import Floats
+from sslcore.linear._products import DenseRows, SparseRows
+
+@disjoint_base
+class Descent:
+    # Cython memoryviews of float64.
+    a: Any
+    pull: Any
+    def __init__(self, rows: DenseRows | SparseRows, b: Floats) -> None: ...
+    def solve(self, tol: float) -> bool: ...

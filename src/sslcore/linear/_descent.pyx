@@ -1,0 +1,139 @@
+"""Dual coordinate descent (Hsieh, Chang, Lin, Keerthi and Sundararajan 2008). For each machine,
+
+    maximise  Σ a (ζ - b) - ½‖Σ_i (a_i0 + a_i1) z_i‖²,  each a between 0 and its `pull`.
+
+Row i has two variables, with ζ = +1 and ζ = -1, and f_i = w·z_i + b for a given b. The rows are
+z = x - centre, which for a sparse x is never formed: with v = Σ a x and s = Σ a,
+
+    w·z_i = x_i·v - centre·v - s centre·z_i.
+
+A visit to a row serves every machine. Rows that rest on their bounds are left out until the
+others have converged.
+"""
+
+import numpy as np
+
+from libc.math cimport INFINITY, fabs
+from libc.stdint cimport uint64_t
+
+from sslcore._base.parallel cimport check_interrupt
+from sslcore._base.types cimport intp
+from sslcore.linear._products cimport Rows, Table
+
+
+cdef enum:
+    MAX_SWEEPS = 2000  # in visits, over the number of rows
+    MIN_VISITS = 20_000_000
+
+
+cdef class Descent:
+    """The solver and its state. Change `pull` between solves: each starts warm.
+
+    `a` and `pull` have the shape (rows, machines, 2).
+    """
+
+    cdef readonly double[:, :, ::1] a, pull
+    cdef Rows rows
+    cdef intp m
+    cdef double centre_norm, interrupt_due
+    cdef const double[::1] b, square_norms
+    cdef double[::1] overlaps, weights, s, centre_v, f, change
+    cdef Table v
+    cdef intp[::1] order
+    cdef uint64_t random
+
+    def __init__(self, Rows rows not None, const double[::1] b):
+        cdef intp n = rows.n_rows
+        self.rows, self.b, self.m, self.square_norms = rows, b, b.shape[0], rows.square_norms()
+        self.centre_norm = np.dot(rows.centre, rows.centre)
+        self.overlaps = rows.products(np.asarray(rows.centre)[None])[0]  # centre·z
+        self.a, self.pull = np.zeros((2, n, self.m, 2))
+        self.v = rows.layout(self.m, False)
+        self.weights = np.zeros(rows.n_features * self.v.line)
+        self.v.at = &self.weights[0]
+        self.s, self.centre_v, self.f, self.change = np.zeros((4, self.m))
+        self.order = np.arange(n, dtype=np.intp)
+
+    def solve(self, double tol):
+        """Sweep until no variable's slope is wrong by more than tol; say if it came to that."""
+        cdef intp n = self.rows.n_rows, n_active = n, swept, i
+        cdef intp visits_left = max(MAX_SWEEPS * n, <intp> MIN_VISITS)
+        cdef double violation = INFINITY, goal = INFINITY
+        with nogil:
+            for i in range(n):
+                self._clip(i)
+            while visits_left > 0:
+                swept, visits_left = n_active, visits_left - n_active
+                violation = self._sweep(&n_active, violation)
+                if swept == n:
+                    if violation <= tol:
+                        break
+                    goal = max(violation / 10, tol)
+                elif violation <= goal:  # look at every row again
+                    n_active = n
+        return visits_left > 0
+
+    cdef double _sweep(self, intp* n_active, double rest) except -1 nogil:
+        """Visit the active rows in a random order, and return the worst violation met.
+
+        A row leaves the active ones if all its variables press on a bound by more than `rest`.
+        """
+        cdef intp k = 0, other
+        cdef double worst = 0, violation
+        while k < n_active[0]:
+            if k % 256 == 0:
+                check_interrupt(&self.interrupt_due)
+            self.random = self.random * 6364136223846793005ULL + 1442695040888963407ULL
+            other = k + <intp> ((self.random >> 32) * <uint64_t> (n_active[0] - k) >> 32)
+            self.order[k], self.order[other] = self.order[other], self.order[k]
+            violation = self._visit(self.order[k])
+            worst = max(worst, violation)
+            if violation < -rest:
+                n_active[0] -= 1
+                self.order[k], self.order[n_active[0]] = self.order[n_active[0]], self.order[k]
+            else:
+                k += 1
+        return worst
+
+    cdef double _visit(self, intp i) noexcept nogil:
+        """Optimise row i's variables. Returns their worst violation: negative if all are pinned."""
+        cdef double curvature = max(self.square_norms[i], 1e-12), worst = -INFINITY
+        cdef double f, slope, a, low, high
+        cdef intp c, side
+        self.rows.gather(i, 1, self.v, &self.f[0], 1)
+        for c in range(self.m):
+            f = self.f[c] - self.centre_v[c] - self.s[c] * self.overlaps[i] + self.b[c]
+            self.change[c] = 0
+            for side in range(2):
+                a, slope = self.a[i, c, side], 1 - 2 * side - f
+                low, high = min(self.pull[i, c, side], 0), max(self.pull[i, c, side], 0)
+                if low < high:
+                    worst = max(worst, slope if a == low else -slope if a == high else fabs(slope))
+                    self.a[i, c, side] = min(max(a + slope / curvature, low), high)
+                    self.change[c] += self.a[i, c, side] - a
+                    f += (self.a[i, c, side] - a) * self.square_norms[i]
+        if worst > 0:
+            self._follow(i)
+        return worst
+
+    cdef void _clip(self, intp i) noexcept nogil:
+        cdef intp c, side
+        cdef double a, pull
+        cdef bint moved = False
+        for c in range(self.m):
+            self.change[c] = 0
+            for side in range(2):
+                a, pull = self.a[i, c, side], self.pull[i, c, side]
+                self.a[i, c, side] = min(max(a, min(pull, 0)), max(pull, 0))
+                self.change[c] += self.a[i, c, side] - a
+            moved |= self.change[c] != 0
+        if moved:
+            self._follow(i)
+
+    cdef void _follow(self, intp i) noexcept nogil:
+        """Bring v, s and centre·v in line with the change in row i's variables."""
+        cdef intp c
+        self.rows.scatter(i, 1, self.v, &self.change[0], 1)
+        for c in range(self.m):
+            self.s[c] += self.change[c]
+            self.centre_v[c] += self.change[c] * (self.overlaps[i] + self.centre_norm)

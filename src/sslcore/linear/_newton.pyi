@@ -1,0 +1,26 @@
+from typing_extensions import disjoint_base
+
+from sslcore._base.types import Floats
+from sslcore.optim.space import Space
+
+@disjoint_base
+class Newton:
+    w: Floats
+    b: Floats
+    f: Floats
+    p: Floats
+    costs: Floats
+    objective: float
+    decrease: float
+    n_products: int
+    def __init__(
+        self,
+        space: Space,
+        p: Floats,
+        costs: Floats,
+        w: Floats | None = None,
+        b: Floats | None = None,
+    ) -> None: ...
+    def solve(self, tol: float) -> bool: ...
+    def step(self, tol: float, slack: float) -> bool: ...
+    def coast(self, momentum: float) -> None: ...

@@ -1,0 +1,87 @@
+"""The space of X's own columns."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import scipy.sparse as sp
+
+from sslcore._base.types import Floats, Indices, Matrix
+from sslcore.kernels.moments import Moments
+from sslcore.linear._products import DenseRows, SparseRows
+from sslcore.optim._passes import row_dots
+
+COMPACT_BELOW = 0.75  # the share of columns in use under which the others are dropped
+FLOAT32_ERROR = 1e-4  # the finest tol that sums in float32 serve, on rows of unit length
+
+
+@dataclass(frozen=True)
+class FeatureSpace:
+    """z = scale (x - origin), on the `columns` of the user's X that are kept in this X."""
+
+    X: Matrix
+    columns: Indices | slice
+    scale: float
+    origin: Floats
+    size: int
+    may_narrow: bool = False
+
+    @cached_property
+    def rows(self) -> DenseRows | SparseRows:
+        if sp.issparse(self.X):
+            return SparseRows(self.X, self.origin, self.scale, self.may_narrow)
+        return DenseRows(self.X, self.origin, self.scale)
+
+    def outputs(self, w: Floats) -> Floats:
+        return self.rows.products(w)
+
+    def combine(self, coef: Floats) -> Floats:
+        return self.rows.combine(coef)
+
+    def inner(self, u: Floats, v: Floats) -> Floats:
+        return row_dots(u, v)
+
+    def square_norms(self) -> Floats:
+        return self.rows.square_norms()
+
+    def of_rows(self, some: Indices) -> Self:
+        """The same weights, seen from fewer rows."""
+        return replace(self, X=self.X[some])
+
+    def in_terms_of_x(self, w: Floats, b: Floats, n_features: int) -> tuple[Floats, Floats]:
+        """The coefficients and intercepts that give w·z + b from x."""
+        coef = np.zeros((len(w), n_features))
+        coef[:, self.columns] = self.scale * w
+        return coef, b - self.scale * (w @ self.origin)
+
+
+def feature_space(X: Matrix, moments: Moments, members: Indices, tol: float) -> FeatureSpace:
+    """The space in which these rows have mean 0, and all rows a total variance of 1.
+
+    Its products may be taken in float32, if their rounding is then far below tol.
+    """
+    if X.size == 0:  # no value is stored: one column of zeros stands for all
+        return FeatureSpace(np.zeros((X.shape[0], 1)), slice(1), 0.0, np.zeros(1), 1)
+    X, columns = _compact(X, moments) if sp.issparse(X) else (X, slice(None))
+    mean = moments.mean if moments.used is not None else moments.mean[columns]
+    space = FeatureSpace(X, columns, 1.0, mean, X.shape[1])
+    shares = np.zeros((1, X.shape[0]))
+    shares[0, members] = 1 / len(members)
+    scale = moments.spread**-0.5 if moments.spread else 0.0
+    may_narrow = FLOAT32_ERROR * scale * moments.mean_square**0.5 < tol
+    origin = mean + space.combine(shares)[0]
+    return replace(space, scale=scale, origin=origin, may_narrow=may_narrow)
+
+
+def _compact(X: Matrix, moments: Moments) -> tuple[Matrix, Indices | slice]:
+    """Drop empty columns: hashed features leave most so, and each would cost a weight a class."""
+    if moments.used is not None:
+        used, features = moments.used, np.searchsorted(moments.used, X.indices)
+    else:
+        in_use = np.zeros(X.shape[1], dtype=bool)
+        in_use[X.indices] = True
+        if in_use.mean() >= COMPACT_BELOW:
+            return X, slice(None)
+        used, features = np.flatnonzero(in_use), (np.cumsum(in_use, dtype=np.int32) - 1)[X.indices]
+    return sp.csr_array((X.data, features, X.indptr), shape=(X.shape[0], len(used))), used

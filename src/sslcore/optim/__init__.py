@@ -1,0 +1,1 @@
+"""What optimisers are made of: losses, L-BFGS, and labels held to the class shares."""

@@ -1,0 +1,53 @@
+"""Deterministic annealing (Sindhwani, Keerthi and Chapelle 2006).
+
+The pool gets soft labels p in the class shares, and T times their entropy is taken from the
+squared-hinge objective. When hot, that is convex. Its minimum is followed as T falls, by turns: the
+best p for the outputs, then a Newton step for that p. The turns crawl wherever classes are forming,
+so they are given Nesterov's momentum, which each temperature starts anew.
+"""
+
+import numpy as np
+
+from sslcore._base.status import Status
+from sslcore._base.types import Progress, no_progress
+from sslcore.optim._passes import put_columns
+from sslcore.optim.balance import SoftLabels
+from sslcore.optim.space import Space
+from sslcore.s3vm.problem import Problem, Settings, Solution
+from sslcore.s3vm.square_hinge import SLACK, SquareHinge
+
+TEMPERATURES = 10 / 1.5 ** np.arange(30)  # in units of the loss, for one bit of entropy a row
+FROZEN = 0.01  # impurity
+# Above this impurity, the objective may be low only as all rows sit on the commonest class's side.
+DECIDED = 0.5
+
+
+def fit_annealing(
+    space: Space, problem: Problem, settings: Settings, progress: Progress = no_progress
+) -> Solution:
+    """Returns the iterate of lowest objective. `max_iter` bounds the turns at one temperature."""
+    model = SquareHinge(space, problem)
+    newton, soft = model.newton, SoftLabels(problem.counts)
+    # Two classes part gradually, and patience there finds a better optimum. Many freeze at once.
+    settled = settings.tol * (0.01 if len(problem.prior) == 2 else 0.3)
+    lowest, w, b = np.inf, newton.w, newton.b
+    n_iter, status = 0, Status.CONVERGED
+    newton.step(settings.tol, SLACK)
+    for temperature in TEMPERATURES / np.log2(len(problem.prior)):
+        for turn in range(settings.max_iter):
+            newton.coast(turn / (turn + 3))
+            soft.update(model.gains(), temperature)
+            put_columns(newton.p, problem.pool, soft.p[-len(newton.p) :])
+            newton.step(settings.tol, SLACK)
+            n_iter, impurity = max(n_iter, turn + 1), soft.impurity()
+            if impurity < DECIDED and (objective := model.objective()) < lowest:
+                lowest, w, b = objective, newton.w.copy(), newton.b.copy()
+            progress(1 - impurity)
+            if newton.decrease <= settled * newton.objective:
+                break
+        else:
+            status = Status.MAX_ITER
+        if impurity < FROZEN:
+            break
+    objective = lowest if lowest < np.inf else model.objective()  # equal rows never part
+    return Solution(w, b, space.outputs(w) + b[:, None], objective, n_iter, status)

@@ -1,0 +1,99 @@
+"""Descent on a smooth S3VM (Chapelle and Zien 2005; Chapelle, Chi and Zien 2006):
+
+    minimise  ½‖w‖² + C Σ_labeled H(y f)² + C_unlabeled Σ_pool exp(-s f²).
+
+The space is centred on the pool, so fixing the bias at the pool's mean label keeps the balance and
+leaves no constraint. Both methods follow the minimum through a sequence of easier objectives.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from sslcore._base.types import Floats, Progress, no_progress
+from sslcore.optim._passes import bumps
+from sslcore.optim.lbfgs import Lbfgs, Loss
+from sslcore.optim.losses import SHARPNESS, bump_shape, square_hinge
+from sslcore.optim.space import Space
+from sslcore.s3vm.problem import Problem, Settings, Solution
+
+STEPS = 10
+LOOSE = 3  # times tol, for every objective but the last
+
+
+def fit_gradient(
+    space: Space, problem: Problem, settings: Settings, progress: Progress = no_progress
+) -> Solution:
+    """The pool's cost doubles at each step."""
+    sharp = np.zeros(len(problem.codes))
+    losses = (smooth_loss(problem, level, sharp) for level in 2.0 ** np.arange(-STEPS, 0))
+    return _follow(space, problem, losses, settings, progress)
+
+
+def fit_continuation(
+    space: Space, problem: Problem, settings: Settings, progress: Progress = no_progress
+) -> Solution:
+    """The objective is convolved with exp(-‖w‖² / γ), from a γ that makes it convex down to 0.
+
+    That gives row i's output the variance γ ‖z_i‖² / 2. The labeled loss is convex as it is, and
+    sparing it leads to a lower minimum about as often as not: so both ways are followed.
+    """
+    square_norms = space.square_norms()
+    first = convex_smoothing(space, problem, square_norms)
+    last = 1 / (20 * SHARPNESS * (square_norms.max() or 1))  # adds 5% to any bump's variance
+    widths = np.geomspace(max(first, last), last, STEPS)
+
+    def follow(smoothed: Floats, before: float) -> Solution:
+        losses = (smooth_loss(problem, 1, width * smoothed / 2) for width in widths)
+        return _follow(space, problem, losses, settings, lambda done: progress(before + done / 2))
+
+    ends = follow(square_norms, 0), follow(square_norms * (problem.codes < 0), 0.5)
+    return min(ends, key=lambda solution: solution.objective)
+
+
+def smooth_loss(problem: Problem, level: float, variance: Floats) -> Loss:
+    """The loss at this share of the pool's cost, averaged over outputs with this variance."""
+    labeled = problem.labeled
+    y = problem.signs(problem.codes[labeled])
+    heights, rates = bump_shape(variance)
+    heights *= level * problem.C_unlabeled * (problem.codes < 0)
+
+    def loss(f: Floats) -> tuple[Floats, Floats]:
+        values, slopes = bumps(f, heights, rates)
+        losses, derivatives = square_hinge(y * f[:, labeled], variance[labeled])
+        slopes[:, labeled] = problem.C * y * derivatives
+        return values + problem.C * losses.sum(axis=1), slopes
+
+    return loss
+
+
+def convex_smoothing(space: Space, problem: Problem, square_norms: Floats) -> float:
+    """(2 C_unlabeled λ)^⅔ / s^⅓, with λ the top eigenvalue of Σ_pool z zᵀ / ‖z‖³.
+
+    A bump's curvature is at least -2s (s γ ‖z‖²)^(-3/2), so from here on ½‖w‖² outweighs them all.
+    """
+    counted = (problem.codes < 0) & (square_norms > 1e-6)  # a row at the centre bends nothing
+    weights = counted * np.where(counted, square_norms, 1) ** -1.5
+    outputs, top = np.random.default_rng(0).standard_normal((1, len(weights))), 0.0
+    for _ in range(100):  # the power method
+        vector = space.combine(weights * outputs)
+        (length,) = np.sqrt(space.inner(vector, vector))
+        previous, top = top, length
+        if abs(top - previous) <= 1e-3 * top:
+            break
+        outputs = space.outputs(vector / length)
+    return (2 * problem.C_unlabeled * top) ** (2 / 3) / SHARPNESS ** (1 / 3)
+
+
+def _follow(
+    space: Space, problem: Problem, easier: Iterable[Loss], settings: Settings, progress: Progress
+) -> Solution:
+    """Minimise each easier loss in turn, then the true one. `max_iter` bounds one of these."""
+    solver, counts = Lbfgs(space, problem.mean_label), [1]
+    for number, loss in enumerate(easier, 1):
+        counts.append(solver.minimise(loss, LOOSE * settings.tol, settings.max_iter)[0])
+        progress(number / (STEPS + 1))
+    loss = smooth_loss(problem, 1, np.zeros(len(problem.codes)))
+    n_iter, status = solver.minimise(loss, settings.tol, settings.max_iter)
+    objective = float(solver.objectives.sum())
+    return Solution(solver.w, problem.mean_label, solver.f, objective, max(n_iter, *counts), status)

@@ -1,0 +1,58 @@
+"""Label switching with the squared hinge (Sindhwani and Keerthi 2006), all classes at once.
+
+Where features outnumber rows, a row's label pulls its own output to its own side, and so it never
+seems to gain by a switch. Rows are therefore ranked without that pull, for as long as the refits
+show that this lowers the objective. After that, or with no such pull, every switch is sure to.
+"""
+
+import numpy as np
+
+from sslcore._base.types import Floats, Indices, Progress, no_progress
+from sslcore.linear.features import FeatureSpace
+from sslcore.s3vm.problem import Problem, Settings, Solution
+from sslcore.s3vm.square_hinge import SLACK, SquareHinge, fit_supervised
+from sslcore.s3vm.switching import switch_by_levels
+
+
+def fit_multiswitch(
+    space: FeatureSpace, problem: Problem, settings: Settings, progress: Progress = no_progress
+) -> Solution:
+    model = SquareHinge(space, problem, fit_supervised(space, problem, settings.tol))
+    refit = _Refit(model, space, settings.tol)
+    n_iter, status = switch_by_levels(refit, model.gains(), problem, settings, progress)
+    newton = model.newton
+    return Solution(newton.w, newton.b, newton.f, model.objective(), n_iter, status)
+
+
+class _Refit:
+    def __init__(self, model: SquareHinge, space: FeatureSpace, tol: float) -> None:
+        pool = model.problem.pool
+        self.model, self.tol = model, tol
+        self.square_norms, self.most_leverage = space.square_norms()[pool], space.size / len(pool)
+        self.labels, self.level, self.objective = np.full(len(pool), -1), 0.0, np.inf
+        self.leverage: Floats | None = None
+
+    def __call__(self, labels: Indices, level: float) -> tuple[Floats, bool]:
+        problem, newton = self.model.problem, self.model.newton
+        moved = np.flatnonzero(labels != self.labels)
+        self.labels[moved] = labels[moved]
+        newton.p[:, problem.pool[moved]] = labels[moved] == problem.targets[:, None]
+        if level > self.level:
+            self._rise_to(level)
+        if level < 1:
+            solved = True
+            newton.step(self.tol, SLACK)
+        else:
+            solved = newton.solve(self.tol)
+        if newton.objective > (1 - self.tol / 10) * self.objective:
+            self.leverage = None
+        self.objective = newton.objective
+        return self.model.gains(self.leverage), solved
+
+    def _rise_to(self, level: float) -> None:
+        """A row alone would have the leverage t / (1 + t). Together, rows share one a feature."""
+        problem = self.model.problem
+        self.model.newton.costs[problem.pool] = cost = level * problem.C_unlabeled
+        t = 2 * cost * self.square_norms
+        self.leverage = np.minimum(t / (1 + t), self.most_leverage)
+        self.level, self.objective = level, np.inf

@@ -1,0 +1,137 @@
+"""What the two S3VM estimators share, and the objective on which their solvers can be compared."""
+
+import warnings
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_consistent_length
+
+from sslcore._base.types import Floats, Mask
+from sslcore.s3vm.objective import balanced_loss
+from sslcore.s3vm.problem import Problem, Settings
+from sslkit.base import CALLER, BaseSemiSupervised
+from sslkit.labels import Labels, read_answers
+from sslkit.validation import check_count, check_number
+
+DEFAULT_C = 10.0  # for rows whose variance in feature space is near 1
+# The weight of the whole pool against all the labeled rows: for the hinges, and for exp(-3 f²).
+POOL_WEIGHT, SMOOTH_POOL_WEIGHT = 2.0, 10.0
+SMOOTH_SOLVERS = ("gradient", "continuation")
+SMALL_POOL = 3  # rows a class
+
+
+class BaseS3VM(BaseSemiSupervised):
+    C: float | None
+    C_unlabeled: float | None
+    solver: str
+    ramp: float
+    tol: float
+    max_iter: int
+    time_limit: float
+    _unit: float  # after a fit, the variance of the rows in feature space
+
+    @abstractmethod
+    def _square_norm(self, scores: Floats) -> float:
+        """‖w‖², summed over the machines. `scores` are those of the training rows."""
+
+    def _check_params(self) -> None:
+        _check_costs(self.C, self.C_unlabeled)
+        check_number("ramp", self.ramp, "(-1, 0]")
+        check_number("tol", self.tol, "[1e-12, 1)")
+        check_count("max_iter", self.max_iter)
+        check_number("time_limit", self.time_limit, "(0, inf]")
+
+    def _uses_pool(self, labels: Labels) -> bool:
+        return bool(labels.pool.any()) and self.C_unlabeled != 0
+
+    def _settings(self) -> Settings:
+        return Settings(
+            float(self.tol), int(self.max_iter), float(self.ramp), float(self.time_limit)
+        )
+
+    def _problem(self, labels: Labels, unit: float) -> Problem:
+        """Choose the costs, for rows whose variance is `unit`."""
+        weight = SMOOTH_POOL_WEIGHT if self.solver in SMOOTH_SOLVERS else POOL_WEIGHT
+        self.C_, self.C_unlabeled_ = _costs(self.C, self.C_unlabeled, labels.pool, unit, weight)
+        n_pool = int(labels.pool.sum())
+        if self._uses_pool(labels) and n_pool < SMALL_POOL * len(labels.classes):
+            warnings.warn(
+                f"Holding only {n_pool} unlabeled rows to the class prior can distort the model. "
+                "Add more, or pass C_unlabeled=0 to fit on the labeled rows alone.",
+                stacklevel=CALLER + 1,
+            )
+        return Problem(labels.codes, labels.prior, self.C_, self.C_unlabeled_)
+
+    def _report_gap(self, objective: float, bound: float) -> None:
+        if self.solver == "exact":
+            self.gap_ = max(1 - bound / objective, 0.0) if objective > 0 else 0.0
+
+
+def s3vm_objective(
+    model: BaseS3VM, X: Any, y: Any, *, C: float | None = None, C_unlabeled: float | None = None
+) -> float:
+    """Score a fitted `TSVM` or `LinearTSVM` on one objective, whatever its solver. Lower is better.
+
+    Each solver's own `objective_` has its own loss and balance. This one is
+
+        ½‖w‖² + C Σ_labeled H(y f) + C_unlabeled Σ_pool H(y f),
+
+    summed over the machines, where H is the hinge loss and the pool has the best labels y among
+    those in the shares `class_prior_`. It is what `TSVM(solver="exact")` minimises.
+
+    Parameters
+    ----------
+    model : TSVM or LinearTSVM, fitted
+    X, y
+        As they were given to `fit`.
+    C, C_unlabeled : float or None, default=None
+        None is the model's own parameter; if that is None too, the default solver's choice, so that
+        models which differ only in `solver` are scored alike.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> from sslkit import TSVM
+    >>> X, y = make_moons(100, noise=0.05, random_state=0)
+    >>> y[4:] = -1
+    >>> settings = {"gamma": 2, "C_unlabeled": 10, "class_prior": "uniform"}
+    >>> local, best = (TSVM(solver=name, **settings).fit(X, y) for name in ("cccp", "exact"))
+    >>> s3vm_objective(best, X, y) < s3vm_objective(local, X, y)
+    True
+    """
+    if not isinstance(model, BaseS3VM):
+        raise TypeError(
+            f"model must be a TSVM or a LinearTSVM, got {type(model).__name__}. "
+            "Of a pipeline, pass the last step, and X as that step saw it."
+        )
+    _check_costs(C, C_unlabeled)
+    scores = model._checked_scores(X)
+    answers, labeled = read_answers(y, model.unlabeled, model.classes_)
+    check_consistent_length(scores, labeled)
+    known = answers[:, None] == model.classes_
+    if not known.any(axis=1).all():
+        raise ValueError(
+            f"y holds a class that is not among the model's, {model.classes_.tolist()}."
+        )
+    codes = np.full(len(labeled), -1, dtype=np.intp)
+    codes[labeled] = known.argmax(axis=1)
+    C = model.C if C is None else C
+    C_unlabeled = model.C_unlabeled if C_unlabeled is None else C_unlabeled
+    costs = _costs(C, C_unlabeled, ~labeled, model._unit, POOL_WEIGHT)
+    loss = balanced_loss(scores.T, Problem(codes, model.class_prior_, *costs))
+    return model._square_norm(scores) / 2 + loss
+
+
+def _costs(
+    C: float | None, C_unlabeled: float | None, pool: Mask, unit: float, weight: float
+) -> tuple[float, float]:
+    """By Zien's rule, C is a constant over the variance of the rows."""
+    C = DEFAULT_C / unit if C is None else float(C)
+    rule = C * min(1, weight * int(np.sum(~pool)) / max(int(np.sum(pool)), 1))
+    return C, float(rule if C_unlabeled is None else C_unlabeled)
+
+
+def _check_costs(C: Any, C_unlabeled: Any) -> None:
+    check_number("C", C, "(0, inf)", also=[None])
+    check_number("C_unlabeled", C_unlabeled, "[0, inf)", also=[None])
