@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from bench.datasets import Task, mnist, mnist_parity
-from sslkit import TSVM
+from bench.datasets import Task, mnist, mnist_parity, newsgroups, secstr
+from sslkit import TSVM, LinearTSVM
 
 GAMMA, C = 0.0128, 10.0
+LAMBDA = 0.001  # SVMlin's; its λu is 1
 
-Case = tuple[Task, TSVM]
+Case = tuple[Task, TSVM | LinearTSVM]
 
 
 def cccp(n_unlabeled: int = 11_882) -> Case:
@@ -28,11 +29,33 @@ def ten_classes(n_unlabeled: int = 40_000) -> Case:
     return mnist(list(range(10)), 1000, n_unlabeled), TSVM(gamma=GAMMA, C=C)
 
 
+def like_svmlin(task: Task, solver: str) -> LinearTSVM:
+    C, C_unlabeled = (
+        float(1 / (2 * LAMBDA * rows.sum())) for rows in (task.labeled, ~task.labeled)
+    )
+    return LinearTSVM(C, C_unlabeled=C_unlabeled, solver=solver)
+
+
+def multiswitch(n_extra: int = 0) -> Case:
+    task = secstr(n_extra)
+    return task, like_svmlin(task, "multiswitch")
+
+
+def annealing(n_extra: int = 0) -> Case:
+    task = secstr(n_extra)
+    return task, like_svmlin(task, "annealing")
+
+
+def twenty_classes(seed: int = 0) -> Case:
+    return newsgroups(seed), LinearTSVM(solver="annealing")
+
+
 def without_zeros(task: Task) -> Task:
     """The same rbf kernel from rows that are not sparse, so that it goes through BLAS."""
     return replace(task, X=task.X + 1, X_test=task.X_test + 1)
 
 
 CASES: dict[str, Callable[..., Case]] = {
-    case.__name__: case for case in (cccp, switch, supervised, ten_classes)
+    case.__name__: case
+    for case in (cccp, switch, supervised, ten_classes, multiswitch, annealing, twenty_classes)
 }

@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.preprocessing import normalize
 
 
 @dataclass(frozen=True)
@@ -41,10 +43,40 @@ def load(name: str) -> dict[str, Any]:
 def splits(name: str, key: str) -> Iterator[Task]:
     """A set's stored splits; error is measured on the pool."""
     data = load(name)
-    for labeled in data[key]:
-        y = np.full(len(data["y"]), -1)
-        y[labeled] = data["y"][labeled]
-        yield Task(data["X"], y, data["X"][y < 0], data["y"][y < 0])
+    return (_transductive(data["X"], data["y"], labeled) for labeled in data[key])
+
+
+def secstr(n_extra: int = 0) -> Task:
+    """SecStr one-hot, on its first split of 1,000 labels, and so many of its extra rows."""
+    data = load("book_secstr")
+    codes = np.vstack([data["X"], data["X_extra"][:n_extra]]).astype(np.int32)
+    width = codes.shape[1]
+    columns = np.sort(width * codes + np.arange(width, dtype=np.int32)).ravel()
+    starts = np.arange(0, codes.size + 1, width, dtype=np.int32)
+    X = sp.csr_array((np.ones(codes.size), columns, starts))
+    known = _transductive(X[: len(data["y"])], data["y"], data["labeled_1000"][0])
+    return replace(known, X=X, y=np.append(known.y, np.full(len(codes) - len(known.y), -1)))
+
+
+def newsgroups(seed: int = 0) -> Task:
+    """All posts in sublinear tf-idf. Of a permutation, each group's first ten are labeled."""
+    data = load("newsgroups20")
+    X = TfidfTransformer(sublinear_tf=True).fit_transform(data["X"].astype(np.float64))
+    return _transductive(X, data["y"], _first_of_each_class(data["y"], 10, seed))
+
+
+def two_moons(seed: int = 0) -> Task:
+    data = load("two_moons")
+    return _transductive(data["X"], data["y"], _first_of_each_class(data["y"], 1, seed))
+
+
+def inboxes() -> Iterator[Task]:
+    """Spam task B: the 100 labeled mails with each inbox, as unit-length rows of word presence."""
+    data = load("ecml_spam_b")
+    X, group = normalize((data["X"] > 0).astype(np.float64)), data["group"]
+    for inbox in range(group.max() + 1):
+        rows = np.flatnonzero((group < 0) | (group == inbox))
+        yield _transductive(X[rows], data["y"][rows], np.flatnonzero(group[rows] < 0))
 
 
 def mnist(digits: list[int], n_labeled: int, n_unlabeled: int, seed: int = 0) -> Task:
@@ -68,6 +100,17 @@ def mnist_parity(n_rows: int) -> Task:
     data = load("mnist")
     X, y = data["X"][:n_rows], data["y"][:n_rows]
     return Task(_pixels(X), y % 2, _pixels(data["X_test"]), data["y_test"] % 2)
+
+
+def _first_of_each_class(truth: np.ndarray, count: int, seed: int) -> np.ndarray:
+    order = np.random.default_rng(seed).permutation(len(truth))
+    return np.concatenate([order[truth[order] == label][:count] for label in np.unique(truth)])
+
+
+def _transductive(X: Any, truth: np.ndarray, labeled: np.ndarray) -> Task:
+    y = np.full(len(truth), -1)
+    y[labeled] = truth[labeled]
+    return Task(X, y, X[y < 0], truth[y < 0])
 
 
 def _pixels(images: np.ndarray) -> np.ndarray:

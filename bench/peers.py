@@ -1,6 +1,7 @@
-"""The authors' programs, run from PATH on a two-class task with an rbf kernel.
+"""The authors' programs, run from PATH on a two-class task.
 
-Each is timed by its own CPU clock, which leaves out its reading of files, and has our cache size.
+Each is timed by its own CPU clock, which leaves out its reading of files. Those with a kernel have
+an rbf one, and our cache size.
 """
 
 import re
@@ -16,13 +17,14 @@ import numpy as np
 from sklearn.datasets import dump_svmlight_file
 
 from bench.datasets import Task
-from sslkit import TSVM
+from sslkit import TSVM, LinearTSVM
 
 
 @dataclass(frozen=True)
 class PeerResult:
     cpu: float
     error: float
+    objective: float | None = None
 
 
 def universvm(task: Task, like: TSVM) -> PeerResult | None:
@@ -51,6 +53,29 @@ def svmlight(task: Task, like: TSVM) -> PeerResult | None:
     return PeerResult(
         _last_number(r"Runtime in cpu-seconds: (\S+)", learned),
         100 - _last_number(r"Accuracy on test set: (\S+)%", tested),
+    )
+
+
+def svmlin(task: Task, like: LinearTSVM) -> PeerResult | None:
+    """Multi-switch or annealing, with error on the pool; None if `svmlin` is not on PATH."""
+    if not shutil.which("svmlin"):
+        return None
+    method = {"multiswitch": 2, "annealing": 3}[like.solver]
+    lam = 1 / (2 * like.C_ * task.labeled.sum())
+    lam_pool = 2 * lam * like.C_unlabeled_ * (~task.labeled).sum()
+    with _files(task, unlabeled=0) as folder:
+        lines = [line.partition(" ") for line in (folder / "train").read_text().splitlines()]
+        (folder / "labels").write_text("".join(f"{label}\n" for label, _, _ in lines))
+        (folder / "rows").write_text("".join(f"{row}\n" for _, _, row in lines))
+        printed = _run(
+            f"svmlin -A {method} -W {lam} -U {lam_pool} -R {like.class_prior_[1]} rows labels",
+            folder,
+        )
+        positive = np.loadtxt(folder / "rows.outputs")[~task.labeled] > 0
+    return PeerResult(
+        _last_number(r"took (\S+) seconds", printed),
+        100 * float(np.mean(positive != task.y_test)),
+        _last_number(r"Objective Value = (\S+)", printed),
     )
 
 

@@ -41,7 +41,7 @@ def native_profile() -> Iterator[None]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("case", choices=CASES)
-    parser.add_argument("size", nargs="?", type=int, help="unlabeled rows; for supervised, rows")
+    parser.add_argument("size", nargs="?", type=int, help="the case's argument in bench/cases.py")
     parser.add_argument("--predict", action="store_true", help="profile predict, not fit")
     parser.add_argument("--without-zeros", action="store_true", help="add 1 to every pixel")
     parser.add_argument("--threads", type=int, default=1)

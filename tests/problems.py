@@ -1,10 +1,13 @@
 """Small seeded problems that several test files share."""
 
 import numpy as np
+import scipy.sparse as sp
 from sklearn.datasets import make_blobs
 
 from sslcore.kernels._cache import RowCache
 from sslcore.kernels.functions import Rbf
+from sslcore.kernels.moments import moments_of
+from sslcore.linear.features import feature_space
 from sslcore.s3vm.problem import Problem
 from tests.reference.kernels import rbf
 
@@ -35,6 +38,13 @@ def two_class_problem(y, C, C_unlabeled, share=0.5):
     """From y as ±1, and 0 in a pool of which this share is positive."""
     codes = np.where(y == 0, -1, y > 0)
     return Problem(codes, np.array([1 - share, share]), C, C_unlabeled)
+
+
+def space_of(X, members, tol=1e-9):
+    """The space of X centred on these rows, and its rows z from NumPy."""
+    dense = np.asarray(X.toarray() if sp.issparse(X) else X, dtype=np.float64)
+    Z = (dense - dense[members].mean(axis=0)) / dense.var(axis=0).sum() ** 0.5
+    return feature_space(X, moments_of(X), members, tol), Z
 
 
 def rbf_cache(X, gamma=0.1, n_bytes=1e9):

@@ -2,11 +2,13 @@
 
 import doctest
 import re
+import runpy
 from pathlib import Path
 
 import pytest
 
 import sslkit
+from sslcore.s3vm.kernel_fit import DUAL, PRIMAL
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = [
@@ -28,3 +30,12 @@ def test_docstrings(name):
     result = doctest.DocTestRunner().run(example)
     assert result.attempted > 0
     assert result.failed == 0
+
+
+def test_the_moons_example_draws_every_solver(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("sys.argv", ["moons.py", str(tmp_path / "moons.png")])
+    runpy.run_path(str(ROOT / "examples/moons.py"), run_name="__main__")
+    objectives = dict(re.findall(r"(\w+): objective ([\d.]+)", capsys.readouterr().out))
+    assert set(objectives) == {*DUAL, *PRIMAL}
+    assert min(objectives, key=lambda solver: float(objectives[solver])) == "exact"
+    assert (tmp_path / "moons.png").read_bytes().startswith(b"\x89PNG")

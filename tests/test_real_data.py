@@ -1,10 +1,18 @@
 """Accuracy on public data, by the protocols of docs/benchmarks.md."""
 
+import os
+import re
+import runpy
+
+import numpy as np
 import pytest
 
 from bench import cases
-from bench.datasets import splits
+from bench.datasets import inboxes, splits, two_moons
+from bench.linear import svmlin_objective
 from bench.small_sets import PUBLISHED, mean_error
+from bench.solvers import PUBLISHED_GRADIENT, moons_model
+from bench.text import mean_auc, spam_model
 
 pytestmark = pytest.mark.usefixtures("real_data")
 
@@ -31,3 +39,52 @@ def test_cccp_on_mnist_ends_where_universvm_does(size, objective, error):
 def test_switching_on_mnist_is_as_accurate_as_svmlight():
     task, model = cases.switch(5000)
     assert task.error(model.fit(task.X, task.y)) <= 4.23 + 0.5
+
+
+@pytest.mark.parametrize("name", ["g50c", "text"])
+def test_the_gradient_solver_comes_within_a_point_of_its_published_error(name):
+    key, params, _ = PUBLISHED[name]
+    error = mean_error(splits(name, key), **params, solver="gradient")
+    assert error <= PUBLISHED_GRADIENT[name] + 1
+
+
+@pytest.mark.parametrize(
+    ("case", "svmlin"), [(cases.multiswitch, 0.33057), (cases.annealing, 0.33054)]
+)
+def test_secstr_ends_where_svmlin_does(case, svmlin):
+    task, model = case()
+    model.fit(task.X, task.y)
+    assert svmlin_objective(model, task) == pytest.approx(svmlin, rel=0.002)
+    assert model.objective_ * cases.LAMBDA == pytest.approx(svmlin, rel=0.002)
+
+
+@pytest.mark.parametrize(
+    ("solver", "at_least"),
+    [("switch", 92.3), ("multiswitch", 92.3), ("gradient", 93.5), ("continuation", 93.5)],
+)
+def test_spam_reaches_the_published_auc(solver, at_least):
+    assert mean_auc(spam_model(solver), list(inboxes())) >= at_least
+
+
+def test_the_spam_example_shows_cross_validation_mislead(capsys, monkeypatch):
+    file = f"{os.environ['SSLKIT_DATA']}/ecml_spam_b.npz"
+    monkeypatch.setattr("sys.argv", ["spam.py", file, "--inboxes", "2"])
+    runpy.run_module("examples.spam", run_name="__main__")
+    _, guessed, tuned = np.reshape(
+        re.findall(r"([\d.]+)%", capsys.readouterr().out), (3, 2)
+    ).astype(float)
+    assert tuned[0] > guessed[0]
+    assert tuned[1] < guessed[1]
+
+
+def test_annealing_on_twenty_newsgroups():
+    task, model = cases.twenty_classes()
+    assert task.error(model.fit(task.X, task.y)) <= 20
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_branch_and_bound_proves_the_two_moons(seed):
+    task = two_moons(seed)
+    model = moons_model(task, "exact").fit(task.X, task.y)
+    assert task.error(model) == 0
+    assert model.gap_ <= 1e-3

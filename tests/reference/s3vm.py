@@ -22,8 +22,8 @@ def objective(half_norm, f, y, C, C_pool, ramp):
     return half_norm + C * hinge(y * f)[y != 0].sum() + C_pool * pool_loss.sum()
 
 
-def cccp(K, y, C, C_pool, mean_label, ramp):
-    """The outputs at the end, and the objective after each step."""
+def cccp(K, y, C, C_pool, mean_label, ramp, start=None):
+    """The outputs at the end, and the objective after each step; by default from the SVM's."""
     labeled, pool = np.flatnonzero(y), np.flatnonzero(y == 0)
     rows = np.eye(len(y))
     points = np.vstack([rows[labeled], rows[pool], rows[pool], rows[pool].mean(axis=0)])
@@ -32,7 +32,7 @@ def cccp(K, y, C, C_pool, mean_label, ramp):
     costs = np.where(is_copy, C_pool, C)
     Q = points @ K @ points.T
 
-    f, beta, objectives = svm(K, y, C)[0], None, []
+    f, beta, objectives = svm(K, y, C)[0] if start is None else start, None, []
     while True:
         previous, beta = beta, C_pool * (is_copy & (signs * (points[:-1] @ f) < ramp))
         if np.array_equal(previous, beta):
@@ -54,8 +54,8 @@ def switching(K, y, C, C_pool, positive_share):
     while True:
         costs = np.where(y == 0, cost, C)
         f, half_norm = svm(K, signs, costs)
-        positives = sorted((i for i in pool if signs[i] > 0 and f[i] < 1), key=lambda i: f[i])
-        negatives = sorted((j for j in pool if signs[j] < 0 and f[j] > -1), key=lambda j: -f[j])
+        positives = sorted((i for i in pool if signs[i] > 0), key=lambda i: f[i])
+        negatives = sorted((j for j in pool if signs[j] < 0), key=lambda j: -f[j])
         pairs = [(i, j) for i, j in zip(positives, negatives, strict=False) if f[i] < f[j] - 1e-6]
         for i, j in pairs:
             signs[i], signs[j] = -1, 1

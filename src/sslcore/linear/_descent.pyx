@@ -25,6 +25,8 @@ cdef enum:
     MAX_SWEEPS = 2000  # in visits, over the number of rows
     MIN_VISITS = 20_000_000
 
+cdef double MARGIN = 0.1  # a row that presses on its bounds by more is unlikely to leave them
+
 
 cdef class Descent:
     """The solver and its state. Change `pull` between solves: each starts warm.
@@ -34,12 +36,12 @@ cdef class Descent:
 
     cdef readonly double[:, :, ::1] a, pull
     cdef Rows rows
-    cdef intp m
+    cdef intp m, n_active
     cdef double centre_norm, interrupt_due
     cdef const double[::1] b, square_norms
     cdef double[::1] overlaps, weights, s, centre_v, f, change
     cdef Table v
-    cdef intp[::1] order
+    cdef intp[::1] active
     cdef uint64_t random
 
     def __init__(self, Rows rows not None, const double[::1] b):
@@ -52,48 +54,54 @@ cdef class Descent:
         self.weights = np.zeros(rows.n_features * self.v.line)
         self.v.at = &self.weights[0]
         self.s, self.centre_v, self.f, self.change = np.zeros((4, self.m))
-        self.order = np.arange(n, dtype=np.intp)
+        self.active = np.empty(n, dtype=np.intp)
 
     def solve(self, double tol):
         """Sweep until no variable's slope is wrong by more than tol; say if it came to that."""
-        cdef intp n = self.rows.n_rows, n_active = n, swept, i
+        cdef intp n = self.rows.n_rows, i
         cdef intp visits_left = max(MAX_SWEEPS * n, <intp> MIN_VISITS)
-        cdef double violation = INFINITY, goal = INFINITY
+        cdef double violation, goal
         with nogil:
             for i in range(n):
                 self._clip(i)
             while visits_left > 0:
-                swept, visits_left = n_active, visits_left - n_active
-                violation = self._sweep(&n_active, violation)
-                if swept == n:
-                    if violation <= tol:
-                        break
-                    goal = max(violation / 10, tol)
-                elif violation <= goal:  # look at every row again
-                    n_active = n
+                # All rows are seen in their own order, which memory serves several times as fast.
+                for i in range(n):
+                    self.active[i] = i
+                self.n_active, visits_left = n, visits_left - n
+                violation = self._sweep(MARGIN)
+                if violation <= tol:
+                    break
+                goal = max(violation / 10, tol / 2)
+                while violation > goal and visits_left > 0:
+                    self._shuffle()
+                    visits_left -= self.n_active
+                    violation = self._sweep(min(violation, MARGIN))
         return visits_left > 0
 
-    cdef double _sweep(self, intp* n_active, double rest) except -1 nogil:
-        """Visit the active rows in a random order, and return the worst violation met.
+    cdef double _sweep(self, double rest) except -1 nogil:
+        """Visit the active rows, and return the worst violation met.
 
-        A row leaves the active ones if all its variables press on a bound by more than `rest`.
+        A row stays active unless all its variables press on a bound by more than `rest`.
         """
-        cdef intp k = 0, other
+        cdef intp k, kept = 0
         cdef double worst = 0, violation
-        while k < n_active[0]:
+        for k in range(self.n_active):
             if k % 256 == 0:
                 check_interrupt(&self.interrupt_due)
-            self.random = self.random * 6364136223846793005ULL + 1442695040888963407ULL
-            other = k + <intp> ((self.random >> 32) * <uint64_t> (n_active[0] - k) >> 32)
-            self.order[k], self.order[other] = self.order[other], self.order[k]
-            violation = self._visit(self.order[k])
-            worst = max(worst, violation)
-            if violation < -rest:
-                n_active[0] -= 1
-                self.order[k], self.order[n_active[0]] = self.order[n_active[0]], self.order[k]
-            else:
-                k += 1
+            violation = self._visit(self.active[k])
+            worst, self.active[kept] = max(worst, violation), self.active[k]
+            kept += violation >= -rest
+        self.n_active = kept
         return worst
+
+    cdef void _shuffle(self) noexcept nogil:
+        """Fisher and Yates, on Knuth's linear congruential generator."""
+        cdef intp k, other
+        for k in range(1, self.n_active):
+            self.random = self.random * 6364136223846793005ULL + 1442695040888963407ULL
+            other = (self.random >> 32) * <uint64_t> (k + 1) >> 32
+            self.active[k], self.active[other] = self.active[other], self.active[k]
 
     cdef double _visit(self, intp i) noexcept nogil:
         """Optimise row i's variables. Returns their worst violation: negative if all are pinned."""

@@ -34,7 +34,7 @@ cdef extern from "sslcore/linear/products.h" nogil:
     void gather64(Csr, intp, const double*, intp, intp, double*, intp)
     void scatter32(Csr, intp, float*, intp, intp, const double*, intp)
     void scatter64(Csr, intp, double*, intp, intp, const double*, intp)
-    void load(double*, const char*, bint, intp, const double*, double, intp)
+    void load(double*, const char*, bint, intp, const double*, double, bint, intp)
 
 
 cdef enum:
@@ -209,6 +209,7 @@ cdef class DenseRows(Rows):
     """scale (x - origin), for a float32 or float64 array of any strides, by tiles through BLAS.
 
     A tile is moved as it is read, so an offset costs no digits, and no `centre` is left to take.
+    If `may_narrow`, its values are then rounded as in float32.
     """
 
     cdef object X
@@ -216,11 +217,11 @@ cdef class DenseRows(Rows):
     cdef double scale
     cdef const char* data
     cdef intp row_step, column_step, tile_rows
-    cdef bint wide
+    cdef bint wide, rounded
 
-    def __init__(self, X, const double[::1] origin, double scale):
+    def __init__(self, X, const double[::1] origin, double scale, bint may_narrow=False):
         super().__init__(X.shape[1] * np.arange(len(X) + 1), np.zeros(X.shape[1]))
-        self.X, self.origin, self.scale = X, origin, scale
+        self.X, self.origin, self.scale, self.rounded = X, origin, scale, may_narrow
         self.data, self.wide = <char*> _address(X), X.dtype == np.float64
         self.row_step, self.column_step = X.strides
         self.tile_rows = TILE_VALUES // min(self.n_features, <intp> TILE_COLUMNS)
@@ -277,7 +278,7 @@ cdef class DenseRows(Rows):
         for i in range(height):
             load(
                 tile + i * width, corner + i * self.row_step, self.wide, self.column_step,
-                &self.origin[column], self.scale, width,
+                &self.origin[column], self.scale, self.rounded, width,
             )
         return width
 

@@ -18,20 +18,23 @@ FLOAT32_ERROR = 1e-4  # the finest tol that sums in float32 serve, on rows of un
 
 @dataclass(frozen=True)
 class FeatureSpace:
-    """z = scale (x - origin), on the `columns` of the user's X that are kept in this X."""
+    """z = scale (x - origin). X is `factor` times the user's, on the `columns` that are in use."""
 
     X: Matrix
     columns: Indices | slice
+    factor: float
     scale: float
     origin: Floats
-    size: int
     may_narrow: bool = False
+
+    @property
+    def size(self) -> int:
+        return len(self.origin)
 
     @cached_property
     def rows(self) -> DenseRows | SparseRows:
-        if sp.issparse(self.X):
-            return SparseRows(self.X, self.origin, self.scale, self.may_narrow)
-        return DenseRows(self.X, self.origin, self.scale)
+        layout = SparseRows if sp.issparse(self.X) else DenseRows
+        return layout(self.X, self.origin, self.scale, self.may_narrow)
 
     def outputs(self, w: Floats) -> Floats:
         return self.rows.products(w)
@@ -52,26 +55,33 @@ class FeatureSpace:
     def in_terms_of_x(self, w: Floats, b: Floats, n_features: int) -> tuple[Floats, Floats]:
         """The coefficients and intercepts that give w·z + b from x."""
         coef = np.zeros((len(w), n_features))
-        coef[:, self.columns] = self.scale * w
+        coef[:, self.columns] = self.factor * self.scale * w
         return coef, b - self.scale * (w @ self.origin)
 
 
 def feature_space(X: Matrix, moments: Moments, members: Indices, tol: float) -> FeatureSpace:
     """The space in which these rows have mean 0, and all rows a total variance of 1.
 
-    Its products may be taken in float32, if their rounding is then far below tol.
+    Where that is far finer than tol, z is rounded to float32. Sparse products are then faster. And
+    a rescaled X gives the same z to the bit, so that not even rounding leads to another optimum.
     """
     if X.size == 0:  # no value is stored: one column of zeros stands for all
-        return FeatureSpace(np.zeros((X.shape[0], 1)), slice(1), 0.0, np.zeros(1), 1)
-    X, columns = _compact(X, moments) if sp.issparse(X) else (X, slice(None))
-    mean = moments.mean if moments.used is not None else moments.mean[columns]
-    space = FeatureSpace(X, columns, 1.0, mean, X.shape[1])
+        return FeatureSpace(np.zeros((X.shape[0], 1)), slice(1), 1.0, 0.0, np.zeros(1))
+    factor, scale = 1.0, moments.spread**-0.5 if moments.spread else 0.0
+    if sp.issparse(X):
+        X, columns = _compact(X, moments)
+        start, largest = np.zeros(X.shape[1]), scale * moments.mean_square**0.5
+    else:
+        columns, start, largest = slice(None), moments.mean, 1.0
+    may_narrow = FLOAT32_ERROR * largest < tol
+    if may_narrow and sp.issparse(X) and X.dtype != np.float32:
+        values = np.multiply(X.data, scale, out=np.empty(X.nnz, np.float32), casting="same_kind")
+        X, factor, scale = sp.csr_array((values, X.indices, X.indptr), X.shape), scale, 1.0
+
     shares = np.zeros((1, X.shape[0]))
     shares[0, members] = 1 / len(members)
-    scale = moments.spread**-0.5 if moments.spread else 0.0
-    may_narrow = FLOAT32_ERROR * scale * moments.mean_square**0.5 < tol
-    origin = mean + space.combine(shares)[0]
-    return replace(space, scale=scale, origin=origin, may_narrow=may_narrow)
+    (drift,) = FeatureSpace(X, columns, 1.0, 1.0, start).combine(shares)
+    return FeatureSpace(X, columns, factor, scale, start + drift, may_narrow)
 
 
 def _compact(X: Matrix, moments: Moments) -> tuple[Matrix, Indices | slice]:

@@ -43,6 +43,9 @@ VECTORISED void scatter_one(const Csr x, ptrdiff_t n, double *restrict w, const 
         }
         for (ptrdiff_t j = 0; j < n_live; j++) {
             double factor = x.scale * coef[live[j]];
+            int64_t soon = x.starts[live[j + 8 < n_live ? j + 8 : j]];  /* the gaps defeat the CPU */
+            PREFETCH_NEAR(x.features + soon);
+            PREFETCH_NEAR((const char *)x.values + soon * (x.wide ? 8 : 4));
             for (int64_t k = x.starts[live[j]]; k < x.starts[live[j] + 1]; k++)
                 w[x.features[k]] += factor * stored(x, k);
         }
@@ -147,7 +150,7 @@ DEFINE_PANELS(double, 64)
 
 /* out = scale (x - origin), for a piece of a dense row whose values lie step bytes apart. */
 VECTORISED void load(double *restrict out, const char *x, int wide, ptrdiff_t step,
-                     const double *origin, double scale, ptrdiff_t n)
+                     const double *origin, double scale, int rounded, ptrdiff_t n)
 {
     if (wide && step == sizeof(double))
         for (ptrdiff_t j = 0; j < n; j++)
@@ -158,4 +161,7 @@ VECTORISED void load(double *restrict out, const char *x, int wide, ptrdiff_t st
     else
         for (ptrdiff_t j = 0; j < n; j++, x += step)
             out[j] = scale * ((wide ? *(const double *)x : *(const float *)x) - origin[j]);
+    if (rounded)
+        for (ptrdiff_t j = 0; j < n; j++)
+            out[j] = (float)out[j];
 }

@@ -28,12 +28,14 @@ def fit_annealing(
     """Returns the iterate of lowest objective. `max_iter` bounds the turns at one temperature."""
     model = SquareHinge(space, problem)
     newton, soft = model.newton, SoftLabels(problem.counts)
-    # Two classes part gradually, and patience there finds a better optimum. Many freeze at once.
-    settled = settings.tol * (0.01 if len(problem.prior) == 2 else 0.3)
+    # Turns end when one gains a small share of the objective, or of the best turn's gain. Two
+    # classes part gradually, and patience finds them a better optimum; many freeze at a stroke.
+    of_objective, of_peak = (0.01, 0) if len(problem.prior) == 2 else (0.3, 25)
     lowest, w, b = np.inf, newton.w, newton.b
     n_iter, status = 0, Status.CONVERGED
     newton.step(settings.tol, SLACK)
     for temperature in TEMPERATURES / np.log2(len(problem.prior)):
+        peak = 0.0
         for turn in range(settings.max_iter):
             newton.coast(turn / (turn + 3))
             soft.update(model.gains(), temperature)
@@ -43,7 +45,9 @@ def fit_annealing(
             if impurity < DECIDED and (objective := model.objective()) < lowest:
                 lowest, w, b = objective, newton.w.copy(), newton.b.copy()
             progress(1 - impurity)
-            if newton.decrease <= settled * newton.objective:
+            peak = max(peak, newton.decrease)
+            negligible = settings.tol * max(of_objective * newton.objective, of_peak * peak)
+            if newton.decrease <= negligible:
                 break
         else:
             status = Status.MAX_ITER

@@ -10,8 +10,8 @@ labeling found. Each pass raises the proven bound.
 """
 
 import math
-import time
 from dataclasses import replace
+from time import monotonic
 
 import numpy as np
 
@@ -33,7 +33,7 @@ def fit_branch_and_bound(
     """Two classes. The machine's `gap` is its objective less the proven bound; `n_iter`, nodes."""
     search = _Search(cache, problem, settings)
     bound, finished = 0.0, False
-    while not finished and time.monotonic() < search.deadline:
+    while not finished and monotonic() < search.deadline:
         lowest, finished = search.explore(RISE * bound)
         bound = min(max(bound, lowest), search.best.objective)
         progress(bound / search.best.objective if bound else 0)
@@ -44,7 +44,7 @@ def fit_branch_and_bound(
 
 class _Search:
     def __init__(self, cache: RowCache, problem: Problem, settings: Settings) -> None:
-        self.deadline, self.tol = time.monotonic() + settings.time_limit, settings.tol
+        self.deadline, self.tol = monotonic() + settings.time_limit, settings.tol
         self.costs, (self.root,) = problem.costs(), problem.signs(problem.codes)
         self.due = problem.counts + np.bincount(problem.codes[problem.labeled])  # of -1 and of +1
         self.solver, self.n_nodes = Solver(cache, np.arange(len(self.root))), 0
@@ -54,7 +54,7 @@ class _Search:
         """Returns the lowest bound of a node not opened, and whether none needs to be."""
         solver, lowest, finished = self.solver, math.inf, True
         stack = [(self._completed(self.root.copy()), np.zeros_like(self.root), 0.0)]
-        while stack and time.monotonic() < self.deadline:
+        while stack and monotonic() < self.deadline:
             signs, solver.a[:], bound = stack.pop()
             is_leaf = bool(signs.all())
             set_hinge(solver, signs, self.costs)

@@ -71,7 +71,8 @@ class Problem:
 
     def in_units_of(self, unit: float) -> Self:
         """Rows whose inner products are divided by unit give the same f at unit times the costs."""
-        C, C_unlabeled = self.C * unit, self.C_unlabeled * unit
+        # The last digits would depend on X's scale, and an optimiser can magnify them.
+        C, C_unlabeled = (float(f"{cost * unit:.11g}") for cost in (self.C, self.C_unlabeled))
         if not 1e-30 < C < 1e30 or C_unlabeled > 1e30:
             raise ValueError("C or C_unlabeled is absurd beside the scale of X. Try the defaults.")
         return replace(self, C=C, C_unlabeled=C_unlabeled)

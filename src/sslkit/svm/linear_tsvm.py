@@ -33,8 +33,8 @@ class LinearTSVM(BaseS3VM):
         The cost of a labeled row's loss. None is 10 over the sum of the columns' variances; for
         "exact", over its square root.
     C_unlabeled : float or None, default=None
-        The cost of an unlabeled row's loss. None is C n_labeled / n_unlabeled times 2, or times 10
-        for "gradient" and "continuation", and at most C. 0 ignores the pool.
+        The cost of an unlabeled row's loss. None is 2 C n_labeled / n_unlabeled, and at most C.
+        0 ignores the pool.
     solver : str, default="multiswitch"
         "multiswitch" and "annealing" are SVMlin's methods: the squared hinge, and a fixed count of
         each class in the pool. "annealing" takes longer, and is the one for many classes.

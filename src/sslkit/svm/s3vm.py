@@ -15,9 +15,7 @@ from sslkit.labels import Labels, read_answers
 from sslkit.validation import check_count, check_number
 
 DEFAULT_C = 10.0  # for rows whose variance in feature space is near 1
-# The weight of the whole pool against all the labeled rows: for the hinges, and for exp(-3 f²).
-POOL_WEIGHT, SMOOTH_POOL_WEIGHT = 2.0, 10.0
-SMOOTH_SOLVERS = ("gradient", "continuation")
+POOL_WEIGHT = 2.0  # of the whole pool, against all the labeled rows
 SMALL_POOL = 3  # rows a class
 
 
@@ -50,9 +48,8 @@ class BaseS3VM(BaseSemiSupervised):
             float(self.tol), int(self.max_iter), float(self.ramp), float(self.time_limit)
         )
 
-    def _problem(self, labels: Labels, unit: float) -> Problem:
+    def _problem(self, labels: Labels, unit: float, weight: float = POOL_WEIGHT) -> Problem:
         """Choose the costs, for rows whose variance is `unit`."""
-        weight = SMOOTH_POOL_WEIGHT if self.solver in SMOOTH_SOLVERS else POOL_WEIGHT
         self.C_, self.C_unlabeled_ = _costs(self.C, self.C_unlabeled, labels.pool, unit, weight)
         n_pool = int(labels.pool.sum())
         if self._uses_pool(labels) and n_pool < SMALL_POOL * len(labels.classes):

@@ -23,10 +23,11 @@ from sslcore.s3vm.branch_and_bound import MAX_ROWS
 from sslcore.s3vm.kernel_fit import DUAL, PRIMAL, fit_kernel
 from sslkit.base import Outcome
 from sslkit.labels import Labels
-from sslkit.svm.s3vm import BaseS3VM
+from sslkit.svm.s3vm import POOL_WEIGHT, BaseS3VM
 from sslkit.validation import MEGABYTE, check_choice, check_count, check_memory, check_number
 
 KERNELS = ("rbf", "linear", "poly", "precomputed")
+SMOOTH_POOL_WEIGHT = 10.0  # in POOL_WEIGHT's place, for the loss exp(-3 f²)
 
 
 class TSVM(BaseS3VM):
@@ -164,7 +165,8 @@ class TSVM(BaseS3VM):
             X.shape[0], self.solver if self._uses_pool(labels) else None
         )
         gram = self._gram(X)
-        self._unit, problem = gram.unit, self._problem(labels, gram.unit)
+        weight = SMOOTH_POOL_WEIGHT if self.solver in ("gradient", "continuation") else POOL_WEIGHT
+        self._unit, problem = gram.unit, self._problem(labels, gram.unit, weight)
         fit = fit_kernel(gram, problem, self.solver, self._settings(), cache_bytes, progress)
         del gram  # its copy of X makes room for the support vectors
 

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from numpy.testing import assert_allclose
 
 from sslcore._base.status import Status
-from sslcore.s3vm.cccp import fit_cccp
+from sslcore.s3vm.cccp import fit_cccp, fit_linear_cccp
 from sslcore.s3vm.problem import Settings
-from tests.problems import overlapping, rbf_cache, two_class_problem
+from tests.problems import overlapping, rbf_cache, space_of, two_class_problem
 from tests.reference import s3vm as reference
 
 
@@ -65,3 +66,18 @@ def test_steps_and_classes_share_the_cache():
     for signs in (y, -y):
         assert fit_cccp(cache, two_class_problem(signs, 10.0, 0.5), Settings()).n_iter > 1
     assert cache.rows_computed == len(X)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+@pytest.mark.parametrize(("seed", "ramp", "share"), [(0, 0, 0.5), (1, -0.3, 0.3), (2, -0.3, 0.5)])
+def test_without_a_kernel_the_end_is_one_that_the_twin_stays_at(form, seed, ramp, share):
+    X, y = overlapping(90, 10, seed)
+    space, Z = space_of(form(X), np.flatnonzero(y == 0))
+    solution = fit_linear_cccp(
+        space, two_class_problem(y, 5.0, 0.8, share), Settings(1e-7, ramp=ramp)
+    )
+    f, objectives = reference.cccp(Z @ Z.T, y, 5.0, 0.8, 2 * share - 1, ramp, solution.outputs[0])
+    assert solution.status is Status.CONVERGED
+    assert solution.n_iter > 1
+    assert objectives == pytest.approx([solution.objective], rel=1e-5)
+    assert_allclose(solution.outputs[0], f, atol=1e-4)

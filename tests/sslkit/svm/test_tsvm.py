@@ -13,7 +13,8 @@ from tests.problems import blobs, hide, overlapping
 from tests.reference import kernels as reference_kernels
 from tests.reference import s3vm as reference
 
-SOLVERS = ["cccp", "switch"]
+PRIMAL = ["annealing", "gradient", "continuation"]
+SOLVERS = ["cccp", "switch", *PRIMAL]
 
 
 def rbf(A, B):
@@ -102,7 +103,7 @@ def test_cross_validation_cuts_a_precomputed_kernel_both_ways():
     assert cross_val_score(TSVM("precomputed"), rbf(X, X), y, cv=2).min() == 1
 
 
-@pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.parametrize("solver", ["cccp", "switch"])
 @pytest.mark.parametrize("form", [np.asarray, lambda X: sp.csr_array(X, dtype=np.float32)])
 def test_a_tiny_cache_gives_a_large_ones_answer(solver, form):
     X, truth = load_digits(n_class=3, return_X_y=True)
@@ -275,3 +276,18 @@ def test_far_queries_get_the_bias_and_absurd_ones_an_error():
     assert_array_equal(model.decision_function(X[:3] + 1e6), np.repeat(model.intercept_, 3))
     with pytest.raises(ValueError, match="Rescale X"):
         model.predict(X * 1e200)
+
+
+@pytest.mark.parametrize("solver", PRIMAL)
+def test_a_primal_solver_refuses_a_kernel_matrix_beyond_the_cache(solver):
+    X, y, _ = blobs(n=900)
+    with pytest.raises(ValueError, match=r"cache_size to 4, .* LinearTSVM"):
+        TSVM(solver=solver, cache_size=3).fit(X, y)
+    assert TSVM(solver=solver, cache_size=4).fit(X, y).score(X, y) == 1
+
+
+@pytest.mark.parametrize("solver", PRIMAL)
+def test_a_primal_solver_refuses_an_indefinite_kernel(solver):
+    X, y = two_classes()
+    with pytest.raises(ValueError, match="not positive semi-definite"):
+        TSVM("precomputed", solver=solver).fit(np.eye(len(X)) / 100 + 9 - X @ X.T / 9, y)
