@@ -26,10 +26,10 @@ def svm(Z, p, costs, start=None):
 
 
 def annealing(Z, y, C, C_pool, n_positive):
-    """The outputs of two classes once the labels have frozen."""
+    """Two classes: the labels that the pool freezes to, and the lowest objective on the way."""
     pool, costs = y == 0, np.where(y == 0, C_pool, C)
     p = np.where(pool, n_positive / pool.sum(), y > 0)
-    x = svm(Z, p, costs)
+    x, lowest = svm(Z, p, costs), np.inf
     for temperature in 10 / 1.5 ** np.arange(16):
         for _ in range(500):
             f = (Z @ x[:-1] + x[-1])[pool]
@@ -37,6 +37,8 @@ def annealing(Z, y, C, C_pool, n_positive):
             price = brentq(lambda s, odds=odds: expit(odds - s).sum() - n_positive, -1e4, 1e4)
             previous, p[pool] = p[pool], expit(odds - price)
             x = svm(Z, p, costs, x)
+            f = Z @ x[:-1] + x[-1]
+            lowest = min(lowest, objective(x[:-1], f, np.where(pool, f, y) > 0, costs))
             if np.abs(p[pool] - previous).max() < 1e-5:
                 break
-    return Z @ x[:-1] + x[-1]
+    return p[pool] > 0.5, lowest

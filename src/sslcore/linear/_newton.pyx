@@ -23,6 +23,7 @@ from sslcore.optim._passes import add_scaled, scale_and_add
 
 cdef enum:
     MAX_STEPS = 500
+    MAX_UNSEEN = 10
     MAX_CG = 500
     MAX_TRIALS = 60  # of a line search
     THREADED_ABOVE = 65536  # outputs
@@ -34,7 +35,7 @@ cdef class Newton:
     cdef readonly object w, b, f, p, costs
     cdef readonly double objective, decrease
     cdef readonly intp n_products
-    cdef object space, last_state
+    cdef object space, last_state, last_step
     cdef intp m, n
     cdef bint threaded
     cdef const double[:, ::1] f_view, p_view
@@ -46,6 +47,7 @@ cdef class Newton:
         self.space, self.p, self.costs = space, p, costs
         self.m, self.n = p.shape
         self.w = np.zeros((self.m, space.size)) if w is None else w.copy()
+        self.last_step = np.zeros_like(self.w)
         self.b = np.zeros(self.m) if b is None else b.copy()
         self.f = np.zeros(p.shape) if w is None else space.outputs(w)
         self.f += self.b[:, None]
@@ -56,10 +58,12 @@ cdef class Newton:
 
     def solve(self, double tol):
         """Step until the objective is within tol² of its minimum, relatively; say if it came to."""
+        cdef intp unseen = 0  # steps whose gain was lost in the objective's rounding
         for _ in range(MAX_STEPS):
             if self.step(tol, 1e-3):
                 return True
-            if not self.decrease > 0:
+            unseen += not self.decrease > 0
+            if unseen == MAX_UNSEEN:
                 break
         return False
 
@@ -83,7 +87,9 @@ cdef class Newton:
 
         w_step = self._conjugate_gradients(residual, squares, enough / 4, slack)
         lengths, losses = self._search(w_step)
-        add_scaled(self.w, lengths, w_step)
+        w_step *= lengths[:, None]
+        self.w += w_step
+        self.last_step = w_step
         add_scaled(self.f, lengths, self.f_step)
         self.b += lengths * self.b_step
         reached = (self.space.inner(self.w, self.w) / 2 + losses).sum()
@@ -91,12 +97,17 @@ cdef class Newton:
         return False
 
     def coast(self, double momentum):
-        """Move on by this share of the way come since the last call, which takes no product."""
+        """Move on by this share of the way come since the last call, which takes no product.
+
+        If the last step went against that way, stay (O'Donoghue and Candès 2015) and say False.
+        """
         state = self.w, self.b, self.f
         if self.last_state is None:
             self.last_state = [part.copy() for part in state]
+        onward = self.space.inner(self.last_step, self.w - self.last_state[0]).sum() >= 0
         for part, last in zip(state, self.last_state):
-            _extrapolate(part.reshape(-1), last.reshape(-1), momentum)
+            _extrapolate(part.reshape(-1), last.reshape(-1), momentum if onward else 0)
+        return bool(onward)
 
     cdef object _linearise(self):
         """Return the losses; begin the step with b's own, and leave the slopes after that."""

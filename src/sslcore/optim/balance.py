@@ -9,7 +9,6 @@ from sslcore._base.types import Floats, Indices
 from sslcore.optim._assignment import Assignment
 from sslcore.optim._passes import softmax
 
-SHARE_TOL = 1e-4
 MAX_PASSES = 200
 
 
@@ -29,7 +28,7 @@ def assign(gains: Floats, counts: Indices) -> Assignment:
         ranked = left[np.argsort(-leads[label, left], kind="stable")]
         labels[ranked[: counts[label]]], left = label, np.sort(ranked[counts[label] :])
     assignment = Assignment(labels, len(counts))
-    assignment.switch(gains, 0)
+    assignment.switch(np.ascontiguousarray(gains), 0)
     return assignment
 
 
@@ -37,11 +36,11 @@ class SoftLabels:
     """The p of most gain plus temperature times entropy, among those that sum to the class counts.
 
     That is p = softmax(gains / T - prices). The prices minimise a convex function whose gradient is
-    the prior less the mean of p. Newton's method finds them, from the last ones.
+    the prior less the mean of p. Newton's method finds them, from the last ones, until that is within tol.
     """
 
-    def __init__(self, counts: Indices) -> None:
-        self.prior = counts / counts.sum()
+    def __init__(self, counts: Indices, tol: float) -> None:
+        self.prior, self.tol = counts / counts.sum(), tol
         self.p = np.empty((len(counts), counts.sum()))
         self.prices, self.temperature = -np.log(np.maximum(self.prior, 1e-12)), np.inf
 
@@ -56,7 +55,7 @@ class SoftLabels:
         self.temperature = temperature
         excess, reach = self._excess(gains, self.prices), 2.0
         for _ in range(MAX_PASSES):
-            if np.abs(excess).max() <= SHARE_TOL:
+            if np.abs(excess).max() <= self.tol:
                 break
             hessian = np.diag(excess + self.prior + 1e-12) - self.p @ self.p.T / self.p.shape[1]
             step = np.linalg.solve(hessian + 1 / len(excess), excess)  # prices keep their sum

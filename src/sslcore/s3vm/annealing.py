@@ -27,7 +27,7 @@ def fit_annealing(
 ) -> Solution:
     """Returns the iterate of lowest objective. `max_iter` bounds the turns at one temperature."""
     model = SquareHinge(space, problem)
-    newton, soft = model.newton, SoftLabels(problem.counts)
+    newton, soft = model.newton, SoftLabels(problem.counts, settings.tol / 10)
     # Turns end when one gains a small share of the objective, or of the best turn's gain. Two
     # classes part gradually, and patience finds them a better optimum; many freeze at a stroke.
     of_objective, of_peak = (0.01, 0) if len(problem.prior) == 2 else (0.3, 25)
@@ -35,9 +35,9 @@ def fit_annealing(
     n_iter, status = 0, Status.CONVERGED
     newton.step(settings.tol, SLACK)
     for temperature in TEMPERATURES / np.log2(len(problem.prior)):
-        peak = 0.0
+        peak, run = 0.0, 0
         for turn in range(settings.max_iter):
-            newton.coast(turn / (turn + 3))
+            run = run + 1 if newton.coast(run / (run + 3)) else 0
             soft.update(model.gains(), temperature)
             put_columns(newton.p, problem.pool, soft.p[-len(newton.p) :])
             newton.step(settings.tol, SLACK)

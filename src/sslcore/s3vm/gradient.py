@@ -3,7 +3,10 @@
     minimise  ½‖w‖² + C Σ_labeled H(y f)² + C_unlabeled Σ_pool exp(-s f²).
 
 The space is centred on the pool, so fixing the bias at the pool's mean label keeps the balance and
-leaves no constraint. Both methods follow the minimum through a sequence of easier objectives.
+leaves no constraint. With k > 2 classes the machines' w also sum to 0. A row's outputs then sum to
+2 - k, as its labels do, so it cannot avoid the loss by being in no class, or in several.
+
+Both methods follow the minimum through a sequence of easier objectives.
 """
 
 from collections.abc import Iterable
@@ -58,11 +61,13 @@ def smooth_loss(problem: Problem, level: float, variance: Floats) -> Loss:
     heights, rates = bump_shape(variance)
     heights *= level * problem.C_unlabeled * (problem.codes < 0)
 
-    def loss(f: Floats) -> tuple[Floats, Floats]:
+    def loss(f: Floats) -> tuple[float, Floats]:
         values, slopes = bumps(f, heights, rates)
         losses, derivatives = square_hinge(y * f[:, labeled], variance[labeled])
         slopes[:, labeled] = problem.C * y * derivatives
-        return values + problem.C * losses.sum(axis=1), slopes
+        if len(slopes) > 1:  # so that every step keeps the sum of the w
+            slopes -= slopes.mean(axis=0)
+        return float(values.sum() + problem.C * losses.sum()), slopes
 
     return loss
 
@@ -95,5 +100,5 @@ def _follow(
         progress(number / (STEPS + 1))
     loss = smooth_loss(problem, 1, np.zeros(len(problem.codes)))
     n_iter, status = solver.minimise(loss, settings.tol, settings.max_iter)
-    objective = float(solver.objectives.sum())
-    return Solution(solver.w, problem.mean_label, solver.f, objective, max(n_iter, *counts), status)
+    n_iter = max(n_iter, *counts)
+    return Solution(solver.w, problem.mean_label, solver.f, solver.objective, n_iter, status)

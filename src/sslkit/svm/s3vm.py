@@ -48,9 +48,9 @@ class BaseS3VM(BaseSemiSupervised):
             float(self.tol), int(self.max_iter), float(self.ramp), float(self.time_limit)
         )
 
-    def _problem(self, labels: Labels, unit: float, weight: float = POOL_WEIGHT) -> Problem:
+    def _problem(self, labels: Labels, unit: float) -> Problem:
         """Choose the costs, for rows whose variance is `unit`."""
-        self.C_, self.C_unlabeled_ = _costs(self.C, self.C_unlabeled, labels.pool, unit, weight)
+        self.C_, self.C_unlabeled_ = _costs(self.C, self.C_unlabeled, labels.pool, unit)
         n_pool = int(labels.pool.sum())
         if self._uses_pool(labels) and n_pool < SMALL_POOL * len(labels.classes):
             warnings.warn(
@@ -115,17 +115,17 @@ def s3vm_objective(
     codes[labeled] = known.argmax(axis=1)
     C = model.C if C is None else C
     C_unlabeled = model.C_unlabeled if C_unlabeled is None else C_unlabeled
-    costs = _costs(C, C_unlabeled, ~labeled, model._unit, POOL_WEIGHT)
+    costs = _costs(C, C_unlabeled, ~labeled, model._unit)
     loss = balanced_loss(scores.T, Problem(codes, model.class_prior_, *costs))
     return model._square_norm(scores) / 2 + loss
 
 
 def _costs(
-    C: float | None, C_unlabeled: float | None, pool: Mask, unit: float, weight: float
+    C: float | None, C_unlabeled: float | None, pool: Mask, unit: float
 ) -> tuple[float, float]:
     """By Zien's rule, C is a constant over the variance of the rows."""
     C = DEFAULT_C / unit if C is None else float(C)
-    rule = C * min(1, weight * int(np.sum(~pool)) / max(int(np.sum(pool)), 1))
+    rule = C * min(1, POOL_WEIGHT * int(np.sum(~pool)) / max(int(np.sum(pool)), 1))
     return C, float(rule if C_unlabeled is None else C_unlabeled)
 
 

@@ -23,11 +23,10 @@ from sslcore.s3vm.branch_and_bound import MAX_ROWS
 from sslcore.s3vm.kernel_fit import DUAL, PRIMAL, fit_kernel
 from sslkit.base import Outcome
 from sslkit.labels import Labels
-from sslkit.svm.s3vm import POOL_WEIGHT, BaseS3VM
+from sslkit.svm.s3vm import BaseS3VM
 from sslkit.validation import MEGABYTE, check_choice, check_count, check_memory, check_number
 
 KERNELS = ("rbf", "linear", "poly", "precomputed")
-SMOOTH_POOL_WEIGHT = 10.0  # in POOL_WEIGHT's place, for the loss exp(-3 f²)
 
 
 class TSVM(BaseS3VM):
@@ -51,8 +50,8 @@ class TSVM(BaseS3VM):
     C : float or None, default=None
         The cost of a labeled row's loss. None is 10 over the kernel's scale: 10 for "rbf".
     C_unlabeled : float or None, default=None
-        The cost of an unlabeled row's loss. None is C n_labeled / n_unlabeled times 2, or times 10
-        for "gradient" and "continuation", and at most C. 0 ignores the pool.
+        The cost of an unlabeled row's loss. None is 2 C n_labeled / n_unlabeled, and at most C.
+        0 ignores the pool.
     solver : str, default="cccp"
         "cccp" (the concave-convex procedure), "gradient" and "continuation" hold the pool's mean
         output to its mean label. "switch" (label switching), "annealing" and "exact" (branch and
@@ -165,8 +164,7 @@ class TSVM(BaseS3VM):
             X.shape[0], self.solver if self._uses_pool(labels) else None
         )
         gram = self._gram(X)
-        weight = SMOOTH_POOL_WEIGHT if self.solver in ("gradient", "continuation") else POOL_WEIGHT
-        self._unit, problem = gram.unit, self._problem(labels, gram.unit, weight)
+        self._unit, problem = gram.unit, self._problem(labels, gram.unit)
         fit = fit_kernel(gram, problem, self.solver, self._settings(), cache_bytes, progress)
         del gram  # its copy of X makes room for the support vectors
 

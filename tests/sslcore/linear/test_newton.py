@@ -58,6 +58,6 @@ def test_coasting_extends_the_last_move():
     newton.coast(0)
     newton.step(1e-3, 0.3)
     w = newton.w.copy()
-    newton.coast(0.5)
-    assert_allclose(newton.w, 1.5 * w)
+    assert newton.coast(3)
+    assert_allclose(newton.w, 4 * w)
     assert_allclose(newton.f, newton.w @ Z.T + newton.b[:, None], atol=1e-12)

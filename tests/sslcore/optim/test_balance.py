@@ -70,7 +70,7 @@ def test_soft_labels_equal_sinkhorns(counts):
     for _ in range(500):
         log_p += (np.log(counts) - logsumexp(log_p, axis=1))[:, None]
         log_p -= logsumexp(log_p, axis=0)
-    soft = SoftLabels(np.array(counts))
+    soft = SoftLabels(np.array(counts), 1e-4)
     soft.update(gains, 0.5)
     assert_allclose(soft.p, np.exp(log_p), atol=1e-3)
 
@@ -79,7 +79,7 @@ def test_soft_labels_equal_sinkhorns(counts):
 def test_soft_labels_keep_the_counts_as_they_freeze_to_the_hard_ones(counts):
     gains = np.random.default_rng(1).normal(size=(len(counts), sum(counts)))
     gains[-1] += 30  # the prices start far off
-    soft = SoftLabels(np.array(counts))
+    soft = SoftLabels(np.array(counts), 1e-4)
     for temperature in np.geomspace(10, 1e-4, 12):
         soft.update(gains, temperature)
         assert_allclose(soft.p.sum(axis=1), counts, atol=1e-4 * sum(counts))

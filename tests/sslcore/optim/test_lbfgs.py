@@ -13,27 +13,26 @@ TARGETS, COSTS = RNG.normal(size=(3, 80)), np.array([[0.01], [10], [300]])
 def square_loss(machines):
     def loss(f):
         errors = f - TARGETS[machines]
-        return (COSTS[machines] * errors**2).sum(axis=1) / 2, COSTS[machines] * errors
+        return (COSTS[machines] * errors**2).sum() / 2, COSTS[machines] * errors
 
     return loss
 
 
 def test_ridge_regression_equals_its_closed_form():
     solver = Lbfgs(SPACE, np.full(3, 0.5))
-    assert solver.minimise(square_loss([0, 1, 2]), 1e-6, 1000)[1] is Status.CONVERGED
+    assert solver.minimise(square_loss([0, 1, 2]), 1e-7, 5000)[1] is Status.CONVERGED
     for w, targets, (cost,) in zip(solver.w, TARGETS, COSTS, strict=True):
         expected = np.linalg.solve(np.eye(30) / cost + Z.T @ Z, Z.T @ (targets - 0.5))
-        assert_allclose(w, expected, atol=2e-4)
+        assert_allclose(w, expected, atol=1e-4)
     assert_allclose(solver.f, solver.w @ Z.T + 0.5, atol=1e-10)
 
 
-def test_a_machine_takes_the_same_steps_alone_as_beside_others():
-    together = Lbfgs(SPACE, np.zeros(3))
-    assert together.minimise(square_loss([0, 1, 2]), 1e-3, 12) == (12, Status.MAX_ITER)
-    for machine in range(3):
-        alone = Lbfgs(SPACE, np.zeros(1))
-        alone.minimise(square_loss([machine]), 1e-3, 12)
-        assert_allclose(together.w[machine], alone.w[0], atol=1e-8)
+def test_max_iter_stops_it_and_the_next_call_goes_on():
+    whole, parts = Lbfgs(SPACE, np.zeros(3)), Lbfgs(SPACE, np.zeros(3))
+    assert whole.minimise(square_loss([0, 1, 2]), 1e-6, 12) == (12, Status.MAX_ITER)
+    for _ in range(2):
+        parts.minimise(square_loss([0, 1, 2]), 1e-6, 6)
+    assert_allclose(parts.w, whole.w)
 
 
 def test_a_gradient_that_leads_nowhere_is_reported():

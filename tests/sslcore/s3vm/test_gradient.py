@@ -17,8 +17,8 @@ def test_the_slopes_equal_finite_differences(width):
     rng = np.random.default_rng(0)
     loss = smooth_loss(Problem(codes, np.full(3, 1 / 3), 2.0, 0.7), 0.5, width * rng.random(37))
     f = rng.normal(size=(3, 37))
-    expected = central_differences(lambda x: loss(x.reshape(3, 37))[0].sum(), f.ravel())
-    assert_allclose(loss(f)[1].ravel(), expected, atol=1e-6)
+    expected = central_differences(lambda x: loss(x.reshape(3, 37))[0], f.ravel()).reshape(3, 37)
+    assert_allclose(loss(f)[1], expected - expected.mean(axis=0), atol=1e-6)
 
 
 @pytest.mark.parametrize("fit", [fit_gradient, fit_continuation])
@@ -35,6 +35,15 @@ def test_the_end_is_a_balanced_stationary_point_of_the_stated_objective(fit):
     assert solution.objective == pytest.approx(objective(solution.w[0]))
     assert np.abs(central_differences(objective, solution.w[0])).max() < 1e-4
     assert solution.outputs[0, y == 0].mean() == pytest.approx(-0.4)
+
+
+@pytest.mark.parametrize("fit", [fit_gradient, fit_continuation])
+def test_many_classes_keep_their_mean_labels_and_each_row_their_sum(fit):
+    X, codes, _ = blobs(4)
+    problem = Problem(codes, np.array([0.1, 0.2, 0.3, 0.4]), 10.0, 1.0)
+    f = fit(space_of(X, problem.pool)[0], problem, Settings()).outputs
+    assert_allclose(f[:, problem.pool].mean(axis=1), [-0.8, -0.6, -0.4, -0.2])
+    assert_allclose(f.sum(axis=0), -2)
 
 
 def test_the_first_smoothing_is_its_closed_form_and_about_the_least_that_is_convex():

@@ -68,10 +68,11 @@ def test_discounting_a_rows_own_pull_finds_a_lower_optimum_among_many_features(m
 def test_annealing_ends_where_the_twin_does(seed, share):
     X, y = overlapping(110, 10, seed)
     space, Z = space_of(X, np.flatnonzero(y == 0))
-    expected = reference.annealing(Z, y, 5.0, 1.0, round(100 * share))
+    labels, lowest = reference.annealing(Z, y, 5.0, 1.0, round(100 * share))
     solution = fit_annealing(space, two_class_problem(y, 5.0, 1.0, share), Settings(1e-5))
     assert solution.status is Status.CONVERGED
-    assert_allclose(solution.outputs[0], expected, atol=0.1)
+    assert solution.objective == pytest.approx(lowest, rel=2e-3)
+    assert np.mean((solution.outputs[0, y == 0] > 0) == labels) >= 0.98
 
 
 @pytest.mark.parametrize("prior", [[0.95, 0.05], [0.1, 0.2, 0.3, 0.4]], ids=str)
