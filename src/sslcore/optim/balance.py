@@ -36,7 +36,7 @@ class SoftLabels:
     """The p of most gain plus temperature times entropy, among those that sum to the class counts.
 
     That is p = softmax(gains / T - prices). The prices minimise a convex function whose gradient is
-    the prior less the mean of p. Newton's method finds them, from the last ones, until that is within tol.
+    the prior less the mean of p. Newton's method brings that within tol, from the last prices.
     """
 
     def __init__(self, counts: Indices, tol: float) -> None:

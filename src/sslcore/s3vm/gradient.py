@@ -93,12 +93,13 @@ def convex_smoothing(space: Space, problem: Problem, square_norms: Floats) -> fl
 def _follow(
     space: Space, problem: Problem, easier: Iterable[Loss], settings: Settings, progress: Progress
 ) -> Solution:
-    """Minimise each easier loss in turn, then the true one. `max_iter` bounds one of these."""
+    """Minimise each easier loss in turn, then the true one. Each has `max_iter` a machine."""
     solver, counts = Lbfgs(space, problem.mean_label), [1]
+    max_iter = settings.max_iter * len(problem.targets)
     for number, loss in enumerate(easier, 1):
-        counts.append(solver.minimise(loss, LOOSE * settings.tol, settings.max_iter)[0])
+        counts.append(solver.minimise(loss, LOOSE * settings.tol, max_iter)[0])
         progress(number / (STEPS + 1))
     loss = smooth_loss(problem, 1, np.zeros(len(problem.codes)))
-    n_iter, status = solver.minimise(loss, settings.tol, settings.max_iter)
+    n_iter, status = solver.minimise(loss, settings.tol, max_iter)
     n_iter = max(n_iter, *counts)
     return Solution(solver.w, problem.mean_label, solver.f, solver.objective, n_iter, status)
