@@ -1,5 +1,6 @@
 """Global optima, by solving the convex problem of every labeling of the pool."""
 
+from functools import partial
 from itertools import permutations
 
 import numpy as np
@@ -17,13 +18,13 @@ def labelings(codes, counts):
 
 
 def best_with_kernel(K, codes, counts, C, C_pool):
-    """The least ½‖w‖² + Σ cost H(y f), of two classes."""
-    costs, objectives = np.where(codes < 0, C_pool, C), []
-    for filled in labelings(codes, counts):
-        y = 2.0 * filled - 1
+    """The least ½‖w‖² + Σ cost H(y f)."""
+
+    def objective(y, costs):
         f, half_norm = svm(K, y, costs)
-        objectives.append(half_norm + costs @ hinge(y * f))
-    return min(objectives)
+        return half_norm + costs @ hinge(y * f)
+
+    return best(objective, codes, counts, C, C_pool)
 
 
 def one_norm_svm(X, y, costs):
@@ -34,8 +35,13 @@ def one_norm_svm(X, y, costs):
 
 
 def best_with_one_norm(X, codes, counts, C, C_pool):
+    return best(partial(one_norm_svm, X), codes, counts, C, C_pool)
+
+
+def best(objective, codes, counts, C, C_pool):
+    """The least sum over the machines."""
     costs, targets = np.where(codes < 0, C_pool, C), range(len(counts) == 2, len(counts))
     return min(
-        sum(one_norm_svm(X, np.where(filled == target, 1.0, -1.0), costs) for target in targets)
+        sum(objective(np.where(filled == target, 1.0, -1.0), costs) for target in targets)
         for filled in labelings(codes, counts)
     )

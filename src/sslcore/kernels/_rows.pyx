@@ -41,18 +41,20 @@ def column_moments(const floating[:, :] X):
 
 def sparse_moments(const floating[:] values, const index[:] columns, intp n, intp d):
     """Each column's mean and variance, from the stored values of n rows."""
-    cdef double[::1] means = np.zeros(d), squares = np.zeros(d), stored = np.zeros(d)
+    cdef double[::1] means = np.zeros(d), squares = np.zeros(d), counts = np.zeros(d)
     cdef intp k, j
     with nogil:
         for k in range(values.shape[0]):
             means[columns[k]] += values[k]
-            stored[columns[k]] += 1
+            counts[columns[k]] += 1
         for j in range(d):
             means[j] /= n
-            squares[j] = (n - stored[j]) * means[j] ** 2
+            squares[j] = (n - counts[j]) * means[j] ** 2
         for k in range(values.shape[0]):
             squares[columns[k]] += (values[k] - means[columns[k]]) ** 2
-    return means.base, squares.base / n
+    variances = squares.base / n
+    variances[variances < (n * 2.0**-52 * means.base) ** 2] = 0  # no more than the mean's rounding
+    return means.base, variances
 
 
 def pack_dense(

@@ -23,7 +23,7 @@ from sslcore.linear._products cimport Rows, Table
 
 cdef enum:
     MAX_SWEEPS = 2000  # in visits, over the number of rows
-    MIN_VISITS = 20_000_000
+    MIN_VISITS = 4_000_000
 
 cdef double MARGIN = 0.1  # a row that presses on its bounds by more is unlikely to leave them
 

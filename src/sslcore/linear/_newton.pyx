@@ -19,6 +19,7 @@ from sslcore._base.types cimport intp
 from sslcore.optim.passes cimport Taylor, add, centre_and_weigh, dot, hinge_along, hinge_at
 
 from sslcore.optim._passes import add_scaled, scale_and_add
+from sslcore.optim.space import gradient_goal
 
 
 cdef enum:
@@ -80,9 +81,9 @@ cdef class Newton:
         # The Hessian is at least I, so a step on this piece gains at most half of this.
         squares = self.space.inner(residual, residual)
         bounds = squares + np.multiply(self.total_curvature, np.square(self.b_step))
-        enough = 2 * tol * tol * objectives
+        enough = gradient_goal(tol, objectives, norms)
         self.objective, self.decrease = objectives.sum(), 0
-        if (bounds <= enough).all():
+        if ((bounds <= 2 * tol * tol * objectives) & (squares <= enough)).all():
             return True
 
         w_step = self._conjugate_gradients(residual, squares, enough / 4, slack)

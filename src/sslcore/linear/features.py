@@ -70,10 +70,10 @@ def feature_space(X: Matrix, moments: Moments, members: Indices, tol: float) -> 
     factor, scale = 1.0, moments.spread**-0.5 if moments.spread else 0.0
     if sp.issparse(X):
         X, columns = _compact(X, moments)
-        start, largest = np.zeros(X.shape[1]), scale * moments.mean_square**0.5
+        start, rms_norm = np.zeros(X.shape[1]), scale * moments.mean_square**0.5
     else:
-        columns, start, largest = slice(None), moments.mean, 1.0
-    may_narrow = FLOAT32_ERROR * largest < tol
+        columns, start, rms_norm = slice(None), moments.mean, 1.0
+    may_narrow = FLOAT32_ERROR * rms_norm < tol
     if may_narrow and sp.issparse(X) and X.dtype != np.float32:
         values = np.multiply(X.data, scale, out=np.empty(X.nnz, np.float32), casting="same_kind")
         X, factor, scale = sp.csr_array((values, X.indices, X.indptr), X.shape), scale, 1.0

@@ -22,13 +22,14 @@ class KernelSpace:
         self.shares = np.zeros(self.n)
         self.shares[members] = 1 / len(members)
         # Rounding moves K's eigenvalues by about this, which would leave some of them negative.
-        self.ridge = min(2 * self.n**0.5 * resolution, float(self.square_norms().mean()))
+        self.ridge = 2 * self.n**0.5 * resolution
+        self.varies = self.square_norms().mean() > 1e-12  # or else the ridge is all there is
 
     def outputs(self, w: Floats) -> Floats:
         return w[:, self.n :].copy()
 
     def combine(self, coef: Floats) -> Floats:
-        a = coef - np.outer(coef.sum(axis=1), self.shares)
+        a = self.varies * (coef - np.outer(coef.sum(axis=1), self.shares))
         outputs = self.matrix.products(a) + self.ridge * a
         return np.hstack([a, outputs - (outputs @ self.shares)[:, None]])
 

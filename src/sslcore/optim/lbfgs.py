@@ -14,7 +14,7 @@ import numpy as np
 from sslcore._base.status import Status
 from sslcore._base.types import Floats
 from sslcore.optim._passes import add_scaled, row_dots
-from sslcore.optim.space import Space
+from sslcore.optim.space import Space, gradient_goal
 
 # The loss of the outputs f, and its derivative in f.
 Loss: TypeAlias = Callable[[Floats], tuple[float, Floats]]
@@ -35,14 +35,11 @@ class Lbfgs:
         self.pairs: deque[tuple[Floats, Floats, float]] = deque(maxlen=MEMORY)
 
     def minimise(self, loss: Loss, tol: float, max_iter: int) -> tuple[int, Status]:
-        """Iterate until ‖gradient‖² / 2 is within tol² of the objective; count the iterations.
-
-        Where the loss is convex, the objective is then as near as that to its minimum.
-        """
+        """Iterate until the gradient meets its goal; count the iterations."""
         value, slopes = loss(self.f)
         self.objective = self._inner(self.w, self.w) / 2 + value
         gradient, n_iter = self.w + self.space.combine(slopes), 0
-        while self._inner(gradient, gradient) > 2 * tol**2 * self.objective:
+        while self._inner(gradient, gradient) > self._goal(tol):
             if n_iter == max_iter:
                 return n_iter, Status.MAX_ITER
             step = self._direction(gradient)
@@ -54,6 +51,9 @@ class Lbfgs:
             if (bend := self._inner(step, change)) > 0:  # as Wolfe promises, but for rounding
                 self.pairs.append((step, change, bend))
         return n_iter, Status.CONVERGED
+
+    def _goal(self, tol: float) -> float:
+        return gradient_goal(tol, self.objective, self._inner(self.w, self.w))
 
     def _inner(self, u: Floats, v: Floats) -> float:
         return float(self.space.inner(u, v).sum())

@@ -1,6 +1,8 @@
 """All that an optimiser knows of the rows, be they X's own or a kernel's."""
 
-from typing import Protocol
+from typing import Any, Protocol
+
+import numpy as np
 
 from sslcore._base.types import Floats
 
@@ -26,3 +28,12 @@ class Space(Protocol):
 
     def square_norms(self) -> Floats:
         """‖z_i‖² for every i."""
+
+
+def gradient_goal(tol: float, objective: Any, square_norm: Any) -> Any:
+    """The ‖gradient‖² that will do, for ½‖w‖² plus a convex loss.
+
+    The objective is then within tol² of its minimum, relatively. Under tiny costs that holds even
+    at w = 0, so w must also be within 30 tol of its own, unless the gradient is mere rounding.
+    """
+    return 2 * tol**2 * np.minimum(objective, 450 * square_norm + 1e-6 * objective**2)

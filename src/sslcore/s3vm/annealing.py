@@ -31,7 +31,7 @@ def fit_annealing(
     # Turns end when one gains a small share of the objective, or of the best turn's gain. Two
     # classes part gradually, and patience finds them a better optimum; many freeze at a stroke.
     of_objective, of_peak = (0.01, 0) if len(problem.prior) == 2 else (0.3, 25)
-    lowest, w, b = np.inf, newton.w, newton.b
+    lowest, w, b = np.inf, newton.w, newton.b  # Newton's own, until there is a best
     n_iter, status = 0, Status.CONVERGED
     newton.step(settings.tol, SLACK)
     for temperature in TEMPERATURES / np.log2(len(problem.prior)):

@@ -1,8 +1,8 @@
 """The global optimum with a kernel (Chapelle, Sindhwani and Keerthi 2006).
 
-Minimise ½‖w‖² + C Σ_labeled H(y f) + C_unlabeled Σ_pool H(y f), also over the pool's y, in the
-given counts. A node labels part of the pool. Its SVM leaves the rest out, so that SVM's dual value
-bounds every labeling below it, solved in full or not.
+Minimise ½‖w‖² + C Σ_labeled H(y f) + C_unlabeled Σ_pool H(y f), also over the pool's classes, in
+the given counts. A node gives classes to part of the pool. Its SVMs leave the rest out, so their
+dual values bound every labeling below it, solved in full or not.
 
 Depth-first search takes little memory, but can lose itself under an early wrong choice, and proves
 nothing until it ends. So it runs under a ceiling on the bound, which rises until it passes the best
@@ -16,11 +16,13 @@ from time import monotonic
 import numpy as np
 
 from sslcore._base.status import Status
-from sslcore._base.types import Floats, Progress, no_progress
+from sslcore._base.types import Floats, Indices, Progress, no_progress
 from sslcore.kernels._cache import RowCache
-from sslcore.s3vm.problem import Problem, Settings
+from sslcore.s3vm.objective import balanced_labels, balanced_loss
+from sslcore.s3vm.one_vs_rest import fit_one_vs_rest
+from sslcore.s3vm.problem import Problem, Settings, Solution
 from sslcore.s3vm.switching import fit_switching
-from sslcore.svm.machine import Machine, hinge, set_hinge
+from sslcore.svm.machine import set_hinge
 from sslcore.svm.qp import Solver
 
 MAX_ROWS = 1000
@@ -29,64 +31,92 @@ RISE = 1.5  # of the ceiling over the proven bound
 
 def fit_branch_and_bound(
     cache: RowCache, problem: Problem, settings: Settings, progress: Progress = no_progress
-) -> Machine:
-    """Two classes. The machine's `gap` is its objective less the proven bound; `n_iter`, nodes."""
+) -> Solution:
+    """The solution's w are coefficients of K's rows, and its `n_iter` counts nodes."""
     search = _Search(cache, problem, settings)
     bound, finished = 0.0, False
     while not finished and monotonic() < search.deadline:
         lowest, finished = search.explore(RISE * bound)
         bound = min(max(bound, lowest), search.best.objective)
         progress(bound / search.best.objective if bound else 0)
-    status = search.best.status if finished else Status.TIME_LIMIT
-    gap = search.best.objective - bound
-    return replace(search.best, gap=gap, n_iter=max(search.n_nodes, 1), status=status)
+    best = replace(search.best, n_iter=search.n_nodes)
+    return best.bounded(bound, settings.tol, timed_out=not finished)
 
 
 class _Search:
     def __init__(self, cache: RowCache, problem: Problem, settings: Settings) -> None:
         self.deadline, self.tol = monotonic() + settings.time_limit, settings.tol
-        self.costs, (self.root,) = problem.costs(), problem.signs(problem.codes)
-        self.due = problem.counts + np.bincount(problem.codes[problem.labeled])  # of -1 and of +1
-        self.solver, self.n_nodes = Solver(cache, np.arange(len(self.root))), 0
-        self.best = fit_switching(cache, problem, Settings(self.tol))
+        self.problem, self.costs, self.n_nodes = problem, problem.costs(), 0
+        self.due = problem.counts + np.bincount(problem.codes[problem.labeled])
+        self.solvers = [Solver(cache, np.arange(len(problem.codes))) for _ in problem.targets]
+
+        switched = fit_one_vs_rest(fit_switching, cache, problem, Settings(), no_progress)
+        codes = problem.codes.copy()
+        codes[problem.pool] = balanced_labels(switched.outputs, problem)
+        self.best = self._finish(codes)
 
     def explore(self, ceiling: float) -> tuple[float, bool]:
         """Returns the lowest bound of a node not opened, and whether none needs to be."""
-        solver, lowest, finished = self.solver, math.inf, True
-        stack = [(self._completed(self.root.copy()), np.zeros_like(self.root), 0.0)]
+        lowest, finished = math.inf, True
+        cold = np.zeros((len(self.solvers), len(self.costs)))
+        stack = [(self._completed(self.problem.codes.copy()), cold, 0.0)]
         while stack and monotonic() < self.deadline:
-            signs, solver.a[:], bound = stack.pop()
-            is_leaf = bool(signs.all())
-            set_hinge(solver, signs, self.costs)
-            status = solver.solve(self.tol)
-            if is_leaf and solver.dual < self.best.objective:
-                status = solver.solve(max(self.tol / 1000, 1e-12))
-                self._offer(signs, status)
-            bound, self.n_nodes = max(bound, solver.dual), self.n_nodes + 1
+            codes, starts, bound = stack.pop()
+            for solver, start in zip(self.solvers, starts, strict=True):
+                solver.a[:] = start
+            self._solve(codes, self.tol)
+            is_leaf = bool(codes.min() >= 0)
+            if is_leaf and self._dual() < self.best.objective:
+                self.best = min(self.best, self._finish(codes), key=lambda end: end.objective)
+            bound = max(bound, self._dual())
 
             closed = is_leaf or bound >= (1 - self.tol) * self.best.objective
             if closed or bound > ceiling:
                 lowest, finished = min(lowest, bound), finished and closed
-                continue
-            # The most confident row: its other label raises the bound most, and is soonest cut.
-            f = solver.outputs[: len(signs)] + solver.bias
-            row, a = np.where(signs, -1, np.abs(f)).argmax(), solver.a.copy()
-            for sign in (-1, 1) if f[row] > 0 else (1, -1):
-                child = signs.copy()
-                child[row] = sign
-                stack.append((self._completed(child), a, bound))
+            else:
+                starts = np.array([solver.a for solver in self.solvers])
+                stack += [(child, starts, bound) for child in self._children(codes)]
         return min([lowest, *(bound for _, _, bound in stack)]), finished and not stack
 
-    def _completed(self, signs: Floats) -> Floats:
-        """Once a label has all its rows, the rest take the other."""
-        for sign, due in zip((-1, 1), self.due, strict=True):
-            if np.count_nonzero(signs == sign) == due:
-                signs[signs == 0] = -sign
-        return signs
+    def _children(self, codes: Indices) -> list[Indices]:
+        """Label the most confident row, whose wrong labels are soonest cut; the likeliest last."""
+        room = np.flatnonzero(self._room(codes))
+        scores = self.problem.by_class(self._outputs())[room]
+        second, first = np.sort(scores, axis=0)[-2:]
+        row, children = np.where(codes < 0, first - second, -1).argmax(), []
+        for label in room[np.argsort(scores[:, row])]:
+            child = codes.copy()
+            child[row] = label
+            children.append(self._completed(child))
+        return children
 
-    def _offer(self, signs: Floats, status: Status) -> None:
-        solver, n = self.solver, len(signs)
-        f = solver.outputs[:n] + solver.bias
-        objective = solver.half_norm + float(self.costs @ hinge(signs * f))
-        if objective < self.best.objective:
-            self.best = Machine(solver.coef[:n].copy(), solver.bias, f, objective, 0, 1, status)
+    def _room(self, codes: Indices) -> Indices:
+        """How many more rows each class is due."""
+        return self.due - np.bincount(codes[codes >= 0])
+
+    def _completed(self, codes: Indices) -> Indices:
+        """Once a single class has room, it takes the rest."""
+        room = self._room(codes)
+        if np.count_nonzero(room) == 1:
+            codes[codes < 0] = room.argmax()
+        return codes
+
+    def _solve(self, codes: Indices, tol: float) -> None:
+        self.n_nodes += 1
+        for solver, signs in zip(self.solvers, self.problem.signs(codes), strict=True):
+            set_hinge(solver, signs, self.costs)
+            solver.solve(tol)
+
+    def _finish(self, codes: Indices) -> Solution:
+        """A leaf is solved so far that its duality gap is small beside the search's."""
+        self._solve(codes, max(self.tol / 1000, 1e-12))
+        solvers, f = self.solvers, self._outputs()
+        objective = sum(solver.half_norm for solver in solvers) + balanced_loss(f, self.problem)
+        coef, bias = [solver.coef for solver in solvers], [solver.bias for solver in solvers]
+        return Solution(np.array(coef), np.array(bias), f, objective, 1, Status.CONVERGED)
+
+    def _dual(self) -> float:
+        return sum(solver.dual for solver in self.solvers)
+
+    def _outputs(self) -> Floats:
+        return np.array([solver.outputs + solver.bias for solver in self.solvers])

@@ -41,19 +41,14 @@ def fit_linear(
     """The solution in X's own terms. No optimiser means the supervised squared-hinge SVM."""
     unit = cost_unit(moments, optimiser)
     problem = problem.in_units_of(unit)
+    members = problem.pool if optimiser else problem.labeled
+    # A proof cannot afford rounded rows, and large costs would magnify them.
+    is_delicate = optimiser == "exact" or max(problem.C, problem.C_unlabeled) > 1e6
     with serial_blas():
-        space = feature_space(
-            X, moments, problem.pool if optimiser else problem.labeled, settings.tol
-        )
+        space = feature_space(X, moments, members, 0 if is_delicate else settings.tol)
         if optimiser:
             solution = OPTIMISERS[optimiser](space, problem, settings, progress)
         else:
             solution = fit_supervised(space, problem, settings.tol)
         coef, intercept = space.in_terms_of_x(solution.w, solution.bias, X.shape[1])
-    return replace(
-        solution,
-        w=coef,
-        bias=intercept,
-        objective=solution.objective / unit,
-        bound=solution.bound / unit,
-    )
+    return replace(solution, w=coef, bias=intercept).from_units_of(unit)

@@ -40,19 +40,19 @@ def fit_mixed_integer(
         # Within the solver's tolerance on d, M would let ξ off a little: so fit those labels anew.
         found = program.fit(program.codes_of(result.x))
         best = min(best, found, key=lambda solution: solution.objective)
-    status = {0: Status.CONVERGED, 1: Status.TIME_LIMIT}.get(result.status, Status.UNSOLVED)
-    bound = min(max(result.mip_dual_bound or 0.0, 0.0), best.objective)
-    return replace(best, n_iter=max(result.mip_node_count or 0, 1), status=status, bound=bound)
+    best = replace(best, n_iter=max(result.mip_node_count or 0, 1))
+    return best.bounded(result.mip_dual_bound or 0.0, settings.tol, timed_out=result.status == 1)
 
 
 class Program:
     def __init__(self, space: FeatureSpace, problem: Problem) -> None:
         self.space, self.problem = space, problem
         self.m, self.n = m, n = len(problem.targets), len(problem.codes)
-        # Sparse rows stay where they are, and b makes up for the origin.
-        self.shift = space.scale * space.origin * sp.issparse(space.X)
-        moved = space.X if sp.issparse(space.X) else space.X - space.origin
-        Z = space.scale * sp.csr_array(moved, dtype=np.float64)
+        # A column is moved to the origin unless that would fill its zeros: then b makes up for it.
+        Z = sp.csr_array(space.X, dtype=np.float64, copy=True)
+        moved = space.origin * (np.bincount(Z.indices, minlength=space.size) == n)
+        Z.data = space.scale * (Z.data - moved[Z.indices])
+        self.shift = space.scale * (space.origin - moved)
         self.reach = abs(Z).max(axis=1).toarray().ravel()  # ‖z‖∞
         self.outputs = sp.kron(sp.eye_array(m), sp.hstack([Z, -Z, np.ones((n, 1))]), format="csr")
         is_weight = np.tile(np.append(np.ones(2 * space.size), 0), m)
@@ -108,10 +108,11 @@ class Program:
             sums = np.append(sums, np.ones(n))
         least = np.concatenate([1 - below, np.ones(m * n), sums])
         most = np.concatenate([np.full(2 * m * n, np.inf), sums])
+        unbounded = np.full(len(self.prices), np.inf)
         return _solve(
             np.append(self.prices, np.zeros(m * n)),
             integrality=np.append(np.zeros_like(self.prices), np.ones(m * n)),
-            bounds=(np.append(self.lowest, y > 0), np.append(self.prices + np.inf, y >= 0)),
+            bounds=(np.append(self.lowest, y > 0), np.append(unbounded, y >= 0)),
             constraints=(sp.block_array(blocks, format="csr"), least, most),
             options={"mip_rel_gap": tol, "time_limit": max(deadline - time.monotonic(), 0)},
         )

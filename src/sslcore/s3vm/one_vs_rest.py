@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from typing import TypeAlias
 
+import numpy as np
+
+from sslcore._base.status import Status
 from sslcore._base.types import Progress
 from sslcore.kernels._cache import RowCache
-from sslcore.s3vm.problem import Problem, Settings
+from sslcore.s3vm.problem import Problem, Settings, Solution
 from sslcore.svm.machine import Machine
 
 TwoClassOptimiser: TypeAlias = Callable[[RowCache, Problem, Settings, Progress], Machine]
@@ -19,9 +21,9 @@ def fit_one_vs_rest(
     problem: Problem,
     settings: Settings,
     progress: Progress,
-) -> list[Machine]:
+) -> Solution:
+    """The solution's w are coefficients of K's rows."""
     done = [0.0] * len(problem.targets)
-    each = replace(settings, time_limit=settings.time_limit / len(done))
 
     def fit_machine(cache: RowCache, number: int) -> Machine:
         def report(share: float) -> None:
@@ -29,11 +31,20 @@ def fit_one_vs_rest(
             progress(sum(done) / len(done))
 
         own = problem if len(done) == 1 else problem.against_rest(number)
-        machine = optimiser(cache, own, each, report)
+        machine = optimiser(cache, own, settings, report)
         report(1)
         return machine
 
-    return _fit_all(fit_machine, cache, len(done))
+    machines = _fit_all(fit_machine, cache, len(done))
+    troubles = [machine.status for machine in machines if machine.status is not Status.CONVERGED]
+    return Solution(
+        w=np.array([machine.coef for machine in machines]),
+        bias=np.array([machine.bias for machine in machines]),
+        outputs=np.array([machine.outputs for machine in machines]),
+        objective=sum(machine.objective for machine in machines),
+        n_iter=max(machine.n_iter for machine in machines),
+        status=troubles[0] if troubles else Status.CONVERGED,
+    )
 
 
 def _fit_all(fit: Callable[[RowCache, int], Machine], cache: RowCache, count: int) -> list[Machine]:

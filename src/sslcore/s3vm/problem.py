@@ -1,4 +1,4 @@
-"""What every S3VM optimiser is given, and what those that fit all classes at once return."""
+"""What every S3VM optimiser is given, and what it returns."""
 
 import math
 from dataclasses import dataclass, replace
@@ -32,10 +32,6 @@ class Problem:
     @cached_property
     def pool(self) -> Indices:
         return np.flatnonzero(self.codes < 0)
-
-    @property
-    def is_transductive(self) -> bool:
-        return self.C_unlabeled > 0 and len(self.pool) > 0
 
     @property
     def targets(self) -> Indices:
@@ -100,3 +96,14 @@ class Solution:
     n_iter: int
     status: Status
     bound: float = 0.0
+
+    def bounded(self, bound: float, tol: float, *, timed_out: bool) -> Self:
+        """As a search leaves it. Rounding may keep one that ran to its end from proving enough."""
+        proved = bound >= (1 - tol - 1e-5) * self.objective
+        trouble = Status.TIME_LIMIT if timed_out else Status.UNSOLVED
+        bound = min(max(bound, 0.0), self.objective)
+        return replace(self, bound=bound, status=Status.CONVERGED if proved else trouble)
+
+    def from_units_of(self, unit: float) -> Self:
+        """Undoes `Problem.in_units_of` in the objective and the bound."""
+        return replace(self, objective=float(self.objective / unit), bound=self.bound / unit)

@@ -25,7 +25,8 @@ class LinearTSVM(BaseS3VM):
     It minimises ½‖w‖² + C Σ_labeled loss + C_unlabeled Σ_pool loss, while the pool is balanced by
     `class_prior`; the losses and the balance depend on `solver`. More than two classes have a
     machine each, against the rest, and are fitted together. Time and memory are linear in the
-    values that X stores. With no unlabeled row, it is the SVM with the squared hinge loss.
+    values that X stores. With no unlabeled row, every solver gives the SVM with ½‖w‖² and the
+    squared hinge loss.
 
     Parameters
     ----------
@@ -50,7 +51,8 @@ class LinearTSVM(BaseS3VM):
     max_iter : int, default=1000
         The most iterations at one stage of a local solver: one cost, temperature or smoothing.
     time_limit : float, default=60
-        Seconds for "exact", which then warns and keeps the best solution found.
+        Seconds for "exact", which then warns and keeps the best solution found. A first solution is
+        always completed. After Ctrl-C, a thread of SciPy's works on until this limit.
     class_prior, unlabeled, verbose, random_state
         As in `TSVM`. No solver draws from `random_state`.
 
@@ -112,7 +114,7 @@ class LinearTSVM(BaseS3VM):
             check_count("max_switch, unless it is None,", self.max_switch)
 
     def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> Outcome:
-        optimiser = self.solver if self._uses_pool(labels) else None
+        optimiser = self._optimiser(labels)
         self._check_size(X, labels, optimiser)
         moments = moments_of(X)
         self._unit = cost_unit(moments, None)
@@ -120,8 +122,8 @@ class LinearTSVM(BaseS3VM):
         settings = replace(self._settings(), max_switch=self.max_switch or math.inf)
         fit = fit_linear(X, moments, problem, optimiser, settings, progress)
         self.coef_, self.intercept_ = fit.w, fit.bias
-        self._report_gap(fit.objective, fit.bound if optimiser else fit.objective)
-        return Outcome(fit.outputs.T, fit.n_iter, fit.status, fit.objective)
+        self._report_gap(fit, optimiser)
+        return Outcome(self._scores(X), fit.n_iter, fit.status, fit.objective)
 
     def _scores(self, X: Matrix) -> Floats:
         return times(X, self.coef_.T) + self.intercept_
@@ -138,5 +140,5 @@ class LinearTSVM(BaseS3VM):
                 f"{MAX_BINARIES} unlabeled rows and {MAX_VALUES:,} values of X, each counted once "
                 f"a machine; these are {binaries:,} and {values:,}. Use solver='annealing'."
             )
-        n_bytes = 8 * m * (d + WORKING_ARRAYS * n + min(d, X.size))
+        n_bytes = 8 * m * (d + WORKING_ARRAYS * (n + min(d, X.size)))
         check_memory("The weights and outputs", n_bytes, "Use fewer features or classes.")

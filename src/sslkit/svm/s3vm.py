@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_consistent_length
 
 from sslcore._base.types import Floats, Mask
 from sslcore.s3vm.objective import balanced_loss
-from sslcore.s3vm.problem import Problem, Settings
+from sslcore.s3vm.problem import Problem, Settings, Solution
 from sslkit.base import CALLER, BaseSemiSupervised
 from sslkit.labels import Labels, read_answers
 from sslkit.validation import check_count, check_number
@@ -40,8 +40,9 @@ class BaseS3VM(BaseSemiSupervised):
         check_count("max_iter", self.max_iter)
         check_number("time_limit", self.time_limit, "(0, inf]")
 
-    def _uses_pool(self, labels: Labels) -> bool:
-        return bool(labels.pool.any()) and self.C_unlabeled != 0
+    def _optimiser(self, labels: Labels) -> str | None:
+        """None where there is no pool to learn from."""
+        return self.solver if labels.pool.any() and self.C_unlabeled != 0 else None
 
     def _settings(self) -> Settings:
         return Settings(
@@ -52,7 +53,7 @@ class BaseS3VM(BaseSemiSupervised):
         """Choose the costs, for rows whose variance is `unit`."""
         self.C_, self.C_unlabeled_ = _costs(self.C, self.C_unlabeled, labels.pool, unit)
         n_pool = int(labels.pool.sum())
-        if self._uses_pool(labels) and n_pool < SMALL_POOL * len(labels.classes):
+        if self._optimiser(labels) and n_pool < SMALL_POOL * len(labels.classes):
             warnings.warn(
                 f"Holding only {n_pool} unlabeled rows to the class prior can distort the model. "
                 "Add more, or pass C_unlabeled=0 to fit on the labeled rows alone.",
@@ -60,9 +61,9 @@ class BaseS3VM(BaseSemiSupervised):
             )
         return Problem(labels.codes, labels.prior, self.C_, self.C_unlabeled_)
 
-    def _report_gap(self, objective: float, bound: float) -> None:
-        if self.solver == "exact":
-            self.gap_ = max(1 - bound / objective, 0.0) if objective > 0 else 0.0
+    def _report_gap(self, fit: Solution, optimiser: str | None) -> None:
+        if self.solver == "exact":  # with no pool, the problem is convex
+            self.gap_ = 1 - fit.bound / fit.objective if optimiser and fit.objective > 0 else 0.0
 
 
 def s3vm_objective(

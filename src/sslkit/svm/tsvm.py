@@ -64,7 +64,8 @@ class TSVM(BaseS3VM):
     max_iter : int, default=1000
         The most iterations at one stage of a local solver: one cost, temperature or smoothing.
     time_limit : float, default=60
-        Seconds for "exact", which then warns and keeps the best solution found.
+        Seconds for "exact", which then warns and keeps the best solution found. A first solution is
+        always completed.
     cache_size : float, default=1024
         Megabytes for rows of the kernel matrix. No more than 4 n_rows² bytes are used.
     class_prior : None, "uniform", mapping or array, default=None
@@ -160,28 +161,31 @@ class TSVM(BaseS3VM):
         check_number("cache_size", self.cache_size, "(0, inf]")
 
     def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> Outcome:
-        cache_bytes = self._cache_bytes(
-            X.shape[0], self.solver if self._uses_pool(labels) else None
-        )
+        optimiser = self._optimiser(labels)
+        cache_bytes = self._cache_bytes(X.shape[0], optimiser)
         gram = self._gram(X)
         self._unit, problem = gram.unit, self._problem(labels, gram.unit)
-        fit = fit_kernel(gram, problem, self.solver, self._settings(), cache_bytes, progress)
+        fit, n_unreached = fit_kernel(
+            gram, problem, optimiser, self._settings(), cache_bytes, progress
+        )
         del gram  # its copy of X makes room for the support vectors
 
-        self.support_ = np.flatnonzero(fit.coef.any(axis=0))
-        self.dual_coef_, self.intercept_ = fit.coef.take(self.support_, axis=1), fit.bias
+        self.support_ = np.flatnonzero(fit.w.any(axis=0))
+        self.dual_coef_, self.intercept_ = fit.w.take(self.support_, axis=1), fit.bias
         if self.kernel != "precomputed":
             self.support_vectors_ = X[self.support_]
         if self.kernel == "linear":
             self.coef_ = contrast(self.dual_coef_, self.support_vectors_)
             # The solver may have seen X centred, which moves the bias.
             self.intercept_ = (fit.outputs.T - times(X, self.coef_.T)).mean(axis=0)
-        self._report_gap(fit.objective, fit.bound)
-        return Outcome(fit.outputs.T, fit.n_iter, fit.status, fit.objective, fit.n_unreached)
+        self._report_gap(fit, optimiser)
+        return Outcome(fit.outputs.T, fit.n_iter, fit.status, fit.objective, n_unreached)
 
     def _scores(self, X: Matrix) -> Floats:
         if self.kernel == "linear":
             return times(X, self.coef_.T) + self.intercept_
+        if len(self.support_) == 0:  # all rows are alike
+            return np.tile(self.intercept_, (X.shape[0], 1))
         if self.kernel == "precomputed":
             coef = np.zeros((X.shape[1], len(self.dual_coef_)))
             coef[self.support_] = self.dual_coef_.T

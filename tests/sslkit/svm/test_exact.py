@@ -31,11 +31,23 @@ def noise(seed, n_pool, n_classes=2, d=3):
 
 @pytest.mark.parametrize(
     ("seed", "counts", "C_pool"),
-    [(0, [4, 4], 5), (1, [4, 4], 0.2), (2, [6, 2], 50), (3, [3, 5], 5), (4, [0, 8], 5)],
+    [
+        (0, [4, 4], 5),
+        (1, [4, 4], 0.2),
+        (2, [6, 2], 50),
+        (3, [3, 5], 5),
+        (4, [0, 8], 5),
+        (5, [2, 1, 2], 5),
+    ],
 )
 def test_branch_and_bound_equals_enumeration(seed, counts, C_pool):
-    X, y = noise(seed, 8)
-    params = {"gamma": 0.5, "C": 5, "C_unlabeled": C_pool, "class_prior": np.divide(counts, 8)}
+    X, y = noise(seed, sum(counts), len(counts))
+    params = {
+        "gamma": 0.5,
+        "C": 5,
+        "C_unlabeled": C_pool,
+        "class_prior": np.divide(counts, sum(counts)),
+    }
     model = TSVM(solver="exact", tol=1e-5, **params).fit(X, y)
     expected = enumeration.best_with_kernel(rbf(X, X, 0.5), y, counts, 5, C_pool)
     assert model.objective_ == pytest.approx(expected, rel=1e-4)
@@ -60,9 +72,11 @@ def test_the_mixed_integer_program_equals_enumeration(form, seed, counts, C, C_p
     assert 0 <= model.gap_ <= 1e-4
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_no_other_solver_is_below_the_global_optimum(seed):
-    X, y = noise(seed, 16)
+@pytest.mark.parametrize(
+    ("seed", "n_pool", "n_classes"), [(0, 16, 2), (1, 16, 2), (2, 15, 2), (3, 10, 3)]
+)
+def test_no_other_solver_is_below_the_global_optimum(seed, n_pool, n_classes):
+    X, y = noise(seed, n_pool, n_classes)
     for kernel, others in [("rbf", []), ("linear", [LinearTSVM(solver=s) for s in LINEAR_SOLVERS])]:
         best = TSVM(kernel, solver="exact", tol=1e-5).fit(X, y).objective_
         others += [TSVM(kernel, solver=solver) for solver in KERNEL_SOLVERS]
@@ -101,6 +115,21 @@ def test_a_search_cut_short_warns_and_its_gap_holds(estimator, seconds):
         model = estimator(solver="exact", time_limit=seconds).fit(X, y)
     assert 0.01 < model.gap_ <= 1
     assert set(model.transduction_) == {0, 1}
+
+
+@pytest.mark.parametrize(
+    ("model", "spoil"),
+    [
+        (LinearTSVM(10), lambda X: X * [1e6, 1, 1]),
+        (LinearTSVM(), lambda X: sp.csr_array(X + 1e4)),
+        (LinearTSVM(1e8), np.asarray),
+        (TSVM(C=1e6), np.asarray),
+    ],
+)
+def test_a_gap_beyond_tol_never_passes_without_a_warning(model, spoil, recwarn):
+    X, y = noise(2, 8)
+    model.set_params(solver="exact").fit(spoil(X), y)
+    assert model.gap_ < 1.02e-3 or recwarn.pop(ConvergenceWarning)
 
 
 def test_the_bound_holds_wherever_branch_and_bound_is_stopped(monkeypatch):

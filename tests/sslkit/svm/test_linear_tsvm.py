@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -138,3 +140,22 @@ def test_weights_that_cannot_fit_in_memory_are_refused():
 def test_bad_parameters_are_named(name, value, error):
     with pytest.raises(error, match=name):
         LinearTSVM(**{name: value}).fit(*two_classes())
+
+
+@pytest.mark.parametrize("solver", LOCAL)
+@pytest.mark.parametrize("estimator", [LinearTSVM, TSVM])
+def test_tiny_costs_still_give_a_direction(solver, estimator):
+    X, y, truth = blobs(2)
+    solver = "switch" if (solver, estimator) == ("multiswitch", TSVM) else solver
+    with warnings.catch_warnings(action="ignore"):  # the intercept may outweigh it
+        scores = estimator(C=1e-9, solver=solver).fit(X, y).decision_function(X)
+    assert scores[truth == 0].max() < scores[truth == 1].min()
+
+
+@pytest.mark.parametrize("solver", [*LOCAL, "exact"])
+def test_a_constant_sparse_matrix_has_no_variance(solver):
+    _, y = two_classes(18)
+    with pytest.warns(UserWarning, match="collapsed"):
+        model = LinearTSVM(solver=solver).fit(sp.csr_array(np.full((18, 3), 3.3)), y)
+    assert model.C_ == 10
+    assert not model.coef_.any()
