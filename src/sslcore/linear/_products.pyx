@@ -96,7 +96,7 @@ cdef class Rows:
         cdef Table tables = self._tables(n_parts, classes), own
         cdef intp n_bytes = self.n_features * tables.line * (8 if tables.wide else 4)
         cdef double[:, ::1] out = np.empty((classes, self.n_features))
-        cdef const double[::1] sums = np.sum(coef, axis=1)
+        cdef const double[::1] sums = np.asarray(coef).sum(axis=1)
         with nogil:
             for part in prange(n_parts, schedule="dynamic", use_threads_if=n_parts > 1):
                 own = Table(<char*> tables.at + part * n_bytes, classes, tables.line, tables.wide)

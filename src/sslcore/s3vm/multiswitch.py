@@ -10,8 +10,10 @@ import numpy as np
 from sslcore._base.types import Floats, Indices, Progress, no_progress
 from sslcore.linear.features import FeatureSpace
 from sslcore.s3vm.problem import Problem, Settings, Solution
-from sslcore.s3vm.square_hinge import SLACK, SquareHinge, fit_supervised
+from sslcore.s3vm.square_hinge import SquareHinge, fit_supervised
 from sslcore.s3vm.switching import switch_by_levels
+
+SLACK = 0.5  # of the one Newton step that a refit takes below the last level
 
 
 def fit_multiswitch(

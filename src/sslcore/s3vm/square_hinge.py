@@ -10,8 +10,6 @@ from sslcore.optim._passes import square_hinge_gains
 from sslcore.optim.space import Space
 from sslcore.s3vm.problem import Problem, Solution
 
-SLACK = 0.3  # of a Newton step whose labels are about to change
-
 
 class SquareHinge:
     """A Newton solver on the problem. Its pool starts with the prior for a label."""
