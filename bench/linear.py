@@ -50,13 +50,15 @@ def at_scale() -> None:
     n_bytes = sum(array.nbytes for array in (large.X.data, large.X.indices, large.X.indptr))
     for solver in SOLVERS:
         model = cases.like_svmlin(large, solver)
-        short = timed(partial(cases.like_svmlin(small, solver).fit, small.X, small.y), repeats=3)
-        long = timed(partial(model.fit, large.X, large.y), repeats=2)
+        # As many rows on either side, so that the machine's moods fall on both alike.
+        fits = [partial(cases.like_svmlin(small, solver).fit, small.X, small.y)] * 15
+        short = sum(timed(fit).cpu for fit in fits) / len(fits)
+        long = timed(partial(model.fit, large.X, large.y))
         tracemalloc.start()
         model.fit(large.X, large.y)
         peak = n_bytes + tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        growth = long.cpu / short.cpu * len(small.y) / len(large.y)
+        growth = long.cpu / short * len(small.y) / len(large.y)
         print_row(solver, large.error(model), long.cost, growth, peak / n_bytes)
 
 

@@ -39,7 +39,7 @@ def main() -> None:
         task.error(LinearSVC().fit(task.X[task.labeled], task.y[task.labeled])) for task in draws
     ]
     print_row("LinearSVC", errors[0], "", float(np.mean(errors[1:])))
-    for solver in SOLVERS:
+    for solver in ["multiswitch", "annealing", "gradient", "cccp"]:
         model = LinearTSVM(solver=solver)
         counts_labels = solver in SOLVERS[:2]
         timing = timed(partial(model.fit, first.X, first.y), repeats=3 if counts_labels else 1)

@@ -25,11 +25,11 @@ DECREASE, FLATTENING = 1e-4, 0.9  # Wolfe's constants
 
 
 class Lbfgs:
-    """w and its outputs, from 0. Each call of `minimise` starts where the last one ended."""
+    """w and its outputs, from a start. Each call of `minimise` starts where the last one ended."""
 
-    def __init__(self, space: Space, bias: Floats) -> None:
+    def __init__(self, space: Space, bias: Floats, w: Floats | None = None) -> None:
         self.space, self.objective = space, math.inf
-        self.w = np.zeros((len(bias), space.size))
+        self.w = np.zeros((len(bias), space.size)) if w is None else w
         self.f = space.outputs(self.w) + bias[:, None]
         # A step s, the change y in the gradient, and s·y. They outlive a change of the loss.
         self.pairs: deque[tuple[Floats, Floats, float]] = deque(maxlen=MEMORY)

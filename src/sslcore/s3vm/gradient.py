@@ -18,6 +18,7 @@ from sslcore.optim._passes import bumps
 from sslcore.optim.lbfgs import Lbfgs, Loss
 from sslcore.optim.losses import SHARPNESS, bump_shape, square_hinge
 from sslcore.optim.space import Space
+from sslcore.s3vm.annealing import fit_annealing
 from sslcore.s3vm.problem import Problem, Settings, Solution
 
 STEPS = 10
@@ -30,7 +31,9 @@ def fit_gradient(
     """The pool's cost doubles at each step."""
     sharp = np.zeros(len(problem.codes))
     losses = (smooth_loss(problem, level, sharp) for level in 2.0 ** np.arange(-STEPS, 0))
-    return _follow(space, problem, losses, settings, progress)
+    return _unless_stuck(
+        _follow(space, problem, losses, settings, progress), space, problem, settings
+    )
 
 
 def fit_continuation(
@@ -51,7 +54,7 @@ def fit_continuation(
         return _follow(space, problem, losses, settings, lambda done: progress(before + done / 2))
 
     ends = follow(square_norms, 0), follow(square_norms * (problem.codes < 0), 0.5)
-    return min(ends, key=lambda solution: solution.objective)
+    return _unless_stuck(min(ends, key=lambda end: end.objective), space, problem, settings)
 
 
 def smooth_loss(problem: Problem, level: float, variance: Floats) -> Loss:
@@ -91,10 +94,15 @@ def convex_smoothing(space: Space, problem: Problem, square_norms: Floats) -> fl
 
 
 def _follow(
-    space: Space, problem: Problem, easier: Iterable[Loss], settings: Settings, progress: Progress
+    space: Space,
+    problem: Problem,
+    easier: Iterable[Loss],
+    settings: Settings,
+    progress: Progress,
+    start: Floats | None = None,
 ) -> Solution:
     """Minimise each easier loss in turn, then the true one. Each has `max_iter` a machine."""
-    solver, counts = Lbfgs(space, problem.mean_label), [1]
+    solver, counts = Lbfgs(space, problem.mean_label, start), [1]
     max_iter = settings.max_iter * len(problem.targets)
     for number, loss in enumerate(easier, 1):
         counts.append(solver.minimise(loss, LOOSE * settings.tol, max_iter)[0])
@@ -103,3 +111,18 @@ def _follow(
     n_iter, status = solver.minimise(loss, settings.tol, max_iter)
     n_iter = max(n_iter, *counts)
     return Solution(solver.w, problem.mean_label, solver.f, solver.objective, n_iter, status)
+
+
+def _unless_stuck(end: Solution, space: Space, problem: Problem, settings: Settings) -> Solution:
+    """A rare class's mean label lies on the bump's convex flank, which can hold the whole pool.
+
+    If most rows that are due on a machine's rarer side never got there, the mean is all that is
+    left of the balance, however low the objective. Then descend from annealing's solution instead.
+    """
+    rarer_side = np.where(problem.mean_label > 0, -1, 1)[:, None]
+    crossed = np.count_nonzero(rarer_side * end.outputs[:, problem.pool] > 0)
+    if crossed >= len(problem.pool) * (1 - np.abs(problem.mean_label)).sum() / 4:
+        return end
+    w = fit_annealing(space, problem, settings).w
+    start = w - w.mean(axis=0) if len(w) > 1 else w
+    return _follow(space, problem, [], settings, no_progress, start)

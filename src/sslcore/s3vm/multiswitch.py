@@ -19,9 +19,14 @@ SLACK = 0.5  # of the one Newton step that a refit takes below the last level
 def fit_multiswitch(
     space: FeatureSpace, problem: Problem, settings: Settings, progress: Progress = no_progress
 ) -> Solution:
+    def few(level: float) -> float:
+        """In a large pool the last switches would take many refits, and change next to nothing."""
+        share = settings.tol if level < 1 else settings.tol / 4
+        return min(share * len(problem.pool), settings.max_switch - 1)
+
     model = SquareHinge(space, problem, fit_supervised(space, problem, settings.tol))
     refit = _Refit(model, space, settings.tol)
-    n_iter, status = switch_by_levels(refit, model.gains(), problem, settings, progress)
+    n_iter, status = switch_by_levels(refit, model.gains(), problem, settings, progress, few)
     newton = model.newton
     return Solution(newton.w, newton.b, newton.f, model.objective(), n_iter, status)
 

@@ -22,18 +22,24 @@ from sslcore.svm.machine import Machine, hinge, set_hinge
 from sslcore.svm.qp import Solver
 
 LEVELS = np.minimum(1e-5 * 1.5 ** np.arange(30), 1)  # of C_unlabeled; only the last is 1
-FEW = 1e-3  # switches a pool row, which below the last level are not worth one more refit
 
 # Fits to the pool's labels at a level. Returns the gains, and whether the fit is as good as asked.
 Refit: TypeAlias = Callable[[Indices, float], tuple[Floats, bool]]
 
 
 def switch_by_levels(
-    refit: Refit, gains: Floats, problem: Problem, settings: Settings, progress: Progress
+    refit: Refit,
+    gains: Floats,
+    problem: Problem,
+    settings: Settings,
+    progress: Progress,
+    few: Callable[[float], float] = lambda level: 0,
 ) -> tuple[int, Status]:
-    """Returns the most refits at one level, which `max_iter` bounds, and how it ended."""
+    """A level ends when a refit leads to `few` switches at most.
+
+    Returns the most refits at one level, which `max_iter` bounds, and how it ended.
+    """
     assignment = assign(gains, problem.counts)
-    few = min(FEW * len(problem.pool), settings.max_switch - 1)
     n_iter, status = 0, Status.CONVERGED
     for number, level in enumerate(LEVELS):
         for refits in range(1, settings.max_iter + 1):
@@ -42,7 +48,7 @@ def switch_by_levels(
             if not solved:
                 return n_iter, Status.UNSOLVED
             n_switches = assignment.switch(gains, settings.tol / 2, settings.max_switch)
-            if n_switches <= (few if level < 1 else 0):
+            if n_switches <= few(level):
                 break
         else:
             status = Status.MAX_ITER

@@ -59,6 +59,14 @@ def test_unlabeled_documents_remove_half_of_the_errors(solver):
     assert errors[1] < errors[0] / 2
 
 
+@pytest.mark.parametrize("solver", ["gradient", "continuation"])
+def test_rare_classes_do_not_hold_the_smooth_solvers_at_the_mean(solver):
+    X, y, truth = topics(1200, n_topics=12, n_words=6000)
+    supervised, smooth = LinearTSVM(C_unlabeled=0).fit(X, y), LinearTSVM(solver=solver).fit(X, y)
+    assert np.mean(smooth.decision_function(X).max(axis=1) > 0) > 0.5
+    assert smooth.score(X, truth) > supervised.score(X, truth)
+
+
 @pytest.mark.parametrize("solver", PRIMAL)
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_a_linear_kernel_gives_the_same_model(solver, n_classes):
