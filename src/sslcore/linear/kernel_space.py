@@ -23,7 +23,8 @@ class KernelSpace:
         self.shares[members] = 1 / len(members)
         # Rounding moves K's eigenvalues by about this, which would leave some of them negative.
         self.ridge = 2 * self.n**0.5 * resolution
-        self.varies = self.square_norms().mean() > 1e-12  # or else the ridge is all there is
+        # Among equal rows the ridge would be all there is to learn from.
+        self.varies = np.abs(self._centred_diagonal()).max() > 1e-12
 
     def outputs(self, w: Floats) -> Floats:
         return w[:, self.n :].copy()
@@ -43,8 +44,7 @@ class KernelSpace:
         return products
 
     def square_norms(self) -> Floats:
-        (overlaps,) = self.matrix.products(self.shares[None])
-        return np.maximum(self.diagonal - 2 * overlaps + overlaps @ self.shares, 0)
+        return np.maximum(self._centred_diagonal(), 0)
 
     def expansion(self, w: Floats, b: Floats) -> tuple[Floats, Floats, Floats]:
         """The a and bias that give w·z + b as K a + bias, and those outputs."""
@@ -52,3 +52,7 @@ class KernelSpace:
         outputs = self.matrix.products(a)
         bias = b - outputs @ self.shares
         return a, bias, outputs + bias[:, None]
+
+    def _centred_diagonal(self) -> Floats:
+        (overlaps,) = self.matrix.products(self.shares[None])
+        return self.diagonal - 2 * overlaps + overlaps @ self.shares

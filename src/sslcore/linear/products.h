@@ -43,7 +43,7 @@ VECTORISED void scatter_one(const Csr x, ptrdiff_t n, double *restrict w, const 
         }
         for (ptrdiff_t j = 0; j < n_live; j++) {
             double factor = x.scale * coef[live[j]];
-            int64_t soon = x.starts[live[j + 8 < n_live ? j + 8 : j]];  /* the gaps defeat the CPU */
+            int64_t soon = x.starts[live[j + 8 < n_live ? j + 8 : j]];  /* across the gaps */
             PREFETCH_NEAR(x.features + soon);
             PREFETCH_NEAR((const char *)x.values + soon * (x.wide ? 8 : 4));
             for (int64_t k = x.starts[live[j]]; k < x.starts[live[j] + 1]; k++)
