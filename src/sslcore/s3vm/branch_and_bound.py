@@ -18,7 +18,7 @@ import numpy as np
 from sslcore._base.status import Status
 from sslcore._base.types import Floats, Indices, Progress, no_progress
 from sslcore.kernels._cache import RowCache
-from sslcore.s3vm.objective import balanced_labels, balanced_loss
+from sslcore.s3vm.objective import balanced_codes, balanced_loss
 from sslcore.s3vm.one_vs_rest import fit_one_vs_rest
 from sslcore.s3vm.problem import Problem, Settings, Solution
 from sslcore.s3vm.switching import fit_switching
@@ -51,9 +51,7 @@ class _Search:
         self.solvers = [Solver(cache, np.arange(len(problem.codes))) for _ in problem.targets]
 
         switched = fit_one_vs_rest(fit_switching, cache, problem, Settings(), no_progress)
-        codes = problem.codes.copy()
-        codes[problem.pool] = balanced_labels(switched.outputs, problem)
-        self.best = self._finish(codes)
+        self.best = self._finish(balanced_codes(switched.outputs, problem))
 
     def explore(self, ceiling: float) -> tuple[float, bool]:
         """Returns the lowest bound of a node not opened, and whether none needs to be."""

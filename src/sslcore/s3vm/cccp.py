@@ -26,7 +26,7 @@ from sslcore.svm.machine import Machine, set_hinge
 from sslcore.svm.qp import Solver
 
 COPY_SIGNS = np.array([1.0, -1.0])
-LOOSE = 100
+LOOSE = 100  # a linear step's tolerance, over the share of pulls that changed
 
 # Solves the SVM of these pulls, a pair for each pool output, and returns the new pool outputs.
 Refit: TypeAlias = Callable[[Floats], tuple[Floats, Status]]

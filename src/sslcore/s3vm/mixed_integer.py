@@ -20,7 +20,7 @@ from scipy.optimize import milp
 from sslcore._base.status import Status
 from sslcore._base.types import Floats, Indices, Progress, no_progress
 from sslcore.linear.features import FeatureSpace
-from sslcore.s3vm.objective import balanced_labels, balanced_loss
+from sslcore.s3vm.objective import balanced_codes, balanced_loss
 from sslcore.s3vm.problem import Problem, Settings, Solution
 
 MAX_BINARIES = 500
@@ -81,11 +81,9 @@ class Program:
 
         The pool's loss is a minimum over its labels, so concave: fixing the best is a tangent.
         """
-        codes = self.problem.codes.copy()
-        best = self.fit(codes)
+        best = self.fit(self.problem.codes)
         while time.monotonic() < deadline:
-            codes[self.problem.pool] = balanced_labels(best.outputs, self.problem)
-            following = self.fit(codes)
+            following = self.fit(balanced_codes(best.outputs, self.problem))
             if following.objective >= (1 - 1e-9) * best.objective:
                 break
             best = following

@@ -10,15 +10,16 @@ from sslcore.svm.machine import hinge
 
 def balanced_loss(f: Floats, problem: Problem) -> float:
     """C Σ_labeled H(y f) + C_unlabeled Σ_pool H(y f), for the best y that keep the class counts."""
-    codes = problem.codes.copy()
-    codes[problem.pool] = balanced_labels(f, problem)
-    return float((hinge(problem.signs(codes) * f) @ problem.costs()).sum())
+    y = problem.signs(balanced_codes(f, problem))
+    return float((hinge(y * f) @ problem.costs()).sum())
 
 
-def balanced_labels(f: Floats, problem: Problem) -> Indices:
-    """Those best labels of the pool."""
-    pool = f.take(problem.pool, axis=1)
-    return assign(problem.by_class(hinge(-pool) - hinge(pool)), problem.counts).labels
+def balanced_codes(f: Floats, problem: Problem) -> Indices:
+    """Every row's class, with those best labels in the pool."""
+    codes, pool = problem.codes.copy(), f.take(problem.pool, axis=1)
+    gains = problem.by_class(hinge(-pool) - hinge(pool))
+    codes[problem.pool] = assign(gains, problem.counts).labels
+    return codes
 
 
 def ramp_loss(f: Floats, problem: Problem, ramp: float) -> float:
