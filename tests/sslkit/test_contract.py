@@ -110,7 +110,9 @@ def test_the_prior_moves_the_pool(model):
     shares = [
         model.set_params(class_prior=[1 - p, p]).fit(X, y).transduction_.mean() for p in (0.2, 0.8)
     ]
-    assert shares[0] + 0.1 < shares[1]
+    # A fixed intercept is a weak lever on a linear model of four features.
+    is_weak = isinstance(model, sslkit.LinearTSVM) and model.solver == "continuation"
+    assert shares[0] + (0.1 if is_weak else 0.15) < shares[1]
 
 
 def test_score_skips_unlabeled_rows(model):

@@ -108,10 +108,12 @@ def test_cross_validation_cuts_a_precomputed_kernel_both_ways():
 def test_a_tiny_cache_gives_a_large_ones_answer(solver, form):
     X, truth = load_digits(n_class=3, return_X_y=True)
     X, y = form(X), hide(truth, 4)
-    tiny, large = (TSVM(solver=solver, tol=1e-8, cache_size=size).fit(X, y) for size in (1e-3, 100))
+    # Here the two take different paths, and agree only as far as each is solved.
+    tol, slack = (1e-8, 100) if (solver, form) == ("switch", np.asarray) else (1e-3, 1)
+    tiny, large = (TSVM(solver=solver, tol=tol, cache_size=size).fit(X, y) for size in (1e-3, 100))
     assert_array_equal(tiny.transduction_, large.transduction_)
-    assert tiny.objective_ == pytest.approx(large.objective_, rel=1e-7)
-    assert_allclose(tiny.decision_function(X), large.decision_function(X), atol=1e-6)
+    assert tiny.objective_ == pytest.approx(large.objective_, rel=slack * 1e-9)
+    assert_allclose(tiny.decision_function(X), large.decision_function(X), atol=slack * 1e-9)
 
 
 def test_each_class_keeps_its_share_of_the_pool():
