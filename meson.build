@@ -26,12 +26,15 @@ packages = {
   'sslcore': {
     '_base': ['_openmp'],
     'kernels': ['_cache', '_dense', '_matrix', '_rows', '_sparse'],
+    'neighbors': ['_forest', '_scan', '_walk'],
     'optim': ['_assignment', '_passes'],
     'linear': ['_descent', '_newton', '_products'],
     'svm': ['_smo'],
+    'graph': ['_laplacian'],
+    'manifold': [],
     's3vm': [],
   },
-  'sslkit': {'svm': []},
+  'sslkit': {'svm': [], 'graph': []},
 }
 foreach package, subpackages : packages
   bytecode = ['__pycache__']

@@ -19,7 +19,7 @@ from tqdm import tqdm
 from sslcore._base.status import Status
 from sslcore._base.types import Floats, Indices, Matrix, Progress, no_progress
 from sslkit.labels import Labels, read_answers, read_labels
-from sslkit.validation import check_rows
+from sslkit.validation import all_or_nothing, check_rows
 
 CALLER = 3  # the stack level of whoever called fit, seen from a method that fit calls
 COLLAPSE = 0.05  # a fit has collapsed if the other classes get under this share of their due
@@ -50,6 +50,7 @@ class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
     class_prior: Any
     verbose: bool
     random_state: Any
+    _cure_for_unreached = "widen the kernel"
 
     @abstractmethod
     def _check_params(self) -> None:
@@ -72,7 +73,7 @@ class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
         y : array-like of shape (n_rows,)
             Each row's class, or the mark of an unlabeled row: see the `unlabeled` parameter.
         """
-        with self._all_or_nothing():
+        with all_or_nothing(self):
             self._check_params()
             check_random_state(self.random_state)
             if y is None:
@@ -122,19 +123,6 @@ class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
         return _finite(self._scores(check_rows(self, X, reset=False)))
 
     @contextmanager
-    def _all_or_nothing(self) -> Iterator[None]:
-        """A fit starts from nothing, and one that fails or is interrupted changes nothing."""
-        before = dict(vars(self))
-        for name in before:
-            if name.endswith("_") and not name.startswith("_"):
-                delattr(self, name)
-        try:
-            yield
-        except BaseException:
-            self.__dict__ = before
-            raise
-
-    @contextmanager
     def _progress_bar(self) -> Iterator[Progress]:
         if not self.verbose:
             yield no_progress
@@ -159,7 +147,7 @@ class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
         if outcome.n_unreached:
             warnings.warn(
                 f"No label reaches {outcome.n_unreached} unlabeled rows, so their classes are "
-                "guesses. Label some of them, or widen the kernel.",
+                f"guesses. Label some of them, or {self._cure_for_unreached}.",
                 stacklevel=CALLER,
             )
         # Against the other classes' due: the pool's, or if that is next to nothing, their labels.

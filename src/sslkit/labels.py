@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
 from sslcore._base.types import Floats, Indices, Mask
+from sslcore.graph.prior import Prior
 
 CALLER = 4  # the stack level of whoever called fit
 NEARLY_ALL = 0.8
@@ -23,10 +24,16 @@ class Labels:
     classes: NDArray[Any]
     codes: Indices
     prior: Floats
+    is_prior_given: bool
 
     @property
     def pool(self) -> Mask:
         return self.codes < 0
+
+    @property
+    def belief(self) -> Prior:
+        """The prior, with how much stands behind it."""
+        return Prior(self.prior, np.inf if self.is_prior_given else int(np.sum(~self.pool)))
 
 
 def read_labels(y: Any, unlabeled: Any, class_prior: Any) -> Labels:
@@ -50,7 +57,8 @@ def read_labels(y: Any, unlabeled: Any, class_prior: Any) -> Labels:
         _check_for_missed_marker(classes, unlabeled)
     codes = np.full(len(values), -1, dtype=np.intp)
     codes[~pool] = labeled_codes
-    return Labels(classes, codes, _read_prior(class_prior, classes, np.bincount(labeled_codes)))
+    prior = _read_prior(class_prior, classes, np.bincount(labeled_codes))
+    return Labels(classes, codes, prior, class_prior is not None)
 
 
 def read_answers(y: Any, unlabeled: Any, classes: NDArray[Any]) -> tuple[NDArray[Any], Mask]:

@@ -3,13 +3,15 @@
 import copy
 import math
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
 from sslcore._base.types import Matrix
@@ -17,13 +19,33 @@ from sslcore._base.types import Matrix
 MEGABYTE = 1 << 20
 
 
-def check_rows(estimator: BaseEstimator, X: Any, *, reset: bool) -> Matrix:
-    """X as the core takes it: finite, float32 or float64, an ndarray or a canonical CSR array."""
+@contextmanager
+def all_or_nothing(estimator: BaseEstimator) -> Iterator[None]:
+    """A fit starts from nothing, and one that fails or is interrupted changes nothing."""
+    before = dict(vars(estimator))
+    for name in before:
+        if name.endswith("_") and not name.startswith("_"):
+            delattr(estimator, name)
+    try:
+        yield
+    except BaseException:
+        estimator.__dict__ = before
+        raise
+
+
+def check_sparse(X: Any, name: str) -> None:
+    """Look at a sparse matrix's indices before any conversion follows them."""
     if sp.issparse(X) and hasattr(X, "check_format"):
-        try:  # before any conversion follows the indices; on a copy, since the check may tidy up
+        try:  # on a copy, since the check may tidy up
             copy.copy(X).check_format(full_check=True)
         except ValueError as error:
-            raise ValueError(f"The sparse matrix X is corrupt: {error}. Rebuild it.") from error
+            message = f"The sparse matrix {name} is corrupt: {error}. Rebuild it."
+            raise ValueError(message) from error
+
+
+def check_rows(estimator: BaseEstimator, X: Any, *, reset: bool) -> Matrix:
+    """X as the core takes it: finite, float32 or float64, an ndarray or a canonical CSR array."""
+    check_sparse(X, "X")
     X = validate_data(
         estimator, X, reset=reset, accept_sparse="csr", dtype=[np.float64, np.float32]
     )
@@ -33,6 +55,38 @@ def check_rows(estimator: BaseEstimator, X: Any, *, reset: bool) -> Matrix:
             X = X.copy()
             X.sum_duplicates()
     return X
+
+
+def check_weights(W: Matrix, shape: tuple[int, int], name: str) -> None:
+    """Require a graph of this shape, whose values are already known to be finite."""
+    if W.shape != shape:
+        raise ValueError(
+            f"{name} must be a graph of shape {shape}, with a column for every labeled and "
+            f"unlabeled training row; got {W.shape}."
+        )
+    if W.min() < 0:
+        raise ValueError(
+            f"Negative values in data: {name} must hold similarities, which are 0 or more. "
+            "Clip or shift them."
+        )
+
+
+def fitted_on(part: Any, X: Matrix, random_state: Any) -> Any:
+    """A graph or kernel that was given as a parameter: itself if it is fitted, or a fitted copy."""
+    if hasattr(part, "n_features_in_"):
+        if part.n_features_in_ != X.shape[1]:
+            raise ValueError(
+                f"The {type(part).__name__} was fitted on {part.n_features_in_} features, and X has "
+                f"{X.shape[1]}. Fit it on X, or pass it unfitted."
+            )
+        return part
+    part = copy.copy(part)
+    part.random_state = random_state if part.random_state is None else part.random_state
+    return part.fit(X)
+
+
+def seed_from(random_state: Any) -> int:
+    return int(check_random_state(random_state).randint(2**31 - 1))
 
 
 def check_number(name: str, value: Any, interval: str, *, also: Collection[Any] = ()) -> None:

@@ -19,3 +19,8 @@ Progress: TypeAlias = Callable[[float], None]
 
 def no_progress(done: float) -> None:
     """The Progress that nobody watches."""
+
+
+def within(progress: Progress, start: float, end: float) -> Progress:
+    """The Progress of a stage that runs from start to end of the whole."""
+    return lambda done: progress(start + (end - start) * done)

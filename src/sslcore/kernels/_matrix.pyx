@@ -9,10 +9,15 @@ import numpy as np
 from cython cimport floating
 from cython.parallel cimport prange, threadid
 from libc.string cimport memcpy
+from scipy.linalg.cython_blas cimport dgemm
 
 from sslcore._base.parallel cimport check_interrupt, max_threads
 from sslcore._base.types cimport n_pieces, piece
 from sslcore.kernels cimport loops
+
+
+cdef enum:
+    MANY_SUMS = 32  # of a tile's rows, from which BLAS is faster than skipping the zero weights
 
 
 cdef class KernelMatrix:
@@ -22,7 +27,7 @@ cdef class KernelMatrix:
         self.n_rows, self.n_columns, self.wide = n_rows, n_columns, wide
         self.n_threads = max_threads() if threaded else 1
         self.everything = np.arange(max(n_rows, n_columns), dtype=np.intp)
-        self.wide_tiles = np.empty((self.n_threads, TILE * STRIDE if wide else 0))
+        self.wide_tiles = np.empty((self.n_threads, TILE * STRIDE))  # untouched unless needed
         self.tiles = np.empty((self.n_threads, TILE * STRIDE), dtype=np.float32)
 
     cdef int compute(self, Span rows, Span columns, void* out, int thread) except -1 nogil:
@@ -48,6 +53,16 @@ cdef class KernelMatrix:
             for i in range(rows.size):
                 for j in range(columns.size):
                     out[i * STRIDE + j] = <float> wide[i * STRIDE + j]
+        return out
+
+    cdef double* _widened(self, void* tile, Span rows, Span columns, int thread) noexcept nogil:
+        """This thread's tile in float64."""
+        cdef double* out = &self.wide_tiles[thread, 0]
+        cdef intp i, j
+        if not self.wide:
+            for i in range(rows.size):
+                for j in range(columns.size):
+                    out[i * STRIDE + j] = (<float*> tile)[i * STRIDE + j]
         return out
 
     cdef int store(self, Span rows, Span columns, float** out) except -1 nogil:
@@ -99,6 +114,12 @@ cdef class KernelMatrix:
             for i in range(n_pieces(self.n_rows, TILE)):
                 rows = piece(all_rows, i, TILE)
                 tile = self.tile(rows, columns, threadid())
+                if weights.shape[0] >= MANY_SUMS:
+                    _add_product(
+                        out, j * length, self._widened(tile, rows, columns, threadid()),
+                        weights, i * TILE, rows.size, columns.size,
+                    )
+                    continue
                 for c in range(weights.shape[0]):
                     _add_rows(
                         &out[c, j * length], tile, self.wide, &weights[c, i * TILE],
@@ -216,6 +237,17 @@ cdef void _copy_transposed(
         row = out[j] + start
         for i in range(m):
             row[i] = tile[i * STRIDE + j]
+
+
+cdef void _add_product(
+    double[:, ::1] out, intp left, double* tile, const double[:, ::1] weights, intp top, int m, int n
+) noexcept nogil:
+    """out[:, left:][:, :n] += weights[:, top:][:, :m] @ tile. Column-major BLAS sees the transpose."""
+    cdef int count = weights.shape[0], tile_stride = STRIDE
+    cdef int weights_stride = weights.shape[1], out_stride = out.shape[1]
+    cdef double one = 1
+    dgemm("N", "N", &n, &count, &m, &one, tile, &tile_stride, <double*> &weights[0, top],
+          &weights_stride, &one, &out[0, left], &out_stride)
 
 
 cdef void _add_rows(

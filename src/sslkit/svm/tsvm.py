@@ -5,31 +5,18 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from sklearn.utils import Tags
 
-from sslcore._base.blocks import contrast, times
 from sslcore._base.types import Floats, Matrix, Progress
-from sslcore.kernels.functions import (
-    Custom,
-    Gram,
-    Kernel,
-    Polynomial,
-    Rbf,
-    linear_gram,
-    precomputed_gram,
-)
-from sslcore.kernels.moments import moments_of
 from sslcore.s3vm.branch_and_bound import MAX_ROWS
 from sslcore.s3vm.kernel_fit import DUAL, PRIMAL, fit_kernel
 from sslkit.base import Outcome
+from sslkit.kernels import KernelMachine
 from sslkit.labels import Labels
 from sslkit.svm.s3vm import BaseS3VM
-from sslkit.validation import MEGABYTE, check_choice, check_count, check_memory, check_number
-
-KERNELS = ("rbf", "linear", "poly", "precomputed")
+from sslkit.validation import MEGABYTE, check_choice, check_memory, check_number
 
 
-class TSVM(BaseS3VM):
+class TSVM(KernelMachine, BaseS3VM):
     """Transductive support vector machine: a boundary that also keeps clear of unlabeled rows.
 
     It minimises ½‖w‖² + C Σ_labeled loss + C_unlabeled Σ_pool loss, while the pool is balanced by
@@ -39,8 +26,9 @@ class TSVM(BaseS3VM):
 
     Parameters
     ----------
-    kernel : {"rbf", "linear", "poly", "precomputed"} or callable, default="rbf"
+    kernel : {"rbf", "linear", "poly", "precomputed"}, callable or GraphKernel, default="rbf"
         As in `sklearn.svm.SVC`. A callable takes two blocks of rows and returns their matrix.
+        A `GraphKernel` that is not yet fitted is copied and fitted on X, as `kernel_`.
     gamma : float, "scale" or "auto", default="scale"
         For "rbf" and "poly". "scale" is 1 / (n_features X.var()), over labeled and unlabeled rows;
         "auto" is 1 / n_features.
@@ -76,7 +64,7 @@ class TSVM(BaseS3VM):
     verbose : bool, default=False
         Show a progress bar.
     random_state : int, RandomState or None, default=None
-        Taken by every estimator. No solver draws from it.
+        No solver draws from it; a `GraphKernel` without its own does.
 
     Attributes
     ----------
@@ -96,7 +84,7 @@ class TSVM(BaseS3VM):
         f(x) = dual_coef_ @ k(support_vectors_, x) + intercept_, with a row for each machine.
         `support_` indexes X; a precomputed kernel has no `support_vectors_`.
     coef_ : array of shape (n_machines, n_features)
-        For "linear" only: f(x) = coef_ @ x + intercept_.
+        For "linear": f(x) = coef_ @ x + intercept_. For a `GraphKernel`, x is its `transform`.
 
     Examples
     --------
@@ -145,55 +133,29 @@ class TSVM(BaseS3VM):
         self.verbose = verbose
         self.random_state = random_state
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = isinstance(self.kernel, str) and self.kernel == "precomputed"
-        return tags
-
     def _check_params(self) -> None:
         super()._check_params()
-        if not callable(self.kernel):
-            check_choice("kernel, unless it is a callable,", self.kernel, KERNELS)
+        self._check_kernel()
         check_choice("solver", self.solver, DUAL | PRIMAL)
-        check_number("gamma", self.gamma, "(0, inf)", also=["scale", "auto"])
-        check_count("degree", self.degree, most=100)
-        check_number("coef0", self.coef0, "[0, inf)")
         check_number("cache_size", self.cache_size, "(0, inf]")
 
     def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> Outcome:
         optimiser = self._optimiser(labels)
         cache_bytes = self._cache_bytes(X.shape[0], optimiser)
-        gram = self._gram(X)
+        self._fit_kernel(X)
+        features = self._features(X)
+        gram = self._gram(features)
         self._unit, problem = gram.unit, self._problem(labels, gram.unit)
         fit, n_unreached = fit_kernel(
             gram, problem, optimiser, self._settings(), cache_bytes, progress
         )
         del gram  # its copy of X makes room for the support vectors
-
-        self.support_ = np.flatnonzero(fit.w.any(axis=0))
-        self.dual_coef_, self.intercept_ = fit.w.take(self.support_, axis=1), fit.bias
-        if self.kernel != "precomputed":
-            self.support_vectors_ = X[self.support_]
-        if self.kernel == "linear":
-            self.coef_ = contrast(self.dual_coef_, self.support_vectors_)
-            # The solver may have seen X centred, which moves the bias.
-            self.intercept_ = (fit.outputs.T - times(X, self.coef_.T)).mean(axis=0)
+        self._keep_expansion(X, features, fit)
         self._report_gap(fit, optimiser)
         return Outcome(fit.outputs.T, fit.n_iter, fit.status, fit.objective, n_unreached)
 
-    def _scores(self, X: Matrix) -> Floats:
-        if self.kernel == "linear":
-            return times(X, self.coef_.T) + self.intercept_
-        if len(self.support_) == 0:  # all rows are alike
-            return np.tile(self.intercept_, (X.shape[0], 1))
-        if self.kernel == "precomputed":
-            coef = np.zeros((X.shape[1], len(self.dual_coef_)))
-            coef[self.support_] = self.dual_coef_.T
-            return times(X, coef) + self.intercept_
-        return self._kernel().expand(self.dual_coef_, self.support_vectors_, X).T + self.intercept_
-
     def _square_norm(self, scores: Floats) -> float:
-        if self.kernel == "linear":
+        if self._has_features:
             return float(np.vdot(self.coef_, self.coef_))
         if self.kernel != "precomputed":
             on_support = self._scores(self.support_vectors_)
@@ -220,21 +182,3 @@ class TSVM(BaseS3VM):
             "The kernel cache", min(whole, allowed), "Lower cache_size, or use LinearTSVM."
         )
         return min(whole, allowed)
-
-    def _gram(self, X: Matrix) -> Gram:
-        if self.kernel == "linear":
-            return linear_gram(X)
-        if self.kernel == "precomputed":
-            return precomputed_gram(X)
-        if not callable(self.kernel):
-            variance = moments_of(X).entry_variance if self.gamma == "scale" else 1.0
-            rule = 1 / (X.shape[1] * (variance or 1.0))
-            self.gamma_ = rule if isinstance(self.gamma, str) else float(self.gamma)
-        return self._kernel().gram(X)
-
-    def _kernel(self) -> Kernel:
-        if callable(self.kernel):
-            return Custom(self.kernel)
-        if self.kernel == "poly":
-            return Polynomial(self.gamma_, int(self.degree), float(self.coef0))
-        return Rbf(self.gamma_)

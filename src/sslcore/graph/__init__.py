@@ -1,0 +1,1 @@
+"""Weighted graphs over the rows, and the labels that travel along them."""

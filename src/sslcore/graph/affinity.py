@@ -1,0 +1,85 @@
+"""From lists of neighbours to weights, with a bandwidth from each row's own neighbours.
+
+A link weighs exp(-SHARPNESS d² / (r r')), where r and r' are the distances of its two ends to their
+last neighbours. So a row on the rim of a dense cluster pulls little on it.
+"""
+
+import numpy as np
+import scipy.sparse as sp
+
+from sslcore._base.types import Floats, Indices, Matrix
+from sslcore.neighbors.lists import Neighbors
+
+SHARPNESS = 4.0
+ONE_WAY = 0.2  # what a link keeps if only one of its ends lists the other
+WEAKEST = 1e-7  # an outlier stays attached
+NEGLIGIBLE, FAINTEST = 1e-12, 1e-200
+FAR = 9.0  # a new row has no neighbours at this squared distance, in units of the rows' variance
+TINY = 1e-45  # under every positive float32
+
+
+def radii_of(neighbors: Neighbors) -> Floats:
+    seen = np.where(neighbors.indices < 0, 0, neighbors.square_distances)
+    return np.sqrt(seen.max(axis=1).astype(np.float64) + TINY)
+
+
+def affinity_of(neighbors: Neighbors, original: Indices) -> Matrix:
+    """The symmetric graph. A row that repeats another is tied to that one alone, by its degree."""
+    n, radii = len(original), radii_of(neighbors)
+    copies = np.flatnonzero(original != np.arange(n))
+    weights = _weights(neighbors, radii, radii)
+    weights[copies] = 0
+    listed = _as_matrix(weights, neighbors, n)
+    W = ONE_WAY * listed.maximum(listed.T) + (1 - ONE_WAY) * listed.minimum(listed.T)
+    if len(copies):
+        degrees = W.sum(axis=1)[original[copies]]
+        ends = np.array([copies, original[copies]], dtype=np.int32)
+        ties = sp.csr_array((np.where(degrees > 0, degrees, 1), tuple(ends)), shape=(n, n))
+        W = W + (ties + ties.T)
+    return W
+
+
+def interpolation(neighbors: Neighbors, radii: Floats, *, is_exact_at_rows: bool) -> Matrix:
+    """Weights of new rows on the indexed ones, which sum to 1, or to 0 for a row far from all.
+
+    Dividing by d², as Shepard does, gives an indexed row all of its own weight.
+    """
+    weights = _weights(neighbors, radii_of(neighbors), radii)
+    if is_exact_at_rows:
+        weights /= neighbors.square_distances.astype(np.float64) + TINY
+    weights[neighbors.square_distances[:, 0] > FAR] = 0
+    totals = weights.sum(axis=1, keepdims=True)
+    return _as_matrix(weights / np.where(totals > 0, totals, 1), neighbors, len(radii))
+
+
+def undirected(W: Matrix) -> Matrix:
+    """Any square matrix of weights as a graph: (W + Wᵀ) / 2 over its largest, with no loops.
+
+    A link that is lost in the rounding of both its ends' degrees is no link.
+    """
+    W = sp.csr_array(W, dtype=np.float64, copy=True)
+    W.data[W.indices == _origins(W)] = 0
+    W.data /= W.max() or 1.0
+    W = (W + W.T) / 2
+    degrees = W.sum(axis=1)
+    W.data[
+        W.data < FAINTEST + NEGLIGIBLE * np.minimum(degrees[_origins(W)], degrees[W.indices])
+    ] = 0
+    W.eliminate_zeros()
+    return W
+
+
+def _origins(W: Matrix) -> Indices:
+    return np.repeat(np.arange(W.shape[0]), np.diff(W.indptr))
+
+
+def _weights(neighbors: Neighbors, own_radii: Floats, radii: Floats) -> Floats:
+    ratios = neighbors.square_distances / (own_radii[:, None] * radii[neighbors.indices])
+    return np.where(neighbors.indices < 0, 0, np.maximum(np.exp(-SHARPNESS * ratios), WEAKEST))
+
+
+def _as_matrix(weights: Floats, neighbors: Neighbors, n_columns: int) -> Matrix:
+    kept = weights > 0
+    starts = np.append(0, np.cumsum(kept.sum(axis=1))).astype(sp.get_index_dtype(maxval=kept.size))
+    arrays = weights[kept], neighbors.indices[kept], starts
+    return sp.csr_array(arrays, shape=(len(weights), n_columns)).sorted_indices()

@@ -1,0 +1,51 @@
+"""The subset approximation: each row is a convex combination Z of a few of m anchors.
+
+The rows' graph is W = Z Λ⁻¹ Zᵀ with Λ = diag(Zᵀ1), and is never formed. Among scores f = Z a,
+
+    ‖f - Y‖² on the labeled rows + SMOOTHING fᵀ(I - W)f
+
+is least at the solution of an m × m system (Liu, He and Chang 2010).
+"""
+
+import numpy as np
+import scipy.linalg
+import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
+
+from sslcore._base.threads import serial_blas
+from sslcore._base.types import Floats, Indices, Matrix
+from sslcore.graph.prior import Prior, mass_factors
+
+SMOOTHING = 0.1
+RIDGE = 1e-9  # of an anchor's own diagonal entry: Z's columns may depend on one another
+
+
+def anchor_scores(Z: Matrix, codes: Indices, n_classes: int) -> Floats:
+    """The minimiser a. It is 0 at the anchors that no label reaches."""
+    Z_labeled, overlaps = Z[codes >= 0], (Z.T @ Z).tocsr()
+    pulls = Z_labeled.T @ np.eye(n_classes)[codes[codes >= 0]]
+    _, components = connected_components(overlaps, directed=False)
+    live = np.isin(components, components[pulls.any(axis=1)])
+    overlaps, Z_labeled = overlaps[live][:, live], Z_labeled[:, live]
+    roughness = overlaps - overlaps @ sp.diags_array(1 / overlaps.sum(axis=1)) @ overlaps
+    system = SMOOTHING * roughness + Z_labeled.T @ Z_labeled
+    system = (system + sp.diags_array(RIDGE * overlaps.diagonal())).toarray(order="F")
+    scores = np.zeros_like(pulls)
+    with serial_blas():
+        factor = scipy.linalg.cho_factor(system, overwrite_a=True)
+        scores[live] = scipy.linalg.cho_solve(factor, pulls[live])
+    return scores
+
+
+def anchor_votes(Z: Matrix, codes: Indices, prior: Prior) -> Floats:
+    """Non-negative scores of the anchors, scaled so that Z @ votes keeps the prior in the pool."""
+    votes = np.maximum(anchor_scores(Z, codes, len(prior.shares)), 0)
+    F = Z[codes < 0] @ votes
+    F = F[F.any(axis=1)]
+    if len(F) == 0:
+        return votes
+    F /= F.sum(axis=1, keepdims=True)
+    factors = mass_factors(F, np.ones(len(F), dtype=bool), prior.masses)
+    with np.errstate(divide="ignore"):
+        offsets = prior.offsets(np.log(F * factors))
+    return votes * factors * np.exp(np.maximum(offsets - offsets.max(), -500))

@@ -1,0 +1,87 @@
+"""Linear systems in A = diag(W 1 + leak) - W: a graph's Laplacian, with some flow to ground."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from sslcore._base.types import Floats, Indices, Matrix
+from sslcore.graph._laplacian import MAX_COLUMNS, Solver
+from sslcore.graph.hierarchy import Hierarchy
+
+FAINTEST = 1e-280  # a row's sum, short of float64's underflow
+MAX_REFINEMENTS = 300
+
+
+@dataclass(frozen=True)
+class Solved:
+    x: Floats
+    n_iter: int
+    converged: bool
+
+
+class Laplacian:
+    """Every table that goes in or out has a row for each node, in the sequence `order`."""
+
+    def __init__(self, W: Matrix, leak: Floats) -> None:
+        hierarchy = Hierarchy.of(W, leak)
+        self.order = hierarchy.order
+        places, W = np.empty_like(W.indices, shape=len(leak)), W[self.order]
+        places[self.order] = np.arange(len(leak))
+        self.W = sp.csr_array((W.data, places[W.indices], W.indptr), shape=W.shape)
+        self.degrees = W.sum(axis=1)
+        self.diagonal = self.degrees + leak[self.order]
+        self._solver = Solver(self.W, self.diagonal, hierarchy)
+
+    def solve(self, b: Floats, tol: float, max_iter: int) -> Solved:
+        """To about tol in A's own norm. In a component with no leak, b must sum to 0."""
+        size = np.abs(b).max() or 1.0
+        x, counts, verdicts = zip(
+            *(self._solver.solve(panel / size, tol, max_iter) for panel in _panels(b)), strict=True
+        )
+        return Solved(size * np.hstack(x), max(counts), all(verdicts))
+
+    def solve_in_every_row(self, b: Floats, tol: float, max_iter: int) -> Solved:
+        """For b ≥ 0. Far from the sources x is tiny, and a small residual says nothing of it there.
+
+        So rows whose residual is not small beside their own sum are solved for again, each time at
+        a smaller scale. Those that stay under FAINTEST come out as 0.
+        """
+        x, residual, n_iter = np.zeros_like(b), b, 0
+        for _ in range(MAX_REFINEMENTS):
+            step = self.solve(residual, tol, max_iter)
+            x, n_iter = np.maximum(x + step.x, 0), max(n_iter, step.n_iter)
+            residual = b + self.W @ x - self.diagonal[:, None] * x
+            allowed = self.diagonal * np.maximum(x.sum(axis=1), FAINTEST)
+            settled = np.abs(residual).sum(axis=1) <= max(tol, 1e-13) * allowed
+            if settled.all() or not step.converged:
+                break
+            residual[settled] = 0
+        x[x.sum(axis=1) < FAINTEST] = 0
+        return Solved(x, n_iter, bool(settled.all()))
+
+    def iterate(self, start: Floats, b: Floats, tol: float, max_steps: int) -> Solved:
+        """Jacobi's iteration, until no row moves by tol of its sum or the steps run out."""
+        sources = np.flatnonzero(b.any(axis=1))
+        panels = zip(_panels(start), _panels(b[sources]), strict=True)
+        x, counts = zip(
+            *(self._solver.iterate(x, sources, own, tol, max_steps) for x, own in panels),
+            strict=True,
+        )
+        return Solved(np.maximum(np.hstack(x), 0), max(counts), True)
+
+    def diffuse(self, start: Floats, rates: Floats, n_steps: int) -> Floats:
+        """n_steps of x ← x - rates · A x."""
+        return np.hstack([self._solver.diffuse(x, rates, n_steps) for x in _panels(start)])
+
+    def cut(self, labels: Indices) -> float:
+        """The weight of the links between nodes of different labels."""
+        differs = np.repeat(labels, np.diff(self.W.indptr)) != labels[self.W.indices]
+        return float(self.W.data[differs].sum()) / 2
+
+
+def _panels(table: Floats) -> Iterator[Floats]:
+    """Copies of the columns, as many at a time as the solver takes."""
+    n_panels = -(-table.shape[1] // MAX_COLUMNS)
+    return (panel.copy() for panel in np.array_split(table, n_panels, axis=1))

@@ -1,0 +1,180 @@
+"""Labels carried along a graph. Each method gives logits; `propagate` makes them probabilities.
+
+Y has a row for each node: its class as a unit vector, or zeros in the pool. D = diag(W 1).
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
+from scipy.special import softmax
+
+from sslcore._base.status import Status
+from sslcore._base.threads import serial_blas
+from sslcore._base.types import Floats, Indices, Mask, Matrix, Progress, no_progress
+from sslcore.graph.laplacian import Laplacian, Solved
+from sslcore.graph.prior import Prior, sharpness, with_masses
+
+MBO_ROUNDS, MBO_STEPS = 10, 12
+MBO_RATE = 0.8  # under 1, or a graph without odd cycles would swing for ever
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`alpha` and `n_steps` are spreading's: with n_steps it iterates, and otherwise solves."""
+
+    tol: float = 1e-4
+    max_iter: int = 1000
+    alpha: float = 0.99
+    n_steps: int | None = None
+
+
+@dataclass(frozen=True)
+class Task:
+    """A graph in which every component has a label and a link. `codes` are -1 in the pool."""
+
+    W: Matrix
+    codes: Indices
+    components: Indices
+    prior: Prior
+
+    def one_hot(self, codes: Indices) -> Floats:
+        k = len(self.prior.shares)
+        return np.eye(k + 1, k)[codes]
+
+
+@dataclass(frozen=True)
+class Propagated:
+    """`votes` are each row's probabilities: sure in a labeled row, all 0 where no label reaches."""
+
+    votes: Floats
+    n_iter: int
+    status: Status
+
+
+# The rows that a method solved for, and their logits.
+Method = Callable[[Task, Settings, Progress], tuple[Indices, Solved]]
+
+
+def spreading(task: Task, settings: Settings, _: Progress) -> tuple[Indices, Solved]:
+    """F ← αSF + (1 - α)Y, with every class then given the same mass.
+
+    In x = D^(-1/2) F it is Jacobi's iteration for (D / α - W) x = (1 / α - 1) D^(1/2) Y.
+    """
+    loss = 1 / settings.alpha - 1
+    system = Laplacian(task.W, loss * task.W.sum(axis=1))
+    codes, roots = task.codes[system.order], np.sqrt(system.degrees)[:, None]
+    Y = task.one_hot(codes)
+    if settings.n_steps is None:
+        solved = system.solve_in_every_row(loss * roots * Y, settings.tol, settings.max_iter)
+    else:  # a step is 1 - α of the way that is left
+        tol = settings.tol * (1 - settings.alpha)
+        solved = system.iterate(Y / roots, loss * roots * Y, tol, settings.n_steps)
+    masses = np.ones(Y.shape[1])
+    return system.order, replace(solved, x=with_masses(solved.x, codes < 0, masses))
+
+
+def harmonic(task: Task, settings: Settings, _: Progress) -> tuple[Indices, Solved]:
+    """Each pool row is the mean of its neighbours; then class mass normalisation."""
+    pool, labeled = np.flatnonzero(task.codes < 0), np.flatnonzero(task.codes >= 0)
+    rows = task.W[pool]
+    inflow = rows[:, labeled] @ task.one_hot(task.codes[labeled])
+    system = Laplacian(rows[:, pool], inflow.sum(axis=1))
+    solved = system.solve_in_every_row(inflow[system.order], settings.tol, settings.max_iter)
+    logits = with_masses(solved.x, np.ones(len(pool), dtype=bool), task.prior.masses)
+    return pool[system.order], replace(solved, x=logits)
+
+
+def poisson(task: Task, settings: Settings, _: Progress) -> tuple[Indices, Solved]:
+    system = Laplacian(task.W, np.zeros(len(task.codes)))
+    return system.order, _potentials(system, task, settings)
+
+
+def mbo(task: Task, settings: Settings, progress: Progress) -> tuple[Indices, Solved]:
+    """Rounds of diffusion and thresholding, which shorten the boundaries between the classes.
+
+    They start from Poisson's labels, or from the harmonic ones if those cut less weight: the
+    potential of one loosely tied cluster can swamp all the others'.
+    """
+    system = Laplacian(task.W, np.zeros(len(task.codes)))
+    first, codes = _potentials(system, task, settings), task.codes[system.order]
+    pool, (rows, second) = codes < 0, harmonic(task, settings, progress)
+    rival = np.zeros_like(first.x)
+    rival[rows] = second.x
+
+    def threshold(logits: Floats) -> Indices:
+        return np.where(pool, (logits + task.prior.offsets(logits[pool])).argmax(axis=1), codes)
+
+    labels = min(threshold(first.x), threshold(rival[system.order]), key=system.cut)
+    rates = pool * MBO_RATE / system.degrees  # labeled rows keep their value
+    for done in range(MBO_ROUNDS):
+        progress(done / MBO_ROUNDS)
+        heat = system.diffuse(task.one_hot(labels), rates, MBO_STEPS)
+        logits = with_masses(heat, pool, task.prior.masses)
+        last, labels = labels, threshold(logits)
+        if np.array_equal(labels, last):
+            break
+    n_iter, converged = max(first.n_iter, second.n_iter), first.converged and second.converged
+    return system.order, Solved(logits, n_iter, converged)
+
+
+METHODS: dict[str, Method] = {m.__name__: m for m in (mbo, poisson, harmonic, spreading)}
+
+
+def propagate(
+    method: Method,
+    W: Matrix,
+    codes: Indices,
+    prior: Prior,
+    settings: Settings,
+    progress: Progress = no_progress,
+) -> Propagated:
+    """W is symmetric, with positive weights and no diagonal."""
+    pool, k = codes < 0, len(prior.shares)
+    votes = np.eye(k + 1, k)[codes]
+    n_components, components = connected_components(W, connection="strong")
+    has = [np.bincount(components[rows], minlength=n_components) > 0 for rows in (pool, ~pool)]
+    live = np.flatnonzero((has[0] & has[1])[components])
+    if len(live) == 0:
+        return Propagated(votes, 1, Status.CONVERGED)
+
+    W = W if len(live) == len(codes) else W[live][:, live]
+    task = Task(W, codes[live], np.unique(components[live], return_inverse=True)[1], prior)
+    with serial_blas():
+        order, solved = method(task, settings, progress)
+    rows, logits = live[order], solved.x
+    kept = pool[rows] & (logits.max(axis=1) > -np.inf)
+    rows, logits = rows[kept], logits[kept]
+    votes[rows] = softmax(logits + prior.offsets(logits), axis=1)
+    status = Status.CONVERGED if solved.converged else Status.MAX_ITER
+    return Propagated(votes, max(solved.n_iter, 1), status)
+
+
+def merge_copies(votes: Floats, original: Indices, pool: Mask) -> Floats:
+    """Equal rows share their votes: the labeled ones' if there are any, and else the first's."""
+    labeled, given = np.flatnonzero(~pool), np.zeros_like(votes)
+    np.add.at(given, original[labeled], votes[labeled])
+    return np.where(given.any(axis=1, keepdims=True), given, votes)[original]
+
+
+def _potentials(system: Laplacian, task: Task, settings: Settings) -> Solved:
+    """(D - W) u = Y / Ȳ - 1 in the labeled rows, with Σ D u = 0; both within each component.
+
+    Dividing by the labels' shares Ȳ gives every class sources of the same total strength.
+    """
+    codes, components = task.codes[system.order], task.components[system.order]
+    n, labeled = len(codes), np.flatnonzero(codes >= 0)
+    members = sp.csc_array((system.degrees, components, np.arange(n + 1)))
+    counts = np.zeros((members.shape[0], len(task.prior.shares)))
+    np.add.at(counts, (components[labeled], codes[labeled]), 1)
+    own = counts[components[labeled]]
+    sources = np.zeros((n, counts.shape[1]))
+    sources[labeled] = task.one_hot(codes[labeled]) / np.maximum(own, 1)
+    sources[labeled] -= (own > 0) / own.sum(axis=1, keepdims=True)
+    solved = system.solve(sources, settings.tol, settings.max_iter)
+    u = solved.x - (members @ solved.x / members.sum(axis=1)[:, None])[components]
+    u *= sharpness(u)
+    u[(counts == 0)[components]] = -np.inf
+    return replace(solved, x=u)

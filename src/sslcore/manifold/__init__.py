@@ -1,0 +1,1 @@
+"""Kernel machines that are smooth along the neighbour graph."""

@@ -1,0 +1,78 @@
+"""A kernel machine under the graph's penalty, from the Gram matrix to scores that keep the prior."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sslcore._base.threads import serial_blas
+from sslcore._base.types import Floats, Indices, Progress, no_progress
+from sslcore.graph.prior import Prior, mass_factors, sharpness
+from sslcore.kernels._cache import RowCache
+from sslcore.kernels.functions import Gram
+from sslcore.kernels.reach import count_unreached
+from sslcore.linear.kernel_space import KernelSpace
+from sslcore.manifold.primal import Loss, minimise
+from sslcore.manifold.roughness import Roughness
+from sslcore.s3vm.problem import Problem, Settings, Solution
+
+
+@dataclass(frozen=True)
+class ManifoldFit:
+    solution: Solution
+    C_graph: float
+    n_unreached: int
+
+
+def fit_manifold(
+    gram: Gram,
+    roughness: Roughness,
+    codes: Indices,
+    prior: Prior,
+    *,
+    C: float,
+    C_graph: float | None,
+    is_hinge: bool,
+    settings: Settings,
+    progress: Progress = no_progress,
+) -> ManifoldFit:
+    """The solution's w are coefficients of K's rows. With no C_graph, it comes from the data."""
+    n, cache = len(codes), RowCache(gram.matrix, np.inf)
+    with serial_blas():
+        cache.fill()
+        K, links = cache.whole(), roughness.L.tocoo()
+        if C_graph is None:
+            C_graph = roughness.default_cost(links.data @ K[links.row, links.col]) / gram.unit
+        problem = Problem(codes, prior.shares, C, C_graph).in_units_of(gram.unit)
+        loss = Loss(problem.labeled, problem.signs(codes[problem.labeled]), problem.C, is_hinge)
+        space = KernelSpace(K, np.arange(n), float(np.mean(gram.resolution)))
+        found = minimise(
+            space, loss, roughness, problem.C_unlabeled, settings.tol, settings.max_iter, progress
+        )
+        coef, bias, outputs = space.expansion(found.w, found.bias)
+        n_unreached = count_unreached(cache, codes >= 0) if gram.is_local else 0
+
+    if C_graph > 0 and len(problem.pool):
+        scales, shifts = _balance(outputs[:, problem.pool], prior)
+        coef, bias = scales[:, None] * coef, scales * bias + shifts
+        outputs = scales[:, None] * outputs + shifts[:, None]
+    solution = Solution(
+        coef / gram.unit, bias, outputs, found.objective, found.n_iter, found.status
+    )
+    return ManifoldFit(solution.from_units_of(gram.unit), C_graph, n_unreached)
+
+
+def _balance(f: Floats, prior: Prior) -> tuple[Floats, Floats]:
+    """Each machine's scale and shift: class mass normalisation of (1 + f) / 2, and the bounds.
+
+    A smooth f stays near the mean label, and without this the commonest label would win every row.
+    """
+    shares = (1 + np.vstack([-f, f] if len(f) == 1 else f).T) / 2
+    factors = len(shares) * mass_factors(
+        np.clip(shares, 0, 1), np.ones(len(shares), dtype=bool), prior.masses
+    )
+    scores = shares * factors
+    unit = sharpness(scores)
+    shifts = factors + 2 * prior.offsets(unit * scores) / unit
+    if len(f) == 1:
+        return np.array([factors.sum() / 2]), np.array([(shifts[1] - shifts[0]) / 2])
+    return factors, shifts - 1

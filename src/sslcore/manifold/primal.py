@@ -1,0 +1,125 @@
+"""LapSVM and LapRLS in the primal (Melacci and Belkin 2011). With f = K a + b, minimise
+
+    ½ aᵀKa + C Σ_labeled loss + ½ C_graph fᵀMf,
+
+where the loss is max(0, 1 - y f)² or (y - f)². Conjugate gradients in the kernel's own inner product
+is preconditioning by K at no cost: an iteration is one product with K for all machines together.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sslcore._base.status import Status
+from sslcore._base.types import Floats, Indices, Progress, no_progress
+from sslcore.manifold.roughness import Roughness
+from sslcore.optim.space import Space
+
+MAX_NEWTON_STEPS = 50
+
+
+@dataclass(frozen=True)
+class Loss:
+    """C Σ (y - f)² over the rows `labeled`; if `is_hinge`, only where y f < 1. A row of y a machine."""
+
+    labeled: Indices
+    y: Floats
+    C: float
+    is_hinge: bool
+
+    def errors(self, f: Floats) -> tuple[Floats, Floats]:
+        """f - y where it counts and 0 elsewhere, and 1 where it counts."""
+        counts = (self.y * f < 1) | (not self.is_hinge)
+        return (f - self.y) * counts, counts.astype(np.float64)
+
+
+@dataclass(frozen=True)
+class Minimum:
+    w: Floats
+    bias: Floats
+    objective: float
+    n_iter: int
+    status: Status
+
+
+def minimise(
+    space: Space,
+    loss: Loss,
+    roughness: Roughness,
+    C_graph: float,
+    tol: float,
+    max_iter: int,
+    progress: Progress = no_progress,
+) -> Minimum:
+    """Stops when ½‖gradient‖², which bounds the distance to the minimum, is tol of the objective."""
+    labeled, bias = loss.labeled, loss.y.mean(axis=1)
+    w = direction = gradient = np.zeros((len(bias), space.size))
+    f, pull = space.outputs(w), space.outputs(w)  # f without its bias, and C_graph M f
+    square, worst = np.zeros(len(bias)), np.inf
+    for n_iter in range(1, max_iter + 1):
+        errors, _ = loss.errors(f[:, labeled] + bias[:, None])
+        slopes = pull.copy()
+        slopes[:, labeled] += 2 * loss.C * errors
+        last, last_square, gradient = gradient, square, w + space.combine(slopes)
+        square = space.inner(gradient, gradient)
+        values = (space.inner(w, w) + _dots(f, pull)) / 2 + loss.C * _dots(errors, errors)
+        excess = np.max(square / (2 * tol * values))
+        if excess <= 1 or n_iter == max_iter:
+            break
+        worst = excess if n_iter == 1 else worst
+        progress(1 - np.log(excess) / np.log(worst))
+
+        # Polak and Ribière's rule, which on a quadratic is plain conjugate gradients.
+        keep = _ratio(np.maximum(square - space.inner(gradient, last), 0), last_square)
+        direction = keep[:, None] * direction - gradient
+        change = space.outputs(direction)
+        change_of_pull = C_graph * roughness.times(change.T).T
+        slope = space.inner(w, direction) + _dots(pull, change)
+        curvature = space.inner(direction, direction) + _dots(change, change_of_pull)
+        step, bias = _search(loss, f[:, labeled], change[:, labeled], bias, slope, curvature)
+        step = step[:, None]
+        w, f, pull = w + step * direction, f + step * change, pull + step * change_of_pull
+    status = Status.CONVERGED if excess <= 1 else Status.MAX_ITER
+    return Minimum(w, bias, float(values.sum()), n_iter, status)
+
+
+def _search(
+    loss: Loss, f: Floats, change: Floats, bias: Floats, slope: Floats, curvature: Floats
+) -> tuple[Floats, Floats]:
+    """The t and b that minimise slope t + curvature t² / 2 + loss(f + t change + b).
+
+    It is piecewise quadratic, so Newton's method ends once a step leaves the same rows counting.
+    """
+
+    def at(t: Floats, b: Floats) -> tuple[Floats, Floats, Floats]:
+        errors, counts = loss.errors(f + t[:, None] * change + b[:, None])
+        return t * (slope + curvature * t / 2) + loss.C * _dots(errors, errors), errors, counts
+
+    t, b, damping = np.zeros(len(f)), bias, np.ones(len(f))
+    value, errors, counts = at(t, b)
+    for _ in range(MAX_NEWTON_STEPS):
+        sizes = counts.sum(axis=1)
+        mean_change = _ratio(_dots(counts, change), sizes)
+        centred = counts * (change - mean_change[:, None])
+        dt = -_ratio(
+            slope + curvature * t + 2 * loss.C * _dots(errors, centred),
+            curvature + 2 * loss.C * _dots(centred, centred),
+        )
+        db = -_ratio(errors.sum(axis=1), sizes) - dt * mean_change
+        trial = at(t + damping * dt, b + damping * db)
+        is_exact = (damping == 1) & (trial[2] == counts).all(axis=1)
+        taken = is_exact | (trial[0] <= value)
+        t, b = t + taken * damping * dt, b + taken * damping * db
+        if is_exact.all():
+            break
+        damping = np.where(taken, 1, damping / 4)
+        value, errors, counts = trial if taken.all() else at(t, b)
+    return t, b
+
+
+def _dots(u: Floats, v: Floats) -> Floats:
+    return np.einsum("ij,ij->i", u, v)
+
+
+def _ratio(top: Floats, bottom: Floats) -> Floats:
+    return np.divide(top, bottom, out=np.zeros_like(top), where=bottom > 0)

@@ -1,0 +1,46 @@
+"""The penalty fᵀMf on a function that varies along the graph."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import scipy.sparse as sp
+
+from sslcore._base.types import Floats, Matrix
+
+SMOOTHING = 300.0  # the default penalty of a typical kernel function, over its square norm
+MIN_ROUGHNESS = 1e-5  # what rounding leaves of a kernel that is flat along the graph
+
+
+@dataclass(frozen=True)
+class Roughness:
+    """M = L^power. L is the Laplacian of D^(-1/2) W D^(-1/2), at a mean diagonal of 1.
+
+    Those weights keep hubs from dominating, and unlike the usual normalised Laplacian, this one
+    charges nothing for a constant.
+    """
+
+    L: Matrix
+    power: int
+
+    @classmethod
+    def of(cls, W: Matrix, power: int) -> Self:
+        degrees = W.sum(axis=1)
+        scales = sp.diags_array(np.where(degrees > 0, degrees, 1) ** -0.5)
+        S = scales @ W @ scales
+        degrees = S.sum(axis=1)
+        return cls(sp.csr_array(sp.diags_array(degrees) - S) / (degrees.mean() or 1.0), power)
+
+    def times(self, F: Floats) -> Floats:
+        """M F."""
+        for _ in range(self.power):
+            F = self.L @ F
+        return F
+
+    def default_cost(self, trace: float) -> float:
+        """From the trace of L K, for a K whose diagonal is near 1.
+
+        Where rows lie close beside the kernel's width, all its functions vary little along a link,
+        and the cost must be that much higher to tell them apart.
+        """
+        return float(f"{SMOOTHING / max(trace / self.L.shape[0], MIN_ROUGHNESS):.3g}")

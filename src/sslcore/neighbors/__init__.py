@@ -1,0 +1,1 @@
+"""Nearest neighbours, exact or in near-linear time, and k-means."""

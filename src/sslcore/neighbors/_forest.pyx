@@ -1,0 +1,199 @@
+"""Balanced trees over a sketch. Points that share a leaf are each other's first candidates.
+
+A tree is complete, so it needs no pointers: node v has children 2v and 2v + 1, and the 2^level
+nodes of a level cut `order` into equal parts. A node's plane is a normal and then a threshold.
+"""
+
+import numpy as np
+
+from cython.parallel cimport prange, threadid
+from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.string cimport memcpy, memset
+
+from sslcore._base.blas cimport inner_products
+from sslcore._base.parallel cimport check_interrupt, max_threads
+from sslcore._base.types cimport intp
+from sslcore.neighbors.distance cimport next_within, prefetch_bytes, sketch_distances, stir
+from sslcore.neighbors.lists cimport distance_of, holds, insert
+
+
+cdef extern from *:
+    """
+    #define LEADING 32 /* columns of a sketch that the planes look at */
+    VECTORISED float height_over(const float *normal, const float *z)
+    {
+        float sums[8] = {0};
+        for (int j = 0; j < LEADING; j += 8)
+            for (int lane = 0; lane < 8; lane++)
+                sums[lane] += normal[j + lane] * z[j + lane];
+        return ((sums[0] + sums[4]) + (sums[1] + sums[5]))
+             + ((sums[2] + sums[6]) + (sums[3] + sums[7]));
+    }
+    """
+    enum: LEADING
+    float height_over(const float*, const float*) nogil
+
+
+cdef enum:
+    LEAF = 128  # points, at most
+    SAMPLE = 32  # points that choose a plane
+    AHEAD = 8
+
+
+def grow(const float[:, ::1] sketch, uint64_t seed):
+    """A tree's planes, and the points in the order of its leaves."""
+    cdef intp n = sketch.shape[0], depth = ((<object> n - 1) // LEAF).bit_length(), level, part
+    cdef intp first, end, node
+    cdef float[:, ::1] planes = np.zeros((1 << depth, LEADING + 1), dtype=np.float32)
+    cdef int32_t[::1] order = np.arange(n, dtype=np.int32), spare = np.empty(n, dtype=np.int32)
+    cdef float[:, ::1] heights = np.empty((2, n), dtype=np.float32)
+    cdef double due = 0
+    with nogil:
+        for level in range(depth):
+            check_interrupt(&due)
+            for part in prange(<intp> 1 << level, schedule="static"):
+                first, end = part * n >> level, (part + 1) * n >> level
+                node = (<intp> 1 << level) + part
+                _aim(&planes[node, 0], sketch, &order[first], end - first, stir(seed + node))
+                _split(
+                    &planes[node, 0], sketch, &order[first], end - first,
+                    ((2 * part + 1) * n >> level + 1) - first,
+                    &heights[0, first], &heights[1, first], &spare[first],
+                )
+    return planes.base, order.base
+
+
+def join_leaves(
+    const float[:, ::1] sketch, const int32_t[::1] order, intp n_leaves, int64_t[:, ::1] keys
+):
+    """Offer each point the others of its leaf."""
+    cdef intp n = order.shape[0], width = sketch.shape[1], leaf, first
+    cdef float[:, ::1] room = np.empty((max_threads(), LEAF * (width + LEAF)), dtype=np.float32)
+    for leaf in prange(n_leaves, nogil=True, schedule="dynamic", chunksize=8):
+        first = leaf * n // n_leaves
+        _join(
+            sketch, &order[first], (leaf + 1) * n // n_leaves - first,
+            &keys[0, 0], keys.shape[1], &room[threadid(), 0],
+        )
+
+
+def visit_leaves(
+    const float[:, ::1] sketch, const float[:, ::1] planes, const int32_t[::1] order,
+    const float[:, ::1] queries, int64_t[:, ::1] keys,
+):
+    """Offer each query the points of the leaf that it falls in; return the leaves' numbers."""
+    cdef intp n = order.shape[0], n_leaves = planes.shape[0], i, node, first, size
+    cdef intp[::1] leaves = np.empty(queries.shape[0], dtype=np.intp)
+    cdef float[:, ::1] distances = np.empty((max_threads(), LEAF), dtype=np.float32)
+    cdef float* own
+    for i in prange(queries.shape[0], nogil=True, schedule="static"):
+        node = 1
+        while node < n_leaves:
+            node = 2 * node + (height_over(&planes[node, 0], &queries[i, 0]) > planes[node, LEADING])
+        leaves[i] = node - n_leaves
+        first = leaves[i] * n // n_leaves
+        size, own = (leaves[i] + 1) * n // n_leaves - first, &distances[threadid(), 0]
+        sketch_distances(own, &queries[i, 0], &sketch[0, 0], sketch.shape[1], &order[first], size)
+        _offer(&keys[i, 0], keys.shape[1], own, &order[first], size, -1)
+    return leaves.base
+
+
+cdef void _aim(
+    float* normal, const float[:, ::1] sketch, const int32_t* members, intp size, uint64_t seed
+) noexcept nogil:
+    """From the line through two random members, one step of 2-means on a sample."""
+    cdef const float* sample[SAMPLE]
+    cdef float heights[SAMPLE]
+    cdef float mean = 0, share = 0, side
+    cdef intp s, j
+    for s in range(SAMPLE):
+        sample[s] = &sketch[members[stir(seed + s) % size], 0]
+    for j in range(LEADING):
+        normal[j] = sample[0][j] - sample[1][j]
+    for s in range(SAMPLE):
+        heights[s] = height_over(normal, sample[s])
+        mean += heights[s] / SAMPLE
+    for s in range(SAMPLE):
+        share += <float> (heights[s] > mean) / SAMPLE
+    memset(normal, 0, LEADING * sizeof(float))
+    for s in range(SAMPLE):
+        side = (heights[s] > mean) - share
+        for j in range(LEADING):
+            normal[j] += side * (sample[s][j] - sample[0][j])
+
+
+cdef void _split(
+    float* plane, const float[:, ::1] sketch, int32_t* members, intp size, intp n_low,
+    float* heights, float* ranked, int32_t* high,
+) noexcept nogil:
+    """Set the threshold that n_low members are under, and move those first. Order is kept."""
+    cdef intp i, ties = n_low, n_high = 0
+    cdef bint is_high
+    for i in range(size):
+        if i + AHEAD < size:
+            prefetch_bytes(&sketch[members[i + AHEAD], 0], LEADING * sizeof(float))
+        ranked[i] = heights[i] = height_over(plane, &sketch[members[i], 0])
+    cdef float threshold = _select(ranked, size, n_low - 1)
+    for i in range(size):
+        ties -= heights[i] < threshold
+    for i in range(size):
+        ties -= heights[i] == threshold
+        is_high = (heights[i] > threshold) | ((heights[i] == threshold) & (ties < 0))
+        members[i - n_high] = high[n_high] = members[i]
+        n_high += is_high
+    memcpy(members + size - n_high, high, n_high * sizeof(int32_t))
+    plane[LEADING] = threshold
+
+
+cdef float _select(float* values, intp size, intp rank) noexcept nogil:
+    """The value of this rank, by quickselect with no branch on the data. Values are overwritten."""
+    cdef intp i, below, kept
+    cdef float pivot, value, sign
+    while True:
+        pivot, below, kept = values[stir(size) % size], 0, 0
+        for i in range(size):
+            below += values[i] < pivot
+        sign = -1 if rank < below else 1
+        for i in range(size):
+            values[kept] = value = values[i]
+            kept += sign * value > sign * pivot
+        if rank >= below:
+            rank -= size - kept
+            if rank < 0:
+                return pivot
+        size = kept
+
+
+cdef void _join(
+    const float[:, ::1] sketch, const int32_t* members, intp size, int64_t* keys, intp k,
+    float* room,
+) noexcept nogil:
+    cdef intp width = sketch.shape[1], i, j
+    cdef float* products = room + LEAF * width
+    cdef const float* origin = &sketch[members[0], 0]  # products lose fewer digits about it
+    cdef const float* z
+    cdef float norms[LEAF]
+    cdef float distances[LEAF]
+    for i in range(size):
+        prefetch_bytes(&sketch[members[min(i + AHEAD, size - 1)], 0], width * sizeof(float))
+        prefetch_bytes(keys + members[i] * k, k * sizeof(int64_t))
+        z = &sketch[members[i], 0]
+        for j in range(width):
+            room[i * width + j] = z[j] - origin[j]
+    inner_products(size, size, width, room, width, room, width, <float> 0, products, size)
+    for i in range(size):
+        norms[i] = products[i * size + i]
+    for i in range(size):
+        for j in range(size):
+            distances[j] = norms[i] + norms[j] - 2 * products[i * size + j]
+        _offer(keys + members[i] * k, k, distances, members, size, i)
+
+
+cdef inline void _offer(
+    int64_t* keys, intp k, const float* distances, const int32_t* members, intp size, intp skipped
+) noexcept nogil:
+    cdef intp j = next_within(distances, distance_of(keys[k - 1]), 0, size)
+    while j < size:
+        if j != skipped and not holds(keys, k, members[j]):
+            insert(keys, k, distances[j], members[j])
+        j = next_within(distances, distance_of(keys[k - 1]), j + 1, size)

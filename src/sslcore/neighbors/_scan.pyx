@@ -1,0 +1,134 @@
+"""Passes over all the points: the exact search, and the hashes that find equal rows."""
+
+import numpy as np
+
+from cython cimport floating
+from cython.parallel cimport prange, threadid
+from libc.stdint cimport int64_t, uint64_t
+
+from sslcore._base.types cimport Span, intp, n_pieces, piece
+from sslcore.kernels._matrix cimport STRIDE, TILE, KernelMatrix
+from sslcore.neighbors.distance cimport (
+    Focus,
+    Points,
+    borrow,
+    distance_to,
+    fingerprint,
+    focus_on,
+    next_within,
+    release,
+)
+from sslcore.neighbors.lists cimport distance_of, insert
+
+
+cdef extern from *:
+    """
+    /* out = floor - weight product: half a squared distance, less the query's own part. */
+    #define DEFINE_BOUNDS(real, bits)                                                             \\
+    VECTORISED void bounds##bits(float *restrict out, const real *products, real weight,          \\
+                                 const real *weights, real own, const real *floors, ptrdiff_t n)  \\
+    {                                                                                             \\
+        for (ptrdiff_t j = 0; j < n; j++)                                                         \\
+            out[j] = (own + floors[j]) - weight * (weights[j] * products[j]);                     \\
+    }
+    DEFINE_BOUNDS(float, 32)
+    DEFINE_BOUNDS(double, 64)
+    """
+    void bounds32(float*, const float*, float, const float*, float, const float*, intp) nogil
+    void bounds64(float*, const double*, double, const double*, double, const double*, intp) nogil
+
+
+def fingerprints(points, bint rounded):
+    """A 64-bit hash of each row; if `rounded`, of each point in float32."""
+    cdef Points x = borrow(points)
+    cdef uint64_t[::1] out = np.empty(x.size, dtype=np.uint64)
+    cdef intp i
+    for i in prange(x.size, nogil=True, schedule="static"):
+        out[i] = fingerprint(&x, i, rounded)
+    return out.base
+
+
+cdef class Scan:
+    """Every query against every point, by tiles of inner products p.
+
+    A product loses digits, so it only screens: with (w, f) the `terms` of each side,
+    f + f' - w w' p is a lower bound of a squared distance. Pairs that it cannot rule out are
+    measured directly, and rounding in the tiles never changes a list.
+    """
+
+    cdef object owners
+    cdef KernelMatrix products
+    cdef Points queries, points
+    cdef const double[:, ::1] query_terms, point_terms
+    cdef double[:, ::1] spread
+    cdef double gain
+    cdef bint skip_self
+
+    def __init__(
+        self, KernelMatrix products, queries, query_terms, points, point_terms, double gain
+    ):
+        self.owners, self.products, self.gain = (queries, points), products, gain
+        self.queries, self.points = borrow(queries), borrow(points)
+        self.query_terms, self.point_terms = query_terms, point_terms
+        self.skip_self = queries is points
+        self.spread = np.zeros((products.n_threads, points.width))
+
+    def fill(self, int64_t[:, ::1] keys, intp first, intp end):
+        """Complete the lists of these queries."""
+        cdef intp height = min(<intp> TILE, 64 * n_pieces(end - first, 8 * 64)), down, across
+        cdef intp side = n_pieces(self.points.size, TILE), start, column
+        cdef Span some = Span(self.queries.rows + first, end - first), rows, columns
+        cdef Span everything = Span(self.points.rows, self.points.size)
+        cdef void* tile
+        for down in prange(
+            n_pieces(some.size, height),
+            nogil=True, schedule="dynamic", num_threads=self.products.n_threads,
+        ):
+            rows, start = piece(some, down, height), first + down * height
+            for across in range(side):  # from the diagonal on: sorted rows fill their lists early
+                column = (start // TILE + across) % side
+                columns = piece(everything, column, TILE)
+                tile = self.products.tile(rows, columns, threadid())
+                if self.products.wide:
+                    _screen(
+                        self, <double*> tile, start, rows.size, column * TILE, columns.size,
+                        &keys[0, 0], keys.shape[1], threadid(),
+                    )
+                else:
+                    _screen(
+                        self, <float*> tile, start, rows.size, column * TILE, columns.size,
+                        &keys[0, 0], keys.shape[1], threadid(),
+                    )
+
+
+cdef void _screen(
+    Scan scan, const floating* tile, intp first, intp height, intp left, intp width,
+    int64_t* keys, intp k, int thread,
+) noexcept nogil:
+    cdef floating weights[TILE]
+    cdef floating floors[TILE]
+    cdef float bounds[TILE]
+    cdef Focus query = Focus(&scan.spread[thread, 0], 0)
+    cdef int64_t* own
+    cdef intp i, j
+    for j in range(width):
+        weights[j], floors[j] = scan.point_terms[0, left + j], scan.point_terms[1, left + j]
+    for i in range(first, first + height):
+        if floating is float:
+            bounds32(
+                bounds, tile, scan.query_terms[0, i], weights, scan.query_terms[1, i], floors, width
+            )
+        else:
+            bounds64(
+                bounds, tile, scan.query_terms[0, i], weights, scan.query_terms[1, i], floors, width
+            )
+        tile, own = tile + STRIDE, keys + i * k
+        j = next_within(bounds, distance_of(own[k - 1]), 0, width)
+        if j == width:
+            continue
+        focus_on(&query, &scan.queries, i)
+        while j < width:
+            if not (scan.skip_self and left + j == i):
+                insert(own, k, scan.gain * distance_to(&query, &scan.points, left + j), left + j)
+            j = next_within(bounds, distance_of(own[k - 1]), j + 1, width)
+        release(&query, &scan.queries, i)

@@ -1,0 +1,167 @@
+"""Best-first search along the links of a graph: a neighbour's neighbour is a likely neighbour.
+
+A query writes only its own list and the links stand still, so no thread waits for another and
+their number never changes a result.
+"""
+
+import numpy as np
+
+from cython.parallel cimport prange, threadid
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, int64_t, uint8_t
+
+from sslcore._base.parallel cimport check_interrupt, max_threads
+from sslcore._base.types cimport intp, n_pieces
+from sslcore.neighbors.distance cimport (
+    Focus,
+    Points,
+    borrow,
+    distance_to,
+    focus_on,
+    prefetch_bytes,
+    prefetch_point,
+    release,
+    sketch_distances,
+)
+from sslcore.neighbors.lists cimport distance_of, holds, index_of, insert
+
+
+cdef enum:
+    BATCH = 2048  # queries between two looks for Ctrl-C
+
+
+def link(const int64_t[:, ::1] keys, intp width):
+    """Each point's list, then those that list it, by the place they give it; -1 fills the rest."""
+    cdef intp n = keys.shape[0], k = keys.shape[1], i, j, place
+    cdef int32_t[:, ::1] links = np.full((n, width), -1, dtype=np.int32)
+    cdef int32_t[::1] counts = np.zeros(n, dtype=np.int32)
+    cdef uint8_t[:, ::1] is_one_way = np.empty((k, n), dtype=np.uint8)
+    with nogil:
+        for i in prange(n, schedule="static"):
+            for place in range(k):
+                j = links[i, place] = index_of(keys[i, place])
+                counts[i] += j >= 0
+                is_one_way[place, i] = j >= 0 and not holds(&keys[j, 0], k, i)
+        for place in range(k):
+            for i in range(n):
+                if is_one_way[place, i]:
+                    j = links[i, place]
+                    if counts[j] < width:
+                        links[j, counts[j]] = i
+                        counts[j] += 1
+    return links.base
+
+
+def count_new(const int64_t[:, ::1] keys, const int64_t[:, ::1] before, intp k):
+    """How many of the first k in each list were not in it before."""
+    cdef intp i, place, count = 0
+    for i in prange(keys.shape[0], nogil=True, schedule="static"):
+        for place in range(k):
+            count += not holds(&before[i, 0], before.shape[1], index_of(keys[i, place]))
+    return count
+
+
+cdef class Walk:
+    """Searches among `points`, from some seeds each.
+
+    A sketch is a projection, so its distances fall short of the true ones, and among a query's
+    candidates by similar amounts. A candidate is measured only if it would enter the list with the
+    least shortfall seen so far.
+    """
+
+    cdef object owners
+    cdef Points points, queries
+    cdef const float[:, ::1] sketch, query_sketch
+    cdef const int32_t[:, ::1] links, seeds
+    cdef int64_t[:, ::1] keys
+    cdef double gain
+    cdef bint skip_self
+    cdef int32_t[:, ::1] seen_by, fresh
+    cdef uint8_t[:, ::1] is_open
+    cdef float[:, ::1] estimates
+    cdef double[:, ::1] spread
+
+    def __init__(self, points, sketch, links, double gain):
+        self.owners, self.points = points, borrow(points)
+        self.sketch, self.links, self.gain = sketch, links, gain
+
+    def fill(self, keys, queries, query_sketch, seeds):
+        """Fill these empty lists. If `queries` is `points`, none is its own neighbour."""
+        cdef int threads = max_threads()
+        cdef intp n = len(queries), most = max(seeds.shape[1], self.links.shape[1])
+        cdef intp batch, first, end, i
+        cdef double due = 0
+        self.keys, self.queries, self.query_sketch = keys, borrow(queries), query_sketch
+        self.seeds, self.skip_self = seeds, queries is self.owners
+        self.seen_by = np.zeros((threads, self.points.size), dtype=np.int32)
+        self.fresh = np.empty((threads, most + 16), dtype=np.int32)
+        self.estimates = np.empty((threads, most + 16), dtype=np.float32)
+        self.is_open = np.empty((threads, keys.shape[1] + 64), dtype=np.uint8)
+        self.spread = np.zeros((threads, self.points.width))
+        with nogil:
+            for batch in range(n_pieces(n, BATCH)):
+                check_interrupt(&due)
+                first, end = batch * BATCH, min((batch + 1) * BATCH, n)
+                for i in prange(first, end, schedule="dynamic", chunksize=128, num_threads=threads):
+                    self._search(i, threadid())
+
+    cdef void _search(self, intp i, int thread) noexcept nogil:
+        cdef int64_t* keys = &self.keys[i, 0]
+        cdef int32_t* fresh = &self.fresh[thread, 0]
+        cdef float* estimates = &self.estimates[thread, 0]
+        cdef uint8_t* is_open = &self.is_open[thread, 0]  # by place: its links are yet to be tried
+        cdef const int32_t* links = &self.seeds[i, 0]
+        cdef intp k = self.keys.shape[1], width = self.seeds.shape[1], count, c, place, later
+        cdef Focus query = Focus(&self.spread[thread, 0], 0)
+        cdef float shortfall = INFINITY, limit = INFINITY, distance
+        for place in range(k):
+            is_open[place] = False
+        if self.skip_self:
+            self.seen_by[thread, i] = i + 1
+        focus_on(&query, &self.queries, i)
+        while links != NULL:
+            count = self._promising(i, links, width, limit, thread)
+            for c in range(count):
+                if estimates[c] > limit:
+                    continue
+                if c + 1 < count and estimates[c + 1] <= limit:
+                    prefetch_point(&self.points, fresh[c + 1])
+                distance = self.gain * distance_to(&query, &self.points, fresh[c])
+                shortfall = min(shortfall, distance - estimates[c])
+                place = insert(keys, k, distance, fresh[c])
+                if place < k:
+                    prefetch_bytes(&self.links[fresh[c], 0], self.links.shape[1] * sizeof(int32_t))
+                    for later in range(k - 1, place, -1):
+                        is_open[later] = is_open[later - 1]
+                    is_open[place] = True
+                if index_of(keys[k - 1]) >= 0:
+                    limit = distance_of(keys[k - 1]) - shortfall
+            links, width = NULL, self.links.shape[1]
+            for place in range(k):
+                if is_open[place]:
+                    links, is_open[place] = &self.links[index_of(keys[place]), 0], False
+                    break
+        release(&query, &self.queries, i)
+
+    cdef intp _promising(
+        self, intp i, const int32_t* links, intp width, float limit, int thread
+    ) noexcept nogil:
+        """Put in `fresh` the links that query i has not seen and cannot rule out; count them."""
+        cdef int32_t* seen_by = &self.seen_by[thread, 0]
+        cdef int32_t* fresh = &self.fresh[thread, 0]
+        cdef float* estimates = &self.estimates[thread, 0]
+        cdef intp c, count = 0, kept = 0
+        for c in range(width):
+            if links[c] < 0:
+                break
+            fresh[count] = links[c]
+            count += seen_by[links[c]] != i + 1
+            seen_by[links[c]] = i + 1
+        sketch_distances(
+            estimates, &self.query_sketch[i, 0], &self.sketch[0, 0], self.sketch.shape[1],
+            fresh, count,
+        )
+        for c in range(count):
+            fresh[kept], estimates[kept] = fresh[c], estimates[c]
+            kept += estimates[c] <= limit
+        return kept

@@ -1,0 +1,173 @@
+/* Squared distances between rows that are read where they lie, dense or CSR, in either precision.
+ * Point i is factors[i] times row rows[i]. */
+#include "sslcore/_base/simd.h"
+
+typedef struct {
+    const char *values;
+    const int32_t *features; /* NULL if dense */
+    const int64_t *starts;
+    const ptrdiff_t *rows;
+    const double *factors;
+    ptrdiff_t size, width, row_bytes;
+    int wide;
+} Points;
+
+/* One point, spread over all the features: in the points' own precision if dense, else in double. */
+typedef struct {
+    void *values;
+    double square_norm;
+} Focus;
+
+INLINE const void *dense_row(const Points *x, ptrdiff_t i)
+{
+    return x->values + x->rows[i] * x->row_bytes;
+}
+
+INLINE double value_at(const void *values, int wide, int64_t k)
+{
+    return wide ? ((const double *)values)[k] : ((const float *)values)[k];
+}
+
+#define EACH_STORED(x, i, k) \
+    for (int64_t k = x->starts[x->rows[i]]; k < x->starts[x->rows[i] + 1]; k++)
+
+/* |q - factor y|^2, in running sums that fill four registers. */
+#define DEFINE_DENSE(real, bits)                                                                  \
+INLINE double dense_distance##bits(const real *q, const real *y, real factor, ptrdiff_t n)        \
+{                                                                                                 \
+    typedef real vector AS_VECTOR;                                                                \
+    enum { WIDTH = sizeof(vector) / sizeof(real) };                                               \
+    vector sums[4] = {0}, gap;                                                                    \
+    real total = 0;                                                                               \
+    ptrdiff_t j = 0;                                                                              \
+    while (j + 4 * WIDTH <= n)                                                                    \
+        for (int part = 0; part < 4; part++, j += WIDTH) {                                        \
+            gap = *(const vector *)(q + j) - factor * *(const vector *)(y + j);                   \
+            sums[part] += gap * gap;                                                              \
+        }                                                                                         \
+    for (; j + WIDTH <= n; j += WIDTH) {                                                          \
+        gap = *(const vector *)(q + j) - factor * *(const vector *)(y + j);                       \
+        sums[0] += gap * gap;                                                                     \
+    }                                                                                             \
+    for (; j < n; j++)                                                                            \
+        total += (q[j] - factor * y[j]) * (q[j] - factor * y[j]);                                 \
+    gap = (sums[0] + sums[1]) + (sums[2] + sums[3]);                                              \
+    const real *lanes = (const real *)&gap;                                                       \
+    for (int lane = 0; lane < WIDTH / 2; lane++)                                                  \
+        total += lanes[lane] + lanes[lane + WIDTH / 2];                                           \
+    return total;                                                                                 \
+}
+
+DEFINE_DENSE(float, 32)
+DEFINE_DENSE(double, 64)
+
+/* A sparse focus must be all zeros to begin with, as `release` leaves it. */
+VECTORISED void focus_on(Focus *q, const Points *x, ptrdiff_t i)
+{
+    double factor = x->factors[i], *wide = q->values;
+    float *narrow = q->values;
+    q->square_norm = 0;
+    if (x->features)
+        EACH_STORED(x, i, k) {
+            double value = wide[x->features[k]] = factor * value_at(x->values, x->wide, k);
+            q->square_norm += value * value;
+        }
+    else if (x->wide)
+        for (ptrdiff_t j = 0; j < x->width; j++)
+            wide[j] = factor * ((const double *)dense_row(x, i))[j];
+    else
+        for (ptrdiff_t j = 0; j < x->width; j++)
+            narrow[j] = (float)factor * ((const float *)dense_row(x, i))[j];
+}
+
+INLINE void release(Focus *q, const Points *x, ptrdiff_t i)
+{
+    if (x->features)
+        EACH_STORED(x, i, k)
+            ((double *)q->values)[x->features[k]] = 0;
+}
+
+VECTORISED double distance_to(const Focus *q, const Points *y, ptrdiff_t j)
+{
+    if (!y->features)
+        return y->wide ? dense_distance64(q->values, dense_row(y, j), y->factors[j], y->width)
+                       : dense_distance32(q->values, dense_row(y, j), y->factors[j], y->width);
+    double excess = 0; /* |y|^2 - 2 q.y */
+    EACH_STORED(y, j, k) {
+        double value = y->factors[j] * value_at(y->values, y->wide, k);
+        excess += value * (value - 2 * ((const double *)q->values)[y->features[k]]);
+    }
+    excess += q->square_norm;
+    return excess < 0 ? 0 : excess;
+}
+
+INLINE void prefetch_bytes(const void *start, ptrdiff_t n_bytes)
+{
+    for (ptrdiff_t offset = 0; offset < n_bytes; offset += 64)
+        PREFETCH_NEAR((const char *)start + offset);
+}
+
+/* The head of a point; the CPU's own prefetcher takes over from there. */
+INLINE void prefetch_point(const Points *y, ptrdiff_t j)
+{
+    if (y->features) {
+        prefetch_bytes(y->features + y->starts[y->rows[j]], 128);
+        prefetch_bytes(y->values + y->starts[y->rows[j]] * (y->wide ? 8 : 4), 256);
+    } else
+        prefetch_bytes(dense_row(y, j), y->row_bytes < 512 ? y->row_bytes : 512);
+}
+
+/* out[c] = |z - table[at[c]]|^2, for rows of `width` floats. */
+VECTORISED void sketch_distances(float *restrict out, const float *z, const float *table,
+                                 ptrdiff_t width, const int32_t *at, ptrdiff_t count)
+{
+    for (ptrdiff_t c = 0; c < count; c++) {
+        if (c + 4 < count)
+            prefetch_bytes(table + at[c + 4] * width, width * sizeof(float));
+        out[c] = dense_distance32(z, table + at[c] * width, 1, width);
+    }
+}
+
+/* The first place from `start` on whose value is not above the limit, or else n. A NaN counts. */
+VECTORISED ptrdiff_t next_within(const float *values, float limit, ptrdiff_t start, ptrdiff_t n)
+{
+    for (; start + 16 <= n; start += 16) {
+        int above = 0;
+#pragma GCC unroll 1
+        for (int lane = 0; lane < 16; lane++)
+            above += values[start + lane] > limit;
+        if (above < 16)
+            break;
+    }
+    while (start < n && values[start] > limit)
+        start++;
+    return start;
+}
+
+/* The finaliser of SplitMix64: every bit of x stirs every bit of the result. */
+INLINE uint64_t stir(uint64_t x)
+{
+    x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9u;
+    x = (x ^ x >> 27) * 0x94d049bb133111ebu;
+    return x ^ x >> 31;
+}
+
+/* A hash of a point's non-zeros. If `rounded`, of their scaled values in float32. */
+INLINE uint64_t fingerprint_term(double value, double factor, int rounded, int64_t feature)
+{
+    uint64_t bits = bits64(rounded ? (float)(factor * value) : value);
+    return stir(bits + (feature + 1) * 0x9e3779b97f4a7c15u) & -(uint64_t)(bits << 1 != 0);
+}
+
+VECTORISED uint64_t fingerprint(const Points *x, ptrdiff_t i, int rounded)
+{
+    uint64_t sum = 0;
+    double factor = x->factors[i];
+    if (x->features)
+        EACH_STORED(x, i, k)
+            sum += fingerprint_term(value_at(x->values, x->wide, k), factor, rounded, x->features[k]);
+    else
+        for (ptrdiff_t j = 0; j < x->width; j++)
+            sum += fingerprint_term(value_at(dense_row(x, i), x->wide, j), factor, rounded, j);
+    return sum;
+}

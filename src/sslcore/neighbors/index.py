@@ -1,0 +1,84 @@
+"""The nearest distinct rows, by whichever search suits their number."""
+
+import zlib
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import scipy.sparse as sp
+
+from sslcore._base.blocks import row_blocks
+from sslcore._base.types import Indices, Matrix, Progress, no_progress
+from sslcore.neighbors._scan import fingerprints
+from sslcore.neighbors.approximate import Atlas
+from sslcore.neighbors.exact import exact_neighbors
+from sslcore.neighbors.lists import Neighbors, empty_lists
+from sslcore.neighbors.points import Metric, Points
+
+# The exact search costs n² (values a row + PAIR_COST), and is chosen up to about a second's worth;
+# for sparse rows, whose neighbours are harder to guess, up to several.
+PAIR_COST, EXACT_DENSE, EXACT_SPARSE = 40, 3e10, 1e11
+FEW = 1000  # distinct rows, for which the search is always exact
+
+
+@dataclass(frozen=True)
+class Index:
+    """Equal rows count once, or a row with k copies would have no other neighbour.
+
+    `original` is the first row equal to each row. Only such rows are ever listed, and a row with
+    no direction is not.
+    """
+
+    metric: Metric
+    points: Points
+    original: Indices
+    checksum: int
+    atlas: Atlas | None = None
+
+    @classmethod
+    def of(cls, X: Matrix, *, is_cosine: bool = False) -> Self:
+        """An index that answers exactly."""
+        metric = Metric.of(X, is_cosine=is_cosine)
+        points = metric.points(X)
+        hashes = fingerprints(points, is_cosine)
+        _, firsts, groups = np.unique(hashes, return_index=True, return_inverse=True)
+        original = firsts[groups]
+        points = points[(original == np.arange(len(points))) & (points.factors > 0)]
+        return cls(metric, points, original, zlib.crc32(hashes))
+
+    def was_built_on(self, X: Matrix) -> bool:
+        return (
+            zlib.crc32(fingerprints(self.metric.points(X), self.metric.is_cosine)) == self.checksum
+        )
+
+    def link(
+        self, k: int, is_exact: bool | None = None, seed: int = 0, progress: Progress = no_progress
+    ) -> tuple[Self, Neighbors]:
+        """An index that answers by the same search, and each row's nearest different rows."""
+        metric, points = self.metric, self.points
+        if is_exact is None:
+            cost = len(points) ** 2 * (points.stored_per_point + PAIR_COST)
+            is_exact = cost <= (EXACT_SPARSE if metric.is_sparse else EXACT_DENSE)
+        atlas, k = None, max(min(k, len(points) - 1), 1)
+        if is_exact or len(points) <= FEW:
+            found = exact_neighbors(metric, points, points, k, progress)
+        else:
+            atlas, found = Atlas.build(metric, points, k, seed, progress)
+        neighbors = Neighbors.from_keys(empty_lists(len(self.original), k))
+        neighbors.put(points.rows, found, points.rows)
+        return replace(self, atlas=atlas), neighbors[self.original]
+
+    def query(self, X: Matrix, k: int) -> Neighbors:
+        """The neighbours of new rows. A row's list does not depend on its batch."""
+        n, k = X.shape[0], max(min(k, len(self.points)), 1)
+        neighbors = Neighbors.from_keys(empty_lists(n, k))
+        per_row = X.nnz / n if sp.issparse(X) and self.metric.is_sparse else X.shape[1]
+        for block in row_blocks(n, (per_row + 32 * k) / 4):
+            queries = self.metric.points(X[block])
+            queries = queries[queries.factors > 0]
+            if self.atlas is None:
+                found = exact_neighbors(self.metric, self.points, queries, k)
+            else:
+                found = self.atlas.query(queries, k)
+            neighbors.put(block.start + queries.rows, found, self.points.rows)
+        return neighbors

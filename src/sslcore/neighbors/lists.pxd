@@ -1,0 +1,43 @@
+# A point's nearest so far, as sorted keys: the bits of a float32 squared distance, then the index.
+# Keys order as the pairs do, so a list does not depend on the order of the offers. See lists.py.
+
+from libc.stdint cimport int32_t, int64_t, uint32_t
+
+from sslcore._base.types cimport intp
+
+
+cdef extern from "sslcore/_base/simd.h" nogil:
+    int32_t bits32(float)
+    float float32(int32_t)
+
+
+cdef inline int32_t index_of(int64_t key) noexcept nogil:
+    """-1 in an empty place."""
+    return <int32_t> key
+
+
+cdef inline float distance_of(int64_t key) noexcept nogil:
+    return float32(<int32_t> (key >> 32))
+
+
+cdef inline intp insert(int64_t* keys, intp k, float distance, int32_t index) noexcept nogil:
+    """Offer a point that is not in the list; return its place, or k if it gets none."""
+    if not distance <= distance_of(keys[k - 1]):
+        return k
+    cdef int64_t key = <int64_t> max(bits32(distance), 0) << 32 | <uint32_t> index
+    cdef intp place = k - 1
+    if key > keys[place]:
+        return k
+    while place > 0 and key < keys[place - 1]:
+        keys[place] = keys[place - 1]
+        place -= 1
+    keys[place] = key
+    return place
+
+
+cdef inline bint holds(const int64_t* keys, intp k, int32_t index) noexcept nogil:
+    cdef intp place
+    cdef bint found = False
+    for place in range(k):
+        found |= index_of(keys[place]) == index
+    return found

@@ -1,0 +1,16 @@
+"""Graph methods."""
+
+from sslkit.graph.anchors import AnchorGraphClassifier
+from sslkit.graph.kernel import GraphKernel
+from sslkit.graph.manifold import LapRLS, LapSVM
+from sslkit.graph.neighbors import NeighborGraph
+from sslkit.graph.propagation import GraphPropagation
+
+__all__ = [
+    "AnchorGraphClassifier",
+    "GraphKernel",
+    "GraphPropagation",
+    "LapRLS",
+    "LapSVM",
+    "NeighborGraph",
+]

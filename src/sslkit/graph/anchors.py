@@ -1,0 +1,119 @@
+"""Propagation over a graph of anchors."""
+
+from typing import Any
+
+from sslcore._base.status import Status
+from sslcore._base.types import Floats, Matrix, Progress, within
+from sslcore.graph.affinity import interpolation, radii_of
+from sslcore.graph.anchors import anchor_votes
+from sslcore.neighbors.index import Index
+from sslcore.neighbors.kmeans import centres_of
+from sslkit.base import Outcome
+from sslkit.graph.neighbors import BYTES_A_LINK, METRICS
+from sslkit.graph.voting import BaseVoting, as_scores, normalised
+from sslkit.labels import Labels
+from sslkit.validation import check_choice, check_count, check_memory, seed_from
+
+MIN_ANCHORS, MAX_ANCHORS, ROWS_AN_ANCHOR = 30, 2000, 3
+
+
+class AnchorGraphClassifier(BaseVoting):
+    """Each row is a mix of its nearest anchors, and only the anchors' scores are solved for.
+
+    With m anchors, time is linear in the rows plus m³. The model is the anchors and their scores:
+    its size and the cost of a prediction do not depend on the number of training rows.
+
+    Parameters
+    ----------
+    n_anchors : int or None, default=None
+        The most anchors, which are k-means centres. None is a third of the rows, from 30 to 2,000.
+    n_neighbors : int, default=5
+        The anchors that a row is a mix of.
+    metric : {"euclidean", "cosine"}, default="euclidean"
+    class_prior : None, "uniform", mapping or array, default=None
+        The pool's class shares, which bound the classes' sizes. None takes them from the labels,
+        and bounds the sizes only as far as so few labels can.
+    unlabeled : "auto" or a label, default="auto"
+        What marks an unlabeled row in y, besides a missing value (None, NaN, pd.NA, ""). "auto" is
+        -1, unless y has missing values or just one other class. None is nothing.
+    verbose : bool, default=False
+        Show a progress bar.
+    random_state : int, RandomState or None, default=None
+        For the anchors.
+
+    Attributes
+    ----------
+    classes_, class_prior_ : arrays of shape (n_classes,)
+    transduction_ : array of shape (n_rows,)
+        The given label of each labeled row, and the predicted one of each other.
+    anchors_ : array or CSR array of shape (n_anchors, n_features)
+    unreached_ : bool array of shape (n_rows,)
+        The unlabeled rows that no label reaches. They have the class prior.
+    n_iter_ : int
+        1: the system is solved directly.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> X, truth = load_digits(return_X_y=True)
+    >>> y = truth.copy()
+    >>> y[50:] = -1
+    >>> AnchorGraphClassifier(random_state=0).fit(X, y).score(X, truth) > 0.85
+    True
+    """
+
+    def __init__(
+        self,
+        n_anchors: int | None = None,
+        *,
+        n_neighbors: int = 5,
+        metric: str = "euclidean",
+        class_prior: Any = None,
+        unlabeled: Any = "auto",
+        verbose: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.n_anchors = n_anchors
+        self.n_neighbors = n_neighbors
+        self.metric = metric
+        self.class_prior = class_prior
+        self.unlabeled = unlabeled
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def _check_params(self) -> None:
+        if self.n_anchors is not None:
+            check_count("n_anchors", self.n_anchors)
+        check_count("n_neighbors", self.n_neighbors)
+        check_choice("metric", self.metric, METRICS)
+
+    def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> Outcome:
+        n, is_cosine = X.shape[0], self.metric == "cosine"
+        rule = min(max(n // ROWS_AN_ANCHOR, MIN_ANCHORS), MAX_ANCHORS)
+        m = min(int(self.n_anchors or rule), n)
+        self._k = min(int(self.n_neighbors), m)
+        check_memory(
+            "The anchors' system",
+            8.0 * m * m + BYTES_A_LINK * n * self._k,
+            "Lower n_anchors or n_neighbors, or use GraphPropagation.",
+        )
+        seed = seed_from(self.random_state)
+        self.anchors_ = centres_of(
+            X, m, is_cosine=is_cosine, seed=seed, progress=within(progress, 0, 0.5)
+        )
+        index = Index.of(self.anchors_, is_cosine=is_cosine)
+        self._index, among_anchors = index.link(self._k, is_exact=True)
+        self._radii = radii_of(among_anchors)
+
+        Z = self._mixes(X)
+        self._anchor_votes = anchor_votes(Z, labels.codes, labels.belief)
+        probabilities, unreached = normalised(Z @ self._anchor_votes, labels.prior)
+        self.unreached_ = unreached & labels.pool
+        n_unreached = int(self.unreached_.sum())
+        return Outcome(as_scores(probabilities), 1, Status.CONVERGED, n_unreached=n_unreached)
+
+    def _votes(self, X: Matrix) -> Floats:
+        return self._mixes(X) @ self._anchor_votes
+
+    def _mixes(self, X: Matrix) -> Matrix:
+        return interpolation(self._index.query(X, self._k), self._radii, is_exact_at_rows=False)

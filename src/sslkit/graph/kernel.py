@@ -1,0 +1,109 @@
+"""A kernel deformed by the neighbour graph."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import TransformerMixin
+from sklearn.utils import Tags
+
+from sslcore._base.types import Floats, Matrix
+from sslcore.manifold.deformation import Deformation
+from sslcore.manifold.roughness import Roughness
+from sslkit.graph.manifold import ManifoldParameters
+from sslkit.kernels import FeatureKernel
+from sslkit.validation import all_or_nothing, check_count, check_memory, check_rows, seed_from
+
+
+class GraphKernel(TransformerMixin, FeatureKernel, ManifoldParameters):
+    """A kernel under which rows are alike if the graph joins them: `LapSVM`'s penalty, built in.
+
+    `TSVM(kernel=GraphKernel())` is Zien's hybrid of the two. Once fitted on labeled and unlabeled
+    rows, it is a callable for `sklearn.svm.SVC`, and a transformer whose features have it as their
+    inner product. It is K - K(I + cMK)⁻¹cMK, with c = C_graph and M = L^power, centred on the
+    training rows. With m landmarks, time is n_rows m² and memory 8 n_rows m bytes.
+
+    Parameters
+    ----------
+    kernel, gamma, degree, coef0
+        The kernel K, as in `TSVM`, but not "precomputed".
+    C_graph, power, n_neighbors, metric, graph
+        As in `LapSVM`.
+    n_landmarks : int, default=2000
+        The kernel is exact up to so many rows. Of more, it spans a random subset's functions.
+    random_state : int, RandomState or None, default=None
+        For the landmarks, and the approximate search.
+
+    Attributes
+    ----------
+    C_graph_, gamma_ : float
+        The values used; `gamma_` for "rbf" and "poly" only.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> from sslkit import TSVM
+    >>> X, truth = make_moons(200, noise=0.05, random_state=0)
+    >>> y = truth.copy()
+    >>> y[2:] = -1
+    >>> TSVM(kernel=GraphKernel()).fit(X, y).score(X, truth)
+    1.0
+    """
+
+    def __init__(
+        self,
+        kernel: str | Callable[[Any, Any], Any] = "rbf",
+        *,
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
+        C_graph: float | None = None,
+        power: int = 2,
+        n_neighbors: int = 10,
+        metric: str = "euclidean",
+        graph: Any = None,
+        n_landmarks: int = 2000,
+        random_state: Any = None,
+    ) -> None:
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.C_graph = C_graph
+        self.power = power
+        self.n_neighbors = n_neighbors
+        self.metric = metric
+        self.graph = graph
+        self.n_landmarks = n_landmarks
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from all the rows of X, labeled and unlabeled. y is ignored."""
+        with all_or_nothing(self):
+            self._check_kernel()
+            self._check_manifold()
+            check_count("n_landmarks", self.n_landmarks)
+            X = check_rows(self, X, reset=True)
+            n, m = X.shape[0], min(int(self.n_landmarks), X.shape[0])
+            check_memory(
+                "The kernel's features",
+                8.0 * m * (n + 6 * m),
+                "Lower n_landmarks, or use GraphPropagation.",
+            )
+            roughness = Roughness.of(self._affinity(X), int(self.power))
+            self._fit_kernel(X)
+            chosen = np.random.default_rng(seed_from(self.random_state)).permutation(n)[:m]
+            landmarks = X if m == n else X[np.sort(chosen)]
+            self._deformation = Deformation.of(
+                self._kernel(), X, landmarks, roughness, self.C_graph
+            )
+            self.C_graph_ = float(self._deformation.C_graph)
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _features(self, X: Matrix) -> Floats:
+        return self._deformation.features(X)

@@ -1,0 +1,202 @@
+"""Kernel machines that are smooth along the neighbour graph."""
+
+import math
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import numpy as np
+import scipy.sparse as sp
+
+from sslcore._base.types import Matrix, Progress, within
+from sslcore.manifold.kernel_fit import fit_manifold
+from sslcore.manifold.roughness import Roughness
+from sslcore.s3vm.problem import Settings
+from sslkit.base import BaseSemiSupervised, Outcome
+from sslkit.graph.neighbors import METRICS, GraphParameters
+from sslkit.kernels import KernelMachine
+from sslkit.labels import Labels
+from sslkit.validation import MEGABYTE, check_choice, check_count, check_memory, check_number
+
+DEFAULT_C = 100.0  # for rows whose variance in feature space is near 1
+MAX_POWER = 8
+
+
+class ManifoldParameters(GraphParameters):
+    """A subclass takes these in its constructor too."""
+
+    C_graph: float | None
+    power: int
+
+    def _check_manifold(self) -> None:
+        check_number("C_graph", self.C_graph, "[0, inf)", also=[None])
+        check_count("power", self.power, most=MAX_POWER)
+        check_count("n_neighbors", self.n_neighbors)
+        check_choice("metric", self.metric, METRICS)
+
+
+class BaseLaplacian(KernelMachine, ManifoldParameters, BaseSemiSupervised):
+    _is_hinge: ClassVar[bool]
+
+    def __init__(
+        self,
+        kernel: str | Callable[[Any, Any], Any] = "rbf",
+        *,
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
+        C: float | None = None,
+        C_graph: float | None = None,
+        power: int = 2,
+        n_neighbors: int = 10,
+        metric: str = "euclidean",
+        graph: Any = None,
+        tol: float = 1e-3,
+        max_iter: int = 5000,
+        cache_size: float = 1024,
+        class_prior: Any = None,
+        unlabeled: Any = "auto",
+        verbose: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.C = C
+        self.C_graph = C_graph
+        self.power = power
+        self.n_neighbors = n_neighbors
+        self.metric = metric
+        self.graph = graph
+        self.tol = tol
+        self.max_iter = max_iter
+        self.cache_size = cache_size
+        self.class_prior = class_prior
+        self.unlabeled = unlabeled
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def _check_params(self) -> None:
+        self._check_kernel()
+        self._check_manifold()
+        check_number("C", self.C, "(0, inf)", also=[None])
+        check_number("tol", self.tol, "[1e-12, 1)")
+        check_count("max_iter", self.max_iter)
+        check_number("cache_size", self.cache_size, "(0, inf]")
+        if self.kernel == "precomputed" and not (sp.issparse(self.graph) or np.ndim(self.graph)):
+            raise ValueError(
+                "A precomputed kernel leaves no rows to find neighbours among. Pass a matrix of "
+                "weights as graph, such as NeighborGraph().fit(rows).affinity_."
+            )
+
+    def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> Outcome:
+        n, uses_graph = X.shape[0], labels.pool.any() and self.C_graph != 0
+        self._check_room(n)
+        W = self._affinity(X, within(progress, 0, 0.1)) if uses_graph else sp.csr_array((n, n))
+        self._fit_kernel(X)
+        features = self._features(X)
+        gram = self._gram(features)
+        self.C_ = DEFAULT_C / gram.unit if self.C is None else float(self.C)
+        fit = fit_manifold(
+            gram,
+            Roughness.of(W, int(self.power)),
+            labels.codes,
+            labels.belief,
+            C=self.C_,
+            C_graph=self.C_graph if uses_graph else 0,
+            is_hinge=self._is_hinge,
+            settings=Settings(float(self.tol), int(self.max_iter)),
+            progress=within(progress, 0.1, 1),
+        )
+        del gram  # its copy of X makes room for the support vectors
+        self.C_graph_, found = float(fit.C_graph), fit.solution
+        self._keep_expansion(X, features, found)
+        return Outcome(
+            found.outputs.T, found.n_iter, found.status, found.objective, fit.n_unreached
+        )
+
+    def _check_room(self, n: int) -> None:
+        whole, cure = 4.0 * n * (n + 1), "use GraphPropagation or AnchorGraphClassifier."
+        if whole > float(self.cache_size) * MEGABYTE:
+            raise ValueError(
+                f"{type(self).__name__} needs the whole kernel matrix. Raise cache_size to "
+                f"{math.ceil(whole / MEGABYTE)}, or {cure}"
+            )
+        check_memory("The kernel matrix", whole, f"Take fewer rows, or {cure}")
+
+
+class LapSVM(BaseLaplacian):
+    """Laplacian support vector machine: a kernel classifier that is smooth along the graph.
+
+    It minimises ½‖w‖² + C Σ_labeled max(0, 1 - y f)² + ½ C_graph fᵀ L^power f, where L is the
+    graph's Laplacian, and then scales and shifts each class's output to keep `class_prior`. More
+    than two classes have a machine each. Time is quadratic in the rows, and memory 4 n_rows² bytes.
+    With no unlabeled row, it is the SVM with the squared hinge loss.
+
+    Parameters
+    ----------
+    kernel, gamma, degree, coef0
+        As in `TSVM`. A "precomputed" kernel needs a matrix as `graph`.
+    C : float or None, default=None
+        The cost of a labeled row's loss. None is 100 over the kernel's scale: 100 for "rbf".
+    C_graph : float or None, default=None
+        The cost of varying along the graph. None is 300 over how much the kernel itself varies
+        along it, trace(L K) / n_rows. 0 ignores the pool.
+    power : int from 1 to 8, default=2
+    n_neighbors : int, default=10
+    metric : {"euclidean", "cosine"}, default="euclidean"
+        As in `NeighborGraph`.
+    graph : NeighborGraph, matrix of shape (n_rows, n_rows) or None, default=None
+        In place of `n_neighbors` and `metric`. A `NeighborGraph` that is fitted on X is used as it
+        is. A matrix holds non-negative similarities, and is made symmetric.
+    tol : float, default=1e-3
+        The objective is proved to be within this share of its minimum.
+    max_iter : int, default=5000
+        The most iterations, each one product with the kernel matrix.
+    cache_size : float, default=1024
+        Megabytes for the kernel matrix. More rows than fit, 16,383 by default, are refused.
+    class_prior, unlabeled, verbose, random_state
+        As in `GraphPropagation`.
+
+    Attributes
+    ----------
+    classes_, class_prior_, transduction_
+        As in `TSVM`.
+    objective_ : float
+        At the minimum, summed over the machines.
+    n_iter_ : int
+    C_, C_graph_, gamma_ : float
+        The values used; `gamma_` for "rbf" and "poly" only.
+    support_, support_vectors_, dual_coef_, intercept_, coef_
+        As in `TSVM`. Nearly every row is a support vector.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> X, truth = make_moons(200, noise=0.05, random_state=0)
+    >>> y = truth.copy()
+    >>> y[2:] = -1
+    >>> LapSVM().fit(X, y).score(X, truth)
+    1.0
+    """
+
+    _is_hinge = True
+
+
+class LapRLS(BaseLaplacian):
+    """Laplacian regularised least squares: `LapSVM` with the loss (y - f)².
+
+    It has the same parameters and attributes. With no unlabeled row, it is kernel ridge regression
+    on ±1, with an intercept and the ridge 1 / (2 C).
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_circles
+    >>> X, truth = make_circles(200, noise=0.03, factor=0.5, random_state=0)
+    >>> y = truth.copy()
+    >>> y[4:] = -1
+    >>> LapRLS().fit(X, y).score(X, truth)
+    1.0
+    """
+
+    _is_hinge = False

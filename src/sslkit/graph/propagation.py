@@ -1,0 +1,164 @@
+"""Label propagation over the neighbour graph."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.utils import Tags
+
+from sslcore._base.types import Floats, Matrix, Progress, within
+from sslcore.graph.affinity import undirected
+from sslcore.graph.propagation import METHODS, Settings, merge_copies, propagate
+from sslkit.base import Outcome
+from sslkit.graph.neighbors import METRICS, GraphParameters, NeighborGraph
+from sslkit.graph.voting import BaseVoting, as_scores, normalised
+from sslkit.labels import Labels
+from sslkit.validation import check_choice, check_count, check_memory, check_number, check_weights
+
+TABLES = 12  # of a number for each row and class, at the peak
+
+
+class GraphPropagation(GraphParameters, BaseVoting):
+    """Labels travel along the graph of nearest neighbours. Time and memory are near-linear.
+
+    A new row takes the weighted votes of its nearest training rows, so with no unlabeled row this
+    is a nearest-neighbour classifier. Dense C-ordered X is not copied but referred to: do not change
+    it afterwards.
+
+    Parameters
+    ----------
+    method : {"mbo", "poisson", "harmonic", "spreading"}, default="mbo"
+        "poisson" makes the labels sources and sinks of a potential, and "mbo" then moves the
+        boundaries into sparse regions. "harmonic" makes each row the mean of its neighbours, with
+        class mass normalisation. "spreading" is Zhou's iteration, or its limit.
+    n_neighbors : int, default=10
+    metric : {"euclidean", "cosine", "precomputed"}, default="euclidean"
+        As in `NeighborGraph`. With "precomputed", X is the graph: non-negative similarities, of
+        which `fit` takes (X + Xᵀ) / 2 without the diagonal. `predict` takes those of new rows to the
+        training rows.
+    graph : NeighborGraph or None, default=None
+        In place of `n_neighbors` and `metric`. One that is fitted on X is used as it is.
+    alpha : float in (0, 1), default=0.99
+        For "spreading": the share of a row's score that comes from its neighbours.
+    n_steps : int or None, default=None
+        For "spreading": iterate, and stop after so many steps, or sooner if no row moves. None
+        solves for the limit, by conjugate gradients.
+    tol : float, default=1e-4
+        The relative precision of a linear solve.
+    max_iter : int, default=1000
+        The most iterations of one linear solve.
+    class_prior : None, "uniform", mapping or array, default=None
+        The pool's class shares, which bound the classes' sizes. None takes them from the labels,
+        and bounds the sizes only as far as so few labels can.
+    unlabeled : "auto" or a label, default="auto"
+        What marks an unlabeled row in y, besides a missing value (None, NaN, pd.NA, ""). "auto" is
+        -1, unless y has missing values or just one other class. None is nothing.
+    verbose : bool, default=False
+        Show a progress bar.
+    random_state : int, RandomState or None, default=None
+        For the approximate search, which large X gets.
+
+    Attributes
+    ----------
+    classes_, class_prior_ : arrays of shape (n_classes,)
+    transduction_ : array of shape (n_rows,)
+        The given label of each labeled row, and the predicted one of each other.
+    label_distributions_ : array of shape (n_rows, n_classes)
+        Each training row's probabilities. Equal rows share theirs.
+    unreached_ : bool array of shape (n_rows,)
+        The rows that no label reaches. They have the class prior.
+    graph_ : NeighborGraph
+        Unless the metric is "precomputed". Pass it as `graph` to fit other labels on the same X.
+    n_iter_ : int
+        The most iterations that a linear solve took, or spreading's steps.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> X, truth = load_digits(return_X_y=True)
+    >>> y = truth.copy()
+    >>> y[50:] = -1
+    >>> GraphPropagation().fit(X, y).score(X, truth) > 0.9
+    True
+    """
+
+    def __init__(
+        self,
+        method: str = "mbo",
+        *,
+        n_neighbors: int = 10,
+        metric: str = "euclidean",
+        graph: NeighborGraph | None = None,
+        alpha: float = 0.99,
+        n_steps: int | None = None,
+        tol: float = 1e-4,
+        max_iter: int = 1000,
+        class_prior: Any = None,
+        unlabeled: Any = "auto",
+        verbose: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.method = method
+        self.n_neighbors = n_neighbors
+        self.metric = metric
+        self.graph = graph
+        self.alpha = alpha
+        self.n_steps = n_steps
+        self.tol = tol
+        self.max_iter = max_iter
+        self.class_prior = class_prior
+        self.unlabeled = unlabeled
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self._is_precomputed
+        return tags
+
+    @property
+    def _is_precomputed(self) -> bool:
+        return isinstance(self.metric, str) and self.metric == "precomputed"
+
+    def _check_params(self) -> None:
+        check_choice("method", self.method, METHODS)
+        check_choice("metric", self.metric, (*METRICS, "precomputed"))
+        check_count("n_neighbors", self.n_neighbors)
+        check_number("alpha", self.alpha, "[1e-6, 1)")
+        check_number("tol", self.tol, "[1e-12, 1)")
+        check_count("max_iter", self.max_iter)
+        if self.n_steps is not None:
+            check_count("n_steps", self.n_steps)
+        if self.graph is not None and (
+            self._is_precomputed or not isinstance(self.graph, NeighborGraph)
+        ):
+            raise ValueError(
+                "graph must be a NeighborGraph, and X its rows. To bring a matrix of weights, leave "
+                "graph=None and pass the matrix as X, with metric='precomputed'."
+            )
+
+    def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> Outcome:
+        n = X.shape[0]
+        check_memory("The scores", 8 * TABLES * n * len(labels.classes), "Merge some classes.")
+        if self._is_precomputed:
+            check_weights(X, (n, n), "X")
+            W, original = undirected(X), np.arange(n)
+        else:
+            self.graph_ = self._neighbor_graph(X, within(progress, 0, 0.6))
+            W, original = self.graph_.affinity_, self.graph_._index.original
+        settings = Settings(float(self.tol), int(self.max_iter), float(self.alpha), self.n_steps)
+        found = propagate(
+            METHODS[self.method], W, labels.codes, labels.belief, settings, within(progress, 0.6, 1)
+        )
+        votes = merge_copies(found.votes, original, labels.pool)
+        self.label_distributions_, self.unreached_ = normalised(votes, labels.prior)
+        scores = as_scores(self.label_distributions_)
+        return Outcome(scores, found.n_iter, found.status, n_unreached=int(self.unreached_.sum()))
+
+    def _votes(self, X: Matrix) -> Floats:
+        if self._is_precomputed:
+            check_weights(X, X.shape, "X")
+            weights = sp.csr_array(X, dtype=np.float64) / (float(X.max()) or 1.0)
+        else:
+            weights = self.graph_._interpolation(X)
+        return weights @ (self.label_distributions_ * ~self.unreached_[:, None])

@@ -1,0 +1,57 @@
+"""What `GraphPropagation` and `AnchorGraphClassifier` share: a row takes its neighbours' votes."""
+
+import warnings
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from sslcore._base.types import Floats, Mask, Matrix
+from sslkit.base import BaseSemiSupervised
+from sslkit.validation import check_rows
+
+
+class BaseVoting(BaseSemiSupervised):
+    _cure_for_unreached = "raise n_neighbors; unreached_ marks them"
+
+    @abstractmethod
+    def _votes(self, X: Matrix) -> Floats:
+        """A non-negative score for each row and class: all 0 where no label reaches."""
+
+    def predict_proba(self, X: Any) -> Floats:
+        """A column for each class. A row that no label reaches gets `class_prior_`, and a warning.
+
+        They rank the rows by confidence, but are not calibrated.
+        """
+        check_is_fitted(self)
+        return self._probabilities(check_rows(self, X, reset=False), stacklevel=3)
+
+    def unreached(self, X: Any) -> Mask:
+        """Which rows no label reaches: those far from all the data, or amid rows of `unreached_`."""
+        check_is_fitted(self)
+        return ~self._votes(check_rows(self, X, reset=False)).any(axis=1)
+
+    def _scores(self, X: Matrix) -> Floats:
+        return as_scores(self._probabilities(X, stacklevel=5))
+
+    def _probabilities(self, X: Matrix, stacklevel: int) -> Floats:
+        probabilities, unreached = normalised(self._votes(X), self.class_prior_)
+        if unreached.any():
+            warnings.warn(
+                f"No label reaches {unreached.sum()} of these rows, so they get the class prior: "
+                "unreached(X) marks them. Check that they are scaled as the training rows were.",
+                stacklevel=stacklevel,
+            )
+        return probabilities
+
+
+def normalised(votes: Floats, prior: Floats) -> tuple[Floats, Mask]:
+    """Probabilities, and the rows without a vote, which get the prior."""
+    unreached = ~votes.any(axis=1)
+    votes = np.where(unreached[:, None], prior, votes)
+    return votes / votes.sum(axis=1, keepdims=True), unreached
+
+
+def as_scores(probabilities: Floats) -> Floats:
+    return np.diff(probabilities) if probabilities.shape[1] == 2 else probabilities

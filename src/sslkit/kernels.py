@@ -1,0 +1,133 @@
+"""The parameters that name a kernel, and the fitted model f(x) = Σ a_i k(x_i, x) + b."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from sslcore._base.blocks import contrast, row_blocks, times
+from sslcore._base.types import Floats, Matrix
+from sslcore.kernels.functions import (
+    Custom,
+    Gram,
+    Kernel,
+    Polynomial,
+    Rbf,
+    linear_gram,
+    precomputed_gram,
+)
+from sslcore.kernels.moments import moments_of
+from sslcore.s3vm.problem import Solution
+from sslkit.validation import check_choice, check_count, check_number, check_rows, fitted_on
+
+FUNCTIONS = ("rbf", "linear", "poly")
+FEATURES_A_ROW = 2048  # about what a kernel object makes of a row
+
+
+class KernelParameters(BaseEstimator):
+    """A subclass takes these in its constructor."""
+
+    kernel: str | Callable[[Any, Any], Any]
+    gamma: float | str
+    degree: int
+    coef0: float
+    random_state: Any
+
+    def _check_kernel(self, names: Collection[str] = FUNCTIONS) -> None:
+        if not callable(self.kernel):
+            check_choice("kernel, unless it is a callable,", self.kernel, names)
+        check_number("gamma", self.gamma, "(0, inf)", also=["scale", "auto"])
+        check_count("degree", self.degree, most=100)
+        check_number("coef0", self.coef0, "[0, inf)")
+
+    def _fit_kernel(self, X: Matrix) -> None:
+        if isinstance(self.kernel, FeatureKernel):
+            self.kernel_ = fitted_on(self.kernel, X, self.random_state)
+        elif self.kernel in ("rbf", "poly"):
+            variance = moments_of(X).entry_variance if self.gamma == "scale" else 1.0
+            rule = 1 / (X.shape[1] * (variance or 1.0))
+            self.gamma_ = rule if isinstance(self.gamma, str) else float(self.gamma)
+
+    def _kernel(self) -> Kernel:
+        if callable(self.kernel):
+            return Custom(getattr(self, "kernel_", self.kernel))
+        if self.kernel == "linear":
+            return Polynomial(1.0, 1, 0.0)
+        if self.kernel == "poly":
+            return Polynomial(self.gamma_, int(self.degree), float(self.coef0))
+        return Rbf(self.gamma_)
+
+
+class FeatureKernel(KernelParameters, ABC):
+    """A kernel that is learned from the rows, and is the inner product of explicit features."""
+
+    @abstractmethod
+    def _features(self, X: Matrix) -> Floats:
+        """Of rows that have been checked."""
+
+    def transform(self, X: Any) -> Floats:
+        """The features of these rows: a dense float64 array."""
+        check_is_fitted(self)
+        return self._features(check_rows(self, X, reset=False))
+
+    def __call__(self, A: Any, B: Any) -> Floats:
+        """The matrix of k(a, b), for the rows a of A and b of B."""
+        features = self.transform(A)
+        return features @ (features if B is A else self.transform(B)).T
+
+
+class KernelMachine(KernelParameters):
+    """Where the kernel is an inner product of known features, the sum is taken once, as `coef_`."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = isinstance(self.kernel, str) and self.kernel == "precomputed"
+        return tags
+
+    def _check_kernel(self, names: Collection[str] = (*FUNCTIONS, "precomputed")) -> None:
+        super()._check_kernel(names)
+
+    @property
+    def _has_features(self) -> bool:
+        return self.kernel == "linear" or isinstance(self.kernel, FeatureKernel)
+
+    def _features(self, X: Matrix) -> Matrix:
+        """The rows as `_gram` and `_keep_expansion` take them."""
+        return self.kernel_._features(X) if isinstance(self.kernel, FeatureKernel) else X
+
+    def _gram(self, features: Matrix) -> Gram:
+        if self._has_features:
+            return linear_gram(features)
+        if self.kernel == "precomputed":
+            return precomputed_gram(features)
+        return self._kernel().gram(features)
+
+    def _keep_expansion(self, X: Matrix, features: Matrix, fit: Solution) -> None:
+        self.support_ = np.flatnonzero(fit.w.any(axis=0))
+        self.dual_coef_, self.intercept_ = fit.w.take(self.support_, axis=1), fit.bias
+        if self.kernel != "precomputed":
+            self.support_vectors_ = X[self.support_]
+        if self._has_features:
+            self.coef_ = contrast(fit.w, features)
+            # The solver may have seen the features centred, which moves the bias.
+            self.intercept_ = (fit.outputs.T - times(features, self.coef_.T)).mean(axis=0)
+
+    def _scores(self, X: Matrix) -> Floats:
+        if self.kernel == "linear":
+            return times(X, self.coef_.T) + self.intercept_
+        if self._has_features:
+            blocks = row_blocks(X.shape[0], FEATURES_A_ROW)
+            return (
+                np.vstack([self._features(X[b]) @ self.coef_.T for b in blocks]) + self.intercept_
+            )
+        if len(self.support_) == 0:  # all rows are alike
+            return np.tile(self.intercept_, (X.shape[0], 1))
+        if self.kernel == "precomputed":
+            coef = np.zeros((X.shape[1], len(self.dual_coef_)))
+            coef[self.support_] = self.dual_coef_.T
+            return times(X, coef) + self.intercept_
+        return self._kernel().expand(self.dual_coef_, self.support_vectors_, X).T + self.intercept_
