@@ -28,6 +28,11 @@ class Task:
     def error(self, model: Any) -> float:
         return 100 * float(np.mean(model.predict(self.X_test) != self.y_test))
 
+    def pool_error(self, model: Any) -> float:
+        """The same from `transduction_`, where the rows measured are the pool's first."""
+        predicted = model.transduction_[~self.labeled][: len(self.y_test)]
+        return 100 * float(np.mean(predicted != self.y_test))
+
 
 def load(name: str) -> dict[str, Any]:
     if "SSLKIT_DATA" not in os.environ:
@@ -93,6 +98,19 @@ def mnist(digits: list[int], n_labeled: int, n_unlabeled: int, seed: int = 0) ->
         _pixels(data["X_test"][test]),
         data["y_test"][test],
     )
+
+
+def all_of_mnist(per_class: int, seed: int = 0, copies: int = 1) -> Task:
+    """Training and test rows together, then shifted copies of them. Error is on the first pool."""
+    data = load("mnist")
+    images, truth = np.vstack([data["X"], data["X_test"]]), np.append(data["y"], data["y_test"])
+    shifts = [(0, 0), *((r, c) for r in (-1, 0, 1) for c in (-1, 0, 1) if r or c), (0, 2)][:copies]
+    X = np.empty((copies, *images.shape), dtype=np.float32)
+    for copy, shift in zip(X, shifts, strict=True):
+        copy[:] = _pixels(np.roll(images.reshape(-1, 28, 28), shift, (1, 2)).reshape(copy.shape))
+    known = _transductive(X[0], truth, _first_of_each_class(truth, per_class, seed))
+    y = np.append(known.y, np.full((copies - 1) * len(truth), -1))
+    return replace(known, X=X.reshape(len(y), -1), y=y)
 
 
 def mnist_parity(n_rows: int) -> Task:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -36,21 +36,23 @@ class KernelParameters(BaseEstimator):
     degree: int
     coef0: float
     random_state: Any
+    _gamma_rules: ClassVar[tuple[str, ...]] = ("scale", "auto")
 
     def _check_kernel(self, names: Collection[str] = FUNCTIONS) -> None:
         if not callable(self.kernel):
             check_choice("kernel, unless it is a callable,", self.kernel, names)
-        check_number("gamma", self.gamma, "(0, inf)", also=["scale", "auto"])
+        check_number("gamma", self.gamma, "(0, inf)", also=self._gamma_rules)
         check_count("degree", self.degree, most=100)
         check_number("coef0", self.coef0, "[0, inf)")
 
     def _fit_kernel(self, X: Matrix) -> None:
         if isinstance(self.kernel, FeatureKernel):
             self.kernel_ = fitted_on(self.kernel, X, self.random_state)
+        elif self.kernel in ("rbf", "poly") and not isinstance(self.gamma, str):
+            self.gamma_ = float(self.gamma)
         elif self.kernel in ("rbf", "poly"):
-            variance = moments_of(X).entry_variance if self.gamma == "scale" else 1.0
-            rule = 1 / (X.shape[1] * (variance or 1.0))
-            self.gamma_ = rule if isinstance(self.gamma, str) else float(self.gamma)
+            variance = moments_of(X).entry_variance if self.gamma != "auto" else 1.0
+            self.gamma_ = 1 / (X.shape[1] * (variance or 1.0))
 
     def _kernel(self) -> Kernel:
         if callable(self.kernel):

@@ -16,7 +16,7 @@ from sslcore._base.threads import serial_blas
 from sslcore._base.types import Floats, Indices, Matrix
 from sslcore.graph.prior import Prior, mass_factors
 
-SMOOTHING = 0.1
+SMOOTHING = 0.3
 RIDGE = 1e-9  # of an anchor's own diagonal entry: Z's columns may depend on one another
 
 

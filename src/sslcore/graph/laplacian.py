@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from sslcore._base.types import Floats, Indices, Matrix
 from sslcore.graph._laplacian import MAX_COLUMNS, Solver
 from sslcore.graph.hierarchy import Hierarchy
+from sslcore.neighbors.grouping import places_in
 
 FAINTEST = 1e-280  # a row's sum, short of float64's underflow
 MAX_REFINEMENTS = 300
@@ -27,9 +28,8 @@ class Laplacian:
     def __init__(self, W: Matrix, leak: Floats) -> None:
         hierarchy = Hierarchy.of(W, leak)
         self.order = hierarchy.order
-        places, W = np.empty_like(W.indices, shape=len(leak)), W[self.order]
-        places[self.order] = np.arange(len(leak))
-        self.W = sp.csr_array((W.data, places[W.indices], W.indptr), shape=W.shape)
+        W = W[self.order]
+        self.W = sp.csr_array((W.data, places_in(self.order)[W.indices], W.indptr), shape=W.shape)
         self.degrees = W.sum(axis=1)
         self.diagonal = self.degrees + leak[self.order]
         self._solver = Solver(self.W, self.diagonal, hierarchy)

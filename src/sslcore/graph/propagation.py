@@ -5,6 +5,7 @@ Y has a row for each node: its class as a unit vector, or zeros in the pool. D =
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -17,15 +18,16 @@ from sslcore._base.types import Floats, Indices, Mask, Matrix, Progress, no_prog
 from sslcore.graph.laplacian import Laplacian, Solved
 from sslcore.graph.prior import Prior, sharpness, with_masses
 
-MBO_ROUNDS, MBO_STEPS = 10, 12
-MBO_RATE = 0.8  # under 1, or a graph without odd cycles would swing for ever
+MBO_ROUNDS, MBO_STEPS = 10, 10
+MBO_SETTLED = 1e-3  # the share of rows that may still change class in the last round
+MBO_RATE = 0.9  # under 1, or a graph without odd cycles would swing for ever
 
 
 @dataclass(frozen=True)
 class Settings:
     """`alpha` and `n_steps` are spreading's: with n_steps it iterates, and otherwise solves."""
 
-    tol: float = 1e-4
+    tol: float = 1e-3
     max_iter: int = 1000
     alpha: float = 0.99
     n_steps: int | None = None
@@ -39,6 +41,10 @@ class Task:
     codes: Indices
     components: Indices
     prior: Prior
+
+    def ordered_as(self, system: Laplacian) -> Self:
+        order = system.order
+        return replace(self, W=system.W, codes=self.codes[order], components=self.components[order])
 
     def one_hot(self, codes: Indices) -> Floats:
         k = len(self.prior.shares)
@@ -89,7 +95,7 @@ def harmonic(task: Task, settings: Settings, _: Progress) -> tuple[Indices, Solv
 
 def poisson(task: Task, settings: Settings, _: Progress) -> tuple[Indices, Solved]:
     system = Laplacian(task.W, np.zeros(len(task.codes)))
-    return system.order, _potentials(system, task, settings)
+    return system.order, _potentials(system, task.ordered_as(system), settings)
 
 
 def mbo(task: Task, settings: Settings, progress: Progress) -> tuple[Indices, Solved]:
@@ -99,22 +105,22 @@ def mbo(task: Task, settings: Settings, progress: Progress) -> tuple[Indices, So
     potential of one loosely tied cluster can swamp all the others'.
     """
     system = Laplacian(task.W, np.zeros(len(task.codes)))
-    first, codes = _potentials(system, task, settings), task.codes[system.order]
-    pool, (rows, second) = codes < 0, harmonic(task, settings, progress)
-    rival = np.zeros_like(first.x)
+    task = task.ordered_as(system)
+    first, (rows, second) = _potentials(system, task, settings), harmonic(task, settings, progress)
+    codes, pool, rival = task.codes, task.codes < 0, np.zeros_like(first.x)
     rival[rows] = second.x
 
     def threshold(logits: Floats) -> Indices:
         return np.where(pool, (logits + task.prior.offsets(logits[pool])).argmax(axis=1), codes)
 
-    labels = min(threshold(first.x), threshold(rival[system.order]), key=system.cut)
+    labels = min(threshold(first.x), threshold(rival), key=system.cut)
     rates = pool * MBO_RATE / system.degrees  # labeled rows keep their value
     for done in range(MBO_ROUNDS):
         progress(done / MBO_ROUNDS)
         heat = system.diffuse(task.one_hot(labels), rates, MBO_STEPS)
         logits = with_masses(heat, pool, task.prior.masses)
         last, labels = labels, threshold(logits)
-        if np.array_equal(labels, last):
+        if np.mean(labels != last) <= MBO_SETTLED:
             break
     n_iter, converged = max(first.n_iter, second.n_iter), first.converged and second.converged
     return system.order, Solved(logits, n_iter, converged)
@@ -164,7 +170,7 @@ def _potentials(system: Laplacian, task: Task, settings: Settings) -> Solved:
 
     Dividing by the labels' shares Ȳ gives every class sources of the same total strength.
     """
-    codes, components = task.codes[system.order], task.components[system.order]
+    codes, components = task.codes, task.components
     n, labeled = len(codes), np.flatnonzero(codes >= 0)
     members = sp.csc_array((system.degrees, components, np.arange(n + 1)))
     counts = np.zeros((members.shape[0], len(task.prior.shares)))

@@ -81,21 +81,19 @@ def visit_leaves(
     const float[:, ::1] sketch, const float[:, ::1] planes, const int32_t[::1] order,
     const float[:, ::1] queries, int64_t[:, ::1] keys,
 ):
-    """Offer each query the points of the leaf that it falls in; return the leaves' numbers."""
-    cdef intp n = order.shape[0], n_leaves = planes.shape[0], i, node, first, size
-    cdef intp[::1] leaves = np.empty(queries.shape[0], dtype=np.intp)
+    """Offer each query the points of the leaf that it falls in."""
+    cdef intp n = order.shape[0], n_leaves = planes.shape[0], i, node, leaf, first, size
     cdef float[:, ::1] distances = np.empty((max_threads(), LEAF), dtype=np.float32)
     cdef float* own
     for i in prange(queries.shape[0], nogil=True, schedule="static"):
         node = 1
         while node < n_leaves:
             node = 2 * node + (height_over(&planes[node, 0], &queries[i, 0]) > planes[node, LEADING])
-        leaves[i] = node - n_leaves
-        first = leaves[i] * n // n_leaves
-        size, own = (leaves[i] + 1) * n // n_leaves - first, &distances[threadid(), 0]
+        leaf = node - n_leaves
+        first = leaf * n // n_leaves
+        size, own = (leaf + 1) * n // n_leaves - first, &distances[threadid(), 0]
         sketch_distances(own, &queries[i, 0], &sketch[0, 0], sketch.shape[1], &order[first], size)
         _offer(&keys[i, 0], keys.shape[1], own, &order[first], size, -1)
-    return leaves.base
 
 
 cdef void _aim(

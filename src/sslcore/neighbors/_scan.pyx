@@ -23,7 +23,7 @@ from sslcore.neighbors.lists cimport distance_of, insert
 
 cdef extern from *:
     """
-    /* out = floor - weight product: half a squared distance, less the query's own part. */
+    /* The lower bounds of one query's distances: see Scan. */
     #define DEFINE_BOUNDS(real, bits)                                                             \\
     VECTORISED void bounds##bits(float *restrict out, const real *products, real weight,          \\
                                  const real *weights, real own, const real *floors, ptrdiff_t n)  \\
@@ -51,34 +51,37 @@ def fingerprints(points, bint rounded):
 cdef class Scan:
     """Every query against every point, by tiles of inner products p.
 
-    A product loses digits, so it only screens: with (w, f) the `terms` of each side,
-    f + f' - w w' p is a lower bound of a squared distance. Pairs that it cannot rule out are
-    measured directly, and rounding in the tiles never changes a list.
+    A product only screens, as it loses digits or is of mere sketches. Each side has `rows` in the
+    matrix of products, `weights` w and `floors` f, and f + f' - w w' p is a lower bound of a squared
+    distance. Pairs that it cannot rule out are measured directly, so it never changes a list.
     """
 
     cdef object owners
     cdef KernelMatrix products
     cdef Points queries, points
-    cdef const double[:, ::1] query_terms, point_terms
+    cdef const intp[::1] query_rows, point_rows
+    cdef const double[::1] query_weights, query_floors, point_weights, point_floors
     cdef double[:, ::1] spread
     cdef double gain
     cdef bint skip_self
 
-    def __init__(
-        self, KernelMatrix products, queries, query_terms, points, point_terms, double gain
-    ):
-        self.owners, self.products, self.gain = (queries, points), products, gain
-        self.queries, self.points = borrow(queries), borrow(points)
-        self.query_terms, self.point_terms = query_terms, point_terms
-        self.skip_self = queries is points
-        self.spread = np.zeros((products.n_threads, points.width))
+    def __init__(self, KernelMatrix products, asking, asked, double gain):
+        self.owners, self.products, self.gain = (asking, asked), products, gain
+        self.queries, self.points = borrow(asking.points), borrow(asked.points)
+        self.query_rows, self.point_rows = asking.rows, asked.rows
+        self.query_weights, self.query_floors = asking.weights, asking.floors
+        self.point_weights, self.point_floors = asked.weights, asked.floors
+        self.skip_self = asking.points is asked.points
+        self.spread = np.zeros((products.n_threads, self.points.width))
 
     def fill(self, int64_t[:, ::1] keys, intp first, intp end):
         """Complete the lists of these queries."""
         cdef intp height = min(<intp> TILE, 64 * n_pieces(end - first, 8 * 64)), down, across
         cdef intp side = n_pieces(self.points.size, TILE), start, column
-        cdef Span some = Span(self.queries.rows + first, end - first), rows, columns
-        cdef Span everything = Span(self.points.rows, self.points.size)
+        if side == 0:
+            return
+        cdef Span some = Span(&self.query_rows[first], end - first), rows, columns
+        cdef Span everything = Span(&self.point_rows[0], self.points.size)
         cdef void* tile
         for down in prange(
             n_pieces(some.size, height),
@@ -107,28 +110,29 @@ cdef void _screen(
 ) noexcept nogil:
     cdef floating weights[TILE]
     cdef floating floors[TILE]
+    cdef floating weight, floor
     cdef float bounds[TILE]
     cdef Focus query = Focus(&scan.spread[thread, 0], 0)
     cdef int64_t* own
-    cdef intp i, j
+    cdef double distance
+    cdef intp i, j, later
     for j in range(width):
-        weights[j], floors[j] = scan.point_terms[0, left + j], scan.point_terms[1, left + j]
+        weights[j], floors[j] = scan.point_weights[left + j], scan.point_floors[left + j]
     for i in range(first, first + height):
+        weight, floor = scan.query_weights[i], scan.query_floors[i]
         if floating is float:
-            bounds32(
-                bounds, tile, scan.query_terms[0, i], weights, scan.query_terms[1, i], floors, width
-            )
+            bounds32(bounds, tile, weight, weights, floor, floors, width)
         else:
-            bounds64(
-                bounds, tile, scan.query_terms[0, i], weights, scan.query_terms[1, i], floors, width
-            )
+            bounds64(bounds, tile, weight, weights, floor, floors, width)
         tile, own = tile + STRIDE, keys + i * k
         j = next_within(bounds, distance_of(own[k - 1]), 0, width)
         if j == width:
             continue
         focus_on(&query, &scan.queries, i)
         while j < width:
-            if not (scan.skip_self and left + j == i):
-                insert(own, k, scan.gain * distance_to(&query, &scan.points, left + j), left + j)
-            j = next_within(bounds, distance_of(own[k - 1]), j + 1, width)
+            later = next_within(bounds, distance_of(own[k - 1]), j + 1, width)
+            if not (scan.skip_self and left + j == i or bounds[j] > distance_of(own[k - 1])):
+                distance = distance_to(&query, &scan.points, left + j, left + min(later, width - 1))
+                insert(own, k, scan.gain * distance, left + j)
+            j = later
         release(&query, &scan.queries, i)

@@ -1,4 +1,4 @@
-"""Best-first search along the links of a graph: a neighbour's neighbour is a likely neighbour.
+"""A search along the links of a graph: a neighbour's neighbour is a likely neighbour.
 
 A query writes only its own list and the links stand still, so no thread waits for another and
 their number never changes a result.
@@ -9,6 +9,7 @@ import numpy as np
 from cython.parallel cimport prange, threadid
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.string cimport memmove, memset
 
 from sslcore._base.parallel cimport check_interrupt, max_threads
 from sslcore._base.types cimport intp, n_pieces
@@ -18,8 +19,9 @@ from sslcore.neighbors.distance cimport (
     borrow,
     distance_to,
     focus_on,
+    next_within,
     prefetch_bytes,
-    prefetch_point,
+    prefetch_place,
     release,
     sketch_distances,
 )
@@ -52,13 +54,17 @@ def link(const int64_t[:, ::1] keys, intp width):
     return links.base
 
 
-def count_new(const int64_t[:, ::1] keys, const int64_t[:, ::1] before, intp k):
-    """How many of the first k in each list were not in it before."""
-    cdef intp i, place, count = 0
-    for i in prange(keys.shape[0], nogil=True, schedule="static"):
-        for place in range(k):
-            count += not holds(&before[i, 0], before.shape[1], index_of(keys[i, place]))
-    return count
+def reciprocate(int64_t[:, ::1] keys):
+    """Offer each point to those that it lists: the distance is known already."""
+    cdef intp n = keys.shape[0], k = keys.shape[1], i, j, place
+    with nogil:
+        for i in range(n):
+            for place in range(k):
+                if i + 1 < n:
+                    prefetch_bytes(&keys[max(index_of(keys[i + 1, place]), 0), 0], 8 * k)
+                j = index_of(keys[i, place])
+                if j >= 0 and not holds(&keys[j, 0], k, i):
+                    insert(&keys[j, 0], k, distance_of(keys[i, place]), i)
 
 
 cdef class Walk:
@@ -77,7 +83,7 @@ cdef class Walk:
     cdef double gain
     cdef bint skip_self
     cdef int32_t[:, ::1] seen_by, fresh
-    cdef uint8_t[:, ::1] is_open
+    cdef uint8_t[:, ::1] is_new
     cdef float[:, ::1] estimates
     cdef double[:, ::1] spread
 
@@ -88,7 +94,8 @@ cdef class Walk:
     def fill(self, keys, queries, query_sketch, seeds):
         """Fill these empty lists. If `queries` is `points`, none is its own neighbour."""
         cdef int threads = max_threads()
-        cdef intp n = len(queries), most = max(seeds.shape[1], self.links.shape[1])
+        cdef intp n = len(queries), most = max(seeds.shape[1], keys.shape[1] * self.links.shape[1])
+        most = min(most, self.points.size)
         cdef intp batch, first, end, i
         cdef double due = 0
         self.keys, self.queries, self.query_sketch = keys, borrow(queries), query_sketch
@@ -96,7 +103,7 @@ cdef class Walk:
         self.seen_by = np.zeros((threads, self.points.size), dtype=np.int32)
         self.fresh = np.empty((threads, most + 16), dtype=np.int32)
         self.estimates = np.empty((threads, most + 16), dtype=np.float32)
-        self.is_open = np.empty((threads, keys.shape[1] + 64), dtype=np.uint8)
+        self.is_new = np.empty((threads, keys.shape[1] + 64), dtype=np.uint8)
         self.spread = np.zeros((threads, self.points.width))
         with nogil:
             for batch in range(n_pieces(n, BATCH)):
@@ -106,57 +113,65 @@ cdef class Walk:
                     self._search(i, threadid())
 
     cdef void _search(self, intp i, int thread) noexcept nogil:
+        """In waves, each through the links of all that the last one added: memory streams best so."""
         cdef int64_t* keys = &self.keys[i, 0]
         cdef int32_t* fresh = &self.fresh[thread, 0]
         cdef float* estimates = &self.estimates[thread, 0]
-        cdef uint8_t* is_open = &self.is_open[thread, 0]  # by place: its links are yet to be tried
-        cdef const int32_t* links = &self.seeds[i, 0]
-        cdef intp k = self.keys.shape[1], width = self.seeds.shape[1], count, c, place, later
+        cdef uint8_t* is_new = &self.is_new[thread, 0]  # by place in the list
+        cdef intp k = self.keys.shape[1], width = self.links.shape[1], count, c, due, place
         cdef Focus query = Focus(&self.spread[thread, 0], 0)
         cdef float shortfall = INFINITY, limit = INFINITY, distance
-        for place in range(k):
-            is_open[place] = False
         if self.skip_self:
             self.seen_by[thread, i] = i + 1
         focus_on(&query, &self.queries, i)
-        while links != NULL:
-            count = self._promising(i, links, width, limit, thread)
-            for c in range(count):
+        count = self._gather(i, &self.seeds[i, 0], self.seeds.shape[1], 0, thread)
+        while count:
+            memset(is_new, False, k)
+            count = self._screen(i, count, limit, thread)
+            due = 0
+            while due < count:
+                c, due = due, next_within(estimates, limit, due + 1, count)
                 if estimates[c] > limit:
                     continue
-                if c + 1 < count and estimates[c + 1] <= limit:
-                    prefetch_point(&self.points, fresh[c + 1])
-                distance = self.gain * distance_to(&query, &self.points, fresh[c])
+                distance = self.gain * distance_to(
+                    &query, &self.points, fresh[c], fresh[due if due < count else c]
+                )
                 shortfall = min(shortfall, distance - estimates[c])
                 place = insert(keys, k, distance, fresh[c])
                 if place < k:
-                    prefetch_bytes(&self.links[fresh[c], 0], self.links.shape[1] * sizeof(int32_t))
-                    for later in range(k - 1, place, -1):
-                        is_open[later] = is_open[later - 1]
-                    is_open[place] = True
+                    prefetch_bytes(&self.links[fresh[c], 0], width * sizeof(int32_t))
+                    memmove(is_new + place + 1, is_new + place, k - 1 - place)
+                    is_new[place] = True
                 if index_of(keys[k - 1]) >= 0:
                     limit = distance_of(keys[k - 1]) - shortfall
-            links, width = NULL, self.links.shape[1]
+            count = 0
             for place in range(k):
-                if is_open[place]:
-                    links, is_open[place] = &self.links[index_of(keys[place]), 0], False
-                    break
+                if is_new[place]:
+                    count = self._gather(i, &self.links[index_of(keys[place]), 0], width, count, thread)
         release(&query, &self.queries, i)
 
-    cdef intp _promising(
-        self, intp i, const int32_t* links, intp width, float limit, int thread
+    cdef inline intp _gather(
+        self, intp i, const int32_t* links, intp width, intp count, int thread
     ) noexcept nogil:
-        """Put in `fresh` the links that query i has not seen and cannot rule out; count them."""
+        """Add to the `count` in `fresh` those links that query i has not seen; count them all."""
         cdef int32_t* seen_by = &self.seen_by[thread, 0]
         cdef int32_t* fresh = &self.fresh[thread, 0]
-        cdef float* estimates = &self.estimates[thread, 0]
-        cdef intp c, count = 0, kept = 0
+        cdef int32_t j
+        cdef intp c
         for c in range(width):
-            if links[c] < 0:
+            j = links[c]
+            if j < 0:
                 break
-            fresh[count] = links[c]
-            count += seen_by[links[c]] != i + 1
-            seen_by[links[c]] = i + 1
+            fresh[count] = j
+            count += seen_by[j] != i + 1
+            seen_by[j] = i + 1
+        return count
+
+    cdef inline intp _screen(self, intp i, intp count, float limit, int thread) noexcept nogil:
+        """Keep those of `fresh` whose sketch is within the limit, with their `estimates`."""
+        cdef int32_t* fresh = &self.fresh[thread, 0]
+        cdef float* estimates = &self.estimates[thread, 0]
+        cdef intp c, kept = 0
         sketch_distances(
             estimates, &self.query_sketch[i, 0], &self.sketch[0, 0], self.sketch.shape[1],
             fresh, count,
@@ -164,4 +179,6 @@ cdef class Walk:
         for c in range(count):
             fresh[kept], estimates[kept] = fresh[c], estimates[c]
             kept += estimates[c] <= limit
+        for c in range(kept):
+            prefetch_place(&self.points, fresh[c])
         return kept

@@ -1,24 +1,32 @@
-"""The search in near-linear time: trees over a sketch propose, and walks along the graph improve."""
+"""The search in near-linear time: trees over a sketch propose, and walks on the graph improve.
+
+After each round of walks, some points are audited against an exact search. Data that is hard to
+search gets more rounds, with longer lists.
+"""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from sslcore._base.threads import serial_blas
 from sslcore._base.types import Indices, Progress, no_progress
 from sslcore.neighbors import _forest
-from sslcore.neighbors._walk import Walk, count_new, link
+from sslcore.neighbors._walk import Walk, link, reciprocate
+from sslcore.neighbors.exact import nearest_by_sketch
+from sslcore.neighbors.grouping import levels_of, orders_of, places_in
 from sslcore.neighbors.lists import Keys, Neighbors, empty_lists
 from sslcore.neighbors.points import Metric, Points
-from sslcore.neighbors.sketch import Projection, aligned_rows
+from sslcore.neighbors.sketch import Projection, Sketch, reordered
 
 N_TREES, N_KEPT_TREES = 8, 3
-SPARE = 3  # places in a list beyond those asked for: the walk goes through them too
-MIN_LIST = 13
-SETTLED = 0.25  # a round that finds under this share of the neighbours leaves next to none
-MAX_ROUNDS = 6
+MIN_LIST, SPARE = 13, 3  # places beyond those asked for, which the walk goes through too
+EFFORTS = (1, 1.5, 2.25, 3.5, 5)  # the lists' length in each round, over that in the first
+RECALL = 0.95  # that ends the rounds
+N_AUDITED = 400
+N_GROUPING = 8  # of a point's candidates, that decide where it lies in memory
 
 
 @dataclass(frozen=True)
@@ -29,65 +37,90 @@ class Tree:
 
 @dataclass(frozen=True)
 class Atlas:
-    """What answers later queries. Points are held in the order of one tree, so that those which
-    are read together lie together; `names` are their numbers as given."""
+    """What answers later queries. Its points are renumbered so that neighbours lie together in
+    memory; `names` are their numbers as given."""
 
     metric: Metric
     points: Points
     names: Indices
     projection: Projection
-    sketch: NDArray[np.float32]
+    sketch: Sketch
     trees: list[Tree]
     links: NDArray[np.int32]
+    recall: float
 
     @classmethod
     def build(
-        cls, metric: Metric, points: Points, k: int, seed: int, progress: Progress = no_progress
+        cls,
+        metric: Metric,
+        points: Points,
+        k: int,
+        seed: int,
+        give_up_under: float = 0,
+        progress: Progress = no_progress,
     ) -> tuple[Self, Neighbors]:
-        """The atlas, and each point's neighbours among the others."""
-        n, length, rng = len(points), _list_length(k), np.random.default_rng(seed)
+        """The atlas, and each point's neighbours among the others. A low recall may end it early."""
+        n, length, rng = len(points), max(k + SPARE, MIN_LIST), np.random.default_rng(seed)
         with serial_blas():
             projection = Projection.of(points, metric.gain, rng)
-            sketch = projection.sketch(points)
-            planes, names = _forest.grow(sketch, rng.integers(1 << 62))
-            points = points[names]
-            sketch = np.take(sketch, names, axis=0, out=aligned_rows(*sketch.shape), mode="clip")
-            trees, keys = [Tree(planes, np.arange(n, dtype=np.int32))], empty_lists(n, length)
-            trees += [
-                Tree(*_forest.grow(sketch, s)) for s in rng.integers(1 << 62, size=N_TREES - 1)
-            ]
-            for tree in trees:
-                _forest.join_leaves(sketch, tree.order, len(tree.planes), keys)
+            names, sketch, trees, keys = _propose(projection.sketch(points), length, rng)
+        points, links = points[names], link(keys, 2 * length)
 
-        links = link(keys, 2 * length)
-        for done in range(MAX_ROUNDS):
-            progress(1 - 0.5 ** (done + 1))
-            before, keys = keys, empty_lists(n, length, metric.horizon)
+        audited = np.sort(rng.permutation(n)[:N_AUDITED])
+        for done, effort in enumerate(EFFORTS):
+            progress(1 - 0.6 ** (done + 1))
+            keys = empty_lists(n, round(effort * length), metric.horizon)
             Walk(points, sketch, links, metric.gain).fill(keys, points, sketch, links)
-            links = link(keys, 2 * length)
-            if count_new(keys, before, k) < SETTLED * n * k:
+            reciprocate(keys)
+            links = link(keys, 2 * keys.shape[1])
+            found = Neighbors.from_keys(keys[audited, :k]).square_distances
+            if done == 0:
+                reach = np.minimum(found[:, -1], metric.horizon)
+                truth = nearest_by_sketch(metric, points, sketch, audited, k + 1, reach)
+            recall = float(np.mean(found <= truth.square_distances[:, -1:]))
+            if not give_up_under <= recall < RECALL:
                 break
-        atlas = cls(metric, points, names, projection, sketch, trees[:N_KEPT_TREES], links)
+        atlas = cls(metric, points, names, projection, sketch, trees, links, recall)
         return atlas, atlas._named(keys[:, :k], names)
 
     def query(self, queries: Points, k: int) -> Neighbors:
         with serial_blas():
             sketch = self.projection.sketch(queries)
-        n, length = len(queries), _list_length(k) + SPARE
+        n, length = len(queries), max(k, self.links.shape[1] // 2) + 2 * SPARE
         seeds = empty_lists(n, length)
-        for tree in self.trees[::-1]:
-            leaves = _forest.visit_leaves(self.sketch, tree.planes, tree.order, sketch, seeds)
-        order, keys = np.argsort(leaves), empty_lists(n, length, self.metric.horizon)
+        for tree in self.trees:
+            _forest.visit_leaves(self.sketch, tree.planes, tree.order, sketch, seeds)
+        starts = seeds.astype(np.int32)
+        order, keys = np.argsort(starts[:, 0]), empty_lists(n, length, self.metric.horizon)
         walk = Walk(self.points, self.sketch, self.links, self.metric.gain)
-        walk.fill(keys, queries[order], sketch[order], seeds[order].astype(np.int32))
+        walk.fill(keys, queries[order], sketch[order], starts[order])
         return self._named(keys[:, :k], order)
 
     def _named(self, keys: Keys, askers: Indices) -> Neighbors:
         """Row i of keys, in this atlas's numbers, is the list of query askers[i]."""
-        neighbors = Neighbors.from_keys(empty_lists(*keys.shape))
+        neighbors = Neighbors.from_keys(empty_lists(len(keys), keys.shape[1]))
         neighbors.put(askers, Neighbors.from_keys(keys), self.names)
         return neighbors
 
 
-def _list_length(k: int) -> int:
-    return max(k + SPARE, MIN_LIST)
+def _propose(
+    sketch: Sketch, length: int, rng: np.random.Generator
+) -> tuple[Indices, Sketch, list[Tree], Keys]:
+    """A good order for the points; and in its numbers the sketch, trees, and lists by the sketch."""
+    n, seeds = len(sketch), rng.integers(1 << 62, size=N_TREES)
+    planes, rough = _forest.grow(sketch, seeds[0])
+    sketch, keys = reordered(sketch, rough), empty_lists(n, length)
+    trees = [Tree(planes, np.arange(n, dtype=np.int32))]
+    trees += [Tree(*_forest.grow(sketch, seed)) for seed in seeds[1:]]
+    for tree in trees:
+        _forest.join_leaves(sketch, tree.order, len(tree.planes), keys)
+
+    ends = keys[:, :N_GROUPING].astype(np.int32).ravel()
+    weights = np.tile(1 / np.arange(1, N_GROUPING + 1), n)
+    starts = np.arange(0, len(ends) + 1, N_GROUPING, dtype=sp.get_index_dtype(maxval=len(ends)))
+    order = orders_of(levels_of(sp.csr_array((weights, ends, starts), shape=(n, n))))[0]
+    places, keys = places_in(order), keys[order]
+    indices = keys.astype(np.int32)
+    keys += np.append(places, -1)[indices] - indices
+    kept = [Tree(tree.planes, places[tree.order]) for tree in trees[:N_KEPT_TREES]]
+    return rough[order].astype(np.intp), reordered(sketch, order), kept, keys

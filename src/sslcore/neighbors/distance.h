@@ -28,12 +28,27 @@ INLINE double value_at(const void *values, int wide, int64_t k)
     return wide ? ((const double *)values)[k] : ((const float *)values)[k];
 }
 
+INLINE void prefetch_bytes(const void *start, ptrdiff_t n_bytes)
+{
+    for (ptrdiff_t offset = 0; offset < n_bytes; offset += 64)
+        PREFETCH_NEAR((const char *)start + offset);
+}
+
+/* Where a point's row lies, which must be known before the row can be asked for. */
+INLINE void prefetch_place(const Points *x, ptrdiff_t i)
+{
+    PREFETCH_NEAR(x->rows + i);
+    PREFETCH_NEAR(x->factors + i);
+}
+
 #define EACH_STORED(x, i, k) \
     for (int64_t k = x->starts[x->rows[i]]; k < x->starts[x->rows[i] + 1]; k++)
 
-/* |q - factor y|^2, in running sums that fill four registers. */
+/* |q - factor y|^2, in running sums that fill four registers. Rows lie scattered in memory, so the
+ * one that is due `next` is asked for on the way. */
 #define DEFINE_DENSE(real, bits)                                                                  \
-INLINE double dense_distance##bits(const real *q, const real *y, real factor, ptrdiff_t n)        \
+INLINE double dense_distance##bits(const real *q, const real *y, real factor, ptrdiff_t n,        \
+                                   const real *next)                                              \
 {                                                                                                 \
     typedef real vector AS_VECTOR;                                                                \
     enum { WIDTH = sizeof(vector) / sizeof(real) };                                               \
@@ -42,6 +57,8 @@ INLINE double dense_distance##bits(const real *q, const real *y, real factor, pt
     ptrdiff_t j = 0;                                                                              \
     while (j + 4 * WIDTH <= n)                                                                    \
         for (int part = 0; part < 4; part++, j += WIDTH) {                                        \
+            if (part % 2 == 0)                                                                    \
+                PREFETCH_NEAR(next + j);                                                          \
             gap = *(const vector *)(q + j) - factor * *(const vector *)(y + j);                   \
             sums[part] += gap * gap;                                                              \
         }                                                                                         \
@@ -87,11 +104,16 @@ INLINE void release(Focus *q, const Points *x, ptrdiff_t i)
             ((double *)q->values)[x->features[k]] = 0;
 }
 
-VECTORISED double distance_to(const Focus *q, const Points *y, ptrdiff_t j)
+VECTORISED double distance_to(const Focus *q, const Points *y, ptrdiff_t j, ptrdiff_t next)
 {
-    if (!y->features)
-        return y->wide ? dense_distance64(q->values, dense_row(y, j), y->factors[j], y->width)
-                       : dense_distance32(q->values, dense_row(y, j), y->factors[j], y->width);
+    if (!y->features) {
+        const void *row = dense_row(y, j), *later = dense_row(y, next);
+        PREFETCH_NEAR((const char *)later + y->row_bytes - 1);
+        return y->wide ? dense_distance64(q->values, row, y->factors[j], y->width, later)
+                       : dense_distance32(q->values, row, y->factors[j], y->width, later);
+    }
+    prefetch_bytes(y->features + y->starts[y->rows[next]], 128);
+    prefetch_bytes(y->values + y->starts[y->rows[next]] * (y->wide ? 8 : 4), 256);
     double excess = 0; /* |y|^2 - 2 q.y */
     EACH_STORED(y, j, k) {
         double value = y->factors[j] * value_at(y->values, y->wide, k);
@@ -101,30 +123,13 @@ VECTORISED double distance_to(const Focus *q, const Points *y, ptrdiff_t j)
     return excess < 0 ? 0 : excess;
 }
 
-INLINE void prefetch_bytes(const void *start, ptrdiff_t n_bytes)
-{
-    for (ptrdiff_t offset = 0; offset < n_bytes; offset += 64)
-        PREFETCH_NEAR((const char *)start + offset);
-}
-
-/* The head of a point; the CPU's own prefetcher takes over from there. */
-INLINE void prefetch_point(const Points *y, ptrdiff_t j)
-{
-    if (y->features) {
-        prefetch_bytes(y->features + y->starts[y->rows[j]], 128);
-        prefetch_bytes(y->values + y->starts[y->rows[j]] * (y->wide ? 8 : 4), 256);
-    } else
-        prefetch_bytes(dense_row(y, j), y->row_bytes < 512 ? y->row_bytes : 512);
-}
-
 /* out[c] = |z - table[at[c]]|^2, for rows of `width` floats. */
 VECTORISED void sketch_distances(float *restrict out, const float *z, const float *table,
                                  ptrdiff_t width, const int32_t *at, ptrdiff_t count)
 {
     for (ptrdiff_t c = 0; c < count; c++) {
-        if (c + 4 < count)
-            prefetch_bytes(table + at[c + 4] * width, width * sizeof(float));
-        out[c] = dense_distance32(z, table + at[c] * width, 1, width);
+        const float *later = table + at[c + 6 < count ? c + 6 : c] * width;
+        out[c] = dense_distance32(z, table + at[c] * width, 1, width, later);
     }
 }
 

@@ -19,9 +19,9 @@ cdef extern from "sslcore/neighbors/distance.h" nogil:
 
     void focus_on(Focus*, const Points*, intp)
     void release(Focus*, const Points*, intp)
-    double distance_to(const Focus*, const Points*, intp)
+    double distance_to(const Focus*, const Points*, intp, intp)
     void prefetch_bytes(const void*, intp)
-    void prefetch_point(const Points*, intp)
+    void prefetch_place(const Points*, intp)
     void sketch_distances(float*, const float*, const float*, intp, const int32_t*, intp)
     intp next_within(const float*, float, intp, intp)
     uint64_t stir(uint64_t)

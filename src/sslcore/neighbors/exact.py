@@ -1,50 +1,88 @@
-"""The exact search, in time n_queries × n_points and the memory of one copy of each."""
+"""The exact search, in time n_queries × n_points."""
+
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sslcore._base.blocks import row_blocks
 from sslcore._base.threads import serial_blas
-from sslcore._base.types import Floats, Progress, no_progress
+from sslcore._base.types import Floats, Indices, Progress, no_progress
 from sslcore.kernels._dense import DenseMatrix
 from sslcore.kernels._sparse import SparseMatrix
 from sslcore.kernels.moments import moments_of
 from sslcore.kernels.packing import DenseRows, Rows, pack_basis
 from sslcore.neighbors._scan import Scan
-from sslcore.neighbors.lists import Neighbors, empty_lists
+from sslcore.neighbors.lists import Keys, Neighbors, empty_lists
 from sslcore.neighbors.points import Metric, Points
 
 SLACK = 2e-5  # more than the error of a float32 product z·z', as a share of ‖z‖² + ‖z'‖²
 
 
+@dataclass(frozen=True)
+class Side:
+    """The queries or the points of a `Scan`."""
+
+    points: Points
+    rows: Indices
+    weights: Floats
+    floors: Floats
+
+    @classmethod
+    def of(cls, points: Points, packed: Rows, rows: Indices, scales: Floats) -> Self:
+        """Where ‖scale z - scale' z'‖² is the squared distance, or less, for packed rows z."""
+        is_wide = packed.values.itemsize == points.values.itemsize == 8
+        with np.errstate(over="ignore", invalid="ignore"):
+            squares = 2 * scales**2 * packed.half_norms[rows]
+        return cls(points, rows, np.sqrt(2) * scales, (1 - SLACK ** (1 + is_wide)) * squares)
+
+
 def exact_neighbors(
     metric: Metric, points: Points, queries: Points, k: int, progress: Progress = no_progress
 ) -> Neighbors:
-    """Ties go to the lower index. If `queries` is `points`, none is its own neighbour."""
+    """Ties go to the lower index. If `queries` is `points`, none is its own neighbour.
+
+    It takes a copy of each.
+    """
     X = points.source
     layout, packed = pack_basis(
         X, moments_of(X), metric.scale, may_centre=not metric.is_cosine, may_narrow=True
     )
-    asked = packed if queries.values is points.values else layout.pack(queries.source)
-    kind = DenseMatrix if isinstance(packed, DenseRows) else SparseMatrix
-    scan = Scan(
-        kind(asked, packed, 1, 0.0),
-        queries,
-        _terms(metric, queries, asked),
-        points,
-        _terms(metric, points, packed),
-        metric.gain,
+    packed_queries = packed if queries.values is points.values else layout.pack(queries.source)
+    asking, asked = (
+        Side.of(some, rows, some.rows, np.sqrt(metric.gain) * some.factors / metric.scale)
+        for some, rows in ((queries, packed_queries), (points, packed))
     )
-    keys = empty_lists(len(queries), k, metric.horizon)
+    kind = DenseMatrix if isinstance(packed, DenseRows) else SparseMatrix
+    scan = Scan(kind(packed_queries, packed, 1, 0.0), asking, asked, metric.gain)
+    return _run(scan, empty_lists(len(queries), k, metric.horizon), progress)
+
+
+def nearest_by_sketch(
+    metric: Metric,
+    points: Points,
+    sketch: NDArray[np.float32],
+    some: Indices,
+    k: int,
+    reach: NDArray[np.float32],
+) -> Neighbors:
+    """The exact lists of some of the points, themselves included, within these squared distances.
+
+    It takes no copy, and measures only the pairs whose sketches are within reach.
+    """
+    packed = DenseRows(sketch, np.einsum("ij,ij->i", sketch, sketch).astype(np.float64) / 2)
+    asking, asked = (
+        Side.of(points[rows], packed, rows, np.ones(len(rows)))
+        for rows in (some, np.arange(len(points)))
+    )
+    scan = Scan(DenseMatrix(packed, packed, 1, 0.0), asking, asked, metric.gain)
+    return _run(scan, empty_lists(len(some), k, reach), no_progress)
+
+
+def _run(scan: Scan, keys: Keys, progress: Progress) -> Neighbors:
     with serial_blas():
-        for block in row_blocks(len(queries), 1024):
-            progress(block.start / len(queries))
-            scan.fill(keys, block.start, min(block.stop, len(queries)))
+        for block in row_blocks(len(keys), 1024):
+            progress(block.start / len(keys))
+            scan.fill(keys, block.start, min(block.stop, len(keys)))
     return Neighbors.from_keys(keys)
-
-
-def _terms(metric: Metric, points: Points, packed: Rows) -> Floats:
-    """The w and f of `Scan`."""
-    weights = np.sqrt(2 * metric.gain) * points.factors / metric.scale
-    slack = SLACK if packed.values.dtype == np.float32 or points.values.itemsize == 4 else SLACK**2
-    with np.errstate(over="ignore", invalid="ignore"):
-        return np.array([weights, (1 - slack) * weights**2 * packed.half_norms[points.rows]])

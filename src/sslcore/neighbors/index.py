@@ -15,9 +15,11 @@ from sslcore.neighbors.exact import exact_neighbors
 from sslcore.neighbors.lists import Neighbors, empty_lists
 from sslcore.neighbors.points import Metric, Points
 
-# The exact search costs n² (values a row + PAIR_COST), and is chosen up to about a second's worth;
-# for sparse rows, whose neighbours are harder to guess, up to several.
-PAIR_COST, EXACT_DENSE, EXACT_SPARSE = 40, 3e10, 1e11
+# The exact search costs n² (values a row + PAIR_COST). It is chosen where that is cheap: about a
+# second, or several for sparse rows, whose neighbours are harder to guess. It is also the faster one
+# up to BEARABLE times as much, on data so HARD that a first approximate round has a lower recall.
+PAIR_COST, CHEAP_DENSE, CHEAP_SPARSE = 40, 3e10, 1e11
+BEARABLE, HARD = 20, 0.85
 FEW = 1000  # distinct rows, for which the search is always exact
 
 
@@ -56,14 +58,15 @@ class Index:
     ) -> tuple[Self, Neighbors]:
         """An index that answers by the same search, and each row's nearest different rows."""
         metric, points = self.metric, self.points
-        if is_exact is None:
-            cost = len(points) ** 2 * (points.stored_per_point + PAIR_COST)
-            is_exact = cost <= (EXACT_SPARSE if metric.is_sparse else EXACT_DENSE)
-        atlas, k = None, max(min(k, len(points) - 1), 1)
-        if is_exact or len(points) <= FEW:
+        k, atlas = max(min(k, len(points) - 1), 1), None
+        cost = len(points) ** 2 * (points.stored_per_point + PAIR_COST)
+        cost /= CHEAP_SPARSE if metric.is_sparse else CHEAP_DENSE
+        if len(points) > FEW and (is_exact is False or (is_exact is None and cost > 1)):
+            floor = HARD if is_exact is None and cost < BEARABLE else 0
+            atlas, found = Atlas.build(metric, points, k, seed, floor, progress)
+            atlas = atlas if atlas.recall >= floor else None
+        if atlas is None:
             found = exact_neighbors(metric, points, points, k, progress)
-        else:
-            atlas, found = Atlas.build(metric, points, k, seed, progress)
         neighbors = Neighbors.from_keys(empty_lists(len(self.original), k))
         neighbors.put(points.rows, found, points.rows)
         return replace(self, atlas=atlas), neighbors[self.original]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from sslcore._base.types import Indices
 
@@ -13,9 +13,10 @@ Keys: TypeAlias = NDArray[np.int64]  # see lists.pxd
 NO_HORIZON = float(np.finfo(np.float32).max)
 
 
-def empty_lists(n: int, k: int, horizon: float = NO_HORIZON) -> Keys:
-    """Lists that will take no point whose squared distance is beyond the horizon."""
-    return np.full((n, k), int(np.float32(horizon).view(np.int32)) << 32 | 0xFFFFFFFF)
+def empty_lists(n: int, k: int, horizon: ArrayLike = NO_HORIZON) -> Keys:
+    """Lists that will take no point beyond a squared distance: one for all, or one each."""
+    bits = np.asarray(horizon, dtype=np.float32).view(np.int32).astype(np.int64)
+    return np.full((n, k), bits[..., None] << 32 | 0xFFFFFFFF)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The points' leading principal components, in which a distance costs little."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 import scipy.linalg
@@ -12,9 +12,11 @@ from sslcore._base.blocks import row_blocks
 from sslcore._base.types import Indices, Matrix
 from sslcore.neighbors.points import Points
 
+Sketch: TypeAlias = NDArray[np.float32]
+
 WIDTH = 96
 STEP = 32  # a sketch's width is a multiple of this, as the compiled loops expect
-SAMPLE, MIN_SAMPLE, SAMPLE_VALUES = 4096, 256, 1 << 23
+SAMPLE, MIN_SAMPLE, SAMPLE_VALUES = 2048, 256, 1 << 23
 POWER_STEPS = 2
 LARGEST = 1e12  # a coordinate whose products stay far inside float32
 
@@ -43,8 +45,8 @@ class Projection:
         basis[:, : axes.shape[1]] = np.sqrt(gain) * axes
         return cls(columns, centre, basis)
 
-    def sketch(self, points: Points) -> NDArray[np.float32]:
-        out = aligned_rows(len(points), self.basis.shape[1])
+    def sketch(self, points: Points) -> Sketch:
+        out = _aligned_rows(len(points), self.basis.shape[1])
         # Dense blocks are small enough to stay in the CPU's cache between the passes.
         cost = (points.stored_per_point + WIDTH) * (1 if self.centre is None else 32)
         with np.errstate(over="ignore", invalid="ignore"):
@@ -57,7 +59,13 @@ class Projection:
         return out
 
 
-def aligned_rows(n: int, width: int) -> NDArray[np.float32]:
+def reordered(sketch: Sketch, order: NDArray[np.integer]) -> Sketch:
+    return np.take(
+        sketch, order, axis=0, out=_aligned_rows(len(order), sketch.shape[1]), mode="clip"
+    )
+
+
+def _aligned_rows(n: int, width: int) -> Sketch:
     """Room for a sketch whose rows start on cache lines."""
     room = np.empty(n * width + 16, dtype=np.float32)
     start = -room.ctypes.data % 64 // 4

@@ -9,7 +9,6 @@ from sklearn.utils import Tags
 
 from sslcore._base.types import Floats, Matrix
 from sslcore.manifold.deformation import Deformation
-from sslcore.manifold.roughness import Roughness
 from sslkit.graph.manifold import ManifoldParameters
 from sslkit.kernels import FeatureKernel
 from sslkit.validation import all_or_nothing, check_count, check_memory, check_rows, seed_from
@@ -26,7 +25,7 @@ class GraphKernel(TransformerMixin, FeatureKernel, ManifoldParameters):
     Parameters
     ----------
     kernel, gamma, degree, coef0
-        The kernel K, as in `TSVM`, but not "precomputed".
+        The kernel K, as in `LapSVM`, but not "precomputed".
     C_graph, power, n_neighbors, metric, graph
         As in `LapSVM`.
     n_landmarks : int, default=2000
@@ -54,7 +53,7 @@ class GraphKernel(TransformerMixin, FeatureKernel, ManifoldParameters):
         self,
         kernel: str | Callable[[Any, Any], Any] = "rbf",
         *,
-        gamma: float | str = "scale",
+        gamma: float | str = "graph",
         degree: int = 3,
         coef0: float = 0.0,
         C_graph: float | None = None,
@@ -90,8 +89,7 @@ class GraphKernel(TransformerMixin, FeatureKernel, ManifoldParameters):
                 8.0 * m * (n + 6 * m),
                 "Lower n_landmarks, or use GraphPropagation.",
             )
-            roughness = Roughness.of(self._affinity(X), int(self.power))
-            self._fit_kernel(X)
+            roughness = self._fit_to_graph(X, self._affinity(X))
             chosen = np.random.default_rng(seed_from(self.random_state)).permutation(n)[:m]
             landmarks = X if m == n else X[np.sort(chosen)]
             self._deformation = Deformation.of(

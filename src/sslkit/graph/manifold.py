@@ -13,25 +13,35 @@ from sslcore.manifold.roughness import Roughness
 from sslcore.s3vm.problem import Settings
 from sslkit.base import BaseSemiSupervised, Outcome
 from sslkit.graph.neighbors import METRICS, GraphParameters
-from sslkit.kernels import KernelMachine
+from sslkit.kernels import KernelMachine, KernelParameters
 from sslkit.labels import Labels
 from sslkit.validation import MEGABYTE, check_choice, check_count, check_memory, check_number
 
 DEFAULT_C = 100.0  # for rows whose variance in feature space is near 1
+DECAY_A_LINK = 0.1  # gamma d², at least
 MAX_POWER = 8
 
 
-class ManifoldParameters(GraphParameters):
+class ManifoldParameters(KernelParameters, GraphParameters):
     """A subclass takes these in its constructor too."""
 
     C_graph: float | None
     power: int
+    _gamma_rules = ("graph", "scale", "auto")
 
     def _check_manifold(self) -> None:
         check_number("C_graph", self.C_graph, "[0, inf)", also=[None])
         check_count("power", self.power, most=MAX_POWER)
         check_count("n_neighbors", self.n_neighbors)
         check_choice("metric", self.metric, METRICS)
+
+    def _fit_to_graph(self, X: Matrix, W: Matrix) -> Roughness:
+        """Choose the kernel. One much wider than the links could not follow the graph's bends."""
+        roughness = Roughness.of(W, int(self.power))
+        self._fit_kernel(X)
+        if self.kernel == "rbf" and self.gamma == "graph" and (link := roughness.typical_link(X)):
+            self.gamma_ = max(self.gamma_, DECAY_A_LINK / link)
+        return roughness
 
 
 class BaseLaplacian(KernelMachine, ManifoldParameters, BaseSemiSupervised):
@@ -41,7 +51,7 @@ class BaseLaplacian(KernelMachine, ManifoldParameters, BaseSemiSupervised):
         self,
         kernel: str | Callable[[Any, Any], Any] = "rbf",
         *,
-        gamma: float | str = "scale",
+        gamma: float | str = "graph",
         degree: int = 3,
         coef0: float = 0.0,
         C: float | None = None,
@@ -93,13 +103,13 @@ class BaseLaplacian(KernelMachine, ManifoldParameters, BaseSemiSupervised):
         n, uses_graph = X.shape[0], labels.pool.any() and self.C_graph != 0
         self._check_room(n)
         W = self._affinity(X, within(progress, 0, 0.1)) if uses_graph else sp.csr_array((n, n))
-        self._fit_kernel(X)
+        roughness = self._fit_to_graph(X, W)
         features = self._features(X)
         gram = self._gram(features)
         self.C_ = DEFAULT_C / gram.unit if self.C is None else float(self.C)
         fit = fit_manifold(
             gram,
-            Roughness.of(W, int(self.power)),
+            roughness,
             labels.codes,
             labels.belief,
             C=self.C_,
@@ -135,12 +145,15 @@ class LapSVM(BaseLaplacian):
 
     Parameters
     ----------
-    kernel, gamma, degree, coef0
+    kernel, degree, coef0
         As in `TSVM`. A "precomputed" kernel needs a matrix as `graph`.
+    gamma : float, "graph", "scale" or "auto", default="graph"
+        As in `TSVM`. "graph" is "scale", but for "rbf" at least 0.1 over the median squared length
+        of a link, so that the kernel can follow the graph's bends.
     C : float or None, default=None
         The cost of a labeled row's loss. None is 100 over the kernel's scale: 100 for "rbf".
     C_graph : float or None, default=None
-        The cost of varying along the graph. None is 300 over how much the kernel itself varies
+        The cost of varying along the graph. None is 500 over how much the kernel itself varies
         along it, trace(L K) / n_rows. 0 ignores the pool.
     power : int from 1 to 8, default=2
     n_neighbors : int, default=10

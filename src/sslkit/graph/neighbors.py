@@ -56,6 +56,9 @@ class NeighborGraph(BaseEstimator):
         The nearest different rows, nearest first; -1 at infinity where too few are in sight. The
         cosine distance is 1 - cos.
     algorithm_ : {"exact", "approximate"}
+    recall_ : float
+        The share of the true neighbours that were found, measured on 400 rows; 1 if exact. The
+        approximate search works on until this is 0.95, or its effort is at a limit.
 
     Examples
     --------
@@ -122,7 +125,8 @@ class NeighborGraph(BaseEstimator):
         )
         self._radii = radii_of(self._neighbors)
         self.affinity_ = affinity_of(self._neighbors, self._index.original)
-        self.algorithm_ = "exact" if self._index.atlas is None else "approximate"
+        atlas = self._index.atlas
+        self.algorithm_, self.recall_ = ("approximate", atlas.recall) if atlas else ("exact", 1.0)
         return self
 
     def _interpolation(self, X: Matrix) -> Matrix:

@@ -43,7 +43,7 @@ class GraphPropagation(GraphParameters, BaseVoting):
     n_steps : int or None, default=None
         For "spreading": iterate, and stop after so many steps, or sooner if no row moves. None
         solves for the limit, by conjugate gradients.
-    tol : float, default=1e-4
+    tol : float, default=1e-3
         The relative precision of a linear solve.
     max_iter : int, default=1000
         The most iterations of one linear solve.
@@ -91,7 +91,7 @@ class GraphPropagation(GraphParameters, BaseVoting):
         graph: NeighborGraph | None = None,
         alpha: float = 0.99,
         n_steps: int | None = None,
-        tol: float = 1e-4,
+        tol: float = 1e-3,
         max_iter: int = 1000,
         class_prior: Any = None,
         unlabeled: Any = "auto",
