@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
-from bench.datasets import Task, mnist, mnist_parity, newsgroups, secstr
-from sslkit import TSVM, LinearTSVM
+from bench.datasets import Task, all_of_mnist, mnist, mnist_parity, newsgroups, secstr
+from sslkit import TSVM, GraphPropagation, LapSVM, LinearTSVM
 
 GAMMA, C = 0.0128, 10.0
 LAMBDA = 0.001  # SVMlin's; its λu is 1
 
-Case = tuple[Task, TSVM | LinearTSVM]
+Case = tuple[Task, Any]
 
 
 def cccp(n_unlabeled: int = 11_882) -> Case:
@@ -50,6 +51,14 @@ def twenty_classes(seed: int = 0) -> Case:
     return newsgroups(seed), LinearTSVM(solver="annealing")
 
 
+def propagation(copies: int = 1) -> Case:
+    return all_of_mnist(10, copies=copies), GraphPropagation(random_state=0)
+
+
+def manifold(n_unlabeled: int = 11_452) -> Case:
+    return mnist([3, 5], 100, n_unlabeled), LapSVM(random_state=0)
+
+
 def without_zeros(task: Task) -> Task:
     """The same rbf kernel from rows that are not sparse, so that it goes through BLAS."""
     return replace(task, X=task.X + 1, X_test=task.X_test + 1)
@@ -57,5 +66,15 @@ def without_zeros(task: Task) -> Task:
 
 CASES: dict[str, Callable[..., Case]] = {
     case.__name__: case
-    for case in (cccp, switch, supervised, ten_classes, multiswitch, annealing, twenty_classes)
+    for case in (
+        cccp,
+        switch,
+        supervised,
+        ten_classes,
+        multiswitch,
+        annealing,
+        twenty_classes,
+        propagation,
+        manifold,
+    )
 }

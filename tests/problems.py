@@ -50,3 +50,19 @@ def space_of(X, members, tol=1e-9):
 def rbf_cache(X, gamma=0.1, n_bytes=1e9):
     """A cache of the rbf kernel, and the same matrix from the reference."""
     return RowCache(Rbf(gamma).gram(X).matrix, n_bytes), rbf(X, X, gamma)
+
+
+def chain(n):
+    """Points on a line with the two ends labeled, and the graph of unit links between them."""
+    y = np.full(n, -1)
+    y[[0, -1]] = 0, 1
+    W = sp.diags_array([np.ones(n - 1)] * 2, offsets=[-1, 1], format="csr")
+    return np.arange(n, dtype=float)[:, None], y, W
+
+
+def touching(n_classes=3, n=240, per_class=3):
+    """Clusters whose neighbour graph is connected: X, y and the truth."""
+    truth = np.arange(n) % n_classes
+    X = np.random.default_rng(0).normal(size=(n, n_classes + 2))
+    X[np.arange(n), truth] += 3
+    return X, hide(truth, per_class), truth

@@ -7,8 +7,8 @@ import runpy
 import numpy as np
 import pytest
 
-from bench import cases
-from bench.datasets import inboxes, splits, two_moons
+from bench import cases, manifold
+from bench.datasets import all_of_mnist, inboxes, splits, two_moons
 from bench.linear import svmlin_objective
 from bench.small_sets import PUBLISHED, mean_error
 from bench.solvers import PUBLISHED_GRADIENT, moons_model
@@ -88,3 +88,18 @@ def test_branch_and_bound_proves_the_two_moons(seed):
     model = moons_model(task, "exact").fit(task.X, task.y)
     assert task.error(model) == 0
     assert model.gap_ <= 1e-3
+
+
+def test_all_of_mnist_from_a_hundred_labels_and_from_ten():
+    task, model = cases.propagation()
+    assert task.pool_error(model.fit(task.X, task.y)) <= 5
+    assert model.graph_.recall_ >= 0.95
+    task = all_of_mnist(1)
+    assert task.pool_error(model.set_params(graph=model.graph_).fit(task.X, task.y)) <= 15
+
+
+@pytest.mark.parametrize("name", manifold.PUBLISHED)
+def test_book_text_comes_within_two_points_of_ziens_table(name):
+    model, few, many = manifold.PUBLISHED[name]
+    assert manifold.book_text(model, 10) <= few + 2
+    assert manifold.book_text(model, 100) <= many + 2

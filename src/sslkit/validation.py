@@ -76,8 +76,8 @@ def fitted_on(part: Any, X: Matrix, random_state: Any) -> Any:
     if hasattr(part, "n_features_in_"):
         if part.n_features_in_ != X.shape[1]:
             raise ValueError(
-                f"The {type(part).__name__} was fitted on {part.n_features_in_} features, and X has "
-                f"{X.shape[1]}. Fit it on X, or pass it unfitted."
+                f"The {type(part).__name__} was fitted on {part.n_features_in_} features, and X "
+                f"has {X.shape[1]}. Fit it on X, or pass it unfitted."
             )
         return part
     part = copy.copy(part)

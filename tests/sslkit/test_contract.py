@@ -38,7 +38,10 @@ VARIANTS = [
     sslkit.TSVM(kernel="poly", coef0=1.0),
     *(sslkit.TSVM(solver=name) for name in ("gradient", "annealing")),
     *(sslkit.LinearTSVM(solver=name) for name in ("annealing", "gradient", "continuation", "cccp")),
-    *(sslkit.GraphPropagation(name) for name in ("poisson", "harmonic", "spreading")),
+    *(
+        sslkit.GraphPropagation(name)
+        for name in ("poisson_mbo", "poisson", "harmonic", "spreading")
+    ),
     sslkit.GraphPropagation("spreading", n_steps=300),
     sslkit.GraphPropagation(metric="cosine"),
     sslkit.TSVM(kernel=sslkit.GraphKernel(n_landmarks=100)),
@@ -306,8 +309,9 @@ def test_only_verbose_shows_a_bar(model, capsys):
 
 def test_ctrl_c_from_another_thread_stops_a_long_fit(model):
     """The other thread can run only if the GIL is released. bench/ times the answer."""
-    needs_all_of_k = hasattr(model, "C_graph") or getattr(model, "solver", None) in PRIMAL
-    needs_all_of_k &= hasattr(model, "cache_size")
+    needs_all_of_k = isinstance(model, sslkit.LapSVM | sslkit.LapRLS) or (
+        isinstance(model, sslkit.TSVM) and model.solver in PRIMAL
+    )
     shape = (6_000 if needs_all_of_k else 60_000, 100)
     X = np.random.default_rng(0).standard_normal(shape, dtype=np.float32)
     y = hide(np.arange(len(X)) % 10, 50)

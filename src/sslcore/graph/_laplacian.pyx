@@ -138,7 +138,7 @@ cdef class Solver:
         self, double[:, ::1] x, const intp[::1] sources, const double[:, ::1] b,
         double tol, intp max_steps,
     ):
-        """Jacobi's iteration for A x = b, where b is given in the rows `sources` and is 0 elsewhere.
+        """Jacobi's iteration for A x = b, with b given in the rows `sources` and 0 elsewhere.
 
         It stops early once no row moves by more than tol of its own sum. So it cannot stop while a
         row has only just been reached. Returns x and the steps; the array given is overwritten.
@@ -150,14 +150,16 @@ cdef class Solver:
         cdef const double[::1] rates = 1 / np.asarray(self.diagonal)
         cdef double due = 0
         cdef intp n_steps = 0, s, c
+        cdef bint moves = True
         with nogil:
-            while n_steps < max_steps and (n_steps == 0 or _moves(before, after, self.n, line, tol)):
+            while n_steps < max_steps and moves:
                 check_interrupt(&due)
                 self._relax(before, &rates[0], after, line)
                 for s in range(sources.shape[0]):
                     for c in range(line):
                         after[sources[s] * line + c] += rates[sources[s]] * b[s, c]
                 before, after, n_steps = after, before, n_steps + 1
+                moves = _moves(before, after, self.n, line, tol)
         return other.base if n_steps % 2 else x.base, n_steps
 
     cdef void _relax(self, double* x, const double* rates, double* out, int line) noexcept nogil:

@@ -7,6 +7,7 @@ last neighbours. So a row on the rim of a dense cluster pulls little on it.
 import numpy as np
 import scipy.sparse as sp
 
+from sslcore._base.blocks import row_blocks, stored_per_row
 from sslcore._base.types import Floats, Indices, Matrix
 from sslcore.neighbors.lists import Neighbors
 
@@ -15,6 +16,7 @@ ONE_WAY = 0.2  # what a link keeps if only one of its ends lists the other
 WEAKEST = 1e-7  # an outlier stays attached
 NEGLIGIBLE, FAINTEST = 1e-12, 1e-200
 FAR = 9.0  # a new row has no neighbours at this squared distance, in units of the rows' variance
+N_SAMPLED = 1000
 TINY = 1e-45  # under every positive float32
 
 
@@ -67,6 +69,19 @@ def undirected(W: Matrix) -> Matrix:
     ] = 0
     W.eliminate_zeros()
     return W
+
+
+def typical_link(W: Matrix, X: Matrix) -> float:
+    """The median of ‖x - x'‖² over a sample of the links by weight, but for those of no length."""
+    if W.nnz == 0:
+        return 0.0
+    mass = np.cumsum(W.data)
+    some = np.searchsorted(mass, mass[-1] * np.random.default_rng(0).random(N_SAMPLED))
+    starts, ends, squares = _origins(W)[some], W.indices[some], np.empty(N_SAMPLED)
+    for block in row_blocks(N_SAMPLED, 8 * stored_per_row(X)):
+        gaps = (X[starts[block]] - X[ends[block]]).astype(np.float64)
+        squares[block] = (gaps * gaps).sum(axis=1)
+    return float(np.median(squares[squares > 0])) if squares.any() else 0.0
 
 
 def _origins(W: Matrix) -> Indices:

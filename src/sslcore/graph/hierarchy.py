@@ -38,7 +38,7 @@ class Hierarchy:
         parents, inverses = [], [_inverse(volume + leak, volume)[orders[0]]]
         for level, (below, order) in zip(levels, pairwise(orders), strict=True):
             parents.append(n_groups + places_in(order)[level.groups[below]])
-            leak, volume = np.bincount(level.groups, leak), np.bincount(level.groups, volume)
+            leak, volume = level.totals(leak), level.totals(volume)
             inverses.append(_inverse(level.cuts + leak, volume)[order])
             n_groups += len(order)
         parents.append(np.full(len(orders[-1]), n_groups, dtype=np.int32))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from sslcore._base.types import Floats, Indices, Matrix
+from sslcore._base.types import Floats, Matrix
 from sslcore.graph._laplacian import MAX_COLUMNS, Solver
 from sslcore.graph.hierarchy import Hierarchy
 from sslcore.neighbors.grouping import places_in
@@ -74,11 +74,6 @@ class Laplacian:
     def diffuse(self, start: Floats, rates: Floats, n_steps: int) -> Floats:
         """n_steps of x ← x - rates · A x."""
         return np.hstack([self._solver.diffuse(x, rates, n_steps) for x in _panels(start)])
-
-    def cut(self, labels: Indices) -> float:
-        """The weight of the links between nodes of different labels."""
-        differs = np.repeat(labels, np.diff(self.W.indptr)) != labels[self.W.indices]
-        return float(self.W.data[differs].sum()) / 2
 
 
 def _panels(table: Floats) -> Iterator[Floats]:

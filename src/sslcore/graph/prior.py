@@ -2,6 +2,7 @@
 
 Shares read from a few labels are rough. Forcing them on the pool would move as many rows as they
 are wrong by, so they only bound the classes' sizes, the tighter the more labels stand behind them.
+If they are as good as equal, the labels may have been picked class by class, and bound nothing.
 """
 
 import math
@@ -27,12 +28,15 @@ class Prior:
     n_labels: float = math.inf
 
     @property
+    def doubt(self) -> float:
+        """How much of the shares' difference from equal ones chance explains (James and Stein)."""
+        chance = (1 - self.shares @ self.shares) / (self.n_labels - 1)
+        return min(1.0, chance / (np.square(self.shares - self.shares.mean()).sum() + SMALLEST))
+
+    @property
     def masses(self) -> Floats:
-        """The shares, shrunk toward equal ones by as much as chance explains (James and Stein)."""
-        shares, equal = self.shares, 1 / len(self.shares)
-        chance = (1 - shares @ shares) / (self.n_labels - 1)
-        doubt = min(1, chance / (np.square(shares - equal).sum() + SMALLEST))
-        return np.maximum(doubt * equal + (1 - doubt) * shares, SMALLEST)
+        """The shares, shrunk toward equal ones."""
+        return np.maximum(self.shares + self.doubt * (self.shares.mean() - self.shares), SMALLEST)
 
     def bounds(self, n_rows: int) -> tuple[Floats, Floats]:
         """The fewest and most rows of each class, by Wilson's interval.
@@ -52,14 +56,14 @@ class Prior:
         """
         n, k = logits.shape
         offsets, most = np.zeros(k), math.inf if self.n_labels == math.inf else MAX_SHIFT
-        if n == 0:
+        if n == 0 or self.doubt == 1:
             return offsets
         low, high = self.bounds(n)
         for _ in range(MAX_SWEEPS):
             shifted, before = logits + offsets, offsets.copy()
             counts = np.bincount(shifted.argmax(axis=1), minlength=k)
             due = np.clip(counts, low, high).astype(np.intp)
-            for c in np.flatnonzero(np.abs(due - counts) > (high - low) // 50):
+            for c in np.flatnonzero(np.abs(due - counts) > (high - low) // 50).tolist():
                 shifted[:, c] = -np.inf
                 price = _price(shifted.max(axis=1) - logits[:, c], due[c], offsets[c])
                 offsets[c] = np.clip(price, -most, most)
@@ -81,19 +85,22 @@ def _price(deficits: Floats, count: int, otherwise: float) -> float:
     return float(ranked[gap] + ranked[gap + 1]) / 2
 
 
-def with_masses(F: Floats, pool: Mask, masses: Floats) -> Floats:
-    """Class mass normalisation: the logits of F's rows, with each class scaled to its mass."""
+def with_masses(F: Floats, pool: Mask, masses: Floats, most: float = math.inf) -> Floats:
+    """Class mass normalisation: the logits of F's rows, with each class scaled to its mass.
+
+    No class is scaled by more than `most`, either way.
+    """
     totals = F @ np.ones(F.shape[1])
     shares = np.maximum(F, 0)
     shares /= np.where(totals > 0, totals, 1)[:, None]
-    shares *= mass_factors(shares, pool, masses)
+    shares *= np.clip(mass_factors(shares, pool, masses), 1 / most, most)
     with np.errstate(divide="ignore"):
         return np.log(shares, out=shares)
 
 
 def mass_factors(shares: Floats, pool: Mask, masses: Floats) -> Floats:
     """A class counts for one row at least, so that a mere trace of it is not blown up."""
-    return masses / np.maximum(pool.astype(np.float64) @ shares, 1)
+    return pool.sum() * masses / np.maximum(pool.astype(np.float64) @ shares, 1)
 
 
 def sharpness(scores: Floats) -> float:

@@ -19,6 +19,7 @@ from sslcore.graph.laplacian import Laplacian, Solved
 from sslcore.graph.prior import Prior, sharpness, with_masses
 
 MBO_ROUNDS, MBO_STEPS = 10, 10
+MBO_PUSH = 1.4  # the most that a round scales a class by: more drives it through bottlenecks
 MBO_SETTLED = 1e-3  # the share of rows that may still change class in the last round
 MBO_RATE = 0.9  # under 1, or a graph without odd cycles would swing for ever
 
@@ -28,7 +29,7 @@ class Settings:
     """`alpha` and `n_steps` are spreading's: with n_steps it iterates, and otherwise solves."""
 
     tol: float = 1e-3
-    max_iter: int = 1000
+    max_iter: int = 5000
     alpha: float = 0.99
     n_steps: int | None = None
 
@@ -88,7 +89,14 @@ def harmonic(task: Task, settings: Settings, _: Progress) -> tuple[Indices, Solv
     rows = task.W[pool]
     inflow = rows[:, labeled] @ task.one_hot(task.codes[labeled])
     system = Laplacian(rows[:, pool], inflow.sum(axis=1))
-    solved = system.solve_in_every_row(inflow[system.order], settings.tol, settings.max_iter)
+    b = inflow[system.order]
+    solved = system.solve_in_every_row(b, settings.tol, settings.max_iter)
+    # The solver's precision is relative to Σ b, and what matters is the energy Σ b (1 - x). Along
+    # a thin graph that is a small share of it.
+    share = 1 - np.vdot(b, solved.x) / b.sum()
+    if share < 0.1:
+        tol = settings.tol * max(share, settings.tol**2) ** 0.5
+        solved = system.solve_in_every_row(b, max(tol, 1e-12), settings.max_iter)
     logits = with_masses(solved.x, np.ones(len(pool), dtype=bool), task.prior.masses)
     return pool[system.order], replace(solved, x=logits)
 
@@ -99,34 +107,25 @@ def poisson(task: Task, settings: Settings, _: Progress) -> tuple[Indices, Solve
 
 
 def mbo(task: Task, settings: Settings, progress: Progress) -> tuple[Indices, Solved]:
-    """Rounds of diffusion and thresholding, which shorten the boundaries between the classes.
-
-    They start from Poisson's labels, or from the harmonic ones if those cut less weight: the
-    potential of one loosely tied cluster can swamp all the others'.
-    """
+    """From the harmonic labels. Unlike a potential, they are not swamped by one loose cluster."""
     system = Laplacian(task.W, np.zeros(len(task.codes)))
     task = task.ordered_as(system)
-    first, (rows, second) = _potentials(system, task, settings), harmonic(task, settings, progress)
-    codes, pool, rival = task.codes, task.codes < 0, np.zeros_like(first.x)
-    rival[rows] = second.x
-
-    def threshold(logits: Floats) -> Indices:
-        return np.where(pool, (logits + task.prior.offsets(logits[pool])).argmax(axis=1), codes)
-
-    labels = min(threshold(first.x), threshold(rival), key=system.cut)
-    rates = pool * MBO_RATE / system.degrees  # labeled rows keep their value
-    for done in range(MBO_ROUNDS):
-        progress(done / MBO_ROUNDS)
-        heat = system.diffuse(task.one_hot(labels), rates, MBO_STEPS)
-        logits = with_masses(heat, pool, task.prior.masses)
-        last, labels = labels, threshold(logits)
-        if np.mean(labels != last) <= MBO_SETTLED:
-            break
-    n_iter, converged = max(first.n_iter, second.n_iter), first.converged and second.converged
-    return system.order, Solved(logits, n_iter, converged)
+    rows, solved = harmonic(task, settings, progress)
+    logits = np.zeros((len(task.codes), solved.x.shape[1]))
+    logits[rows] = solved.x
+    return system.order, replace(solved, x=_shorten_boundaries(system, task, logits, progress))
 
 
-METHODS: dict[str, Method] = {m.__name__: m for m in (mbo, poisson, harmonic, spreading)}
+def poisson_mbo(task: Task, settings: Settings, progress: Progress) -> tuple[Indices, Solved]:
+    system = Laplacian(task.W, np.zeros(len(task.codes)))
+    task = task.ordered_as(system)
+    solved = _potentials(system, task, settings)
+    return system.order, replace(solved, x=_shorten_boundaries(system, task, solved.x, progress))
+
+
+METHODS: dict[str, Method] = {
+    method.__name__: method for method in (mbo, poisson_mbo, poisson, harmonic, spreading)
+}
 
 
 def propagate(
@@ -184,3 +183,20 @@ def _potentials(system: Laplacian, task: Task, settings: Settings) -> Solved:
     u *= sharpness(u)
     u[(counts == 0)[components]] = -np.inf
     return replace(solved, x=u)
+
+
+def _shorten_boundaries(
+    system: Laplacian, task: Task, logits: Floats, progress: Progress
+) -> Floats:
+    """Merriman, Bence and Osher's rounds: threshold, and let the classes diffuse for a while."""
+    pool, last = task.codes < 0, task.codes
+    rates = pool * MBO_RATE / system.degrees  # labeled rows keep their value
+    for done in range(MBO_ROUNDS):
+        progress(done / MBO_ROUNDS)
+        best = (logits + task.prior.offsets(logits[pool])).argmax(axis=1)
+        labels = np.where(pool, best, task.codes)
+        if done and np.mean(labels != last) <= MBO_SETTLED:
+            break
+        heat, last = system.diffuse(task.one_hot(labels), rates, MBO_STEPS), labels
+        logits = with_masses(heat, pool, task.prior.masses, MBO_PUSH)
+    return logits

@@ -240,9 +240,10 @@ cdef void _copy_transposed(
 
 
 cdef void _add_product(
-    double[:, ::1] out, intp left, double* tile, const double[:, ::1] weights, intp top, int m, int n
+    double[:, ::1] out, intp left, double* tile, const double[:, ::1] weights, intp top,
+    int m, int n,
 ) noexcept nogil:
-    """out[:, left:][:, :n] += weights[:, top:][:, :m] @ tile. Column-major BLAS sees the transpose."""
+    """out[:, left:][:, :n] += weights[:, top:][:, :m] @ tile. BLAS sees the transposes."""
     cdef int count = weights.shape[0], tile_stride = STRIDE
     cdef int weights_stride = weights.shape[1], out_stride = out.shape[1]
     cdef double one = 1

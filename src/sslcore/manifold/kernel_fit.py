@@ -1,4 +1,4 @@
-"""A kernel machine under the graph's penalty, from the Gram matrix to scores that keep the prior."""
+"""A kernel machine under the graph's penalty, from its Gram matrix to balanced scores."""
 
 from dataclasses import dataclass
 
@@ -66,10 +66,8 @@ def _balance(f: Floats, prior: Prior) -> tuple[Floats, Floats]:
 
     A smooth f stays near the mean label, and without this the commonest label would win every row.
     """
-    shares = (1 + np.vstack([-f, f] if len(f) == 1 else f).T) / 2
-    factors = len(shares) * mass_factors(
-        np.clip(shares, 0, 1), np.ones(len(shares), dtype=bool), prior.masses
-    )
+    shares = (1 + (np.vstack([-f, f]) if len(f) == 1 else f).T) / 2
+    factors = mass_factors(np.clip(shares, 0, 1), np.ones(len(shares), dtype=bool), prior.masses)
     scores = shares * factors
     unit = sharpness(scores)
     shifts = factors + 2 * prior.offsets(unit * scores) / unit

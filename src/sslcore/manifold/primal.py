@@ -2,8 +2,8 @@
 
     ½ aᵀKa + C Σ_labeled loss + ½ C_graph fᵀMf,
 
-where the loss is max(0, 1 - y f)² or (y - f)². Conjugate gradients in the kernel's own inner product
-is preconditioning by K at no cost: an iteration is one product with K for all machines together.
+where the loss is max(0, 1 - y f)² or (y - f)². Conjugate gradients in the kernel's inner product
+is preconditioning by K at no cost: an iteration is one product with K, for all machines at once.
 """
 
 from dataclasses import dataclass
@@ -20,7 +20,10 @@ MAX_NEWTON_STEPS = 50
 
 @dataclass(frozen=True)
 class Loss:
-    """C Σ (y - f)² over the rows `labeled`; if `is_hinge`, only where y f < 1. A row of y a machine."""
+    """C Σ (y - f)² over the rows `labeled`, y having a row for each machine.
+
+    If `is_hinge`, a row counts only while y f < 1.
+    """
 
     labeled: Indices
     y: Floats
@@ -51,7 +54,7 @@ def minimise(
     max_iter: int,
     progress: Progress = no_progress,
 ) -> Minimum:
-    """Stops when ½‖gradient‖², which bounds the distance to the minimum, is tol of the objective."""
+    """Stops when ½‖gradient‖², a bound on what is left to gain, is tol of the objective."""
     labeled, bias = loss.labeled, loss.y.mean(axis=1)
     w = direction = gradient = np.zeros((len(bias), space.size))
     f, pull = space.outputs(w), space.outputs(w)  # f without its bias, and C_graph M f

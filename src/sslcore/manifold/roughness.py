@@ -6,11 +6,9 @@ from typing import Self
 import numpy as np
 import scipy.sparse as sp
 
-from sslcore._base.blocks import row_blocks, stored_per_row
 from sslcore._base.types import Floats, Matrix
 
 SMOOTHING = 500.0  # the default penalty of a typical kernel function, over its square norm
-N_SAMPLED = 1000
 MIN_ROUGHNESS = 1e-5  # what rounding leaves of a kernel that is flat along the graph
 
 
@@ -38,20 +36,6 @@ class Roughness:
         for _ in range(self.power):
             F = self.L @ F
         return F
-
-    def typical_link(self, X: Matrix) -> float:
-        """The median squared length of a link, by weight, over evenly spaced ones; 0 with none."""
-        links = sp.triu(self.L, 1, format="csr").tocoo()
-        if links.nnz == 0:
-            return 0.0
-        mass = np.cumsum(-links.data)
-        some = np.searchsorted(mass, mass[-1] * (np.arange(N_SAMPLED) + 0.382) / N_SAMPLED)
-        squares = []
-        for block in row_blocks(N_SAMPLED, 8 * stored_per_row(X)):
-            gaps = (X[links.row[some[block]]] - X[links.col[some[block]]]).astype(np.float64)
-            squares.append((gaps * gaps).sum(axis=1))
-        lengths = np.concatenate(squares)
-        return float(np.median(lengths[lengths > 0])) if lengths.any() else 0.0
 
     def default_cost(self, trace: float) -> float:
         """From the trace of L K, for a K whose diagonal is near 1.

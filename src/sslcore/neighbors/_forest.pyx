@@ -85,10 +85,12 @@ def visit_leaves(
     cdef intp n = order.shape[0], n_leaves = planes.shape[0], i, node, leaf, first, size
     cdef float[:, ::1] distances = np.empty((max_threads(), LEAF), dtype=np.float32)
     cdef float* own
+    cdef float height
     for i in prange(queries.shape[0], nogil=True, schedule="static"):
         node = 1
         while node < n_leaves:
-            node = 2 * node + (height_over(&planes[node, 0], &queries[i, 0]) > planes[node, LEADING])
+            height = height_over(&planes[node, 0], &queries[i, 0])
+            node = 2 * node + (height > planes[node, LEADING])
         leaf = node - n_leaves
         first = leaf * n // n_leaves
         size, own = (leaf + 1) * n // n_leaves - first, &distances[threadid(), 0]

@@ -52,8 +52,8 @@ cdef class Scan:
     """Every query against every point, by tiles of inner products p.
 
     A product only screens, as it loses digits or is of mere sketches. Each side has `rows` in the
-    matrix of products, `weights` w and `floors` f, and f + f' - w w' p is a lower bound of a squared
-    distance. Pairs that it cannot rule out are measured directly, so it never changes a list.
+    matrix of products, `weights` w and `floors` f, and f + f' - w w' p is a lower bound of a
+    squared distance. Pairs that it cannot rule out are measured directly, so it changes no list.
     """
 
     cdef object owners

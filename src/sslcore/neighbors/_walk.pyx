@@ -113,11 +113,12 @@ cdef class Walk:
                     self._search(i, threadid())
 
     cdef void _search(self, intp i, int thread) noexcept nogil:
-        """In waves, each through the links of all that the last one added: memory streams best so."""
+        """In waves, each through the links of all that the last one added, so memory streams."""
         cdef int64_t* keys = &self.keys[i, 0]
         cdef int32_t* fresh = &self.fresh[thread, 0]
         cdef float* estimates = &self.estimates[thread, 0]
         cdef uint8_t* is_new = &self.is_new[thread, 0]  # by place in the list
+        cdef const int32_t* links
         cdef intp k = self.keys.shape[1], width = self.links.shape[1], count, c, due, place
         cdef Focus query = Focus(&self.spread[thread, 0], 0)
         cdef float shortfall = INFINITY, limit = INFINITY, distance
@@ -147,7 +148,8 @@ cdef class Walk:
             count = 0
             for place in range(k):
                 if is_new[place]:
-                    count = self._gather(i, &self.links[index_of(keys[place]), 0], width, count, thread)
+                    links = &self.links[index_of(keys[place]), 0]
+                    count = self._gather(i, links, width, count, thread)
         release(&query, &self.queries, i)
 
     cdef inline intp _gather(

@@ -59,7 +59,7 @@ class Atlas:
         give_up_under: float = 0,
         progress: Progress = no_progress,
     ) -> tuple[Self, Neighbors]:
-        """The atlas, and each point's neighbours among the others. A low recall may end it early."""
+        """The atlas, and each point's neighbours among the others. A low recall may end it."""
         n, length, rng = len(points), max(k + SPARE, MIN_LIST), np.random.default_rng(seed)
         with serial_blas():
             projection = Projection.of(points, metric.gain, rng)
@@ -106,7 +106,7 @@ class Atlas:
 def _propose(
     sketch: Sketch, length: int, rng: np.random.Generator
 ) -> tuple[Indices, Sketch, list[Tree], Keys]:
-    """A good order for the points; and in its numbers the sketch, trees, and lists by the sketch."""
+    """An order for the points; and in its numbers the sketch, trees, and lists by the sketch."""
     n, seeds = len(sketch), rng.integers(1 << 62, size=N_TREES)
     planes, rough = _forest.grow(sketch, seeds[0])
     sketch, keys = reordered(sketch, rough), empty_lists(n, length)

@@ -12,7 +12,7 @@ typedef struct {
     int wide;
 } Points;
 
-/* One point, spread over all the features: in the points' own precision if dense, else in double. */
+/* One point, spread over all features: in the points' own precision if dense, else in double. */
 typedef struct {
     void *values;
     double square_norm;
@@ -157,8 +157,8 @@ INLINE uint64_t stir(uint64_t x)
     return x ^ x >> 31;
 }
 
-/* A hash of a point's non-zeros. If `rounded`, of their scaled values in float32. */
-INLINE uint64_t fingerprint_term(double value, double factor, int rounded, int64_t feature)
+/* 0 for a zero, so that dense and sparse rows agree. If `rounded`, of factor value in float32. */
+INLINE uint64_t hash_of(double value, double factor, int rounded, int64_t feature)
 {
     uint64_t bits = bits64(rounded ? (float)(factor * value) : value);
     return stir(bits + (feature + 1) * 0x9e3779b97f4a7c15u) & -(uint64_t)(bits << 1 != 0);
@@ -170,9 +170,9 @@ VECTORISED uint64_t fingerprint(const Points *x, ptrdiff_t i, int rounded)
     double factor = x->factors[i];
     if (x->features)
         EACH_STORED(x, i, k)
-            sum += fingerprint_term(value_at(x->values, x->wide, k), factor, rounded, x->features[k]);
+            sum += hash_of(value_at(x->values, x->wide, k), factor, rounded, x->features[k]);
     else
         for (ptrdiff_t j = 0; j < x->width; j++)
-            sum += fingerprint_term(value_at(dense_row(x, i), x->wide, j), factor, rounded, j);
+            sum += hash_of(value_at(dense_row(x, i), x->wide, j), factor, rounded, j);
     return sum;
 }

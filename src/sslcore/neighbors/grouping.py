@@ -23,6 +23,9 @@ class Level:
     groups: Indices
     cuts: Floats
 
+    def totals(self, values: Floats) -> Floats:
+        return np.bincount(self.groups, values).astype(np.float64, copy=False)
+
 
 def levels_of(W: Matrix) -> list[Level]:
     """From the finest up: one at least."""

@@ -16,7 +16,7 @@ from sslcore.neighbors.lists import Neighbors, empty_lists
 from sslcore.neighbors.points import Metric, Points
 
 # The exact search costs n² (values a row + PAIR_COST). It is chosen where that is cheap: about a
-# second, or several for sparse rows, whose neighbours are harder to guess. It is also the faster one
+# second, or several for sparse rows, whose neighbours are harder to guess. It is also the faster
 # up to BEARABLE times as much, on data so HARD that a first approximate round has a lower recall.
 PAIR_COST, CHEAP_DENSE, CHEAP_SPARSE = 40, 3e10, 1e11
 BEARABLE, HARD = 20, 0.85
@@ -46,12 +46,11 @@ class Index:
         _, firsts, groups = np.unique(hashes, return_index=True, return_inverse=True)
         original = firsts[groups]
         points = points[(original == np.arange(len(points))) & (points.factors > 0)]
-        return cls(metric, points, original, zlib.crc32(hashes))
+        return cls(metric, points, original, zlib.crc32(hashes.data))
 
     def was_built_on(self, X: Matrix) -> bool:
-        return (
-            zlib.crc32(fingerprints(self.metric.points(X), self.metric.is_cosine)) == self.checksum
-        )
+        hashes = fingerprints(self.metric.points(X), self.metric.is_cosine)
+        return zlib.crc32(hashes.data) == self.checksum
 
     def link(
         self, k: int, is_exact: bool | None = None, seed: int = 0, progress: Progress = no_progress

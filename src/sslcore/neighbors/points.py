@@ -22,7 +22,7 @@ RIGHT_ANGLE = 2 - 1e-5  # ‖u - v‖² of unit vectors with nothing in common, 
 
 @dataclass(frozen=True)
 class Points:
-    """Point i is factors[i] X[rows[i]], where X is dense `values` or the CSR matrix of all three."""
+    """Point i is factors[i] X[rows[i]]. X is `values`, or with `features`, a CSR matrix."""
 
     values: NDArray[Any]
     features: NDArray[np.int32] | None

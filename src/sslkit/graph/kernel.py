@@ -9,7 +9,9 @@ from sklearn.utils import Tags
 
 from sslcore._base.types import Floats, Matrix
 from sslcore.manifold.deformation import Deformation
+from sslcore.manifold.roughness import Roughness
 from sslkit.graph.manifold import ManifoldParameters
+from sslkit.graph.neighbors import NeighborGraph
 from sslkit.kernels import FeatureKernel
 from sslkit.validation import all_or_nothing, check_count, check_memory, check_rows, seed_from
 
@@ -25,7 +27,8 @@ class GraphKernel(TransformerMixin, FeatureKernel, ManifoldParameters):
     Parameters
     ----------
     kernel, gamma, degree, coef0
-        The kernel K, as in `LapSVM`, but not "precomputed".
+        The kernel K, as in `LapSVM`, but not "precomputed". gamma="graph" looks at the links
+        among the landmarks.
     C_graph, power, n_neighbors, metric, graph
         As in `LapSVM`.
     n_landmarks : int, default=2000
@@ -89,9 +92,13 @@ class GraphKernel(TransformerMixin, FeatureKernel, ManifoldParameters):
                 8.0 * m * (n + 6 * m),
                 "Lower n_landmarks, or use GraphPropagation.",
             )
-            roughness = self._fit_to_graph(X, self._affinity(X))
-            chosen = np.random.default_rng(seed_from(self.random_state)).permutation(n)[:m]
-            landmarks = X if m == n else X[np.sort(chosen)]
+            W = among_landmarks = self._affinity(X)
+            landmarks, rng = X, np.random.default_rng(seed_from(self.random_state))
+            if m < n:  # their functions must reach the rows between them
+                landmarks = X[np.sort(rng.permutation(n)[:m])]
+                among_landmarks = NeighborGraph(algorithm="exact").fit(landmarks).affinity_
+            self._fit_kernel_to(X, landmarks, among_landmarks)
+            roughness = Roughness.of(W, int(self.power))
             self._deformation = Deformation.of(
                 self._kernel(), X, landmarks, roughness, self.C_graph
             )

@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from sslcore._base.types import Matrix, Progress, within
+from sslcore.graph.affinity import typical_link
 from sslcore.manifold.kernel_fit import fit_manifold
 from sslcore.manifold.roughness import Roughness
 from sslcore.s3vm.problem import Settings
@@ -35,13 +36,11 @@ class ManifoldParameters(KernelParameters, GraphParameters):
         check_count("n_neighbors", self.n_neighbors)
         check_choice("metric", self.metric, METRICS)
 
-    def _fit_to_graph(self, X: Matrix, W: Matrix) -> Roughness:
-        """Choose the kernel. One much wider than the links could not follow the graph's bends."""
-        roughness = Roughness.of(W, int(self.power))
+    def _fit_kernel_to(self, X: Matrix, rows: Matrix, W: Matrix) -> None:
+        """A kernel much wider than a typical link of W, among these rows, could not follow it."""
         self._fit_kernel(X)
-        if self.kernel == "rbf" and self.gamma == "graph" and (link := roughness.typical_link(X)):
+        if self.kernel == "rbf" and self.gamma == "graph" and (link := typical_link(W, rows)):
             self.gamma_ = max(self.gamma_, DECAY_A_LINK / link)
-        return roughness
 
 
 class BaseLaplacian(KernelMachine, ManifoldParameters, BaseSemiSupervised):
@@ -103,13 +102,13 @@ class BaseLaplacian(KernelMachine, ManifoldParameters, BaseSemiSupervised):
         n, uses_graph = X.shape[0], labels.pool.any() and self.C_graph != 0
         self._check_room(n)
         W = self._affinity(X, within(progress, 0, 0.1)) if uses_graph else sp.csr_array((n, n))
-        roughness = self._fit_to_graph(X, W)
+        self._fit_kernel_to(X, X, W)
         features = self._features(X)
         gram = self._gram(features)
         self.C_ = DEFAULT_C / gram.unit if self.C is None else float(self.C)
         fit = fit_manifold(
             gram,
-            roughness,
+            Roughness.of(W, int(self.power)),
             labels.codes,
             labels.belief,
             C=self.C_,

@@ -51,7 +51,7 @@ class NeighborGraph(BaseEstimator):
     Attributes
     ----------
     affinity_ : CSR array of shape (n_rows, n_rows)
-        Symmetric, with a zero diagonal. A row that repeats an earlier one is tied to that one alone.
+        Symmetric, with a zero diagonal. A copy of an earlier row is tied to that row alone.
     neighbors_, distances_ : arrays of shape (n_rows, n_neighbors)
         The nearest different rows, nearest first; -1 at infinity where too few are in sight. The
         cosine distance is 1 - cos.
@@ -93,8 +93,8 @@ class NeighborGraph(BaseEstimator):
     def affinity(self, X: Any) -> Matrix:
         """The weights of new rows on the training rows, as `metric="precomputed"` predicts from.
 
-        Each row of this CSR array sums to 1, or to 0 if the row is far from all the data. A training
-        row gives all its weight to itself.
+        Each row of this CSR array sums to 1, or to 0 if the row is far from all the data. A
+        training row gives all its weight to itself.
         """
         check_is_fitted(self)
         return self._interpolation(check_rows(self, X, reset=False))

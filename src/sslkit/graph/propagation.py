@@ -22,20 +22,21 @@ class GraphPropagation(GraphParameters, BaseVoting):
     """Labels travel along the graph of nearest neighbours. Time and memory are near-linear.
 
     A new row takes the weighted votes of its nearest training rows, so with no unlabeled row this
-    is a nearest-neighbour classifier. Dense C-ordered X is not copied but referred to: do not change
-    it afterwards.
+    is a nearest-neighbour classifier. Dense C-ordered X is not copied but referred to: do not
+    change it afterwards.
 
     Parameters
     ----------
-    method : {"mbo", "poisson", "harmonic", "spreading"}, default="mbo"
-        "poisson" makes the labels sources and sinks of a potential, and "mbo" then moves the
-        boundaries into sparse regions. "harmonic" makes each row the mean of its neighbours, with
-        class mass normalisation. "spreading" is Zhou's iteration, or its limit.
+    method : {"mbo", "harmonic", "poisson", "poisson_mbo", "spreading"}, default="mbo"
+        "harmonic" makes each row the mean of its neighbours, with class mass normalisation; "mbo"
+        then moves the boundaries into sparse regions. "poisson" makes the labels sources and sinks
+        of a potential, and "poisson_mbo" moves that one's boundaries. "spreading" is Zhou's
+        iteration, or its limit.
     n_neighbors : int, default=10
     metric : {"euclidean", "cosine", "precomputed"}, default="euclidean"
         As in `NeighborGraph`. With "precomputed", X is the graph: non-negative similarities, of
-        which `fit` takes (X + Xᵀ) / 2 without the diagonal. `predict` takes those of new rows to the
-        training rows.
+        which `fit` takes (X + Xᵀ) / 2 without the diagonal. `predict` takes those of new rows to
+        the training rows.
     graph : NeighborGraph or None, default=None
         In place of `n_neighbors` and `metric`. One that is fitted on X is used as it is.
     alpha : float in (0, 1), default=0.99
@@ -45,7 +46,7 @@ class GraphPropagation(GraphParameters, BaseVoting):
         solves for the limit, by conjugate gradients.
     tol : float, default=1e-3
         The relative precision of a linear solve.
-    max_iter : int, default=1000
+    max_iter : int, default=5000
         The most iterations of one linear solve.
     class_prior : None, "uniform", mapping or array, default=None
         The pool's class shares, which bound the classes' sizes. None takes them from the labels,
@@ -92,7 +93,7 @@ class GraphPropagation(GraphParameters, BaseVoting):
         alpha: float = 0.99,
         n_steps: int | None = None,
         tol: float = 1e-3,
-        max_iter: int = 1000,
+        max_iter: int = 5000,
         class_prior: Any = None,
         unlabeled: Any = "auto",
         verbose: bool = False,
@@ -133,8 +134,8 @@ class GraphPropagation(GraphParameters, BaseVoting):
             self._is_precomputed or not isinstance(self.graph, NeighborGraph)
         ):
             raise ValueError(
-                "graph must be a NeighborGraph, and X its rows. To bring a matrix of weights, leave "
-                "graph=None and pass the matrix as X, with metric='precomputed'."
+                "graph must be a NeighborGraph, and X its rows. To bring a matrix of weights, "
+                "leave graph=None and pass the matrix as X, with metric='precomputed'."
             )
 
     def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> Outcome:

@@ -28,9 +28,9 @@ class BaseVoting(BaseSemiSupervised):
         return self._probabilities(check_rows(self, X, reset=False), stacklevel=3)
 
     def unreached(self, X: Any) -> Mask:
-        """Which rows no label reaches: those far from all the data, or amid rows of `unreached_`."""
+        """Which rows no label reaches: those far from all data, or amid `unreached_` ones."""
         check_is_fitted(self)
-        return ~self._votes(check_rows(self, X, reset=False)).any(axis=1)
+        return self._votes(check_rows(self, X, reset=False)).sum(axis=1) == 0
 
     def _scores(self, X: Matrix) -> Floats:
         return as_scores(self._probabilities(X, stacklevel=5))
@@ -48,7 +48,7 @@ class BaseVoting(BaseSemiSupervised):
 
 def normalised(votes: Floats, prior: Floats) -> tuple[Floats, Mask]:
     """Probabilities, and the rows without a vote, which get the prior."""
-    unreached = ~votes.any(axis=1)
+    unreached = votes.sum(axis=1) == 0
     votes = np.where(unreached[:, None], prior, votes)
     return votes / votes.sum(axis=1, keepdims=True), unreached
 

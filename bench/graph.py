@@ -1,0 +1,118 @@
+"""From all 70,000 raw MNIST rows to labels, beside pynndescent and GraphLearning."""
+
+import tracemalloc
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import graphlearning
+import numpy as np
+from pynndescent import NNDescent
+from sklearn.neighbors import NearestNeighbors
+
+from bench.datasets import Task, all_of_mnist
+from bench.measure import Timing, print_row, start_table, timed
+from sslkit import AnchorGraphClassifier, GraphPropagation, NeighborGraph
+
+K = 10
+N_CHECKED = 5000  # rows whose true neighbours are found, by scikit-learn
+METHODS = ["mbo", "poisson_mbo", "poisson", "harmonic", "spreading"]
+
+
+def in_turns(*works: Callable[[], Any], repeats: int = 3) -> list[Timing]:
+    """Each one's fastest run. They take turns, so that a slow spell of the machine hits all."""
+    rounds = [[timed(work) for work in works] for _ in range(repeats)]
+    return [min(runs, key=lambda timing: timing.cpu) for runs in zip(*rounds, strict=True)]
+
+
+def recall(X: np.ndarray, found: np.ndarray) -> float:
+    rows = np.random.default_rng(0).permutation(len(found))[:N_CHECKED]
+    truth = NearestNeighbors(n_neighbors=K + 1).fit(X).kneighbors(X[rows])[1][:, 1:]
+    return float((truth[:, :, None] == found[rows, None]).any(axis=2).mean())
+
+
+def nn_descent(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Indices and distances. Each row lists itself first."""
+    return NNDescent(X, n_neighbors=K + 1, random_state=0, n_jobs=1).neighbor_graph
+
+
+def peer_labels(method: str, W: Any, task: Task) -> np.ndarray:
+    solver = getattr(graphlearning.ssl, method)(
+        W, class_priors=np.full(10, 0.1) if "mbo" in method else None
+    )
+    return solver.fit_predict(np.flatnonzero(task.labeled), task.y[task.labeled])[~task.labeled]
+
+
+def graphs(X: np.ndarray) -> tuple[NeighborGraph, Any]:
+    graph, peer = NeighborGraph(K, random_state=0), []
+    start = timed(partial(nn_descent, X[:5000]))
+    ours, theirs = in_turns(partial(graph.fit, X), lambda: peer.append(nn_descent(X)))
+    start_table("graph", "cost, G", "recall")
+    print_row("NeighborGraph", ours.cost, f"{recall(X, graph.neighbors_):.3f}")
+    print_row("pynndescent", theirs.cost, f"{recall(X, peer[0][0][:, 1:]):.3f}")
+    print_row("its first call, on 5,000 rows", start.cost, "")
+    return graph, graphlearning.weightmatrix.knn(None, K, knn_data=peer[0])
+
+
+def solves(graph: NeighborGraph, peer_graph: Any, draws: list[list[Task]]) -> None:
+    first = draws[0][0]
+    start_table("on a built graph", "error, 100 labels", "10 labels", "cost, G")
+    for method in METHODS:
+        model = GraphPropagation(method, metric="precomputed")
+        fit = partial(model.fit, graph.affinity_)
+        errors = [np.mean([task.pool_error(fit(task.y)) for task in tasks]) for tasks in draws]
+        print_row(method, *errors, timed(partial(fit, first.y), repeats=3).cost)
+    for method in ["poisson_mbo", "poisson", "laplace"]:
+        solve = partial(peer_labels, method, peer_graph)
+        errors = [100 * np.mean([solve(task) != task.y_test for task in tasks]) for tasks in draws]
+        print_row(f"GraphLearning, {method}", *errors, timed(partial(solve, first)).cost)
+
+    model = GraphPropagation("poisson", metric="precomputed")
+    start_table("Poisson, the same graph for both", "cost, G", "GraphLearning", "times faster")
+    for name, W in [("pynndescent's", peer_graph), ("ours", graph.affinity_)]:
+        ours, theirs = in_turns(
+            partial(model.fit, W, first.y), partial(peer_labels, "poisson", W, first)
+        )
+        print_row(name, ours.cost, theirs.cost, theirs.cpu / ours.cpu)
+
+
+def whole_fits(draws: list[list[Task]]) -> None:
+    first = draws[0][0]
+    start_table(
+        "from raw rows", "error, 100 labels", "10 labels", "cost, G", "two threads, times faster",
+        "predict 10,000 rows, G",
+    )  # fmt: skip
+    for model in GraphPropagation(random_state=0), AnchorGraphClassifier(random_state=0):
+        fit = partial(model.fit, first.X)
+        errors = [np.mean([task.pool_error(fit(task.y)) for task in tasks]) for tasks in draws]
+        one, two = (timed(partial(fit, first.y), threads, repeats=3) for threads in (1, 2))
+        predict = timed(partial(model.predict, first.X[:10_000] * 0.99), repeats=3)
+        print_row(type(model).__name__, *errors, one.cost, one.wall / two.wall, predict.cost)
+
+
+def ten_times_the_rows() -> None:
+    tasks = [all_of_mnist(10, copies=copies) for copies in (1, 10)]
+    models = [GraphPropagation(random_state=0) for _ in tasks]
+    fits = [partial(model.fit, task.X, task.y) for model, task in zip(models, tasks, strict=True)]
+    timings = in_turns(*fits)
+    start_table("rows", "error", "recall", "cost, G", "times the first", "peak beyond X, MB")
+    for task, model, fit, timing in zip(tasks, models, fits, timings, strict=True):
+        tracemalloc.start()
+        fit()
+        peak = tracemalloc.get_traced_memory()[1] >> 20
+        tracemalloc.stop()
+        found = f"{recall(task.X, model.graph_.neighbors_):.3f}"
+        ratio = timing.cpu / timings[0].cpu
+        print_row(len(task.y), task.pool_error(model), found, timing.cost, ratio, peak)
+
+
+def main() -> None:
+    draws = [[all_of_mnist(per_class, seed) for seed in range(3)] for per_class in (10, 1)]
+    solves(*graphs(draws[0][0].X), draws)
+    whole_fits(draws)
+    del draws
+    ten_times_the_rows()
+
+
+if __name__ == "__main__":
+    main()

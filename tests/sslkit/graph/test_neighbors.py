@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.model_selection import cross_val_score
+from sklearn.neighbors import NearestNeighbors
+from sklearn.utils.estimator_checks import check_estimator
+
+from sslkit import GraphKernel, GraphPropagation, LapRLS, NeighborGraph
+from sslkit.graph import neighbors
+from tests.problems import touching
+from tests.reference import graph as reference
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("part", [NeighborGraph(), GraphKernel()], ids=repr)
+def test_scikit_learns_checks(part):
+    results = check_estimator(part, on_fail=None)
+    assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
+
+
+def test_the_weights_are_as_documented():
+    X = touching()[0]
+    graph = NeighborGraph(6).fit(X)
+    assert_allclose(graph.affinity_.toarray(), reference.affinity(X, 6), rtol=1e-5)
+    assert (graph.algorithm_, graph.recall_) == ("exact", 1)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_neighbours_and_distances_are_scikit_learns(metric):
+    X = 37 * touching()[0]
+    graph = NeighborGraph(4, metric=metric).fit(X)
+    distances, indices = NearestNeighbors(n_neighbors=4, metric=metric).fit(X).kneighbors()
+    assert_array_equal(graph.neighbors_, indices)
+    assert_allclose(graph.distances_, distances, rtol=1e-6)
+
+
+def test_new_rows_weigh_one_in_all_and_a_training_row_weighs_itself():
+    X = touching()[0]
+    graph = NeighborGraph().fit(X)
+    assert_allclose(graph.affinity(X).toarray(), np.eye(len(X)), atol=1e-20)
+    assert_allclose(graph.affinity([X[0] + 0.3, X[0] + 1e3, X[0] * 1e300]).sum(axis=1), [1, 0, 0])
+
+
+def test_copies_leave_the_graph_of_the_distinct_rows_as_it_was():
+    X = touching()[0]
+    W = NeighborGraph().fit(np.vstack([X, np.tile(X[3], (50, 1))])).affinity_.toarray()
+    assert_allclose(W[:240, :240], NeighborGraph().fit(X).affinity_.toarray(), rtol=1e-5)
+    assert_array_equal(W[240:].nonzero()[1], [3] * 50)
+    assert_array_equal(W, W.T)
+
+
+@pytest.mark.parametrize("model", [GraphPropagation(), LapRLS()], ids=repr)
+def test_a_fitted_graph_is_used_as_it_is_and_an_unfitted_one_is_copied(model, monkeypatch):
+    X, y, _ = touching()
+    expected = clone(model).set_params(n_neighbors=6).fit(X, y).decision_function(X + 0.1)
+    graph = NeighborGraph(6)
+    model = clone(model).set_params(graph=graph)
+    assert_array_equal(model.fit(X, y).decision_function(X + 0.1), expected)
+    assert not hasattr(graph, "affinity_")
+
+    graph.fit(X)
+    assert cross_val_score(model, *touching()[::2], cv=2).min() > 0.8
+    monkeypatch.delattr(neighbors, "Index")
+    assert_array_equal(model.fit(X, y).decision_function(X + 0.1), expected)
+    with pytest.raises(ValueError, match="other rows than X"):
+        model.fit(X[::-1], y[::-1])
+    with pytest.raises(ValueError, match="fitted on 5 features"):
+        model.fit(X[:, :3], y)
+
+
+def test_the_approximate_graph_gives_the_exact_ones_labels():
+    X, y, _ = touching(n=3000)
+    graph = NeighborGraph(algorithm="approximate", random_state=0)
+    model = GraphPropagation(graph=graph).fit(sp.csr_array(X), y)
+    assert model.graph_.algorithm_ == "approximate"
+    assert np.mean(model.transduction_ == GraphPropagation().fit(X, y).transduction_) > 0.995
+    assert_array_equal(model.predict(X), model.transduction_)
+    assert model.unreached([X[0], X[0] + 100, X[0] * 1e300]).tolist() == [False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("params", "message"),
+    [
+        ({"n_neighbors": 0}, "n_neighbors"),
+        ({"metric": "precomputed"}, "metric must be one of"),
+        ({"algorithm": "kd_tree"}, "algorithm must be one of"),
+        ({"n_neighbors": 10**6}, "Lower n_neighbors"),
+    ],
+)
+def test_bad_parameters(params, message):
+    with pytest.raises(ValueError, match=message):
+        NeighborGraph(**params).fit(np.zeros((10**6, 1)))
