@@ -13,7 +13,7 @@ LINES = [
     ("sslcore", "kernels neighbors optim"),
     ("sslcore", "svm linear graph"),
     ("sslcore", "s3vm manifold embedding mixture"),
-    ("sslkit", "labels validation base kernels"),
+    ("sslkit", "labels validation base parts kernels"),
     ("sslkit", "svm graph cluster meta mixture"),
     ("sslkit", "model_selection auto persistence"),
     ("sslkit", "__init__"),

@@ -50,7 +50,10 @@ class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
     class_prior: Any
     verbose: bool
     random_state: Any
-    _cure_for_unreached = "widen the kernel"
+
+    @property
+    def _cure_for_unreached(self) -> str:
+        return "widen the kernel"
 
     @abstractmethod
     def _check_params(self) -> None:

@@ -1,11 +1,11 @@
 """The parameters that name a kernel, and the fitted model f(x) = Σ a_i k(x_i, x) + b."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Collection
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -22,7 +22,8 @@ from sslcore.kernels.functions import (
 )
 from sslcore.kernels.moments import moments_of
 from sslcore.s3vm.problem import Solution
-from sslkit.validation import check_choice, check_count, check_number, check_rows, fitted_on
+from sslkit.parts import Part
+from sslkit.validation import check_choice, check_count, check_number, check_rows
 
 FUNCTIONS = ("rbf", "linear", "poly")
 FEATURES_A_ROW = 2048  # about what a kernel object makes of a row
@@ -47,7 +48,7 @@ class KernelParameters(BaseEstimator):
 
     def _fit_kernel(self, X: Matrix) -> None:
         if isinstance(self.kernel, FeatureKernel):
-            self.kernel_ = fitted_on(self.kernel, X, self.random_state)
+            self.kernel_ = self.kernel._for(self, X)
         elif self.kernel in ("rbf", "poly") and not isinstance(self.gamma, str):
             self.gamma_ = float(self.gamma)
         elif self.kernel in ("rbf", "poly"):
@@ -64,7 +65,7 @@ class KernelParameters(BaseEstimator):
         return Rbf(self.gamma_)
 
 
-class FeatureKernel(KernelParameters, ABC):
+class FeatureKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelParameters, Part):
     """A kernel that is learned from the rows, and is the inner product of explicit features."""
 
     @abstractmethod
@@ -78,8 +79,8 @@ class FeatureKernel(KernelParameters, ABC):
 
     def __call__(self, A: Any, B: Any) -> Floats:
         """The matrix of k(a, b), for the rows a of A and b of B."""
-        features = self.transform(A)
-        return features @ (features if B is A else self.transform(B)).T
+        features = np.asarray(self.transform(A))
+        return features @ (features if B is A else np.asarray(self.transform(B))).T
 
 
 class KernelMachine(KernelParameters):

@@ -30,6 +30,14 @@ class Labels:
     def pool(self) -> Mask:
         return self.codes < 0
 
+    def counted(self, original: Indices) -> Mask:
+        """The rows that count towards a class's size, given the first row equal to each.
+
+        A block of copies would fill its class and push the others out, unless the prior is given
+        and so allows for it.
+        """
+        return (original == np.arange(len(original))) | ~self.pool | self.is_prior_given
+
     @property
     def belief(self) -> Prior:
         """The prior, with how much stands behind it."""

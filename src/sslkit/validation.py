@@ -71,20 +71,6 @@ def check_weights(W: Matrix, shape: tuple[int, int], name: str) -> None:
         )
 
 
-def fitted_on(part: Any, X: Matrix, random_state: Any) -> Any:
-    """A graph or kernel that was given as a parameter: itself if it is fitted, or a fitted copy."""
-    if hasattr(part, "n_features_in_"):
-        if part.n_features_in_ != X.shape[1]:
-            raise ValueError(
-                f"The {type(part).__name__} was fitted on {part.n_features_in_} features, and X "
-                f"has {X.shape[1]}. Fit it on X, or pass it unfitted."
-            )
-        return part
-    part = copy.copy(part)
-    part.random_state = random_state if part.random_state is None else part.random_state
-    return part.fit(X)
-
-
 def seed_from(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**31 - 1))
 

@@ -14,7 +14,7 @@ from sslcore._base.types import Floats, Mask
 
 Z = 2.5  # standard errors
 GIVEN = 5000  # a prior that the user states is trusted like one from so many labels
-MAX_SHIFT = 2.0  # of a logit, for the sake of shares that were only read from the labels
+MAX_SHIFT = 1.0  # of a logit, for the sake of shares that were only read from the labels
 MAX_SWEEPS = 30
 TYPICAL_LEAD = 2.0
 SMALLEST = 1e-12
@@ -63,9 +63,9 @@ class Prior:
             shifted, before = logits + offsets, offsets.copy()
             counts = np.bincount(shifted.argmax(axis=1), minlength=k)
             due = np.clip(counts, low, high).astype(np.intp)
-            for c in np.flatnonzero(np.abs(due - counts) > (high - low) // 50).tolist():
+            for c in np.flatnonzero(np.abs(due - counts) > (high - low) // 50):
                 shifted[:, c] = -np.inf
-                price = _price(shifted.max(axis=1) - logits[:, c], due[c], offsets[c])
+                price = _price(shifted.max(axis=1) - logits[:, c], int(due[c]), offsets[c])
                 offsets[c] = np.clip(price, -most, most)
                 shifted[:, c] = logits[:, c] + offsets[c]
             if np.array_equal(offsets, before):
@@ -75,7 +75,7 @@ class Prior:
 
 def _price(deficits: Floats, count: int, otherwise: float) -> float:
     """An offset above about `count` of the deficits, and clear of all: ties are not split."""
-    count -= np.count_nonzero(deficits == -np.inf)
+    count -= int(np.count_nonzero(deficits == -np.inf))
     ranked = np.sort(deficits[np.isfinite(deficits)])
     if len(ranked) == 0:
         return otherwise

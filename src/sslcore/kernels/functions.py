@@ -17,6 +17,7 @@ from sslcore.kernels.moments import Moments, moments_of
 from sslcore.kernels.packing import DenseRows, Layout, Rows, pack_basis
 
 FLOAT32_EPS = float(np.finfo(np.float32).eps)
+MAX_NOISE = 0.1  # in a machine's outputs, whose margin is 1
 RBF = 0  # the degree that stands for exp(-‖z - z'‖² / 2)
 
 
@@ -32,6 +33,10 @@ class Gram:
     unit: float
     resolution: Floats | float = FLOAT32_EPS
     is_local: bool = False
+
+    def blurs(self, coef: Floats) -> bool:
+        """Whether the rounding of K shows in the outputs coef @ K."""
+        return bool(np.linalg.norm(coef * self.resolution, axis=1).max() > MAX_NOISE)
 
 
 class Kernel(Protocol):

@@ -8,8 +8,8 @@ from sslcore.kernels._cache import RowCache
 LINK = 1e-7  # weaker ties are lost in float32's rounding of the others
 
 
-def count_unreached(cache: RowCache, labeled: Mask) -> int:
-    """How many rows no chain of ties in K joins to a labeled row."""
+def find_unreached(cache: RowCache, labeled: Mask) -> Mask:
+    """The rows that no chain of ties in K joins to a labeled row."""
 
     def neighbours(rows: Mask) -> Mask:
         weights = np.zeros(cache.size)
@@ -17,7 +17,7 @@ def count_unreached(cache: RowCache, labeled: Mask) -> int:
         return np.abs(cache.dot(weights)[: len(rows)]) > LINK
 
     if labeled.all():
-        return 0
+        return ~labeled
     # Each step takes whole rows of K, so it starts from as few as will do: most often one.
     first = np.arange(len(labeled)) == labeled.argmax()
     reached = labeled | neighbours(first)
@@ -25,4 +25,4 @@ def count_unreached(cache: RowCache, labeled: Mask) -> int:
     while frontier.any() and not reached.all():
         frontier = neighbours(frontier) & ~reached
         reached |= frontier
-    return int(np.count_nonzero(~reached))
+    return ~reached

@@ -18,6 +18,7 @@ from sslcore.manifold.roughness import Roughness
 
 # A landmark is left out if under this share of it lies outside the others' span, by X's precision.
 INDEPENDENT = {4: 1e-5, 8: 1e-9}
+MAX_ROUNDING = 1e-3
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,11 @@ class Deformation:
     def of(
         cls, kernel: Kernel, X: Matrix, landmarks: Matrix, M: Roughness, C_graph: float | None
     ) -> Self:
+        if np.median(kernel.gram(landmarks).resolution) > MAX_ROUNDING:
+            raise ValueError(
+                "The kernel's values are lost in rounding. Check X for extreme values, standardise "
+                "its columns, or lower gamma."
+            )
         K = kernel.expand(np.eye(landmarks.shape[0]), landmarks, landmarks)
         unit = float(K.diagonal().mean())
         if not unit > 0:

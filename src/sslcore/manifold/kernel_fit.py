@@ -4,23 +4,26 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sslcore._base.status import Status
 from sslcore._base.threads import serial_blas
-from sslcore._base.types import Floats, Indices, Progress, no_progress
+from sslcore._base.types import Floats, Indices, Mask, Progress, no_progress
 from sslcore.graph.prior import Prior, mass_factors, sharpness
 from sslcore.kernels._cache import RowCache
 from sslcore.kernels.functions import Gram
-from sslcore.kernels.reach import count_unreached
+from sslcore.kernels.reach import find_unreached
 from sslcore.linear.kernel_space import KernelSpace
 from sslcore.manifold.primal import Loss, minimise
 from sslcore.manifold.roughness import Roughness
 from sslcore.s3vm.problem import Problem, Settings, Solution
+
+MAX_RIDGE = 0.01  # on K's unit diagonal, to cover its rounding; more changes the problem
 
 
 @dataclass(frozen=True)
 class ManifoldFit:
     solution: Solution
     C_graph: float
-    n_unreached: int
+    unreached: Mask
 
 
 def fit_manifold(
@@ -29,13 +32,17 @@ def fit_manifold(
     codes: Indices,
     prior: Prior,
     *,
+    balanced: Mask,
     C: float,
     C_graph: float | None,
     is_hinge: bool,
     settings: Settings,
     progress: Progress = no_progress,
 ) -> ManifoldFit:
-    """The solution's w are coefficients of K's rows. With no C_graph, it comes from the data."""
+    """The solution's w are coefficients of K's rows. The prior is kept among the rows `balanced`.
+
+    With no C_graph, it comes from the data.
+    """
     n, cache = len(codes), RowCache(gram.matrix, np.inf)
     with serial_blas():
         cache.fill()
@@ -49,16 +56,15 @@ def fit_manifold(
             space, loss, roughness, problem.C_unlabeled, settings.tol, settings.max_iter, progress
         )
         coef, bias, outputs = space.expansion(found.w, found.bias)
-        n_unreached = count_unreached(cache, codes >= 0) if gram.is_local else 0
+        unreached = find_unreached(cache, codes >= 0) if gram.is_local else np.zeros(n, dtype=bool)
 
-    if C_graph > 0 and len(problem.pool):
-        scales, shifts = _balance(outputs[:, problem.pool], prior)
+    status = Status.IMPRECISE if gram.blurs(coef) or space.ridge > MAX_RIDGE else found.status
+    if C_graph > 0 and balanced.any():
+        scales, shifts = _balance(outputs[:, balanced], prior)
         coef, bias = scales[:, None] * coef, scales * bias + shifts
         outputs = scales[:, None] * outputs + shifts[:, None]
-    solution = Solution(
-        coef / gram.unit, bias, outputs, found.objective, found.n_iter, found.status
-    )
-    return ManifoldFit(solution.from_units_of(gram.unit), C_graph, n_unreached)
+    solution = Solution(coef / gram.unit, bias, outputs, found.objective, found.n_iter, status)
+    return ManifoldFit(solution.from_units_of(gram.unit), C_graph, unreached)
 
 
 def _balance(f: Floats, prior: Prior) -> tuple[Floats, Floats]:

@@ -5,10 +5,12 @@ from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.sparse.csgraph import dijkstra
 
-from sslcore._base.types import Floats, Matrix
+from sslcore._base.types import Floats, Indices, Matrix
 
 SMOOTHING = 500.0  # the default penalty of a typical kernel function, over its square norm
+SHALLOW, DEEP = 5, 50  # links; SMOOTHING carries a label as far as DEEP
 MIN_ROUGHNESS = 1e-5  # what rounding leaves of a kernel that is flat along the graph
 
 
@@ -22,14 +24,24 @@ class Roughness:
 
     L: Matrix
     power: int
+    depth: float = 0.0
 
     @classmethod
-    def of(cls, W: Matrix, power: int) -> Self:
-        degrees = W.sum(axis=1)
+    def of(cls, W: Matrix, power: int | None, labeled: Indices | None = None) -> Self:
+        """`depth` is how many links lie between the labels and the far rows.
+
+        To carry a label over h links takes a cost of h^(2 power), and iterations go as its root. So
+        with no power given, a deep graph gets 1, and a shallow one the more accurate 2.
+        """
+        degrees, depth = W.sum(axis=1), 0.0
+        if labeled is not None:
+            hops = dijkstra(W, indices=labeled, unweighted=True, min_only=True)
+            depth = float(np.quantile(hops[np.isfinite(hops)], 0.9))
         scales = sp.diags_array(np.where(degrees > 0, degrees, 1) ** -0.5)
         S = scales @ W @ scales
         degrees = S.sum(axis=1)
-        return cls(sp.csr_array(sp.diags_array(degrees) - S) / (degrees.mean() or 1.0), power)
+        L = sp.csr_array(sp.diags_array(degrees) - S) / (degrees.mean() or 1.0)
+        return cls(L, power or (1 if depth > SHALLOW else 2), depth)
 
     def times(self, F: Floats) -> Floats:
         """M F."""
@@ -43,4 +55,5 @@ class Roughness:
         Where rows lie close beside the kernel's width, all its functions vary little along a link,
         and the cost must be that much higher to tell them apart.
         """
-        return float(f"{SMOOTHING / max(trace / self.L.shape[0], MIN_ROUGHNESS):.3g}")
+        stretch = max(self.depth / DEEP, 1) ** 2
+        return float(f"{stretch * SMOOTHING / max(trace / self.L.shape[0], MIN_ROUGHNESS):.3g}")

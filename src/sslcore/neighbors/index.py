@@ -66,6 +66,11 @@ class Index:
             atlas = atlas if atlas.recall >= floor else None
         if atlas is None:
             found = exact_neighbors(metric, points, points, k, progress)
+        if len(points) and np.median(found.square_distances[:, -1]) < metric.resolution:
+            raise ValueError(
+                "The distances between neighbours are lost in rounding, beside X's largest values. "
+                "Remove extreme values such as fill codes, or standardise X's columns."
+            )
         neighbors = Neighbors.from_keys(empty_lists(len(self.original), k))
         neighbors.put(points.rows, found, points.rows)
         return replace(self, atlas=atlas), neighbors[self.original]

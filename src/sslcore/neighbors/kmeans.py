@@ -26,11 +26,23 @@ def centres_of(
     weights = weights[distinct.original]
     centres = X[np.sort(rng.permutation(distinct.points.rows)[:n_centres])]
     del distinct
+    Index.of(centres, is_cosine=is_cosine).link(1, is_exact=True)  # refuses unresolvable centres
     for step in range(N_STEPS):
         progress(step / N_STEPS)
         nearest = Index.of(centres, is_cosine=is_cosine).query(X, 1).indices[:, 0]
         rows = np.flatnonzero(nearest >= 0)
         _, groups, sizes = np.unique(nearest[rows], return_inverse=True, return_counts=True)
         shares = (weights[rows] / sizes[groups]).astype(X.dtype)
-        centres = sp.csr_array((shares, (groups, rows)), shape=(len(sizes), X.shape[0])) @ X
-    return centres.sorted_indices() if sp.issparse(centres) else centres
+        centres = _mix(sp.csr_array((shares, (groups, rows)), shape=(len(sizes), X.shape[0])), X)
+    return centres
+
+
+def _mix(shares: Matrix, X: Matrix) -> Matrix:
+    """shares @ X. Nothing is allocated by feature, as hashed ones may be billions."""
+    if not sp.issparse(X):
+        return shares @ X
+    used, columns = np.unique(X.indices, return_inverse=True)
+    mixed = shares @ sp.csr_array((X.data, columns, X.indptr), shape=(X.shape[0], len(used)))
+    mixed.sort_indices()
+    arrays = mixed.data, used[mixed.indices], mixed.indptr
+    return sp.csr_array(arrays, shape=(shares.shape[0], X.shape[1]))

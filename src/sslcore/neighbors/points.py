@@ -64,12 +64,14 @@ class Metric:
     """How rows of any form become points in the form of the training rows.
 
     Squared distances are multiplied by `gain`, which puts Euclidean ones in units of the training
-    rows' variance. Points beyond the `horizon` are not neighbours.
+    rows' variance. Under `resolution` they are mere rounding, and points beyond the `horizon` are
+    not neighbours.
     """
 
     is_cosine: bool
     scale: float
     gain: float
+    resolution: float
     dtype: DTypeLike
     is_sparse: bool
     used: Indices | None
@@ -81,7 +83,17 @@ class Metric:
         most = np.finfo(X.dtype).maxexp - 2
         scale = 2.0 ** np.clip(round(-np.log2(spread) / 2), -most, most)
         gain = 1.0 if is_cosine else 1 / (spread * scale**2)
-        return cls(is_cosine, scale, gain, X.dtype, sp.issparse(X), moments.used)
+        # Keys are float32; and sparse distances come from norms and products, in float64.
+        resolution = 1e-13 * moments.mean_square / spread if sp.issparse(X) else 1e-34
+        return cls(
+            is_cosine,
+            scale,
+            gain,
+            0.0 if is_cosine else resolution,
+            X.dtype,
+            sp.issparse(X),
+            moments.used,
+        )
 
     @property
     def horizon(self) -> float:

@@ -13,7 +13,7 @@ from sslcore._base.types import Progress, no_progress
 from sslcore.kernels._cache import RowCache
 from sslcore.kernels._matrix import CallbackMatrix
 from sslcore.kernels.functions import Gram
-from sslcore.kernels.reach import count_unreached
+from sslcore.kernels.reach import find_unreached
 from sslcore.linear.kernel_space import KernelSpace
 from sslcore.s3vm.annealing import fit_annealing
 from sslcore.s3vm.branch_and_bound import fit_branch_and_bound
@@ -32,8 +32,6 @@ DUAL: dict[str, Callable[[RowCache, Problem, Settings, Progress], Solution]] = {
 }
 # These multiply by the whole of K at every iteration.
 PRIMAL = {"gradient": fit_gradient, "continuation": fit_continuation, "annealing": fit_annealing}
-
-MAX_NOISE = 0.1  # in the outputs, from the rounding of K; the margin is 1
 
 
 def fit_kernel(
@@ -65,10 +63,10 @@ def fit_kernel(
                 fit = PRIMAL[optimiser](space, problem, settings, progress)
                 coef, bias, outputs = space.expansion(fit.w, fit.bias)
             fit = replace(fit, w=coef, bias=bias, outputs=outputs)
-        n_unreached = count_unreached(cache, problem.codes >= 0) if gram.is_local else 0
+        n_unreached = int(find_unreached(cache, problem.codes >= 0).sum()) if gram.is_local else 0
 
-    is_noisy = np.linalg.norm(fit.w * gram.resolution, axis=1).max() > MAX_NOISE
-    fit = replace(fit, w=fit.w / gram.unit, status=Status.IMPRECISE if is_noisy else fit.status)
+    status = Status.IMPRECISE if gram.blurs(fit.w) else fit.status
+    fit = replace(fit, w=fit.w / gram.unit, status=status)
     return fit.from_units_of(gram.unit), n_unreached
 
 

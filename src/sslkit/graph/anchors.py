@@ -27,7 +27,7 @@ class AnchorGraphClassifier(BaseVoting):
     ----------
     n_anchors : int or None, default=None
         The most anchors, which are k-means centres. None is a third of the rows, from 30 to 2,000.
-    n_neighbors : int, default=5
+    n_nearest_anchors : int, default=5
         The anchors that a row is a mix of.
     metric : {"euclidean", "cosine"}, default="euclidean"
     class_prior : None, "uniform", mapping or array, default=None
@@ -66,7 +66,7 @@ class AnchorGraphClassifier(BaseVoting):
         self,
         n_anchors: int | None = None,
         *,
-        n_neighbors: int = 5,
+        n_nearest_anchors: int = 5,
         metric: str = "euclidean",
         class_prior: Any = None,
         unlabeled: Any = "auto",
@@ -74,28 +74,32 @@ class AnchorGraphClassifier(BaseVoting):
         random_state: Any = None,
     ) -> None:
         self.n_anchors = n_anchors
-        self.n_neighbors = n_neighbors
+        self.n_nearest_anchors = n_nearest_anchors
         self.metric = metric
         self.class_prior = class_prior
         self.unlabeled = unlabeled
         self.verbose = verbose
         self.random_state = random_state
 
+    @property
+    def _cure_for_unreached(self) -> str:
+        return "raise n_nearest_anchors; unreached_ marks them"
+
     def _check_params(self) -> None:
         if self.n_anchors is not None:
             check_count("n_anchors", self.n_anchors)
-        check_count("n_neighbors", self.n_neighbors)
+        check_count("n_nearest_anchors", self.n_nearest_anchors)
         check_choice("metric", self.metric, METRICS)
 
     def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> Outcome:
         n, is_cosine = X.shape[0], self.metric == "cosine"
         rule = min(max(n // ROWS_AN_ANCHOR, MIN_ANCHORS), MAX_ANCHORS)
         m = min(int(self.n_anchors or rule), n)
-        self._k = min(int(self.n_neighbors), m)
+        self._k = min(int(self.n_nearest_anchors), m)
         check_memory(
             "The anchors' system",
             8.0 * m * m + BYTES_A_LINK * n * self._k,
-            "Lower n_anchors or n_neighbors, or use GraphPropagation.",
+            "Lower n_anchors or n_nearest_anchors, or use GraphPropagation.",
         )
         seed = seed_from(self.random_state)
         self.anchors_ = centres_of(
@@ -106,7 +110,8 @@ class AnchorGraphClassifier(BaseVoting):
         self._radii = radii_of(among_anchors)
 
         Z = self._mixes(X)
-        self._anchor_votes = anchor_votes(Z, labels.codes, labels.belief)
+        counted = labels.counted(Index.of(X, is_cosine=is_cosine).original)
+        self._anchor_votes = anchor_votes(Z[counted], labels.codes[counted], labels.belief)
         probabilities, unreached = normalised(Z @ self._anchor_votes, labels.prior)
         self.unreached_ = unreached & labels.pool
         n_unreached = int(self.unreached_.sum())

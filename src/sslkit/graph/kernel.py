@@ -1,36 +1,38 @@
 """A kernel deformed by the neighbour graph."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from sklearn.base import TransformerMixin
-from sklearn.utils import Tags
 
-from sslcore._base.types import Floats, Matrix
+from sslcore._base.threads import serial_blas
+from sslcore._base.types import Floats, Matrix, Progress
 from sslcore.manifold.deformation import Deformation
 from sslcore.manifold.roughness import Roughness
 from sslkit.graph.manifold import ManifoldParameters
 from sslkit.graph.neighbors import NeighborGraph
 from sslkit.kernels import FeatureKernel
-from sslkit.validation import all_or_nothing, check_count, check_memory, check_rows, seed_from
+from sslkit.validation import check_count, check_memory, seed_from
 
 
-class GraphKernel(TransformerMixin, FeatureKernel, ManifoldParameters):
+class GraphKernel(FeatureKernel, ManifoldParameters):
     """A kernel under which rows are alike if the graph joins them: `LapSVM`'s penalty, built in.
 
     `TSVM(kernel=GraphKernel())` is Zien's hybrid of the two. Once fitted on labeled and unlabeled
     rows, it is a callable for `sklearn.svm.SVC`, and a transformer whose features have it as their
-    inner product. It is K - K(I + cMK)⁻¹cMK, with c = C_graph and M = L^power, centred on the
+    inner product. It is K - K(I + cMK)⁻¹cMK, with c = C_graph and M as in `LapSVM`, centred on the
     training rows. With m landmarks, time is n_rows m² and memory 8 n_rows m bytes.
+
+    Cloning forgets a fit, so inside `GridSearchCV` give `SVC` the method `kernel.__call__`.
 
     Parameters
     ----------
     kernel, gamma, degree, coef0
         The kernel K, as in `LapSVM`, but not "precomputed". gamma="graph" looks at the links
         among the landmarks.
-    C_graph, power, n_neighbors, metric, graph
+    C_graph, n_neighbors, metric, graph
         As in `LapSVM`.
+    laplacian_power : int from 1 to 8, default=2
     n_landmarks : int, default=2000
         The kernel is exact up to so many rows. Of more, it spans a random subset's functions.
     random_state : int, RandomState or None, default=None
@@ -38,6 +40,8 @@ class GraphKernel(TransformerMixin, FeatureKernel, ManifoldParameters):
 
     Attributes
     ----------
+    graph_ : NeighborGraph
+        Unless `graph` is a matrix.
     C_graph_, gamma_ : float
         The values used; `gamma_` for "rbf" and "poly" only.
 
@@ -60,7 +64,7 @@ class GraphKernel(TransformerMixin, FeatureKernel, ManifoldParameters):
         degree: int = 3,
         coef0: float = 0.0,
         C_graph: float | None = None,
-        power: int = 2,
+        laplacian_power: int = 2,
         n_neighbors: int = 10,
         metric: str = "euclidean",
         graph: Any = None,
@@ -72,43 +76,31 @@ class GraphKernel(TransformerMixin, FeatureKernel, ManifoldParameters):
         self.degree = degree
         self.coef0 = coef0
         self.C_graph = C_graph
-        self.power = power
+        self.laplacian_power = laplacian_power
         self.n_neighbors = n_neighbors
         self.metric = metric
         self.graph = graph
         self.n_landmarks = n_landmarks
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn from all the rows of X, labeled and unlabeled. y is ignored."""
-        with all_or_nothing(self):
-            self._check_kernel()
-            self._check_manifold()
-            check_count("n_landmarks", self.n_landmarks)
-            X = check_rows(self, X, reset=True)
-            n, m = X.shape[0], min(int(self.n_landmarks), X.shape[0])
-            check_memory(
-                "The kernel's features",
-                8.0 * m * (n + 6 * m),
-                "Lower n_landmarks, or use GraphPropagation.",
-            )
-            W = among_landmarks = self._affinity(X)
-            landmarks, rng = X, np.random.default_rng(seed_from(self.random_state))
-            if m < n:  # their functions must reach the rows between them
-                landmarks = X[np.sort(rng.permutation(n)[:m])]
-                among_landmarks = NeighborGraph(algorithm="exact").fit(landmarks).affinity_
-            self._fit_kernel_to(X, landmarks, among_landmarks)
-            roughness = Roughness.of(W, int(self.power))
-            self._deformation = Deformation.of(
-                self._kernel(), X, landmarks, roughness, self.C_graph
-            )
-            self.C_graph_ = float(self._deformation.C_graph)
-        return self
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
+    def _learn(self, X: Matrix, progress: Progress) -> None:
+        self._check_kernel()
+        self._check_manifold()
+        check_count("n_landmarks", self.n_landmarks)
+        n, m = X.shape[0], min(int(self.n_landmarks), X.shape[0])
+        cure = "Lower n_landmarks, or use GraphPropagation."
+        check_memory("The kernel's features", 8.0 * m * (n + 6 * m), cure)
+        W = among_landmarks = self._affinity(X, progress)
+        landmarks, rng = X, np.random.default_rng(seed_from(self.random_state))
+        if m < n:  # their functions must reach the rows between them
+            landmarks = X[np.sort(rng.permutation(n)[:m])]
+            among_landmarks = NeighborGraph(algorithm="exact").fit(landmarks).affinity_
+        self._fit_kernel_to(X, landmarks, among_landmarks)
+        M = Roughness.of(W, self.laplacian_power)
+        with serial_blas():
+            self._deformation = Deformation.of(self._kernel(), X, landmarks, M, self.C_graph)
+        self.C_graph_ = float(self._deformation.C_graph)
+        self._n_features_out = len(self._deformation.coef)
 
     def _features(self, X: Matrix) -> Floats:
         return self._deformation.features(X)

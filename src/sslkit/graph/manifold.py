@@ -11,6 +11,7 @@ from sslcore._base.types import Matrix, Progress, within
 from sslcore.graph.affinity import typical_link
 from sslcore.manifold.kernel_fit import fit_manifold
 from sslcore.manifold.roughness import Roughness
+from sslcore.neighbors.index import Index
 from sslcore.s3vm.problem import Settings
 from sslkit.base import BaseSemiSupervised, Outcome
 from sslkit.graph.neighbors import METRICS, GraphParameters
@@ -27,12 +28,13 @@ class ManifoldParameters(KernelParameters, GraphParameters):
     """A subclass takes these in its constructor too."""
 
     C_graph: float | None
-    power: int
+    laplacian_power: int | None
     _gamma_rules = ("graph", "scale", "auto")
 
     def _check_manifold(self) -> None:
         check_number("C_graph", self.C_graph, "[0, inf)", also=[None])
-        check_count("power", self.power, most=MAX_POWER)
+        if self.laplacian_power is not None:
+            check_count("laplacian_power", self.laplacian_power, most=MAX_POWER)
         check_count("n_neighbors", self.n_neighbors)
         check_choice("metric", self.metric, METRICS)
 
@@ -55,7 +57,7 @@ class BaseLaplacian(KernelMachine, ManifoldParameters, BaseSemiSupervised):
         coef0: float = 0.0,
         C: float | None = None,
         C_graph: float | None = None,
-        power: int = 2,
+        laplacian_power: int | None = None,
         n_neighbors: int = 10,
         metric: str = "euclidean",
         graph: Any = None,
@@ -73,7 +75,7 @@ class BaseLaplacian(KernelMachine, ManifoldParameters, BaseSemiSupervised):
         self.coef0 = coef0
         self.C = C
         self.C_graph = C_graph
-        self.power = power
+        self.laplacian_power = laplacian_power
         self.n_neighbors = n_neighbors
         self.metric = metric
         self.graph = graph
@@ -102,15 +104,18 @@ class BaseLaplacian(KernelMachine, ManifoldParameters, BaseSemiSupervised):
         n, uses_graph = X.shape[0], labels.pool.any() and self.C_graph != 0
         self._check_room(n)
         W = self._affinity(X, within(progress, 0, 0.1)) if uses_graph else sp.csr_array((n, n))
+        balanced = labels.pool & labels.counted(Index.of(X).original)
         self._fit_kernel_to(X, X, W)
         features = self._features(X)
         gram = self._gram(features)
         self.C_ = DEFAULT_C / gram.unit if self.C is None else float(self.C)
+        roughness = Roughness.of(W, self.laplacian_power, np.flatnonzero(~labels.pool))
         fit = fit_manifold(
             gram,
-            Roughness.of(W, int(self.power)),
+            roughness,
             labels.codes,
             labels.belief,
+            balanced=balanced,
             C=self.C_,
             C_graph=self.C_graph if uses_graph else 0,
             is_hinge=self._is_hinge,
@@ -119,9 +124,10 @@ class BaseLaplacian(KernelMachine, ManifoldParameters, BaseSemiSupervised):
         )
         del gram  # its copy of X makes room for the support vectors
         self.C_graph_, found = float(fit.C_graph), fit.solution
+        self.laplacian_power_, self.unreached_ = roughness.power, fit.unreached
         self._keep_expansion(X, features, found)
         return Outcome(
-            found.outputs.T, found.n_iter, found.status, found.objective, fit.n_unreached
+            found.outputs.T, found.n_iter, found.status, found.objective, int(fit.unreached.sum())
         )
 
     def _check_room(self, n: int) -> None:
@@ -137,10 +143,11 @@ class BaseLaplacian(KernelMachine, ManifoldParameters, BaseSemiSupervised):
 class LapSVM(BaseLaplacian):
     """Laplacian support vector machine: a kernel classifier that is smooth along the graph.
 
-    It minimises ½‖w‖² + C Σ_labeled max(0, 1 - y f)² + ½ C_graph fᵀ L^power f, where L is the
-    graph's Laplacian, and then scales and shifts each class's output to keep `class_prior`. More
-    than two classes have a machine each. Time is quadratic in the rows, and memory 4 n_rows² bytes.
-    With no unlabeled row, it is the SVM with the squared hinge loss.
+    It minimises ½‖w‖² + C Σ_labeled max(0, 1 - y f)² + ½ C_graph fᵀMf, where M = L^p and L is
+    the graph's Laplacian. Then it scales and shifts each class's output to keep `class_prior`, so
+    set that if the labels are more uneven than the pool. More than two classes have a machine each.
+    Time is quadratic in the rows, and memory 4 n_rows² bytes. With no unlabeled row, it is the SVM
+    with the squared hinge loss.
 
     Parameters
     ----------
@@ -153,14 +160,17 @@ class LapSVM(BaseLaplacian):
         The cost of a labeled row's loss. None is 100 over the kernel's scale: 100 for "rbf".
     C_graph : float or None, default=None
         The cost of varying along the graph. None is 500 over how much the kernel itself varies
-        along it, trace(L K) / n_rows. 0 ignores the pool.
-    power : int from 1 to 8, default=2
+        along it, trace(L K) / n_rows; and more where rows are over 50 links from any label.
+        0 ignores the pool.
+    laplacian_power : int from 1 to 8 or None, default=None
+        The p above. None is 2, or 1 where a tenth of the rows are over 5 links from any label.
     n_neighbors : int, default=10
     metric : {"euclidean", "cosine"}, default="euclidean"
         As in `NeighborGraph`.
     graph : NeighborGraph, matrix of shape (n_rows, n_rows) or None, default=None
         In place of `n_neighbors` and `metric`. A `NeighborGraph` that is fitted on X is used as it
-        is. A matrix holds non-negative similarities, and is made symmetric.
+        is. A matrix holds non-negative similarities, and is made symmetric; cross-validation cannot
+        split it.
     tol : float, default=1e-3
         The objective is proved to be within this share of its minimum.
     max_iter : int, default=5000
@@ -177,7 +187,11 @@ class LapSVM(BaseLaplacian):
     objective_ : float
         At the minimum, summed over the machines.
     n_iter_ : int
-    C_, C_graph_, gamma_ : float
+    unreached_ : bool array of shape (n_rows,)
+        The rows that no chain of non-zero kernel values joins to a label.
+    graph_ : NeighborGraph
+        Unless `graph` is a matrix, or the pool is ignored.
+    C_, C_graph_, gamma_, laplacian_power_
         The values used; `gamma_` for "rbf" and "poly" only.
     support_, support_vectors_, dual_coef_, intercept_, coef_
         As in `TSVM`. Nearly every row is a support vector.

@@ -121,6 +121,13 @@ class GraphPropagation(GraphParameters, BaseVoting):
     def _is_precomputed(self) -> bool:
         return isinstance(self.metric, str) and self.metric == "precomputed"
 
+    @property
+    def _cure_for_unreached(self) -> str:
+        cure = "add links to the graph" if self._is_precomputed else "raise n_neighbors"
+        if self.method == "spreading":
+            cure += ", or raise alpha" if self.n_steps is None else ", or raise n_steps"
+        return f"{cure}; unreached_ marks them"
+
     def _check_params(self) -> None:
         check_choice("method", self.method, METHODS)
         check_choice("metric", self.metric, (*METRICS, "precomputed"))
@@ -145,13 +152,18 @@ class GraphPropagation(GraphParameters, BaseVoting):
             check_weights(X, (n, n), "X")
             W, original = undirected(X), np.arange(n)
         else:
-            self.graph_ = self._neighbor_graph(X, within(progress, 0, 0.6))
-            W, original = self.graph_.affinity_, self.graph_._index.original
-        settings = Settings(float(self.tol), int(self.max_iter), float(self.alpha), self.n_steps)
+            W, original = self._affinity(X, within(progress, 0, 0.6)), self.graph_._index.original
+        rows = np.flatnonzero(labels.counted(original))
         found = propagate(
-            METHODS[self.method], W, labels.codes, labels.belief, settings, within(progress, 0.6, 1)
+            METHODS[self.method],
+            W if len(rows) == n else W[rows][:, rows],
+            labels.codes[rows],
+            labels.belief,
+            Settings(float(self.tol), int(self.max_iter), float(self.alpha), self.n_steps),
+            within(progress, 0.6, 1),
         )
-        votes = merge_copies(found.votes, original, labels.pool)
+        votes = merge_copies(found.votes, np.searchsorted(rows, original[rows]), labels.pool[rows])
+        votes = votes[np.searchsorted(rows, original)]
         self.label_distributions_, self.unreached_ = normalised(votes, labels.prior)
         scores = as_scores(self.label_distributions_)
         return Outcome(scores, found.n_iter, found.status, n_unreached=int(self.unreached_.sum()))
@@ -159,7 +171,8 @@ class GraphPropagation(GraphParameters, BaseVoting):
     def _votes(self, X: Matrix) -> Floats:
         if self._is_precomputed:
             check_weights(X, X.shape, "X")
-            weights = sp.csr_array(X, dtype=np.float64) / (float(X.max()) or 1.0)
+            weights = sp.csr_array(X, dtype=np.float64, copy=True)
+            weights.data /= weights.max() or 1.0
         else:
             weights = self.graph_._interpolation(X)
         return weights @ (self.label_distributions_ * ~self.unreached_[:, None])

@@ -13,8 +13,6 @@ from sslkit.validation import check_rows
 
 
 class BaseVoting(BaseSemiSupervised):
-    _cure_for_unreached = "raise n_neighbors; unreached_ marks them"
-
     @abstractmethod
     def _votes(self, X: Matrix) -> Floats:
         """A non-negative score for each row and class: all 0 where no label reaches."""
@@ -27,7 +25,7 @@ class BaseVoting(BaseSemiSupervised):
         check_is_fitted(self)
         return self._probabilities(check_rows(self, X, reset=False), stacklevel=3)
 
-    def unreached(self, X: Any) -> Mask:
+    def is_unreached(self, X: Any) -> Mask:
         """Which rows no label reaches: those far from all data, or amid `unreached_` ones."""
         check_is_fitted(self)
         return self._votes(check_rows(self, X, reset=False)).sum(axis=1) == 0
@@ -40,7 +38,7 @@ class BaseVoting(BaseSemiSupervised):
         if unreached.any():
             warnings.warn(
                 f"No label reaches {unreached.sum()} of these rows, so they get the class prior: "
-                "unreached(X) marks them. Check that they are scaled as the training rows were.",
+                "is_unreached(X) marks them. Check that they are scaled like the training rows.",
                 stacklevel=stacklevel,
             )
         return probabilities

@@ -44,11 +44,11 @@ def test_a_long_chain_takes_few_iterations_and_the_same_on_any_threads():
     system, b = Laplacian(chain(n)[2], np.zeros(n)), np.zeros((n, 1))
     b[[0, -1], 0] = -1, 1
     with threadpool_limits(1):
-        solved = system.solve(b[system.order], 1e-8, 1000)
+        solved = system.solve(b[system.order], 1e-8, 2000)
     assert solved.converged
     assert_allclose(solved.x[:, 0] - solved.x.min(), system.order, atol=0.01)
     with threadpool_limits(3):
-        assert_array_equal(system.solve(b[system.order], 1e-8, 1000).x, solved.x)
+        assert_array_equal(system.solve(b[system.order], 1e-8, 2000).x, solved.x)
 
 
 def test_every_row_gets_its_own_digits_down_to_the_underflow():

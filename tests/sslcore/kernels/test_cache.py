@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from sslcore.kernels.reach import count_unreached
+from sslcore.kernels.reach import find_unreached
 from tests.problems import overlapping, rbf_cache
 
 N = 1100
@@ -70,5 +70,5 @@ def test_readers_share_a_complete_cache_and_can_be_cancelled():
 def test_labels_reach_along_a_chain_and_not_across_a_gap():
     positions = np.r_[np.arange(30), 100 + np.arange(7), 200 + np.arange(5)][:, None] * 1.0
     cache, _ = rbf_cache(positions, gamma=5.0)
-    assert count_unreached(cache, np.isin(np.arange(42), [0])) == 12
-    assert count_unreached(cache, np.isin(np.arange(42), [12, 41])) == 7
+    assert find_unreached(cache, np.isin(np.arange(42), [0])).sum() == 12
+    assert find_unreached(cache, np.isin(np.arange(42), [12, 41])).sum() == 7

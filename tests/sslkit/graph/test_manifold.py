@@ -4,17 +4,18 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 from sklearn.datasets import make_moons
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import RidgeClassifier
 from sklearn.svm import SVC
 
 from sslkit import TSVM, GraphKernel, LapRLS, LapSVM, LinearTSVM, NeighborGraph, s3vm_objective
-from tests.problems import hide, touching
+from tests.problems import blobs, hide, touching
 from tests.reference import graph as reference
 from tests.reference.kernels import rbf
 
-SETTINGS = {"gamma": 0.2, "C_graph": 5.0, "n_neighbors": 6}
+SETTINGS = {"gamma": 0.2, "laplacian_power": 2, "C_graph": 5.0, "n_neighbors": 6}
 
 
 @pytest.fixture(params=[LapRLS, LapSVM])
@@ -37,7 +38,7 @@ def test_lap_rls_is_the_closed_form_under_class_mass_normalisation(n_classes, po
     )
     shares = (1 + np.transpose(f)) / 2
     shares /= n_classes * shares[y < 0].clip(0, 1).mean(axis=0)
-    model = LapRLS(C=3, power=power, tol=1e-10, **SETTINGS).fit(X, y)
+    model = LapRLS(C=3, tol=1e-10, **SETTINGS | {"laplacian_power": power}).fit(X, y)
     expected = np.diff(shares)[:, 0] if n_classes == 2 else 2 * shares - 1
     assert_allclose(model.decision_function(X), expected, atol=1e-3)
     assert model.objective_ == pytest.approx(sum(objectives[n_classes == 2 :]), rel=1e-3)
@@ -91,13 +92,31 @@ def test_a_precomputed_kernel_a_callable_and_a_graph_of_ones_own(kind):
         ({"graph": -np.ones((240, 240))}, "Negative values"),
         ({"graph": np.full((240, 240), np.nan)}, "graph contains NaN"),
         ({"graph": np.ones((5, 5))}, r"shape \(240, 240\)"),
-        ({"power": 9}, "power must be"),
+        ({"laplacian_power": 9}, "laplacian_power must be"),
         ({"C_graph": -1}, "C_graph must be"),
     ],
 )
 def test_refusals(kind, params, message):
     with pytest.raises(ValueError, match=message):
         kind(**params).fit(*touching()[:2])
+
+
+def test_an_outlier_that_swamps_the_kernel_is_not_silent(kind):
+    X, y, _ = touching()
+    X = X.astype(np.float32)
+    X[100, 2] = 1e7
+    with pytest.warns() as caught:
+        kind(max_iter=50).fit(X, y)
+    assert any("rounding" in str(warning.message) for warning in caught)
+    with pytest.raises(ValueError, match="lost in rounding"):
+        GraphKernel().fit(X)
+
+
+def test_rows_beyond_the_kernels_reach_are_marked(kind):
+    X, y, truth = blobs()
+    y[truth == 2] = -1
+    with pytest.warns(UserWarning, match="No label reaches 50 "):
+        assert_array_equal(kind(gamma=0.5).fit(X, y).unreached_, truth == 2)
 
 
 def test_too_few_iterations_warn(kind):
@@ -137,6 +156,7 @@ def test_the_hybrid_is_tsvm_on_that_kernels_matrix_and_svc_takes_it_too():
         hybrid.decision_function(new), peer.decision_function(kernel(new, X)), atol=1e-3
     )
     assert s3vm_objective(hybrid, X, y) == pytest.approx(s3vm_objective(peer, K, y), rel=1e-3)
-    assert hybrid.fit(X[:100], y[:100]).kernel_ is kernel
-    assert SVC(kernel=kernel, C=100).fit(X[y >= 0], y[y >= 0]).score(X, truth) > 0.9
+    assert hybrid.fit(X[:100], y[:100]).kernel_._deformation is kernel._deformation
+    for svc in SVC(kernel=kernel, C=100), clone(SVC(kernel=kernel.__call__, C=100)):
+        assert svc.fit(X[y >= 0], y[y >= 0]).score(X, truth) > 0.9
     assert_array_equal(hybrid.support_vectors_, X[hybrid.support_])

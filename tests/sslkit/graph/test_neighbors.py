@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
@@ -7,7 +8,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.estimator_checks import check_estimator
 
-from sslkit import GraphKernel, GraphPropagation, LapRLS, NeighborGraph
+from sslkit import TSVM, GraphKernel, GraphPropagation, LapRLS, NeighborGraph
 from sslkit.graph import neighbors
 from tests.problems import touching
 from tests.reference import graph as reference
@@ -39,8 +40,8 @@ def test_neighbours_and_distances_are_scikit_learns(metric):
 def test_new_rows_weigh_one_in_all_and_a_training_row_weighs_itself():
     X = touching()[0]
     graph = NeighborGraph().fit(X)
-    assert_allclose(graph.affinity(X).toarray(), np.eye(len(X)), atol=1e-20)
-    assert_allclose(graph.affinity([X[0] + 0.3, X[0] + 1e3, X[0] * 1e300]).sum(axis=1), [1, 0, 0])
+    assert_allclose(graph.weights(X).toarray(), np.eye(len(X)), atol=1e-20)
+    assert_allclose(graph.weights([X[0] + 0.3, X[0] + 1e3, X[0] * 1e300]).sum(axis=1), [1, 0, 0])
 
 
 def test_copies_leave_the_graph_of_the_distinct_rows_as_it_was():
@@ -66,8 +67,32 @@ def test_a_fitted_graph_is_used_as_it_is_and_an_unfitted_one_is_copied(model, mo
     assert_array_equal(model.fit(X, y).decision_function(X + 0.1), expected)
     with pytest.raises(ValueError, match="other rows than X"):
         model.fit(X[::-1], y[::-1])
-    with pytest.raises(ValueError, match="fitted on 5 features"):
+    with pytest.raises(ValueError, match="other columns"):
         model.fit(X[:, :3], y)
+
+
+def test_a_model_keeps_its_graph_and_a_changed_parameter_takes_effect():
+    X, y, _ = touching()
+    graph = NeighborGraph().fit(X)
+    model = GraphPropagation(graph=graph).fit(X, y)
+    graph.fit(X[::-1])
+    assert_array_equal(model.predict(X), model.transduction_)
+    assert model.set_params(graph__n_neighbors=20).fit(X, y).graph_.neighbors_.shape == (240, 20)
+
+
+def test_parts_know_the_columns_names():
+    X, y, _ = touching()
+    frame = pd.DataFrame(X, columns=list("abcde"))
+    assert GraphPropagation().fit(frame, y).graph_.weights(frame).shape == (240, 240)
+    kernel = GraphKernel().set_output(transform="pandas").fit(frame)
+    assert kernel.transform(frame).columns[0] == "graphkernel0"
+    with pytest.raises(ValueError, match="another order"):
+        TSVM(kernel).fit(frame[list("edcba")], y)
+
+
+def test_a_sparse_offset_that_swamps_the_distances_is_refused():
+    with pytest.raises(ValueError, match="lost in rounding"):
+        NeighborGraph().fit(sp.csr_array(touching()[0] + 1e9))
 
 
 def test_the_approximate_graph_gives_the_exact_ones_labels():
@@ -77,7 +102,7 @@ def test_the_approximate_graph_gives_the_exact_ones_labels():
     assert model.graph_.algorithm_ == "approximate"
     assert np.mean(model.transduction_ == GraphPropagation().fit(X, y).transduction_) > 0.995
     assert_array_equal(model.predict(X), model.transduction_)
-    assert model.unreached([X[0], X[0] + 100, X[0] * 1e300]).tolist() == [False, True, True]
+    assert model.is_unreached([X[0], X[0] + 100, X[0] * 1e300]).tolist() == [False, True, True]
 
 
 @pytest.mark.parametrize(

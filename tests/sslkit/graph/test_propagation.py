@@ -76,10 +76,11 @@ def test_mbo_from_either_start(problem):
 
 
 def test_a_chain_too_long_for_a_small_step_to_mean_anything(model):
-    _, y, W = chain(3000)
+    n = 3000 if model.method == "spreading" else 20_000
+    _, y, W = chain(n)
     labels = model.fit(W, y).transduction_
     assert (np.diff(labels) >= 0).all()
-    assert abs(labels.sum() - 1500) <= 15
+    assert abs(labels.sum() - n / 2) <= n / 200
 
 
 def test_spreading_says_where_its_labels_have_not_come():
@@ -100,7 +101,7 @@ def test_a_precomputed_graph_gives_what_the_rows_give(model):
     graph, own = NeighborGraph().fit(X), GraphPropagation(model.method).fit(X, y)
     model.fit(graph.affinity_, y)
     assert_allclose(model.label_distributions_, own.label_distributions_, atol=1e-9)
-    assert_allclose(model.predict_proba(graph.affinity(X + 0.2)), own.predict_proba(X + 0.2))
+    assert_allclose(model.predict_proba(graph.weights(X + 0.2)), own.predict_proba(X + 0.2))
 
 
 @pytest.mark.parametrize("form", [np.asarray, sp.csr_matrix, sp.coo_array, sp.lil_array])

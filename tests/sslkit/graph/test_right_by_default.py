@@ -28,11 +28,12 @@ def model(request):
     return clone(request.param).set_params(random_state=0)
 
 
-def test_a_chain_with_its_ends_labeled_splits_near_the_middle(model):
-    X, y, _ = chain(60)
+@pytest.mark.parametrize("n", [60, 1000])
+def test_a_chain_with_its_ends_labeled_splits_near_the_middle(model, n):
+    X, y, _ = chain(n)
     labels = model.fit(X, y).transduction_
     assert (np.diff(labels) >= 0).all()
-    assert abs(labels.sum() - 30) <= 2
+    assert abs(labels.sum() - n / 2) <= n / 30
 
 
 def test_raw_digits_at_any_scale(model):
@@ -52,7 +53,7 @@ def test_a_component_with_no_label(voter):
         voter.fit(X, y)
     assert [warning.filename for warning in caught] == [__file__]
     assert_array_equal(voter.unreached_, truth == 2)
-    assert_array_equal(voter.unreached(X + 0.01), truth == 2)
+    assert_array_equal(voter.is_unreached(X + 0.01), truth == 2)
     assert_array_equal(voter.transduction_[truth < 2], truth[truth < 2])
     with pytest.warns(UserWarning, match="No label reaches 80 "):
         probabilities = voter.predict_proba(X)
@@ -66,7 +67,7 @@ def test_a_query_far_from_all_data(voter, call, dtype):
     X, y, _ = touching()
     queries = np.array([X[0], X[1] + 50, X[2] * 1e30, X[3] * 1e300, X[4] + 0.5])
     voter.fit(X.astype(dtype), y)
-    assert voter.unreached(queries).tolist() == [False, True, True, True, False]
+    assert voter.is_unreached(queries).tolist() == [False, True, True, True, False]
     with pytest.warns(UserWarning, match="No label reaches 3 ") as caught:
         answer = getattr(voter, call)(queries)
     assert [warning.filename for warning in caught] == [__file__]
@@ -100,7 +101,7 @@ def test_rows_of_zeros(voter, form):
     with pytest.warns(UserWarning, match="No label reaches 30 "):
         voter.set_params(metric="cosine").fit(X, y)
     assert_array_equal(voter.transduction_[:150], truth)
-    assert_array_equal(voter.unreached(X), np.arange(180) >= 150)
+    assert_array_equal(voter.is_unreached(X), np.arange(180) >= 150)
 
 
 def test_fewer_rows_than_neighbours(model):
@@ -127,3 +128,27 @@ def test_uneven_clusters_labeled_evenly_stay_uneven(voter):
     truth = (np.arange(1000) % 10 == 0).astype(int)
     X = np.random.default_rng(0).normal(size=(1000, 2)) + np.outer(truth, [6, 0])
     assert voter.fit(X, hide(truth, 5)).score(X, truth) > 0.98
+
+
+def test_a_block_of_copies_does_not_push_its_class_out(model):
+    X, y, truth = touching(n=450, per_class=12)
+    y[np.flatnonzero(y == 0)[2:]] = y[np.flatnonzero(y == 1)[5:]] = -1
+    expected = model.fit(X, y).transduction_
+    model.fit(np.vstack([X, np.tile(X[100], (450, 1))]), np.append(y, np.full(450, -1)))
+    assert np.mean(model.transduction_[:450] == expected) > 0.9
+    assert len(set(model.transduction_[[100, *range(450, 900)]])) == 1
+    assert np.sum(model.transduction_[:450] == truth[100]) > 0.9 * np.sum(expected == truth[100])
+
+
+def test_a_fill_code_that_swamps_the_distances_is_refused(model):
+    X, y, _ = touching()
+    X[100, 2] = 9.97e36
+    with pytest.raises(ValueError, match="lost in rounding"):
+        model.fit(X, y)
+
+
+def test_hashed_features(model):
+    X, y, truth = blobs()
+    X = sp.csr_array(X)
+    X = sp.csr_array((X.data, X.indices.astype(np.int64) << 35, X.indptr), shape=(150, 1 << 40))
+    assert_array_equal(model.fit(X, y).predict(X), truth)
