@@ -16,7 +16,8 @@ MIN_ROUGHNESS = 1e-5  # what rounding leaves of a kernel that is flat along the 
 
 @dataclass(frozen=True)
 class Roughness:
-    """M = L^power. L is the Laplacian of D^(-1/2) W D^(-1/2), at a mean diagonal of 1.
+    """M = L^power. L is the Laplacian of D^(-1/2) W D^(-1/2), scaled to a mean diagonal of 1 over
+    the rows that have a link.
 
     Those weights keep hubs from dominating, and unlike the usual normalised Laplacian, this one
     charges nothing for a constant.
@@ -40,7 +41,9 @@ class Roughness:
         scales = sp.diags_array(np.where(degrees > 0, degrees, 1) ** -0.5)
         S = scales @ W @ scales
         degrees = S.sum(axis=1)
-        L = sp.csr_array(sp.diags_array(degrees) - S) / (degrees.mean() or 1.0)
+        L = sp.csr_array(sp.diags_array(degrees) - S) / (
+            degrees[degrees > 0].mean() if W.nnz else 1.0
+        )
         return cls(L, power or (1 if depth > SHALLOW else 2), depth)
 
     def times(self, F: Floats) -> Floats:
@@ -56,4 +59,5 @@ class Roughness:
         and the cost must be that much higher to tell them apart.
         """
         stretch = max(self.depth / DEEP, 1) ** 2
-        return float(f"{stretch * SMOOTHING / max(trace / self.L.shape[0], MIN_ROUGHNESS):.3g}")
+        typical = trace / max(np.count_nonzero(self.L.diagonal()), 1)
+        return float(f"{stretch * SMOOTHING / max(typical, MIN_ROUGHNESS):.3g}")

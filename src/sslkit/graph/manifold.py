@@ -104,7 +104,10 @@ class BaseLaplacian(KernelMachine, ManifoldParameters, BaseSemiSupervised):
         n, uses_graph = X.shape[0], labels.pool.any() and self.C_graph != 0
         self._check_room(n)
         W = self._affinity(X, within(progress, 0, 0.1)) if uses_graph else sp.csr_array((n, n))
-        balanced = labels.pool & labels.counted(Index.of(X).original)
+        counted = labels.counted(Index.of(X).original)
+        if not counted.all():
+            W = sp.csr_array(W * counted * counted[:, None])
+            W.eliminate_zeros()
         self._fit_kernel_to(X, X, W)
         features = self._features(X)
         gram = self._gram(features)
@@ -115,7 +118,7 @@ class BaseLaplacian(KernelMachine, ManifoldParameters, BaseSemiSupervised):
             roughness,
             labels.codes,
             labels.belief,
-            balanced=balanced,
+            balanced=labels.pool & counted,
             C=self.C_,
             C_graph=self.C_graph if uses_graph else 0,
             is_hinge=self._is_hinge,
