@@ -10,7 +10,7 @@ import numpy as np
 from pynndescent import NNDescent
 from sklearn.neighbors import NearestNeighbors
 
-from bench.datasets import Task, all_of_mnist
+from bench.datasets import Task, all_of_mnist, load, newsgroups
 from bench.measure import Timing, print_row, start_table, timed
 from sslkit import AnchorGraphClassifier, GraphPropagation, NeighborGraph
 
@@ -106,12 +106,28 @@ def ten_times_the_rows() -> None:
         print_row(len(task.y), task.pool_error(model), found, timing.cost, ratio, peak)
 
 
+def other_data() -> None:
+    sets = {
+        "letter": load("letter")["X"].astype(np.float64),
+        "noise": np.random.default_rng(0).standard_normal((20_000, 100)),
+        "newsgroups": newsgroups().X,
+    }
+    start_table("set", "shape", "recall_", "approximate, G", "exact, G", "auto takes", "G")
+    for name, X in sets.items():
+        kinds = [
+            NeighborGraph(algorithm=a, random_state=0) for a in ("approximate", "exact", "auto")
+        ]
+        *costs, last = (timed(partial(graph.fit, X)).cost for graph in kinds)
+        print_row(name, X.shape, f"{kinds[0].recall_:.3f}", *costs, kinds[2].algorithm_, last)
+
+
 def main() -> None:
     draws = [[all_of_mnist(per_class, seed) for seed in range(3)] for per_class in (10, 1)]
     solves(*graphs(draws[0][0].X), draws)
     whole_fits(draws)
     del draws
     ten_times_the_rows()
+    other_data()
 
 
 if __name__ == "__main__":

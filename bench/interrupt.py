@@ -29,6 +29,11 @@ def main() -> None:
     for size, last_moment in [(12_000, 5), (40_000, 15)]:
         case = cases.ten_classes(size)
         print_row(size, max(wait_after(case, t) for t in np.geomspace(0.05, last_moment, 12)))
+    start_table("case", "longest wait, s")
+    for make, size, last_moment in [(cases.propagation, 10, 20), (cases.manifold, 11_452, 4)]:
+        case = make(size)
+        moments = np.linspace(0.05, last_moment, 10)
+        print_row(make.__name__, max(wait_after(case, t) for t in moments))
 
 
 if __name__ == "__main__":

@@ -51,10 +51,11 @@ cdef class Solver:
     cdef intp n, n_parts
 
     def __init__(self, W, diagonal, hierarchy):
-        # A spare link at the end gives a graph without any an address.
-        self.weights, self.ends = np.append(W.data, 0), np.append(W.indices, 0).astype(np.int32)
+        self.weights, self.ends = W.data, W.indices.astype(np.int32, copy=False)
         self.starts, self.diagonal = W.indptr.astype(np.int64), diagonal
-        self.A = System(&self.weights[0], &self.diagonal[0], &self.ends[0], &self.starts[0])
+        self.A = System(NULL, &self.diagonal[0], NULL, &self.starts[0])
+        if W.nnz:
+            self.A.weights, self.A.ends = &self.weights[0], &self.ends[0]
         self.n, self.parent, self.inverse = len(diagonal), hierarchy.parent, hierarchy.inverse
         parents = hierarchy.parent[: self.n]  # sorted: no two parts share one
         self.cuts = np.append(np.unique(np.searchsorted(parents, parents[::PART])), self.n)
@@ -66,7 +67,8 @@ cdef class Solver:
         r is left as the residual.
         """
         cdef int line = self._line(r)
-        cdef double[:, ::1] x = np.zeros_like(r), p = np.zeros_like(r), q = np.zeros_like(r)
+        cdef double[:, ::1] x = np.zeros((self.n, line)), p = np.zeros((self.n, line))
+        cdef double[:, ::1] q = np.zeros((self.n, line))
         cdef double[:, ::1] above = np.empty((self.parent.shape[0] - self.n + 1, line))
         cdef double[:, ::1] sums = np.empty((self.n_parts + 1, 2 * MAX_LINE))
         cdef double[::1] step = np.zeros(line), keep = np.zeros(line), nothing = np.zeros(line)

@@ -1,6 +1,6 @@
 """Linear systems in A = diag(W 1 + leak) - W: a graph's Laplacian, with some flow to ground."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,7 +23,10 @@ class Solved:
 
 
 class Laplacian:
-    """Every table that goes in or out has a row for each node, in the sequence `order`."""
+    """Every table that goes in or out has a row for each node, in the sequence `order`.
+
+    A `start` is overwritten.
+    """
 
     def __init__(self, W: Matrix, leak: Floats) -> None:
         hierarchy = Hierarchy.of(W, leak)
@@ -36,11 +39,12 @@ class Laplacian:
 
     def solve(self, b: Floats, tol: float, max_iter: int) -> Solved:
         """To about tol in A's own norm. In a component with no leak, b must sum to 0."""
-        size = np.abs(b).max() or 1.0
-        x, counts, verdicts = zip(
-            *(self._solver.solve(panel / size, tol, max_iter) for panel in _panels(b)), strict=True
-        )
-        return Solved(size * np.hstack(x), max(counts), all(verdicts))
+        size = max(b.max(), -b.min()) or 1.0
+        results = (self._solver.solve(r, tol, max_iter) for r in _panels(b / size))
+        panels, counts, verdicts = zip(*results, strict=True)
+        x = _joined(panels)
+        x *= size
+        return Solved(x, max(counts), all(verdicts))
 
     def solve_in_every_row(self, b: Floats, tol: float, max_iter: int) -> Solved:
         """For b ≥ 0. Far from the sources x is tiny, and a small residual says nothing of it there.
@@ -51,10 +55,12 @@ class Laplacian:
         x, residual, n_iter = np.zeros_like(b), b, 0
         for _ in range(MAX_REFINEMENTS):
             step = self.solve(residual, tol, max_iter)
-            x, n_iter = np.maximum(x + step.x, 0), max(n_iter, step.n_iter)
-            residual = b + self.W @ x - self.diagonal[:, None] * x
+            x, n_iter = np.maximum(np.add(x, step.x, out=x), 0, out=x), max(n_iter, step.n_iter)
+            residual = self.W @ x
+            residual += b
+            residual -= np.multiply(self.diagonal[:, None], x, out=step.x)
             allowed = self.diagonal * np.maximum(x.sum(axis=1), FAINTEST)
-            settled = np.abs(residual).sum(axis=1) <= max(tol, 1e-13) * allowed
+            settled = np.abs(residual, out=step.x).sum(axis=1) <= max(tol, 1e-13) * allowed
             if settled.all() or not step.converged:
                 break
             residual[settled] = 0
@@ -69,14 +75,18 @@ class Laplacian:
             *(self._solver.iterate(x, sources, own, tol, max_steps) for x, own in panels),
             strict=True,
         )
-        return Solved(np.maximum(np.hstack(x), 0), max(counts), True)
+        return Solved(np.maximum(_joined(x), 0), max(counts), True)
 
     def diffuse(self, start: Floats, rates: Floats, n_steps: int) -> Floats:
         """n_steps of x ← x - rates · A x."""
-        return np.hstack([self._solver.diffuse(x, rates, n_steps) for x in _panels(start)])
+        return _joined([self._solver.diffuse(x, rates, n_steps) for x in _panels(start)])
 
 
 def _panels(table: Floats) -> Iterator[Floats]:
-    """Copies of the columns, as many at a time as the solver takes."""
+    """The columns, as many at a time as the solver takes. Fresh memory is slow: one is no copy."""
     n_panels = -(-table.shape[1] // MAX_COLUMNS)
-    return (panel.copy() for panel in np.array_split(table, n_panels, axis=1))
+    return map(np.ascontiguousarray, np.array_split(table, n_panels, axis=1))
+
+
+def _joined(panels: Sequence[Floats]) -> Floats:
+    return panels[0] if len(panels) == 1 else np.hstack(panels)

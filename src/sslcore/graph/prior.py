@@ -48,17 +48,17 @@ class Prior:
         half = np.sqrt(pull * self.shares * (1 - self.shares) + pull**2 / 4) / (1 + pull)
         return np.floor(n_rows * (centre - half) + 1e-9), np.ceil(n_rows * (centre + half) - 1e-9)
 
-    def offsets(self, logits: Floats) -> Floats:
-        """The least to add to each class's logits so that the rows it wins are within bounds.
+    def offsets(self, logits: Floats, rows: Mask | slice = slice(None)) -> Floats:
+        """The least to add to each class's logits so that its count in `rows` is within bounds.
 
         This is coordinate ascent on the prices of a transportation problem. A row that cannot be
         of a class has the logit -inf there, and stays out of it.
         """
-        n, k = logits.shape
+        k = len(self.shares)
         offsets, most = np.zeros(k), math.inf if self.n_labels == math.inf else MAX_SHIFT
-        if n == 0 or self.doubt == 1:
+        if self.doubt == 1 or len(logits := logits[rows]) == 0:
             return offsets
-        low, high = self.bounds(n)
+        low, high = self.bounds(len(logits))
         for _ in range(MAX_SWEEPS):
             shifted, before = logits + offsets, offsets.copy()
             counts = np.bincount(shifted.argmax(axis=1), minlength=k)
@@ -88,10 +88,10 @@ def _price(deficits: Floats, count: int, otherwise: float) -> float:
 def with_masses(F: Floats, pool: Mask, masses: Floats, most: float = math.inf) -> Floats:
     """Class mass normalisation: the logits of F's rows, with each class scaled to its mass.
 
-    No class is scaled by more than `most`, either way.
+    No class is scaled by more than `most`, either way. F is overwritten.
     """
     totals = F @ np.ones(F.shape[1])
-    shares = np.maximum(F, 0)
+    shares = np.maximum(F, 0, out=F)
     shares /= np.where(totals > 0, totals, 1)[:, None]
     shares *= np.clip(mass_factors(shares, pool, masses), 1 / most, most)
     with np.errstate(divide="ignore"):

@@ -47,9 +47,9 @@ class Task:
         order = system.order
         return replace(self, W=system.W, codes=self.codes[order], components=self.components[order])
 
-    def one_hot(self, codes: Indices) -> Floats:
+    def one_hot(self, codes: Indices, out: Floats | None = None) -> Floats:
         k = len(self.prior.shares)
-        return np.eye(k + 1, k)[codes]
+        return np.eye(k + 1, k).take(codes, axis=0, out=out, mode="wrap")
 
 
 @dataclass(frozen=True)
@@ -193,10 +193,10 @@ def _shorten_boundaries(
     rates = pool * MBO_RATE / system.degrees  # labeled rows keep their value
     for done in range(MBO_ROUNDS):
         progress(done / MBO_ROUNDS)
-        best = (logits + task.prior.offsets(logits[pool])).argmax(axis=1)
-        labels = np.where(pool, best, task.codes)
+        logits += task.prior.offsets(logits, pool)
+        labels = np.where(pool, logits.argmax(axis=1), task.codes)
         if done and np.mean(labels != last) <= MBO_SETTLED:
             break
-        heat, last = system.diffuse(task.one_hot(labels), rates, MBO_STEPS), labels
+        heat, last = system.diffuse(task.one_hot(labels, out=logits), rates, MBO_STEPS), labels
         logits = with_masses(heat, pool, task.prior.masses, MBO_PUSH)
     return logits

@@ -1,5 +1,6 @@
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
@@ -26,3 +27,5 @@ class DenseRows(Rows):
         self, X: NDArray[Any], origin: Floats, scale: float, may_narrow: bool = False
     ) -> None: ...
     def square_norms(self) -> Floats: ...
+
+def symmetric_product(K: NDArray[np.float32], a: Floats) -> Floats: ...

@@ -35,6 +35,7 @@ cdef extern from "sslcore/linear/products.h" nogil:
     void scatter32(Csr, intp, float*, intp, intp, const double*, intp)
     void scatter64(Csr, intp, double*, intp, intp, const double*, intp)
     void load(double*, const char*, bint, intp, const double*, double, bint, intp)
+    void triangle_product(double*, const float*, intp, const double*, intp, intp)
 
 
 cdef enum:
@@ -281,6 +282,20 @@ cdef class DenseRows(Rows):
                 &self.origin[column], self.scale, self.rounded, width,
             )
         return width
+
+
+def symmetric_product(const float[:, :] K, const double[::1] a):
+    """K a, from the lower triangle of a K whose rows are contiguous: half the memory to read."""
+    cdef intp n = a.shape[0], n_parts = 1 + 15 * (n * n > 64 * MIN_PART), part
+    if (K.shape[0], K.shape[1], K.strides[1]) != (n, n, sizeof(float)):
+        raise ValueError(f"Expected a row-major matrix of {n} rows and columns.")
+    cdef intp[::1] cuts = np.round(n * np.linspace(0, 1, n_parts + 1) ** 0.5).astype(np.intp)
+    cdef double[:, ::1] sums = np.zeros((n_parts, n))
+    for part in prange(n_parts, nogil=True, schedule="dynamic", use_threads_if=n_parts > 1):
+        triangle_product(
+            &sums[part, 0], &K[0, 0], K.strides[0] // 4, &a[0], cuts[part], cuts[part + 1]
+        )
+    return sums.base.sum(axis=0)
 
 
 cdef void _turn_in(

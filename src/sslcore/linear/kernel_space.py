@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sslcore._base.types import Floats, Indices
-from sslcore.linear._products import DenseRows
+from sslcore.linear._products import DenseRows, symmetric_product
 from sslcore.optim._passes import row_dots
 
 
@@ -18,7 +18,7 @@ class KernelSpace:
 
     def __init__(self, K: NDArray[np.float32], members: Indices, resolution: float) -> None:
         self.n, self.size, self.diagonal = len(K), 2 * len(K), K.diagonal()
-        self.matrix = DenseRows(K, np.zeros(self.n), 1)
+        self.K, self.rows = K, DenseRows(K, np.zeros(self.n), 1)
         self.shares = np.zeros(self.n)
         self.shares[members] = 1 / len(members)
         # Rounding moves K's eigenvalues by about this, which would leave some of them negative.
@@ -31,7 +31,7 @@ class KernelSpace:
 
     def combine(self, coef: Floats) -> Floats:
         a = self.varies * (coef - np.outer(coef.sum(axis=1), self.shares))
-        outputs = self.matrix.products(a) + self.ridge * a
+        outputs = self._products(a) + self.ridge * a
         return np.hstack([a, outputs - (outputs @ self.shares)[:, None]])
 
     def inner(self, u: Floats, v: Floats) -> Floats:
@@ -49,10 +49,14 @@ class KernelSpace:
     def expansion(self, w: Floats, b: Floats) -> tuple[Floats, Floats, Floats]:
         """The a and bias that give w·z + b as K a + bias, and those outputs."""
         a = w[:, : self.n].copy()
-        outputs = self.matrix.products(a)
+        outputs = self._products(a)
         bias = b - outputs @ self.shares
         return a, bias, outputs + bias[:, None]
 
+    def _products(self, a: Floats) -> Floats:
+        """a K. One machine waits on memory; several share a pass, and BLAS does the arithmetic."""
+        return symmetric_product(self.K, a[0])[None] if len(a) == 1 else self.rows.products(a)
+
     def _centred_diagonal(self) -> Floats:
-        (overlaps,) = self.matrix.products(self.shares[None])
+        (overlaps,) = self._products(self.shares[None])
         return self.diagonal - 2 * overlaps + overlaps @ self.shares

@@ -165,3 +165,36 @@ VECTORISED void load(double *restrict out, const char *x, int wide, ptrdiff_t st
         for (ptrdiff_t j = 0; j < n; j++)
             out[j] = (float)out[j];
 }
+
+/* Rows first to end of a symmetric matrix's lower triangle, times a: each value counts for its row
+ * and for its column. Two rows share a trip through a and out. */
+VECTORISED void triangle_product(double *restrict out, const float *K, ptrdiff_t stride,
+                                 const double *a, ptrdiff_t first, ptrdiff_t end)
+{
+    enum { WIDTH = 8 };
+    for (ptrdiff_t i = first; i < end; i += 2) {
+        const ptrdiff_t next = i + 1 < end ? i + 1 : i;
+        const float *upper = K + i * stride, *lower = K + next * stride;
+        const double a_upper = a[i], a_lower = next > i ? a[next] : 0;
+        double upper_sums[WIDTH] = {0}, lower_sums[WIDTH] = {0};
+        ptrdiff_t j = 0;
+        for (; j + WIDTH <= i; j += WIDTH)
+#pragma GCC unroll 1
+            for (int lane = 0; lane < WIDTH; lane++) {
+                upper_sums[lane] += upper[j + lane] * a[j + lane];
+                lower_sums[lane] += lower[j + lane] * a[j + lane];
+                out[j + lane] += upper[j + lane] * a_upper + lower[j + lane] * a_lower;
+            }
+        for (; j < i; j++) {
+            upper_sums[0] += upper[j] * a[j];
+            lower_sums[0] += lower[j] * a[j];
+            out[j] += upper[j] * a_upper + lower[j] * a_lower;
+        }
+        upper_sums[0] += upper[i] * a_upper + lower[i] * a_lower;
+        lower_sums[0] += lower[i] * a_upper + lower[next] * a_lower;
+        for (int lane = 0; lane < WIDTH; lane++) {
+            out[i] += upper_sums[lane];
+            out[next] += next > i ? lower_sums[lane] : 0;
+        }
+    }
+}

@@ -37,30 +37,51 @@ cdef extern from *:
 cdef enum:
     LEAF = 128  # points, at most
     SAMPLE = 32  # points that choose a plane
-    AHEAD = 8
+    CACHED = 4096  # points whose leading columns fit the CPU's cache
+    AHEAD = 24
+
+
+cdef struct Growth:
+    const float* sketch
+    intp n, width
+    uint64_t seed
+    float* planes
+    int32_t* order
+    int32_t* spare
+    float* heights
 
 
 def grow(const float[:, ::1] sketch, uint64_t seed):
     """A tree's planes, and the points in the order of its leaves."""
     cdef intp n = sketch.shape[0], depth = ((<object> n - 1) // LEAF).bit_length(), level, part
-    cdef intp first, end, node
+    cdef intp top = min(((<object> n - 1) // CACHED).bit_length(), depth)
     cdef float[:, ::1] planes = np.zeros((1 << depth, LEADING + 1), dtype=np.float32)
     cdef int32_t[::1] order = np.arange(n, dtype=np.int32), spare = np.empty(n, dtype=np.int32)
-    cdef float[:, ::1] heights = np.empty((2, n), dtype=np.float32)
+    cdef float[::1] heights = np.empty(2 * n, dtype=np.float32)
+    cdef Growth tree = Growth(
+        &sketch[0, 0], n, sketch.shape[1], seed, &planes[0, 0], &order[0], &spare[0], &heights[0],
+    )
     cdef double due = 0
     with nogil:
-        for level in range(depth):
+        # Level by level at the top, then each subtree at one go, while its points are in the cache.
+        for level in range(top + 1):
             check_interrupt(&due)
             for part in prange(<intp> 1 << level, schedule="static"):
-                first, end = part * n >> level, (part + 1) * n >> level
-                node = (<intp> 1 << level) + part
-                _aim(&planes[node, 0], sketch, &order[first], end - first, stir(seed + node))
-                _split(
-                    &planes[node, 0], sketch, &order[first], end - first,
-                    ((2 * part + 1) * n >> level + 1) - first,
-                    &heights[0, first], &heights[1, first], &spare[first],
-                )
+                _branch(&tree, level, part, depth if level == top else level + 1)
     return planes.base, order.base
+
+
+cdef void _branch(Growth* tree, intp level, intp part, intp stop) noexcept nogil:
+    """Split a node, and its descendants above the level `stop`."""
+    if level == stop:
+        return
+    cdef intp first = part * tree.n >> level, size = ((part + 1) * tree.n >> level) - first
+    cdef intp node = (<intp> 1 << level) + part
+    cdef float* plane = tree.planes + node * (LEADING + 1)
+    _aim(plane, tree, tree.order + first, size, stir(tree.seed + node))
+    _split(plane, tree, first, size, ((2 * part + 1) * tree.n >> level + 1) - first)
+    _branch(tree, level + 1, 2 * part, stop)
+    _branch(tree, level + 1, 2 * part + 1, stop)
 
 
 def join_leaves(
@@ -99,7 +120,7 @@ def visit_leaves(
 
 
 cdef void _aim(
-    float* normal, const float[:, ::1] sketch, const int32_t* members, intp size, uint64_t seed
+    float* normal, const Growth* tree, const int32_t* members, intp size, uint64_t seed
 ) noexcept nogil:
     """From the line through two random members, one step of 2-means on a sample."""
     cdef const float* sample[SAMPLE]
@@ -107,7 +128,7 @@ cdef void _aim(
     cdef float mean = 0, share = 0, side
     cdef intp s, j
     for s in range(SAMPLE):
-        sample[s] = &sketch[members[stir(seed + s) % size], 0]
+        sample[s] = tree.sketch + members[stir(seed + s) % size] * tree.width
     for j in range(LEADING):
         normal[j] = sample[0][j] - sample[1][j]
     for s in range(SAMPLE):
@@ -122,17 +143,18 @@ cdef void _aim(
             normal[j] += side * (sample[s][j] - sample[0][j])
 
 
-cdef void _split(
-    float* plane, const float[:, ::1] sketch, int32_t* members, intp size, intp n_low,
-    float* heights, float* ranked, int32_t* high,
-) noexcept nogil:
+cdef void _split(float* plane, Growth* tree, intp first, intp size, intp n_low) noexcept nogil:
     """Set the threshold that n_low members are under, and move those first. Order is kept."""
+    cdef int32_t* members = tree.order + first
+    cdef int32_t* high = tree.spare + first
+    cdef float* heights = tree.heights + 2 * first
+    cdef float* ranked = heights + size
     cdef intp i, ties = n_low, n_high = 0
     cdef bint is_high
     for i in range(size):
         if i + AHEAD < size:
-            prefetch_bytes(&sketch[members[i + AHEAD], 0], LEADING * sizeof(float))
-        ranked[i] = heights[i] = height_over(plane, &sketch[members[i], 0])
+            prefetch_bytes(tree.sketch + members[i + AHEAD] * tree.width, LEADING * sizeof(float))
+        ranked[i] = heights[i] = height_over(plane, tree.sketch + members[i] * tree.width)
     cdef float threshold = _select(ranked, size, n_low - 1)
     for i in range(size):
         ties -= heights[i] < threshold
@@ -175,7 +197,7 @@ cdef void _join(
     cdef float norms[LEAF]
     cdef float distances[LEAF]
     for i in range(size):
-        prefetch_bytes(&sketch[members[min(i + AHEAD, size - 1)], 0], width * sizeof(float))
+        prefetch_bytes(&sketch[members[min(i + AHEAD // 3, size - 1)], 0], width * sizeof(float))
         prefetch_bytes(keys + members[i] * k, k * sizeof(int64_t))
         z = &sketch[members[i], 0]
         for j in range(width):

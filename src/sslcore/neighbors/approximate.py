@@ -19,7 +19,7 @@ from sslcore.neighbors.exact import nearest_by_sketch
 from sslcore.neighbors.grouping import levels_of, orders_of, places_in
 from sslcore.neighbors.lists import Keys, Neighbors, empty_lists
 from sslcore.neighbors.points import Metric, Points
-from sslcore.neighbors.sketch import Projection, Sketch, reordered
+from sslcore.neighbors.sketch import STEP, Projection, Sketch, reordered
 
 N_TREES, N_KEPT_TREES = 8, 3
 MIN_LIST, SPARE = 13, 3  # places beyond those asked for, which the walk goes through too
@@ -111,7 +111,9 @@ def _propose(
     planes, rough = _forest.grow(sketch, seeds[0])
     sketch, keys = reordered(sketch, rough), empty_lists(n, length)
     trees = [Tree(planes, np.arange(n, dtype=np.int32))]
-    trees += [Tree(*_forest.grow(sketch, seed)) for seed in seeds[1:]]
+    leading = reordered(sketch[:, :STEP], trees[0].order)  # all that the planes look at
+    trees += [Tree(*_forest.grow(leading, seed)) for seed in seeds[1:]]
+    del leading
     for tree in trees:
         _forest.join_leaves(sketch, tree.order, len(tree.planes), keys)
 

@@ -29,7 +29,7 @@ def test_solving_and_diffusing_any_number_of_columns(system, n_columns):
     assert_allclose(solved.x, np.linalg.solve(A, b), atol=1e-6)
     rates = np.linspace(0, 1, len(A)) / A.diagonal()
     step = np.eye(len(A)) - rates[:, None] * A
-    assert_allclose(system.diffuse(b, rates, 3), step @ step @ step @ b, atol=1e-12)
+    assert_allclose(system.diffuse(b.copy(), rates, 3), step @ step @ step @ b, atol=1e-12)
 
 
 def test_running_out_of_iterations_is_reported(system):
@@ -65,7 +65,7 @@ def test_the_iteration_does_not_stop_before_it_has_reached_every_row():
     n = 200
     system = Laplacian(chain(n)[2], np.full(n, 2.0))
     b = np.eye(n, 1)[system.order]
-    solved = system.iterate(b, b, 1e-6, 10_000)
+    solved = system.iterate(b.copy(), b, 1e-6, 10_000)
     assert n <= solved.n_iter < 10_000
     assert_allclose(solved.x, system.solve_in_every_row(b, 1e-9, 100).x, rtol=1e-4)
-    assert np.count_nonzero(system.iterate(b, b, 1e-6, 20).x) == 21
+    assert np.count_nonzero(system.iterate(b.copy(), b, 1e-6, 20).x) == 21

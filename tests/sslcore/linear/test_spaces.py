@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from threadpoolctl import threadpool_limits
 
 from sslcore.kernels.moments import moments_of
+from sslcore.linear._products import symmetric_product
 from sslcore.linear.features import feature_space
 from sslcore.linear.kernel_space import KernelSpace
 from tests.problems import space_of
@@ -92,3 +93,10 @@ def test_a_kernels_space_is_that_of_its_factor():
     coef, bias, outputs = space.expansion(u, np.ones(3))
     assert_allclose(coef @ X @ X.T + bias[:, None], a @ Z @ Z.T + 1, atol=1e-4)
     assert_allclose(outputs, a @ Z @ Z.T + 1, atol=1e-4)
+
+
+@pytest.mark.parametrize("n", [2, 9, 16, 1100, 1101])
+def test_the_symmetric_product_reads_the_lower_triangle_alone(n):
+    rng = np.random.default_rng(0)
+    K, a = rng.normal(size=(n, n + 1)).astype(np.float32)[:, :n], rng.normal(size=n)
+    assert_allclose(symmetric_product(K, a), (np.tril(K) + np.tril(K, -1).T) @ a, atol=1e-11)
