@@ -109,15 +109,19 @@ class KernelMachine(KernelParameters):
             return precomputed_gram(features)
         return self._kernel().gram(features)
 
-    def _keep_expansion(self, X: Matrix, features: Matrix, fit: Solution) -> None:
+    def _keep_expansion(self, X: Matrix, features: Matrix, fit: Solution) -> Floats:
+        """Set the model's attributes, and return its scores on the training rows."""
         self.support_ = np.flatnonzero(fit.w.any(axis=0))
         self.dual_coef_, self.intercept_ = fit.w.take(self.support_, axis=1), fit.bias
         if self.kernel != "precomputed":
             self.support_vectors_ = X[self.support_]
-        if self._has_features:
-            self.coef_ = contrast(fit.w, features)
-            # The solver may have seen the features centred, which moves the bias.
-            self.intercept_ = (fit.outputs.T - times(features, self.coef_.T)).mean(axis=0)
+        if not self._has_features:
+            return fit.outputs.T
+        self.coef_ = contrast(fit.w, features)
+        products = times(features, self.coef_.T)
+        # The solver may have seen the features centred, which moves the bias.
+        self.intercept_ = (fit.outputs.T - products).mean(axis=0)
+        return products + self.intercept_
 
     def _scores(self, X: Matrix) -> Floats:
         if self.kernel == "linear":

@@ -36,7 +36,7 @@ class Settings:
 
 @dataclass(frozen=True)
 class Task:
-    """A graph in which every component has a label and a link. `codes` are -1 in the pool."""
+    """A graph in which every component has a label and a pool row. `codes` are -1 in the pool."""
 
     W: Matrix
     codes: Indices
@@ -140,8 +140,8 @@ def propagate(
     pool, k = codes < 0, len(prior.shares)
     votes = np.eye(k + 1, k)[codes]
     n_components, components = connected_components(W, connection="strong")
-    has = [np.bincount(components[rows], minlength=n_components) > 0 for rows in (pool, ~pool)]
-    live = np.flatnonzero((has[0] & has[1])[components])
+    asks, knows = (np.bincount(components[r], minlength=n_components) > 0 for r in (pool, ~pool))
+    live = np.flatnonzero((asks & knows)[components])
     if len(live) == 0:
         return Propagated(votes, 1, Status.CONVERGED)
 

@@ -59,5 +59,5 @@ class Roughness:
         and the cost must be that much higher to tell them apart.
         """
         stretch = max(self.depth / DEEP, 1) ** 2
-        typical = trace / max(np.count_nonzero(self.L.diagonal()), 1)
+        typical = trace / max(int(np.count_nonzero(self.L.diagonal())), 1)
         return float(f"{stretch * SMOOTHING / max(typical, MIN_ROUGHNESS):.3g}")

@@ -27,8 +27,8 @@ FEW = 1000  # distinct rows, for which the search is always exact
 class Index:
     """Equal rows count once, or a row with k copies would have no other neighbour.
 
-    `original` is the first row equal to each row. Only such rows are ever listed, and a row with
-    no direction is not.
+    `original` is the first row equal to each row. Only such rows are ever listed. A row with no
+    direction equals no other, and is never listed.
     """
 
     metric: Metric
@@ -44,8 +44,8 @@ class Index:
         points = metric.points(X)
         hashes = fingerprints(points, is_cosine)
         _, firsts, groups = np.unique(hashes, return_index=True, return_inverse=True)
-        original = firsts[groups]
-        points = points[(original == np.arange(len(points))) & (points.factors > 0)]
+        original = np.where(points.factors > 0, firsts[groups], points.rows)
+        points = points[(original == points.rows) & (points.factors > 0)]
         return cls(metric, points, original, zlib.crc32(hashes.data))
 
     def was_built_on(self, X: Matrix) -> bool:

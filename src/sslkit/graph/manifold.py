@@ -105,7 +105,7 @@ class BaseLaplacian(KernelMachine, ManifoldParameters, BaseSemiSupervised):
         self._check_room(n)
         W = self._affinity(X, within(progress, 0, 0.1)) if uses_graph else sp.csr_array((n, n))
         counted = labels.counted(Index.of(X).original)
-        if not counted.all():
+        if not counted.all():  # the other copies lose their one link
             W = sp.csr_array(W * counted * counted[:, None])
             W.eliminate_zeros()
         self._fit_kernel_to(X, X, W)
@@ -128,10 +128,9 @@ class BaseLaplacian(KernelMachine, ManifoldParameters, BaseSemiSupervised):
         del gram  # its copy of X makes room for the support vectors
         self.C_graph_, found = float(fit.C_graph), fit.solution
         self.laplacian_power_, self.unreached_ = roughness.power, fit.unreached
-        self._keep_expansion(X, features, found)
-        return Outcome(
-            found.outputs.T, found.n_iter, found.status, found.objective, int(fit.unreached.sum())
-        )
+        scores = self._keep_expansion(X, features, found)
+        n_unreached = int(fit.unreached.sum())
+        return Outcome(scores, found.n_iter, found.status, found.objective, n_unreached)
 
     def _check_room(self, n: int) -> None:
         whole, cure = 4.0 * n * (n + 1), "use GraphPropagation or AnchorGraphClassifier."

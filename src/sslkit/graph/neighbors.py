@@ -40,7 +40,7 @@ class NeighborGraph(Part):
         Under "cosine", rows at a right angle or more are never neighbours, nor are rows of zeros.
     algorithm : {"auto", "exact", "approximate"}, default="auto"
         "exact" takes quadratic time; "approximate" near-linear time, and may miss some neighbours.
-        "auto" is exact while that takes about a second; every choice is for 1,000 distinct rows.
+        "auto" is exact where that is quick, or quicker. Up to 1,000 distinct rows, all are exact.
     random_state : int, RandomState or None, default=None
         For the approximate search.
 

@@ -150,9 +150,9 @@ class TSVM(KernelMachine, BaseS3VM):
             gram, problem, optimiser, self._settings(), cache_bytes, progress
         )
         del gram  # its copy of X makes room for the support vectors
-        self._keep_expansion(X, features, fit)
+        scores = self._keep_expansion(X, features, fit)
         self._report_gap(fit, optimiser)
-        return Outcome(fit.outputs.T, fit.n_iter, fit.status, fit.objective, n_unreached)
+        return Outcome(scores, fit.n_iter, fit.status, fit.objective, n_unreached)
 
     def _square_norm(self, scores: Floats) -> float:
         if self._has_features:

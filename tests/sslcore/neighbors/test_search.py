@@ -75,7 +75,7 @@ def test_equal_rows_count_once_and_parallel_ones_under_the_cosine(form):
     assert built.original.tolist() == [0, 0, 2, 3, 4, 2, 6]
     assert found.indices[:3].tolist() == [[2, 4], [2, 4], [0, 6]]
     built, found = Index.of(form(X), is_cosine=True).link(2)
-    assert built.original.tolist() == [0, 0, 2, 0, 4, 2, 6]
+    assert built.original.tolist() == [0, 0, 2, 0, 4, 5, 6]
     assert found.indices[:, 0].tolist() == [4, 4, -1, 4, 0, -1, -1]
     assert np.isinf(found.square_distances[:, 1]).all()
 
