@@ -9,6 +9,7 @@ import scipy.sparse as sp
 
 from sslcore._base.blocks import row_blocks, stored_per_row
 from sslcore._base.types import Floats, Indices, Matrix
+from sslcore.neighbors.grouping import origins_of
 from sslcore.neighbors.lists import Neighbors
 
 SHARPNESS = 4.0
@@ -60,13 +61,12 @@ def undirected(W: Matrix) -> Matrix:
     A link that is lost in the rounding of both its ends' degrees is no link.
     """
     W = sp.csr_array(W, dtype=np.float64, copy=True)
-    W.data[W.indices == _origins(W)] = 0
+    W.data[W.indices == origins_of(W)] = 0
     W.data /= W.max() or 1.0
     W = (W + W.T) / 2
     degrees = W.sum(axis=1)
-    W.data[
-        W.data < FAINTEST + NEGLIGIBLE * np.minimum(degrees[_origins(W)], degrees[W.indices])
-    ] = 0
+    lesser = np.minimum(degrees[origins_of(W)], degrees[W.indices])
+    W.data[W.data < FAINTEST + NEGLIGIBLE * lesser] = 0
     W.eliminate_zeros()
     return W
 
@@ -77,15 +77,11 @@ def typical_link(W: Matrix, X: Matrix) -> float:
         return 0.0
     mass = np.cumsum(W.data)
     some = np.searchsorted(mass, mass[-1] * np.random.default_rng(0).random(N_SAMPLED))
-    starts, ends, squares = _origins(W)[some], W.indices[some], np.empty(N_SAMPLED)
+    starts, ends, squares = origins_of(W)[some], W.indices[some], np.empty(N_SAMPLED)
     for block in row_blocks(N_SAMPLED, 8 * stored_per_row(X)):
         gaps = (X[starts[block]] - X[ends[block]]).astype(np.float64)
         squares[block] = (gaps * gaps).sum(axis=1)
     return float(np.median(squares[squares > 0])) if squares.any() else 0.0
-
-
-def _origins(W: Matrix) -> Indices:
-    return np.repeat(np.arange(W.shape[0]), np.diff(W.indptr))
 
 
 def _weights(neighbors: Neighbors, own_radii: Floats, radii: Floats) -> Floats:

@@ -98,7 +98,7 @@ class Atlas:
 
     def _named(self, keys: Keys, askers: Indices) -> Neighbors:
         """Row i of keys, in this atlas's numbers, is the list of query askers[i]."""
-        neighbors = Neighbors.from_keys(empty_lists(len(keys), keys.shape[1]))
+        neighbors = Neighbors.empty(len(keys), keys.shape[1])
         neighbors.put(askers, Neighbors.from_keys(keys), self.names)
         return neighbors
 

@@ -53,6 +53,11 @@ def places_in(order: Indices) -> NDArray[np.int32]:
     return places
 
 
+def origins_of(W: Matrix) -> Indices:
+    """The node that each stored link starts from."""
+    return np.repeat(np.arange(W.shape[0]), np.diff(W.indptr))
+
+
 def _join(W: Matrix, appeal: Floats) -> tuple[int, Indices]:
     """The groups that form when each node picks its heaviest link."""
     n, counts = W.shape[0], np.diff(W.indptr)
@@ -70,6 +75,6 @@ def _between(W: Matrix, groups: Indices, n_groups: int) -> Matrix:
     n = len(groups)
     members = sp.csc_array((np.ones(n), groups, np.arange(n + 1, dtype=np.int32)), (n_groups, n))
     coarse = members.tocsr() @ sp.csr_array((W.data, groups[W.indices], W.indptr), (n, n_groups))
-    coarse.data[coarse.indices == np.repeat(np.arange(n_groups), np.diff(coarse.indptr))] = 0
+    coarse.data[coarse.indices == origins_of(coarse)] = 0
     coarse.eliminate_zeros()
     return coarse

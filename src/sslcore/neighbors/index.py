@@ -12,7 +12,7 @@ from sslcore._base.types import Indices, Matrix, Progress, no_progress
 from sslcore.neighbors._scan import fingerprints
 from sslcore.neighbors.approximate import Atlas
 from sslcore.neighbors.exact import exact_neighbors
-from sslcore.neighbors.lists import Neighbors, empty_lists
+from sslcore.neighbors.lists import Neighbors
 from sslcore.neighbors.points import Metric, Points
 
 # The exact search costs n² (values a row + PAIR_COST). It is chosen where that is cheap: about a
@@ -71,14 +71,14 @@ class Index:
                 "The distances between neighbours are lost in rounding, beside X's largest values. "
                 "Remove extreme values such as fill codes, or standardise X's columns."
             )
-        neighbors = Neighbors.from_keys(empty_lists(len(self.original), k))
+        neighbors = Neighbors.empty(len(self.original), k)
         neighbors.put(points.rows, found, points.rows)
         return replace(self, atlas=atlas), neighbors[self.original]
 
     def query(self, X: Matrix, k: int) -> Neighbors:
         """The neighbours of new rows. A row's list does not depend on its batch."""
         n, k = X.shape[0], max(min(k, len(self.points)), 1)
-        neighbors = Neighbors.from_keys(empty_lists(n, k))
+        neighbors = Neighbors.empty(n, k)
         per_row = X.nnz / n if sp.issparse(X) and self.metric.is_sparse else X.shape[1]
         for block in row_blocks(n, (per_row + 32 * k) / 4):
             queries = self.metric.points(X[block])

@@ -27,6 +27,10 @@ class Neighbors:
     square_distances: NDArray[np.float32]
 
     @classmethod
+    def empty(cls, n: int, k: int) -> Self:
+        return cls(np.full((n, k), -1, dtype=np.int32), np.full((n, k), np.inf, dtype=np.float32))
+
+    @classmethod
     def from_keys(cls, keys: Keys) -> Self:
         indices, distances = keys.astype(np.int32), (keys >> 32).astype(np.int32).view(np.float32)
         distances[indices < 0] = np.inf
