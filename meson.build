@@ -26,15 +26,16 @@ packages = {
   'sslcore': {
     '_base': ['_openmp'],
     'kernels': ['_cache', '_dense', '_matrix', '_rows', '_sparse'],
-    'neighbors': ['_forest', '_scan', '_walk'],
+    'neighbors': ['_forest', '_lloyd', '_scan', '_walk'],
     'optim': ['_assignment', '_passes'],
     'linear': ['_descent', '_newton', '_products'],
     'svm': ['_smo'],
     'graph': ['_laplacian'],
     'manifold': [],
+    'embedding': ['_bagged', '_paths'],
     's3vm': [],
   },
-  'sslkit': {'svm': [], 'graph': []},
+  'sslkit': {'svm': [], 'graph': [], 'cluster': []},
 }
 foreach package, subpackages : packages
   bytecode = ['__pycache__']

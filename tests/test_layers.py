@@ -15,7 +15,7 @@ LINES = [
     ("sslcore", "s3vm manifold embedding mixture"),
     ("sslkit", "labels validation base parts kernels"),
     ("sslkit", "svm graph cluster meta mixture"),
-    ("sslkit", "model_selection auto persistence"),
+    ("sslkit", "metrics model_selection auto persistence"),
     ("sslkit", "__init__"),
     ("sslkit", "distributed cli"),
 ]

@@ -2,6 +2,13 @@
 
 from importlib.metadata import version
 
+from sslkit.cluster import (
+    BaggedKMeansKernel,
+    ClusterKernelSVC,
+    LowDensitySeparation,
+    RandomWalkKernel,
+    SpectralKernel,
+)
 from sslkit.graph import (
     AnchorGraphClassifier,
     GraphKernel,
@@ -10,17 +17,25 @@ from sslkit.graph import (
     LapSVM,
     NeighborGraph,
 )
+from sslkit.metrics import roc50_score, roc50_scorer
 from sslkit.svm import TSVM, LinearTSVM, s3vm_objective
 
 __all__ = [
     "TSVM",
     "AnchorGraphClassifier",
+    "BaggedKMeansKernel",
+    "ClusterKernelSVC",
     "GraphKernel",
     "GraphPropagation",
     "LapRLS",
     "LapSVM",
     "LinearTSVM",
+    "LowDensitySeparation",
     "NeighborGraph",
+    "RandomWalkKernel",
+    "SpectralKernel",
+    "roc50_score",
+    "roc50_scorer",
     "s3vm_objective",
 ]
 __version__ = version("sslkit")

@@ -6,11 +6,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from sslcore._base.blocks import contrast, row_blocks, times
-from sslcore._base.types import Floats, Matrix
+from sslcore._base.types import Floats, Matrix, Progress, no_progress
 from sslcore.kernels.functions import (
     Custom,
     Gram,
@@ -26,6 +26,7 @@ from sslkit.parts import Part
 from sslkit.validation import check_choice, check_count, check_number, check_rows
 
 FUNCTIONS = ("rbf", "linear", "poly")
+LINEAR = Polynomial(1.0, 1, 0.0)
 FEATURES_A_ROW = 2048  # about what a kernel object makes of a row
 
 
@@ -37,7 +38,15 @@ class KernelParameters(BaseEstimator):
     degree: int
     coef0: float
     random_state: Any
-    _gamma_rules: ClassVar[tuple[str, ...]] = ("scale", "auto")
+    _gamma_rules: ClassVar[tuple[str, ...]] = ("scale", "spread", "auto")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        is_learned = isinstance(self.kernel, LearnedKernel)
+        tags.input_tags.pairwise = (
+            get_tags(self.kernel).input_tags.pairwise if is_learned else self._is_precomputed
+        )
+        return tags
 
     def _check_kernel(self, names: Collection[str] = FUNCTIONS) -> None:
         if not callable(self.kernel):
@@ -46,36 +55,62 @@ class KernelParameters(BaseEstimator):
         check_count("degree", self.degree, most=100)
         check_number("coef0", self.coef0, "[0, inf)")
 
-    def _fit_kernel(self, X: Matrix) -> None:
-        if isinstance(self.kernel, FeatureKernel):
-            self.kernel_ = self.kernel._for(self, X)
+    @property
+    def _is_precomputed(self) -> bool:
+        return isinstance(self.kernel, str) and self.kernel == "precomputed"
+
+    @property
+    def _takes_texts(self) -> bool:
+        """Whether nothing but a function of the user's reads the rows."""
+        return getattr(self.kernel, "_takes_texts", callable(self.kernel))
+
+    def _fit_kernel(self, X: Matrix, progress: Progress = no_progress, n_classes: int = 2) -> None:
+        if isinstance(self.kernel, Part):
+            self.kernel_ = self.kernel._for(self, X, progress, n_classes)
         elif self.kernel in ("rbf", "poly") and not isinstance(self.gamma, str):
             self.gamma_ = float(self.gamma)
         elif self.kernel in ("rbf", "poly"):
-            variance = moments_of(X).entry_variance if self.gamma != "auto" else 1.0
+            moments = moments_of(X)
+            by_column = moments.spread / X.shape[1]
+            variance = {"auto": 1.0, "spread": by_column}.get(self.gamma, moments.entry_variance)
             self.gamma_ = 1 / (X.shape[1] * (variance or 1.0))
 
     def _kernel(self) -> Kernel:
         if callable(self.kernel):
             return Custom(getattr(self, "kernel_", self.kernel))
         if self.kernel == "linear":
-            return Polynomial(1.0, 1, 0.0)
+            return LINEAR
         if self.kernel == "poly":
             return Polynomial(self.gamma_, int(self.degree), float(self.coef0))
         return Rbf(self.gamma_)
 
 
-class FeatureKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelParameters, Part):
-    """A kernel that is learned from the rows, and is the inner product of explicit features."""
+class LearnedKernel(KernelParameters, Part):
+    """A kernel that is learned from the rows: a function of what `_features` makes of them."""
 
     @abstractmethod
-    def _features(self, X: Matrix) -> Floats:
+    def _features(self, X: Matrix) -> Any:
         """Of rows that have been checked."""
+
+    @abstractmethod
+    def _of_features(self) -> Kernel: ...
+
+    @abstractmethod
+    def __call__(self, A: Any, B: Any) -> Floats:
+        """The matrix of k(a, b), for the rows a of A and b of B."""
+
+
+class FeatureKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LearnedKernel):
+    """One that is the inner product of its features, which are a dense array."""
+
+    def _of_features(self) -> Kernel:
+        return LINEAR
 
     def transform(self, X: Any) -> Floats:
         """The features of these rows: a dense float64 array."""
         check_is_fitted(self)
-        return self._features(check_rows(self, X, reset=False))
+        features: Floats = self._features(check_rows(self, X, reset=False))
+        return features
 
     def __call__(self, A: Any, B: Any) -> Floats:
         """The matrix of k(a, b), for the rows a of A and b of B."""
@@ -86,11 +121,6 @@ class FeatureKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelPar
 class KernelMachine(KernelParameters):
     """Where the kernel is an inner product of known features, the sum is taken once, as `coef_`."""
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = isinstance(self.kernel, str) and self.kernel == "precomputed"
-        return tags
-
     def _check_kernel(self, names: Collection[str] = (*FUNCTIONS, "precomputed")) -> None:
         super()._check_kernel(names)
 
@@ -100,7 +130,12 @@ class KernelMachine(KernelParameters):
 
     def _features(self, X: Matrix) -> Matrix:
         """The rows as `_gram` and `_keep_expansion` take them."""
-        return self.kernel_._features(X) if isinstance(self.kernel, FeatureKernel) else X
+        return self.kernel_._features(X) if isinstance(self.kernel, LearnedKernel) else X
+
+    def _kernel(self) -> Kernel:
+        """Of features."""
+        is_learned = isinstance(self.kernel, LearnedKernel)
+        return self.kernel_._of_features() if is_learned else super()._kernel()
 
     def _gram(self, features: Matrix) -> Gram:
         if self._has_features:
@@ -116,6 +151,8 @@ class KernelMachine(KernelParameters):
         if self.kernel != "precomputed":
             self.support_vectors_ = X[self.support_]
         if not self._has_features:
+            if self.kernel != "precomputed":
+                self._basis = self.support_vectors_ if features is X else features[self.support_]
             return fit.outputs.T
         self.coef_ = contrast(fit.w, features)
         products = times(features, self.coef_.T)
@@ -137,4 +174,5 @@ class KernelMachine(KernelParameters):
             coef = np.zeros((X.shape[1], len(self.dual_coef_)))
             coef[self.support_] = self.dual_coef_.T
             return times(X, coef) + self.intercept_
-        return self._kernel().expand(self.dual_coef_, self.support_vectors_, X).T + self.intercept_
+        sums = self._kernel().expand(self.dual_coef_, self._basis, self._features(X))
+        return sums.T + self.intercept_

@@ -44,7 +44,12 @@ def check_sparse(X: Any, name: str) -> None:
 
 
 def check_rows(estimator: BaseEstimator, X: Any, *, reset: bool) -> Matrix:
-    """X as the core takes it: finite, float32 or float64, an ndarray or a canonical CSR array."""
+    """X as the core takes it: finite, float32 or float64, an ndarray or a canonical CSR array.
+
+    Where only the user's own kernel function reads the rows, they may be a vector of strings.
+    """
+    if getattr(estimator, "_takes_texts", False) and _is_texts(X):
+        return np.array(list(X), dtype=object)
     check_sparse(X, "X")
     X = validate_data(
         estimator, X, reset=reset, accept_sparse="csr", dtype=[np.float64, np.float32]
@@ -55,6 +60,15 @@ def check_rows(estimator: BaseEstimator, X: Any, *, reset: bool) -> Matrix:
             X = X.copy()
             X.sum_duplicates()
     return X
+
+
+def _is_texts(X: Any) -> bool:
+    is_vector = isinstance(X, list | tuple) or getattr(X, "ndim", None) == 1
+    if not (is_vector and any(isinstance(row, str) for row in X)):
+        return False
+    if not all(isinstance(row, str) for row in X):
+        raise TypeError("X mixes strings with other values, such as missing ones. Drop those rows.")
+    return True
 
 
 def check_weights(W: Matrix, shape: tuple[int, int], name: str) -> None:

@@ -107,3 +107,20 @@ def sharpness(scores: Floats) -> float:
     """What makes logits of scores that have no scale: a median row's then span TYPICAL_LEAD."""
     spans = np.ptp(scores, axis=1)
     return TYPICAL_LEAD / float(np.median(spans[spans > 0])) if spans.any() else 1.0
+
+
+def levelling(f: Floats, prior: Prior) -> tuple[Floats, Floats]:
+    """Each machine's scale and shift: class mass normalisation of (1 + f) / 2, and the bounds.
+
+    A smooth f stays near the mean label, and without this the commonest label would win every row.
+    """
+    if f.size == 0:
+        return np.ones(len(f)), np.zeros(len(f))
+    shares = (1 + (np.vstack([-f, f]) if len(f) == 1 else f).T) / 2
+    factors = mass_factors(np.clip(shares, 0, 1), np.ones(len(shares), dtype=bool), prior.masses)
+    scores = shares * factors
+    unit = sharpness(scores)
+    shifts = factors + 2 * prior.offsets(unit * scores) / unit
+    if len(f) == 1:
+        return np.array([factors.sum() / 2]), np.array([(shifts[1] - shifts[0]) / 2])
+    return factors, shifts - 1

@@ -8,7 +8,7 @@ cdef enum:
 
 cdef class KernelMatrix:
     cdef readonly intp n_rows, n_columns
-    cdef readonly bint wide
+    cdef readonly bint wide, is_threaded
     cdef readonly int n_threads
     cdef const intp[::1] everything
     cdef float[:, ::1] tiles

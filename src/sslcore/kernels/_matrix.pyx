@@ -25,7 +25,7 @@ cdef class KernelMatrix:
 
     def __init__(self, intp n_rows, intp n_columns, bint wide, bint threaded):
         self.n_rows, self.n_columns, self.wide = n_rows, n_columns, wide
-        self.n_threads = max_threads() if threaded else 1
+        self.is_threaded, self.n_threads = threaded, max_threads() if threaded else 1
         self.everything = np.arange(max(n_rows, n_columns), dtype=np.intp)
         self.wide_tiles = np.empty((self.n_threads, TILE * STRIDE))  # untouched unless needed
         self.tiles = np.empty((self.n_threads, TILE * STRIDE), dtype=np.float32)
@@ -126,6 +126,23 @@ cdef class KernelMatrix:
                         rows.size, columns.size,
                     )
         return out.base
+
+    def write(self, double[:, :] out, double factor):
+        """out = factor K."""
+        cdef Span all_rows = Span(&self.everything[0], self.n_rows), rows
+        cdef Span all_columns = Span(&self.everything[0], self.n_columns), columns
+        cdef intp across = n_pieces(self.n_columns, TILE), t, i, j
+        cdef double* tile
+        for t in prange(
+            across * n_pieces(self.n_rows, TILE),
+            nogil=True, schedule="dynamic", num_threads=self.n_threads,
+        ):
+            rows = piece(all_rows, t // across, TILE)
+            columns = piece(all_columns, t % across, TILE)
+            tile = self._widened(self.tile(rows, columns, threadid()), rows, columns, threadid())
+            for i in range(rows.size):
+                for j in range(columns.size):
+                    out[rows.at[0] + i, columns.at[0] + j] = factor * tile[i * STRIDE + j]
 
     def symmetric_product(self, const double[::1] weights):
         """K @ weights for a symmetric K, from the rounded tiles of one triangle."""

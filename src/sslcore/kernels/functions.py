@@ -1,8 +1,10 @@
 """The kernels. Each gives the Gram matrix of training rows, and evaluates an expansion."""
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -18,6 +20,8 @@ from sslcore.kernels.packing import DenseRows, Layout, Rows, pack_basis
 
 FLOAT32_EPS = float(np.finfo(np.float32).eps)
 MAX_NOISE = 0.1  # in a machine's outputs, whose margin is 1
+MAX_ROUNDING = 1e-3  # in a typical entry of a matrix that is factorised
+SUMS_A_ROW = 256  # room that a block leaves for each row's results
 RBF = 0  # the degree that stands for exp(-‖z - z'‖² / 2)
 
 
@@ -39,15 +43,63 @@ class Gram:
         return bool(np.linalg.norm(coef * self.resolution, axis=1).max() > MAX_NOISE)
 
 
-class Kernel(Protocol):
+@dataclass(frozen=True)
+class Slab:
+    """k(basis, X[block]) = unit · matrix."""
+
+    block: slice
+    matrix: KernelMatrix
+    unit: float = 1.0
+
+
+class Kernel(ABC):
+    @abstractmethod
     def gram(self, X: Matrix) -> Gram: ...
+
+    @abstractmethod
+    def slabs(self, basis: Matrix, X: Matrix) -> Iterator[Slab]:
+        """k(basis, X), by blocks of X's rows. No row's values depend on its batch."""
 
     def expand(self, coef: Floats, basis: Matrix, X: Matrix) -> Floats:
         """coef @ k(basis, X)."""
+        out = np.empty((len(coef), X.shape[0]))
+        for slab in self.slabs(basis, X):
+            with blas_for(slab.matrix):
+                out[:, slab.block] = slab.matrix.combine_rows(
+                    np.ascontiguousarray(coef * slab.unit)
+                )
+        return out
+
+    def values(self, basis: Matrix, X: Matrix) -> Floats:
+        """k(basis, X)."""
+        out = np.empty((basis.shape[0], X.shape[0]))
+        for slab in self.slabs(basis, X):
+            with blas_for(slab.matrix):
+                slab.matrix.write(out[:, slab.block], slab.unit)
+        return out
+
+    def matrix(self, X: Matrix) -> Floats:
+        """k(X, X), fit to be factorised."""
+        if np.median(self.gram(X).resolution) > MAX_ROUNDING:
+            raise ValueError(
+                "The kernel's values are lost in rounding. Check X for extreme values, standardise "
+                "its columns, or lower gamma."
+            )
+        K = self.values(X, X)
+        if not K.diagonal().mean() > 0:
+            raise ValueError(
+                "k(x, x) must be positive. A kernel gives similarities, not distances."
+            )
+        return K
+
+
+def blas_for(matrix: KernelMatrix) -> AbstractContextManager[None]:
+    """A user's own kernel function runs on one thread of ours, and may want BLAS's."""
+    return serial_blas() if matrix.is_threaded else nullcontext()
 
 
 @dataclass(frozen=True)
-class Rbf:
+class Rbf(Kernel):
     """exp(-gamma ‖x - x'‖²)."""
 
     gamma: float
@@ -58,14 +110,14 @@ class Rbf:
         cancellation = np.finfo(rows.values.dtype).eps * rows.half_norms
         return Gram(_matrix(rows, rows, RBF), 1.0, FLOAT32_EPS + cancellation, is_local=True)
 
-    def expand(self, coef: Floats, basis: Matrix, X: Matrix) -> Floats:
+    def slabs(self, basis: Matrix, X: Matrix) -> Iterator[Slab]:
         scale = np.sqrt(2 * self.gamma)
         layout, rows = pack_basis(basis, moments_of(basis), scale, may_centre=True)
-        return _expand(coef, layout, rows, X, RBF)
+        return _slabs(layout, rows, X, RBF)
 
 
 @dataclass(frozen=True)
-class Polynomial:
+class Polynomial(Kernel):
     """(gamma x·x' + coef0)^degree."""
 
     gamma: float
@@ -78,11 +130,11 @@ class Polynomial:
         _, rows = pack_basis(X, moments, scale, may_narrow=True)
         return Gram(_matrix(rows, rows, self.degree, offset), unit)
 
-    def expand(self, coef: Floats, basis: Matrix, X: Matrix) -> Floats:
+    def slabs(self, basis: Matrix, X: Matrix) -> Iterator[Slab]:
         moments = moments_of(basis)
         scale, offset, unit = self._normalised(moments)
         layout, rows = pack_basis(basis, moments, scale)
-        return _expand(coef * unit, layout, rows, X, self.degree, offset)
+        return _slabs(layout, rows, X, self.degree, offset, unit)
 
     def _normalised(self, moments: Moments) -> tuple[float, float, float]:
         """k = unit (z·z' + offset)^degree with z = scale x, such that z·z + offset averages 1."""
@@ -101,7 +153,7 @@ def linear_gram(X: Matrix) -> Gram:
 
 
 @dataclass(frozen=True)
-class Custom:
+class Custom(Kernel):
     """function(A, B) is the matrix of k(a, b)."""
 
     function: Callable[[Matrix, Matrix], Any]
@@ -113,11 +165,11 @@ class Custom:
         matrix = CallbackMatrix(lambda i, j: self._block(X[i], X[j]) / unit, n, n)
         return Gram(matrix, unit, is_local=True)
 
-    def expand(self, coef: Floats, basis: Matrix, X: Matrix) -> Floats:
+    def slabs(self, basis: Matrix, X: Matrix) -> Iterator[Slab]:
         matrix = CallbackMatrix(
             lambda i, j: self._block(X[j], basis[i]).T, basis.shape[0], X.shape[0]
         )
-        return matrix.combine_rows(coef)
+        yield Slab(slice(None), matrix)
 
     def _block(self, A: Matrix, B: Matrix) -> Floats:
         block = _as_floats(self.function(A, B))
@@ -171,13 +223,20 @@ def _matrix(rows: Rows, columns: Rows, degree: int, offset: float = 0.0) -> Kern
     return kind(rows, columns, degree, offset)
 
 
-def _expand(
-    coef: Floats, layout: Layout, rows: Rows, X: Matrix, degree: int, offset: float = 0.0
-) -> Floats:
-    # The layout was chosen for the basis alone, so no row's result depends on its batch.
-    out = np.empty((len(coef), X.shape[0]))
+def _slabs(
+    layout: Layout, rows: Rows, X: Matrix, degree: int, offset: float = 0.0, unit: float = 1.0
+) -> Iterator[Slab]:
     packed_per_row = X.shape[1] if isinstance(rows, DenseRows) else stored_per_row(X)
+    for block in row_blocks(X.shape[0], packed_per_row + SUMS_A_ROW):
+        yield Slab(block, _matrix(rows, layout.pack(X[block]), degree, offset), unit)
+
+
+def square_distances(basis: Matrix, X: Matrix) -> Floats:
+    """‖b - x‖², with a row for each b, from products in the rows' own precision."""
+    layout, rows = pack_basis(basis, moments_of(basis), 1.0, may_centre=True)
+    columns, out = layout.pack(X), np.empty((basis.shape[0], X.shape[0]))
     with serial_blas():
-        for block in row_blocks(X.shape[0], packed_per_row + len(coef)):
-            out[:, block] = _matrix(rows, layout.pack(X[block]), degree, offset).combine_rows(coef)
-    return out
+        _matrix(rows, columns, 1).write(out, -2.0)
+    out += 2 * rows.half_norms[:, None]
+    out += 2 * columns.half_norms
+    return np.maximum(out, 0, out=out)

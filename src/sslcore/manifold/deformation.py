@@ -18,7 +18,6 @@ from sslcore.manifold.roughness import Roughness
 
 # A landmark is left out if under this share of it lies outside the others' span, by X's precision.
 INDEPENDENT = {4: 1e-5, 8: 1e-9}
-MAX_ROUNDING = 1e-3
 
 
 @dataclass(frozen=True)
@@ -36,17 +35,8 @@ class Deformation:
     def of(
         cls, kernel: Kernel, X: Matrix, landmarks: Matrix, M: Roughness, C_graph: float | None
     ) -> Self:
-        if np.median(kernel.gram(landmarks).resolution) > MAX_ROUNDING:
-            raise ValueError(
-                "The kernel's values are lost in rounding. Check X for extreme values, standardise "
-                "its columns, or lower gamma."
-            )
-        K = kernel.expand(np.eye(landmarks.shape[0]), landmarks, landmarks)
+        K = kernel.matrix(landmarks)
         unit = float(K.diagonal().mean())
-        if not unit > 0:
-            raise ValueError(
-                "k(x, x) must be positive. A kernel gives similarities, not distances."
-            )
         R, pivots, rank, _ = dpstrf(K, tol=INDEPENDENT[X.dtype.itemsize] * unit, lower=True)
         basis = landmarks[pivots[:rank] - 1]
         whiten = scipy.linalg.solve_triangular(R[:rank, :rank], np.eye(rank), lower=True)

@@ -6,8 +6,8 @@ import numpy as np
 
 from sslcore._base.status import Status
 from sslcore._base.threads import serial_blas
-from sslcore._base.types import Floats, Indices, Mask, Progress, no_progress
-from sslcore.graph.prior import Prior, mass_factors, sharpness
+from sslcore._base.types import Indices, Mask, Progress, no_progress
+from sslcore.graph.prior import Prior, levelling
 from sslcore.kernels._cache import RowCache
 from sslcore.kernels.functions import Gram
 from sslcore.kernels.reach import find_unreached
@@ -59,24 +59,9 @@ def fit_manifold(
         unreached = find_unreached(cache, codes >= 0) if gram.is_local else np.zeros(n, dtype=bool)
 
     status = Status.IMPRECISE if gram.blurs(coef) or space.ridge > MAX_RIDGE else found.status
-    if C_graph > 0 and balanced.any():
-        scales, shifts = _balance(outputs[:, balanced], prior)
+    if C_graph > 0:
+        scales, shifts = levelling(outputs[:, balanced], prior)
         coef, bias = scales[:, None] * coef, scales * bias + shifts
         outputs = scales[:, None] * outputs + shifts[:, None]
     solution = Solution(coef / gram.unit, bias, outputs, found.objective, found.n_iter, status)
     return ManifoldFit(solution.from_units_of(gram.unit), C_graph, unreached)
-
-
-def _balance(f: Floats, prior: Prior) -> tuple[Floats, Floats]:
-    """Each machine's scale and shift: class mass normalisation of (1 + f) / 2, and the bounds.
-
-    A smooth f stays near the mean label, and without this the commonest label would win every row.
-    """
-    shares = (1 + (np.vstack([-f, f]) if len(f) == 1 else f).T) / 2
-    factors = mass_factors(np.clip(shares, 0, 1), np.ones(len(shares), dtype=bool), prior.masses)
-    scores = shares * factors
-    unit = sharpness(scores)
-    shifts = factors + 2 * prior.offsets(unit * scores) / unit
-    if len(f) == 1:
-        return np.array([factors.sum() / 2]), np.array([(shifts[1] - shifts[0]) / 2])
-    return factors, shifts - 1

@@ -13,11 +13,12 @@ from numpy.typing import DTypeLike, NDArray
 
 from sslcore._base.blocks import row_blocks, stored_per_row
 from sslcore._base.types import Floats, Indices, Matrix
-from sslcore.kernels.moments import moments_of
+from sslcore.kernels.moments import Moments, moments_of
 from sslcore.kernels.packing import SparseLayout
 from sslcore.neighbors.lists import NO_HORIZON
 
 RIGHT_ANGLE = 2 - 1e-5  # ‖u - v‖² of unit vectors with nothing in common, less its rounding
+MEDIAN_OF = 31
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,20 @@ class Points:
     def stored_per_point(self) -> float:
         return self.width if self.starts is None else len(self.values) / (len(self.starts) - 1)
 
+    @classmethod
+    def of(cls, table: NDArray[np.floating]) -> Self:
+        """The rows of a C-ordered array, as they are."""
+        return cls(table, None, None, table.shape[1], np.arange(len(table)), np.ones(len(table)))
+
+    def sample(self, size: int, rng: np.random.Generator) -> Self:
+        """All the points, if there are no more."""
+        return self if len(self) <= size else self[np.sort(rng.choice(len(self), size, False))]
+
+    def median(self) -> Floats:
+        """Of each feature, over a few dense points: a middle that no outlier can drag away."""
+        some = self[:: -(-len(self) // MEDIAN_OF)].matrix()
+        return np.sort(some, axis=0)[len(some) // 2].astype(np.float64)
+
     def matrix(self) -> Matrix:
         """The points themselves, in a new matrix."""
         X, factors = self.source[self.rows], self.factors.astype(self.values.dtype)
@@ -77,8 +92,8 @@ class Metric:
     used: Indices | None
 
     @classmethod
-    def of(cls, X: Matrix, *, is_cosine: bool) -> Self:
-        moments = moments_of(X)
+    def of(cls, X: Matrix, *, is_cosine: bool, moments: Moments | None = None) -> Self:
+        moments = moments or moments_of(X)
         spread = moments.spread or moments.mean_square or 1.0
         most = np.finfo(X.dtype).maxexp - 2
         scale = 2.0 ** np.clip(round(-np.log2(spread) / 2), -most, most)

@@ -6,7 +6,7 @@ from typing import Self, TypeAlias
 import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from sslcore._base.blocks import row_blocks
 from sslcore._base.types import Indices, Matrix
@@ -27,22 +27,36 @@ class Projection:
 
     columns: Indices | slice
     centre: NDArray[np.floating] | None
-    basis: NDArray[np.float32]
+    basis: NDArray[np.floating]
 
     @classmethod
-    def of(cls, points: Points, gain: float, rng: np.random.Generator) -> Self:
-        size = int(np.clip(SAMPLE_VALUES / (1 + points.stored_per_point), MIN_SAMPLE, SAMPLE))
+    def of(
+        cls,
+        points: Points,
+        gain: float,
+        rng: np.random.Generator,
+        width: int = WIDTH,
+        n_rows: int = SAMPLE,
+        dtype: DTypeLike = np.float32,
+        keeps_angles: bool = False,
+    ) -> Self:
+        """From a sample of at most n_rows points, in the arithmetic of dtype.
+
+        If it `keeps_angles`, nothing is centred, and the first axis is about the points' mean.
+        """
+        size = int(np.clip(SAMPLE_VALUES / (1 + points.stored_per_point), MIN_SAMPLE, n_rows))
         A = points[np.sort(rng.permutation(len(points))[:size])].matrix()
         columns: Indices | slice
         if sp.issparse(A):
             columns, centre = np.union1d(A.indices, [0]), None
             A = A[:, columns]
         else:  # the median, as an outlier would cost all the others their digits about the mean
-            columns, centre = slice(None), np.median(A[:MIN_SAMPLE], axis=0)
+            columns, centre = slice(None), points.median().astype(A.dtype)
+            centre *= not keeps_angles
             A -= centre
-        axes = _principal_axes(A.astype(np.float32), rng)
-        basis = np.zeros((len(axes), STEP * -(-axes.shape[1] // STEP)), dtype=np.float32)
-        basis[:, : axes.shape[1]] = np.sqrt(gain) * axes
+        axes = _principal_axes(A.astype(dtype, copy=False), width, not keeps_angles, rng)
+        basis = np.zeros((len(axes), STEP * -(-axes.shape[1] // STEP)), dtype=dtype)
+        np.multiply(axes, np.sqrt(gain), out=basis[:, : axes.shape[1]])
         return cls(columns, centre, basis)
 
     def sketch(self, points: Points) -> Sketch:
@@ -54,7 +68,7 @@ class Projection:
                 A = points[block].matrix()[:, self.columns]
                 if self.centre is not None:
                     A -= self.centre
-                z = A.astype(np.float32, copy=False) @ self.basis
+                z = A.astype(self.basis.dtype, copy=False) @ self.basis
                 np.fmin(np.fmax(z, -LARGEST, out=z), LARGEST, out=out[block])  # NaN goes too
         return out
 
@@ -72,11 +86,14 @@ def _aligned_rows(n: int, width: int) -> Sketch:
     return room[start : start + n * width].reshape(n, width)
 
 
-def _principal_axes(A: Matrix, rng: np.random.Generator) -> NDArray[np.float32]:
+def _principal_axes(
+    A: Matrix, width: int, is_centred: bool, rng: np.random.Generator
+) -> NDArray[np.floating]:
     """Orthonormal columns by falling variance, from a few steps of subspace iteration."""
-    mean = A.mean(axis=0)
-    scores = rng.standard_normal((A.shape[0], min(WIDTH, *A.shape)), dtype=np.float32)
+    scores = rng.standard_normal((A.shape[0], min(width, *A.shape)), dtype=np.float32)
     for _ in range(1 + POWER_STEPS):
-        axes = scipy.linalg.qr(A.T @ (scores - scores.mean(axis=0)), mode="economic")[0]
-        scores = A @ axes - mean @ axes
+        scores = scores - is_centred * scores.mean(axis=0, dtype=A.dtype)
+        axes = scipy.linalg.qr((scores.T @ A).T, overwrite_a=True, mode="economic")[0]
+        scores = A @ axes
+    scores -= is_centred * scores.mean(axis=0)
     return axes @ np.linalg.svd(scores, full_matrices=False).Vh.T

@@ -1,7 +1,6 @@
 """An S3VM with a kernel, by any of the optimisers."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
@@ -11,8 +10,7 @@ from sslcore._base.status import Status
 from sslcore._base.threads import serial_blas
 from sslcore._base.types import Progress, no_progress
 from sslcore.kernels._cache import RowCache
-from sslcore.kernels._matrix import CallbackMatrix
-from sslcore.kernels.functions import Gram
+from sslcore.kernels.functions import Gram, blas_for
 from sslcore.kernels.reach import find_unreached
 from sslcore.linear.kernel_space import KernelSpace
 from sslcore.s3vm.annealing import fit_annealing
@@ -47,8 +45,7 @@ def fit_kernel(
     No optimiser means the supervised SVM.
     """
     problem, cache = problem.in_units_of(gram.unit), RowCache(gram.matrix, cache_bytes)
-    # A user's own kernel function runs on one thread of ours, and may want BLAS's.
-    with nullcontext() if isinstance(gram.matrix, CallbackMatrix) else serial_blas():
+    with blas_for(gram.matrix):
         if optimiser:
             cache.fill()  # every optimiser comes to need nearly all of K
         if optimiser == "cccp":

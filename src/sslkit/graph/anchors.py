@@ -7,7 +7,7 @@ from sslcore._base.types import Floats, Matrix, Progress, within
 from sslcore.graph.affinity import interpolation, radii_of
 from sslcore.graph.anchors import anchor_votes
 from sslcore.neighbors.index import Index
-from sslcore.neighbors.kmeans import centres_of
+from sslcore.neighbors.kmeans import cover
 from sslkit.base import Outcome
 from sslkit.graph.neighbors import BYTES_A_LINK, METRICS
 from sslkit.graph.voting import BaseVoting, as_scores, normalised
@@ -102,7 +102,7 @@ class AnchorGraphClassifier(BaseVoting):
             "Lower n_anchors or n_nearest_anchors, or use GraphPropagation.",
         )
         seed = seed_from(self.random_state)
-        self.anchors_ = centres_of(
+        self.anchors_, _ = cover(
             X, m, is_cosine=is_cosine, seed=seed, progress=within(progress, 0, 0.5)
         )
         index = Index.of(self.anchors_, is_cosine=is_cosine)

@@ -29,7 +29,11 @@ class ManifoldParameters(KernelParameters, GraphParameters):
 
     C_graph: float | None
     laplacian_power: int | None
-    _gamma_rules = ("graph", "scale", "auto")
+    _gamma_rules = ("graph", *KernelParameters._gamma_rules)
+
+    @property
+    def _takes_texts(self) -> bool:
+        return False
 
     def _check_manifold(self) -> None:
         check_number("C_graph", self.C_graph, "[0, inf)", also=[None])

@@ -107,6 +107,13 @@ class NeighborGraph(Part):
         atlas = self._index.atlas
         self.algorithm_, self.recall_ = ("approximate", atlas.recall) if atlas else ("exact", 1.0)
 
+    def _check_rows_are(self, X: Matrix) -> None:
+        if not self._index.was_built_on(X):
+            raise ValueError(
+                "graph was fitted on other rows than X, or in another order. Fit it on X; or "
+                "if it comes from other features of the same rows, use its affinity_."
+            )
+
     def _interpolation(self, X: Matrix) -> Matrix:
         return interpolation(self._index.query(X, self._k), self._radii, is_exact_at_rows=True)
 
@@ -126,11 +133,6 @@ class GraphParameters(BaseEstimator):
             graph = NeighborGraph(self.n_neighbors, metric=self.metric)
         if isinstance(graph, NeighborGraph):
             self.graph_ = graph._for(self, X, progress)
-            if graph._is_current and not graph._index.was_built_on(X):
-                raise ValueError(
-                    "graph was fitted on other rows than X, or in another order. Fit it on X; or "
-                    "if it comes from other features of the same rows, use its affinity_."
-                )
             return self.graph_.affinity_
         if np.ndim(graph) != 2:
             raise TypeError(f"graph must be None, a NeighborGraph or a matrix, got {graph!r}.")

@@ -26,12 +26,14 @@ class TSVM(KernelMachine, BaseS3VM):
 
     Parameters
     ----------
-    kernel : {"rbf", "linear", "poly", "precomputed"}, callable or GraphKernel, default="rbf"
-        As in `sklearn.svm.SVC`. A callable takes two blocks of rows and returns their matrix.
-        A `GraphKernel` that is not yet fitted is copied and fitted on X, as `kernel_`.
-    gamma : float, "scale" or "auto", default="scale"
+    kernel : {"rbf", "linear", "poly", "precomputed"}, callable or kernel object, default="rbf"
+        As in `sklearn.svm.SVC`. A callable takes two blocks of rows and returns their matrix;
+        X may then be a list of strings. A `GraphKernel` or a cluster kernel that is not yet fitted
+        is copied and fitted on X, as `kernel_`.
+    gamma : float, "scale", "spread" or "auto", default="scale"
         For "rbf" and "poly". "scale" is 1 / (n_features X.var()), over labeled and unlabeled rows;
-        "auto" is 1 / n_features.
+        "spread" is 1 / X.var(axis=0).sum(), which ignores the columns' means; "auto" is
+        1 / n_features.
     degree : int, default=3
     coef0 : float, default=0.0
         "poly" is (gamma x·x' + coef0)^degree, with coef0 ≥ 0.
@@ -64,7 +66,7 @@ class TSVM(KernelMachine, BaseS3VM):
     verbose : bool, default=False
         Show a progress bar.
     random_state : int, RandomState or None, default=None
-        No solver draws from it; a `GraphKernel` without its own does.
+        No solver draws from it; a kernel object without its own does.
 
     Attributes
     ----------
@@ -84,7 +86,8 @@ class TSVM(KernelMachine, BaseS3VM):
         f(x) = dual_coef_ @ k(support_vectors_, x) + intercept_, with a row for each machine.
         `support_` indexes X; a precomputed kernel has no `support_vectors_`.
     coef_ : array of shape (n_machines, n_features)
-        For "linear": f(x) = coef_ @ x + intercept_. For a `GraphKernel`, x is its `transform`.
+        For "linear": f(x) = coef_ @ x + intercept_. For a kernel object that has a `transform`,
+        x is that.
 
     Examples
     --------
@@ -142,7 +145,7 @@ class TSVM(KernelMachine, BaseS3VM):
     def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> Outcome:
         optimiser = self._optimiser(labels)
         cache_bytes = self._cache_bytes(X.shape[0], optimiser)
-        self._fit_kernel(X)
+        self._fit_kernel(X, n_classes=len(labels.classes))
         features = self._features(X)
         gram = self._gram(features)
         self._unit, problem = gram.unit, self._problem(labels, gram.unit)

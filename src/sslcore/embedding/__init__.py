@@ -1,0 +1,1 @@
+"""Changes of representation: kernels and coordinates that are learned from unlabeled rows."""

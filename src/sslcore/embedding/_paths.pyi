@@ -1,0 +1,3 @@
+from sslcore._base.types import Floats, Indices, Matrix
+
+def shorten(paths: Floats, sources: Indices, links: Matrix) -> None: ...

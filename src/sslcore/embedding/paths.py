@@ -1,0 +1,105 @@
+"""The ρ-path distance (Chapelle and Zien 2005), and coordinates that keep it.
+
+A link of length d costs exp(ρd) - 1, and the distance is log(1 + the cheapest path's cost) / ρ. It
+is d itself as ρ → 0, and the widest gap that a path must cross as ρ → ∞. Here paths start at a
+landmark, jump to any row, and go on from neighbour to neighbour.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import scipy.sparse as sp
+
+from sslcore._base.blocks import row_blocks, stored_per_row
+from sslcore._base.types import Floats, Indices, Matrix, Progress, no_progress
+from sslcore.embedding._paths import shorten
+from sslcore.embedding.scaling import principal_axes
+from sslcore.kernels.functions import square_distances
+from sslcore.neighbors.index import Index
+from sslcore.neighbors.kmeans import cover
+from sslcore.neighbors.lists import Neighbors
+
+LONGEST = 600.0  # ρd, from which all links cost the same: sums of exp(ρd) must stay in float64
+MAX_AXES = 200
+
+
+def landmark_rows(X: Matrix, index: Index, count: int, seed: int) -> Indices:
+    """The distinct rows nearest to so many k-means centres, or all if there are no more."""
+    if len(index.points) <= count:
+        return np.union1d(index.points.rows, index.original[:1])
+    centres, _ = cover(X, count, is_cosine=index.metric.is_cosine, seed=seed)
+    return np.unique(np.maximum(index.query(centres, 1).indices, 0)).astype(np.intp)
+
+
+@dataclass(frozen=True)
+class PathMap:
+    """`costs` has a row for each training row and a column for each landmark. `rate` is ρ, per unit
+    of the index's distances."""
+
+    index: Index
+    n_neighbors: int
+    rate: float
+    landmarks: Matrix
+    costs: Floats
+    axes: Floats
+
+    @classmethod
+    def of(
+        cls,
+        X: Matrix,
+        index: Index,
+        neighbors: Neighbors,
+        sources: Indices,
+        rho: float,
+        progress: Progress = no_progress,
+    ) -> Self:
+        """The landmarks are these rows of X. rho is per median link."""
+        n, listed = X.shape[0], neighbors.indices >= 0
+        squares = neighbors.square_distances[listed]
+        link = np.sqrt(np.median(squares[squares > 0]), dtype=float) if squares.any() else 1.0
+        landmarks = index.metric.points(X[sources]).matrix()
+        costs, k = np.empty((n, len(sources))), listed.shape[1]
+        paths = cls(index, k, rho / link, landmarks, costs, np.empty((0, 0)))
+        for block in paths._blocks(X):
+            progress(block.start / n / 2)
+            costs[block] = paths._jumps(X[block])
+        ends = np.nonzero(listed)[0], neighbors.indices[listed]
+        links = sp.csr_array((paths._cost(squares), ends), shape=(n, n))
+        shorten(costs, sources, links.maximum(links.T))
+        copies = np.flatnonzero(index.original != np.arange(n))
+        costs[copies] = costs[index.original[copies]]
+        return replace(paths, axes=principal_axes(-paths._squares(costs[sources]) / 2, MAX_AXES))
+
+    def training_coordinates(self) -> Floats:
+        blocks = row_blocks(*self.costs.shape)
+        return np.vstack([self._coordinates(self.costs[block]) for block in blocks])
+
+    def coordinates(self, X: Matrix) -> Floats:
+        return np.vstack([self._coordinates(self.costs_to(X[block])) for block in self._blocks(X)])
+
+    def costs_to(self, X: Matrix) -> Floats:
+        """A path to a new row is a jump, or ends with a link from one of its neighbours."""
+        costs, near = self._jumps(X), self.index.query(X, self.n_neighbors)
+        links = np.where(near.indices < 0, np.inf, self._cost(near.square_distances))
+        for rows, link in zip(near.indices.T, links.T, strict=True):
+            np.minimum(costs, self.costs[rows] + link[:, None], out=costs)
+        return costs
+
+    def _blocks(self, X: Matrix) -> list[slice]:
+        per_row = stored_per_row(X) if self.index.metric.is_sparse else X.shape[1]
+        return list(row_blocks(X.shape[0], 2 * (per_row + self.costs.shape[1])))
+
+    def _jumps(self, X: Matrix) -> Floats:
+        metric = self.index.metric
+        squares = square_distances(self.landmarks, metric.points(X).matrix())
+        return self._cost(metric.gain * squares).T
+
+    def _cost(self, squares: Matrix) -> Floats:
+        return np.expm1(np.minimum(self.rate * np.sqrt(squares, dtype=np.float64), LONGEST))
+
+    def _squares(self, costs: Floats) -> Floats:
+        return np.square(np.log1p(costs) / self.rate)
+
+    def _coordinates(self, costs: Floats) -> Floats:
+        return self._squares(costs) @ (-self.axes.T / 2)

@@ -1,0 +1,132 @@
+"""The bagged k-means kernel."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from sslcore._base.types import Floats, Matrix, Progress, within
+from sslcore.embedding.bag import MAX_COUNT, Bag, Bagged, Ids, Tagged, sizes_for
+from sslcore.embedding.precomputed import Precomputed
+from sslcore.embedding.sketches import WIDTH, KernelSketch, RowSketch, lies_on_sphere
+from sslcore.kernels.functions import Kernel, precomputed_gram
+from sslkit.graph.neighbors import METRICS
+from sslkit.kernels import FUNCTIONS, LearnedKernel
+from sslkit.validation import check_choice, check_count, check_memory, check_rows, seed_from
+
+
+class BaggedKMeansKernel(LearnedKernel):
+    """A base kernel times the share of k-means runs that put two rows in one cluster.
+
+    Once fitted on labeled and unlabeled rows, it is a callable for `sklearn.svm.SVC`; `TSVM` and
+    `ClusterKernelSVC` fit it themselves. It keeps each run's centres, and makes n_runs cluster ids
+    of a row, so time and memory are linear in the rows. Each run clusters its own sample, in the
+    rows' 64 principal components: for a callable or precomputed kernel, those of its feature space.
+
+    Cloning forgets a fit, so inside `GridSearchCV` give `SVC` the method `kernel.__call__`.
+
+    Parameters
+    ----------
+    kernel : {"rbf", "linear", "poly", "precomputed"} or callable, default="rbf"
+        As in `TSVM`. With "precomputed", a row is its kernel values at all the training rows, and
+        one side of a call must be training rows.
+    gamma, degree, coef0
+        As in `TSVM`, but gamma's default is "spread".
+    n_clusters : int or None, default=None
+        The k of every run. None spreads it from 2, or an estimator's number of classes, to √n_rows
+        but at most 256. With few labels, a large k leaves most rows in no cluster with one.
+    n_runs : int, default=64
+    metric : {"auto", "euclidean", "cosine"}, default="auto"
+        "cosine" clusters the rows' directions, which suits text; "auto" does so if all rows but
+        empty ones have the same length. It is not read for a callable or precomputed kernel.
+    random_state : int, RandomState or None, default=None
+
+    Attributes
+    ----------
+    n_clusters_ : array of shape (n_runs,)
+        Fewer than were asked for only where a run's sample has fewer distinct rows.
+    gamma_ : float
+        For "rbf" and "poly".
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from sklearn.svm import SVC
+    >>> X, truth = make_blobs(300, centers=2, random_state=1)
+    >>> kernel = BaggedKMeansKernel(random_state=0).fit(X)
+    >>> kernel.cluster_ids(X).shape
+    (300, 64)
+    >>> SVC(kernel=kernel).fit(X[:6], truth[:6]).score(X, truth)
+    1.0
+    """
+
+    def __init__(
+        self,
+        kernel: str | Callable[[Any, Any], Any] = "rbf",
+        *,
+        gamma: float | str = "spread",
+        degree: int = 3,
+        coef0: float = 0.0,
+        n_clusters: int | None = None,
+        n_runs: int = 64,
+        metric: str = "auto",
+        random_state: Any = None,
+    ) -> None:
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.n_clusters = n_clusters
+        self.n_runs = n_runs
+        self.metric = metric
+        self.random_state = random_state
+
+    def cluster_ids(self, X: Any) -> Ids:
+        """Each row's cluster in each run: a uint16 array of shape (n_rows, n_runs)."""
+        return self._tagged(X).ids
+
+    def __call__(self, A: Any, B: Any) -> Floats:
+        """The matrix of k(a, b), for the rows a of A and b of B."""
+        left = self._tagged(A)
+        right = left if B is A else self._tagged(B)
+        if isinstance(self._base, Precomputed) and not self._base.knows(right.rows):
+            return self._of_features().values(left, right)
+        return np.ascontiguousarray(self._of_features().values(right, left).T)
+
+    def _learn(self, X: Matrix, progress: Progress) -> None:
+        self._check_kernel((*FUNCTIONS, "precomputed"))
+        if self.n_clusters is not None:
+            check_count("n_clusters", self.n_clusters, most=MAX_COUNT)
+        check_count("n_runs", self.n_runs, most=MAX_COUNT)
+        check_choice("metric", self.metric, ("auto", *METRICS))
+        n, n_runs = X.shape[0], int(self.n_runs)
+        sizes = sizes_for(n, n_runs, min(self._n_classes, MAX_COUNT // 2))
+        if self.n_clusters is not None:
+            sizes[:] = min(self.n_clusters, n)
+        n_bytes = 4.0 * n * (2 * WIDTH + n_runs) + 8.0 * WIDTH * sizes.sum()
+        check_memory("The centres and cluster ids", n_bytes, "Lower n_runs or n_clusters.")
+
+        rng = np.random.default_rng(seed_from(self.random_state))
+        self._fit_kernel(X)
+        if self._is_precomputed:
+            precomputed_gram(X)  # refuses what is no kernel matrix
+        self._base = Precomputed.of(X) if self._is_precomputed else self._kernel()
+        self._sketch: RowSketch | KernelSketch
+        if self.kernel in FUNCTIONS:
+            is_cosine = lies_on_sphere(X) if self.metric == "auto" else self.metric == "cosine"
+            self._sketch = RowSketch.of(X, rng, is_cosine=is_cosine)
+        else:
+            self._sketch = KernelSketch.of(self._base, X, rng)
+        self._bag = Bag.of(self._sketch(X), sizes, rng, within(progress, 0.2, 1))
+        self.n_clusters_ = np.array([len(centres) for centres in self._bag.runs])
+
+    def _tagged(self, X: Any) -> Tagged:
+        check_is_fitted(self)
+        return self._features(check_rows(self, X, reset=False))
+
+    def _features(self, X: Matrix) -> Tagged:
+        return Tagged(X, self._bag.ids(self._sketch(X)))
+
+    def _of_features(self) -> Kernel:
+        return Bagged(self._base)

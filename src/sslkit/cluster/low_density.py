@@ -1,0 +1,133 @@
+"""Low density separation."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from sslcore._base.blocks import row_blocks
+from sslcore._base.types import Floats, Matrix, Progress, within
+from sslcore.embedding.paths import MAX_AXES, PathMap, landmark_rows
+from sslcore.kernels.moments import moments_of
+from sslcore.neighbors.index import Index
+from sslcore.s3vm.linear_fit import cost_unit, fit_linear
+from sslkit.base import Outcome
+from sslkit.graph.neighbors import BYTES_A_LINK, METRICS
+from sslkit.labels import Labels
+from sslkit.svm.s3vm import BaseS3VM
+from sslkit.validation import check_choice, check_count, check_memory, check_number, seed_from
+
+
+class LowDensitySeparation(BaseS3VM):
+    """The gradient S3VM, in coordinates where dense regions are short and gaps are long.
+
+    A step of length d between rows costs exp(rho d) - 1, and the distance of two rows is
+    log(1 + their cheapest path's cost) / rho. Classical scaling turns the distances from some
+    landmarks into at most 200 coordinates, for `LinearTSVM(solver="gradient")`. Time is near-linear
+    in the rows. The model takes 8 n_rows n_landmarks bytes, and refers to a dense X.
+
+    Parameters
+    ----------
+    rho : float, default=6
+        With d in units of the median distance between neighbours. Near 0 the distance is
+        Euclidean; as rho grows, only the widest gap on a path counts.
+    n_neighbors : int, default=10
+        After a first step of any length, a path goes from neighbour to neighbour.
+    metric : {"euclidean", "cosine"}, default="euclidean"
+        "cosine" takes the rows at unit length.
+    n_landmarks : int, default=600
+        The rows nearest to so many k-means centres; with no more rows than this, all of them.
+    C, C_unlabeled, tol, max_iter, class_prior, unlabeled, verbose
+        As in `LinearTSVM`.
+    random_state : int, RandomState or None, default=None
+        For the landmarks, and the approximate search.
+
+    Attributes
+    ----------
+    classes_, class_prior_, transduction_, objective_, n_iter_, C_, C_unlabeled_
+        As in `LinearTSVM`.
+    landmarks_ : array of shape (n_landmarks,)
+        Indices into X.
+    n_components_ : int
+        The number of coordinates.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> X, truth = make_moons(200, noise=0.05, random_state=0)
+    >>> y = truth.copy()
+    >>> y[2:] = -1
+    >>> LowDensitySeparation().fit(X, y).score(X, truth)
+    1.0
+    """
+
+    solver, ramp, time_limit = "gradient", 0.0, math.inf
+
+    def __init__(
+        self,
+        rho: float = 6,
+        *,
+        n_neighbors: int = 10,
+        metric: str = "euclidean",
+        n_landmarks: int = 600,
+        C: float | None = None,
+        C_unlabeled: float | None = None,
+        tol: float = 1e-3,
+        max_iter: int = 1000,
+        class_prior: Any = None,
+        unlabeled: Any = "auto",
+        verbose: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.rho = rho
+        self.n_neighbors = n_neighbors
+        self.metric = metric
+        self.n_landmarks = n_landmarks
+        self.C = C
+        self.C_unlabeled = C_unlabeled
+        self.tol = tol
+        self.max_iter = max_iter
+        self.class_prior = class_prior
+        self.unlabeled = unlabeled
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def _check_params(self) -> None:
+        super()._check_params()
+        check_number("rho", self.rho, "[1e-6, 100]")
+        check_count("n_neighbors", self.n_neighbors)
+        check_choice("metric", self.metric, METRICS)
+        check_count("n_landmarks", self.n_landmarks)
+        if self.n_landmarks < 2:
+            raise ValueError("n_landmarks must be 2 or more: one gives no coordinate.")
+
+    def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> Outcome:
+        n, seed = X.shape[0], seed_from(self.random_state)
+        k, m = min(int(self.n_neighbors), n), min(int(self.n_landmarks), n)
+        n_bytes = n * (8.0 * (m + 3 * MAX_AXES) + BYTES_A_LINK * k) + 32.0 * m * m
+        check_memory("The paths", n_bytes, "Lower n_landmarks or n_neighbors, or use LinearTSVM.")
+        index = Index.of(X, is_cosine=self.metric == "cosine")
+        index, neighbors = index.link(k, None, seed, within(progress, 0, 0.2))
+        self.landmarks_ = landmark_rows(X, index, m, seed)
+        self._map = PathMap.of(
+            X, index, neighbors, self.landmarks_, float(self.rho), within(progress, 0.2, 0.5)
+        )
+        coordinates = self._map.training_coordinates()
+        self.n_components_ = coordinates.shape[1]
+
+        optimiser, moments = self._optimiser(labels), moments_of(coordinates)
+        self._unit = cost_unit(moments, None)
+        problem, settings = self._problem(labels, self._unit), self._settings()
+        fit = fit_linear(
+            coordinates, moments, problem, optimiser, settings, within(progress, 0.5, 1)
+        )
+        self._coef, self._intercept = fit.w, fit.bias
+        return Outcome(coordinates @ fit.w.T + fit.bias, fit.n_iter, fit.status, fit.objective)
+
+    def _scores(self, X: Matrix) -> Floats:
+        blocks = row_blocks(X.shape[0], MAX_AXES)
+        products = [self._map.coordinates(X[block]) @ self._coef.T for block in blocks]
+        return np.vstack(products) + self._intercept
+
+    def _square_norm(self, scores: Floats) -> float:
+        return float(np.vdot(self._coef, self._coef))

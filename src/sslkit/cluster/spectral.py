@@ -1,0 +1,220 @@
+"""The cluster kernels that reshape a spectrum."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from sslcore._base.blocks import times
+from sslcore._base.types import Floats, Matrix, Progress, within
+from sslcore.embedding.spectrum import (
+    N_EXAMINED,
+    ROUNDING,
+    Spectrum,
+    components_in,
+    steps_for,
+    unit_rows,
+    walk_weights,
+)
+from sslcore.kernels.functions import precomputed_gram
+from sslcore.neighbors.kmeans import cover
+from sslkit.graph.neighbors import NeighborGraph
+from sslkit.kernels import FUNCTIONS, FeatureKernel
+from sslkit.validation import check_count, check_memory, seed_from
+
+
+class BaseSpectral(FeatureKernel):
+    n_components: int | None
+    n_landmarks: int
+
+    @abstractmethod
+    def _transfer(self, eigenvalues: Floats) -> Floats:
+        """φ of as many of the first eigenvalues as are kept."""
+
+    def _check_transfer(self) -> None:
+        if self.n_components is not None:
+            check_count("n_components", self.n_components)
+
+    def _learn(self, X: Matrix, progress: Progress) -> None:
+        is_graph = isinstance(self.kernel, NeighborGraph)
+        if not is_graph:
+            self._check_kernel((*FUNCTIONS, "precomputed"))
+        self._check_transfer()
+        check_count("n_landmarks", self.n_landmarks)
+        n, is_whole = X.shape[0], is_graph or self._is_precomputed
+        m = n if is_whole else min(n, int(self.n_landmarks))
+        count = min(int(self.n_components or N_EXAMINED), m)
+        n_bytes = 8.0 * (6 * n * count + (0 if is_whole else 2 * m * m))
+        check_memory("The eigenvectors", n_bytes, "Lower n_components or n_landmarks.")
+
+        self._fit_kernel(X, within(progress, 0, 0.3))
+        K, shares = self._affinity(X, m, within(progress, 0, 0.5))
+        rounding = ROUNDING[4 if X.dtype == np.float32 else 8]
+        spectrum = Spectrum.of(K, count, shares, rounding)
+        self.eigenvalues_ = spectrum.values
+        weights = np.sqrt(self._transfer(spectrum.values))
+        if is_graph:  # its weights mix the eigenvectors' own values
+            weights *= spectrum.values[: len(weights)]
+        self._coef = weights[:, None] * spectrum.extension[: len(weights)]
+        self.n_components_ = len(weights)
+        if len(weights) == 0:  # no two rows are alike
+            self._coef = np.zeros((1, K.shape[0]))
+        self._n_features_out = len(self._coef)
+
+    def _affinity(self, X: Matrix, m: int, progress: Progress) -> tuple[Matrix, Floats | None]:
+        """The matrix among m rows or landmarks, and the share of the data that each stands for."""
+        if isinstance(self.kernel, NeighborGraph):
+            return self.kernel_.affinity_, None
+        if self._is_precomputed:
+            precomputed_gram(X)  # refuses what is no kernel matrix
+            return X, None
+        self._landmarks, shares, seed = X, None, seed_from(self.random_state)
+        if m < X.shape[0] and callable(self.kernel):  # which may not make sense of a mean
+            self._landmarks = X[np.sort(np.random.default_rng(seed).permutation(X.shape[0])[:m])]
+        elif m < X.shape[0]:
+            self._landmarks, shares = cover(X, m, is_cosine=False, seed=seed, progress=progress)
+        return self._kernel().matrix(self._landmarks), shares
+
+    def _features(self, X: Matrix) -> Floats:
+        if isinstance(self.kernel, NeighborGraph):
+            return unit_rows(self.kernel_._interpolation(X) @ self._coef.T)
+        if self._is_precomputed:
+            return unit_rows(times(X, self._coef.T))
+        return unit_rows(self._kernel().expand(self._coef, self._landmarks, X).T)
+
+
+class SpectralKernel(BaseSpectral):
+    """The kernel of spectral clustering: rows are alike if their leading eigenvectors are.
+
+    The eigenvectors are those of D^-½ K D^-½, where D holds the row sums of the base kernel's |K|.
+    A row's features are its values in them, at unit length; new rows get theirs by Nyström's
+    extension. Once fitted on labeled and unlabeled rows, it is a callable for `sklearn.svm.SVC` and
+    a transformer; `TSVM` and `ClusterKernelSVC` fit it themselves.
+
+    Cloning forgets a fit, so inside `GridSearchCV` give `SVC` the method `kernel.__call__`.
+
+    Parameters
+    ----------
+    kernel : {"rbf", "linear", "poly", "precomputed"}, callable or NeighborGraph, default="rbf"
+        As in `TSVM`. With "precomputed", a row is its kernel values at all the training rows. With
+        a `NeighborGraph`, K is its sparse `affinity_`, which suits images and other manifolds.
+    gamma, degree, coef0
+        As in `TSVM`, but gamma's default is "spread".
+    n_components : int or None, default=None
+        How many eigenvectors. None takes those whose eigenvalues stand out of the bulk or are near
+        1, and inside an estimator enough for its classes.
+    n_landmarks : int, default=2000
+        The kernel is exact up to so many rows. More are stood for by so many weighted k-means
+        centres, or for a callable, random rows. A graph or a precomputed K is always used whole.
+    random_state : int, RandomState or None, default=None
+        For the landmarks.
+
+    Attributes
+    ----------
+    eigenvalues_ : array
+        The positive ones that were computed, falling.
+    n_components_ : int
+    gamma_ : float
+        For "rbf" and "poly".
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from sklearn.svm import SVC
+    >>> X, truth = make_blobs(500, 100, centers=2, cluster_std=20, random_state=0)
+    >>> kernel = SpectralKernel().fit(X)
+    >>> kernel.n_components_
+    2
+    >>> [round(SVC(kernel=k).fit(X[:6], truth[:6]).score(X, truth), 2) for k in ("rbf", kernel)]
+    [0.9, 0.98]
+    """
+
+    def __init__(
+        self,
+        kernel: str | Callable[[Any, Any], Any] | NeighborGraph = "rbf",
+        *,
+        gamma: float | str = "spread",
+        degree: int = 3,
+        coef0: float = 0.0,
+        n_components: int | None = None,
+        n_landmarks: int = 2000,
+        random_state: Any = None,
+    ) -> None:
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.n_components = n_components
+        self.n_landmarks = n_landmarks
+        self.random_state = random_state
+
+    def _transfer(self, eigenvalues: Floats) -> Floats:
+        is_given = self.n_components is not None
+        return np.ones(
+            len(eigenvalues) if is_given else components_in(eigenvalues, self._n_classes)
+        )
+
+
+class RandomWalkKernel(BaseSpectral):
+    """Rows are alike if random walks from them end in the same places.
+
+    It is `SpectralKernel` with each eigenvector weighted by λ^n_steps, in place of a cut. The first
+    eigenvector, which is the walk's limit, is weighted as the second.
+
+    Parameters
+    ----------
+    kernel, gamma, degree, coef0, n_landmarks, random_state
+        As in `SpectralKernel`.
+    n_steps : int or None, default=None
+        None takes the fewest, from 2, after which about 20 eigenvectors carry the weight; inside an
+        estimator with more than ten classes, two for each.
+    n_components : int, default=128
+        The eigenvectors that are computed.
+
+    Attributes
+    ----------
+    eigenvalues_, n_components_, gamma_
+        As in `SpectralKernel`.
+    n_steps_ : int
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> from sslkit import ClusterKernelSVC, NeighborGraph
+    >>> X, truth = make_moons(200, noise=0.05, random_state=0)
+    >>> y = truth.copy()
+    >>> y[4:] = -1
+    >>> ClusterKernelSVC(RandomWalkKernel(NeighborGraph(), n_steps=2000)).fit(X, y).score(X, truth)
+    1.0
+    """
+
+    def __init__(
+        self,
+        kernel: str | Callable[[Any, Any], Any] | NeighborGraph = "rbf",
+        *,
+        gamma: float | str = "spread",
+        degree: int = 3,
+        coef0: float = 0.0,
+        n_steps: int | None = None,
+        n_components: int = N_EXAMINED,
+        n_landmarks: int = 2000,
+        random_state: Any = None,
+    ) -> None:
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.n_steps = n_steps
+        self.n_components = n_components
+        self.n_landmarks = n_landmarks
+        self.random_state = random_state
+
+    def _check_transfer(self) -> None:
+        check_count("n_components", self.n_components)
+        if self.n_steps is not None:
+            check_count("n_steps", self.n_steps)
+
+    def _transfer(self, eigenvalues: Floats) -> Floats:
+        self.n_steps_ = int(self.n_steps or steps_for(eigenvalues, self._n_classes))
+        return walk_weights(eigenvalues, self.n_steps_)
