@@ -21,9 +21,10 @@ from sslcore.kernels.functions import (
     precomputed_gram,
 )
 from sslcore.kernels.moments import moments_of
+from sslcore.neighbors.kmeans import cover
 from sslcore.s3vm.problem import Solution
 from sslkit.parts import Part
-from sslkit.validation import check_choice, check_count, check_number, check_rows
+from sslkit.validation import check_choice, check_count, check_number, check_rows, seed_from
 
 FUNCTIONS = ("rbf", "linear", "poly")
 LINEAR = Polynomial(1.0, 1, 0.0)
@@ -94,6 +95,17 @@ class LearnedKernel(KernelParameters, Part):
 
     @abstractmethod
     def _of_features(self) -> Kernel: ...
+
+    def _landmarks_of(
+        self, X: Matrix, count: int, progress: Progress = no_progress
+    ) -> tuple[Matrix, Floats | None]:
+        """At most so many rows to stand for X, and their shares of it if those are uneven."""
+        if X.shape[0] <= count:
+            return X, None
+        seed = seed_from(self.random_state)
+        if callable(self.kernel):  # which may make no sense of a mean of rows
+            return X[np.sort(np.random.default_rng(seed).permutation(X.shape[0])[:count])], None
+        return cover(X, count, is_cosine=False, seed=seed, progress=progress)
 
     @abstractmethod
     def __call__(self, A: Any, B: Any) -> Floats:

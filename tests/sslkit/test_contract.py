@@ -45,6 +45,9 @@ VARIANTS = [
     sslkit.GraphPropagation("spreading", n_steps=300),
     sslkit.GraphPropagation(metric="cosine"),
     sslkit.TSVM(kernel=sslkit.GraphKernel(n_landmarks=100)),
+    sslkit.ClusterKernelSVC(sslkit.SpectralKernel(n_landmarks=100)),
+    sslkit.ClusterKernelSVC(sslkit.RandomWalkKernel(sslkit.NeighborGraph(), n_components=16)),
+    sslkit.TSVM(kernel=sslkit.BaggedKMeansKernel(n_runs=8)),
 ]
 
 

@@ -22,6 +22,7 @@ from sslcore.neighbors.lists import Neighbors
 
 LONGEST = 600.0  # ρd, from which all links cost the same: sums of exp(ρd) must stay in float64
 MAX_AXES = 200
+CORE = 0.1  # the share of the landmarks that are nearest to their centre
 
 
 def landmark_rows(X: Matrix, index: Index, count: int, seed: int) -> Indices:
@@ -35,7 +36,11 @@ def landmark_rows(X: Matrix, index: Index, count: int, seed: int) -> Indices:
 @dataclass(frozen=True)
 class PathMap:
     """`costs` has a row for each training row and a column for each landmark. `rate` is ρ, per unit
-    of the index's distances."""
+    of the index's distances.
+
+    Path distances set an outlier far from all rows, where it would outweigh many. So coordinates
+    are scaled to unit length about the landmarks' `centre`, but for those within its `core`.
+    """
 
     index: Index
     n_neighbors: int
@@ -43,6 +48,8 @@ class PathMap:
     landmarks: Matrix
     costs: Floats
     axes: Floats
+    centre: Floats
+    core: float = 0.0
 
     @classmethod
     def of(
@@ -60,7 +67,7 @@ class PathMap:
         link = np.sqrt(np.median(squares[squares > 0]), dtype=float) if squares.any() else 1.0
         landmarks = index.metric.points(X[sources]).matrix()
         costs, k = np.empty((n, len(sources))), listed.shape[1]
-        paths = cls(index, k, rho / link, landmarks, costs, np.empty((0, 0)))
+        paths = cls(index, k, rho / link, landmarks, costs, axes=np.empty(0), centre=np.empty(0))
         for block in paths._blocks(X):
             progress(block.start / n / 2)
             costs[block] = paths._jumps(X[block])
@@ -69,7 +76,11 @@ class PathMap:
         shorten(costs, sources, links.maximum(links.T))
         copies = np.flatnonzero(index.original != np.arange(n))
         costs[copies] = costs[index.original[copies]]
-        return replace(paths, axes=principal_axes(-paths._squares(costs[sources]) / 2, MAX_AXES))
+        K = paths._products(costs[sources])
+        axes = principal_axes(K, MAX_AXES)
+        centre = K.mean(axis=0) @ axes.T
+        core = np.quantile(np.linalg.norm(K @ axes.T - centre, axis=1), CORE)
+        return replace(paths, axes=axes, centre=centre, core=float(core) or 1.0)
 
     def training_coordinates(self) -> Floats:
         blocks = row_blocks(*self.costs.shape)
@@ -98,8 +109,10 @@ class PathMap:
     def _cost(self, squares: Matrix) -> Floats:
         return np.expm1(np.minimum(self.rate * np.sqrt(squares, dtype=np.float64), LONGEST))
 
-    def _squares(self, costs: Floats) -> Floats:
-        return np.square(np.log1p(costs) / self.rate)
+    def _products(self, costs: Floats) -> Floats:
+        """-½ the squared distances, which stand for inner products once they are centred."""
+        return np.square(np.log1p(costs)) / (-2 * self.rate**2)
 
     def _coordinates(self, costs: Floats) -> Floats:
-        return self._squares(costs) @ (-self.axes.T / 2)
+        found = self._products(costs) @ self.axes.T - self.centre
+        return found / np.maximum(np.linalg.norm(found, axis=1, keepdims=True), self.core)

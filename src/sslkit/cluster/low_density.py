@@ -23,12 +23,12 @@ class LowDensitySeparation(BaseS3VM):
 
     A step of length d between rows costs exp(rho d) - 1, and the distance of two rows is
     log(1 + their cheapest path's cost) / rho. Classical scaling turns the distances from some
-    landmarks into at most 200 coordinates, for `LinearTSVM(solver="gradient")`. Time is near-linear
-    in the rows. The model takes 8 n_rows n_landmarks bytes, and refers to a dense X.
+    landmarks into at most 200 coordinates, which go at unit length to the gradient solver of
+    `LinearTSVM`. Time is near-linear in the rows. The model takes 8 n_rows n_landmarks bytes, and refers to a dense X.
 
     Parameters
     ----------
-    rho : float, default=6
+    rho : float, default=5
         With d in units of the median distance between neighbours. Near 0 the distance is
         Euclidean; as rho grows, only the widest gap on a path counts.
     n_neighbors : int, default=10
@@ -65,7 +65,7 @@ class LowDensitySeparation(BaseS3VM):
 
     def __init__(
         self,
-        rho: float = 6,
+        rho: float = 5,
         *,
         n_neighbors: int = 10,
         metric: str = "euclidean",

@@ -18,10 +18,9 @@ from sslcore.embedding.spectrum import (
     walk_weights,
 )
 from sslcore.kernels.functions import precomputed_gram
-from sslcore.neighbors.kmeans import cover
 from sslkit.graph.neighbors import NeighborGraph
 from sslkit.kernels import FUNCTIONS, FeatureKernel
-from sslkit.validation import check_count, check_memory, seed_from
+from sslkit.validation import check_count, check_memory
 
 
 class BaseSpectral(FeatureKernel):
@@ -69,11 +68,7 @@ class BaseSpectral(FeatureKernel):
         if self._is_precomputed:
             precomputed_gram(X)  # refuses what is no kernel matrix
             return X, None
-        self._landmarks, shares, seed = X, None, seed_from(self.random_state)
-        if m < X.shape[0] and callable(self.kernel):  # which may not make sense of a mean
-            self._landmarks = X[np.sort(np.random.default_rng(seed).permutation(X.shape[0])[:m])]
-        elif m < X.shape[0]:
-            self._landmarks, shares = cover(X, m, is_cosine=False, seed=seed, progress=progress)
+        self._landmarks, shares = self._landmarks_of(X, m, progress)
         return self._kernel().matrix(self._landmarks), shares
 
     def _features(self, X: Matrix) -> Floats:

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from sslcore._base.threads import serial_blas
 from sslcore._base.types import Floats, Matrix, Progress
 from sslcore.manifold.deformation import Deformation
@@ -12,7 +10,7 @@ from sslcore.manifold.roughness import Roughness
 from sslkit.graph.manifold import ManifoldParameters
 from sslkit.graph.neighbors import NeighborGraph
 from sslkit.kernels import FeatureKernel
-from sslkit.validation import check_count, check_memory, seed_from
+from sslkit.validation import check_count, check_memory
 
 
 class GraphKernel(FeatureKernel, ManifoldParameters):
@@ -34,7 +32,8 @@ class GraphKernel(FeatureKernel, ManifoldParameters):
         As in `LapSVM`.
     laplacian_power : int from 1 to 8, default=2
     n_landmarks : int, default=2000
-        The kernel is exact up to so many rows. Of more, it spans a random subset's functions.
+        The kernel is exact up to so many rows. Of more, it spans the functions of so many k-means
+        centres, or for a callable, of random rows.
     random_state : int, RandomState or None, default=None
         For the landmarks, and the approximate search.
 
@@ -91,9 +90,8 @@ class GraphKernel(FeatureKernel, ManifoldParameters):
         cure = "Lower n_landmarks, or use GraphPropagation."
         check_memory("The kernel's features", 8.0 * m * (n + 6 * m), cure)
         W = among_landmarks = self._affinity(X, progress)
-        landmarks, rng = X, np.random.default_rng(seed_from(self.random_state))
+        landmarks, _ = self._landmarks_of(X, m)
         if m < n:  # their functions must reach the rows between them
-            landmarks = X[np.sort(rng.permutation(n)[:m])]
             among_landmarks = NeighborGraph(algorithm="exact").fit(landmarks).affinity_
         self._fit_kernel_to(X, landmarks, among_landmarks)
         M = Roughness.of(W, self.laplacian_power)
