@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from sslcore._base.blocks import contrast, row_blocks, times
 from sslcore._base.types import Floats, Matrix, Progress, no_progress
+from sslcore.embedding.bag import Tagged
 from sslcore.kernels.functions import (
     Custom,
     Gram,
@@ -73,7 +74,8 @@ class KernelParameters(BaseEstimator):
         elif self.kernel in ("rbf", "poly"):
             moments = moments_of(X)
             by_column = moments.spread / X.shape[1]
-            variance = {"auto": 1.0, "spread": by_column}.get(self.gamma, moments.entry_variance)
+            variances = {"auto": 1.0, "spread": by_column}
+            variance = variances.get(str(self.gamma), moments.entry_variance)
             self.gamma_ = 1 / (X.shape[1] * (variance or 1.0))
 
     def _kernel(self) -> Kernel:
@@ -101,7 +103,7 @@ class LearnedKernel(KernelParameters, Part):
     ) -> tuple[Matrix, Floats | None]:
         """At most so many rows to stand for X, and their shares of it if those are uneven."""
         if X.shape[0] <= count:
-            return X, None
+            return X.copy(), None
         seed = seed_from(self.random_state)
         if callable(self.kernel):  # which may make no sense of a mean of rows
             return X[np.sort(np.random.default_rng(seed).permutation(X.shape[0])[:count])], None
@@ -161,10 +163,10 @@ class KernelMachine(KernelParameters):
         self.support_ = np.flatnonzero(fit.w.any(axis=0))
         self.dual_coef_, self.intercept_ = fit.w.take(self.support_, axis=1), fit.bias
         if self.kernel != "precomputed":
-            self.support_vectors_ = X[self.support_]
+            self.support_vectors_ = self._basis = X[self.support_]
+        if isinstance(features, Tagged):
+            self._basis = Tagged(self.support_vectors_, features.ids[self.support_])
         if not self._has_features:
-            if self.kernel != "precomputed":
-                self._basis = self.support_vectors_ if features is X else features[self.support_]
             return fit.outputs.T
         self.coef_ = contrast(fit.w, features)
         products = times(features, self.coef_.T)

@@ -318,6 +318,9 @@ def test_ctrl_c_from_another_thread_stops_a_long_fit(model):
     shape = (6_000 if needs_all_of_k else 60_000, 100)
     X = np.random.default_rng(0).standard_normal(shape, dtype=np.float32)
     y = hide(np.arange(len(X)) % 10, 50)
+    model.set_params(
+        **{name: 2000 for name in model.get_params() if name.endswith("__n_landmarks")}
+    )
     ctrl_c = threading.Timer(0.5, signal.raise_signal, [signal.SIGINT])
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     ctrl_c.start()

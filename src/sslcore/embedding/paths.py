@@ -19,6 +19,7 @@ from sslcore.kernels.functions import square_distances
 from sslcore.neighbors.index import Index
 from sslcore.neighbors.kmeans import cover
 from sslcore.neighbors.lists import Neighbors
+from sslcore.neighbors.points import Points
 
 LONGEST = 600.0  # ρd, from which all links cost the same: sums of exp(ρd) must stay in float64
 MAX_AXES = 200
@@ -45,7 +46,7 @@ class PathMap:
     index: Index
     n_neighbors: int
     rate: float
-    landmarks: Matrix
+    landmarks: Points
     costs: Floats
     axes: Floats
     centre: Floats
@@ -65,7 +66,7 @@ class PathMap:
         n, listed = X.shape[0], neighbors.indices >= 0
         squares = neighbors.square_distances[listed]
         link = np.sqrt(np.median(squares[squares > 0]), dtype=float) if squares.any() else 1.0
-        landmarks = index.metric.points(X[sources]).matrix()
+        landmarks = index.metric.points(X)[sources]
         costs, k = np.empty((n, len(sources))), listed.shape[1]
         paths = cls(index, k, rho / link, landmarks, costs, axes=np.empty(0), centre=np.empty(0))
         for block in paths._blocks(X):
@@ -102,8 +103,12 @@ class PathMap:
         return list(row_blocks(X.shape[0], 2 * (per_row + self.costs.shape[1])))
 
     def _jumps(self, X: Matrix) -> Floats:
-        metric = self.index.metric
-        squares = square_distances(self.landmarks, metric.points(X).matrix())
+        metric, landmarks = self.index.metric, self.landmarks
+        rows, blocks = (
+            metric.points(X).matrix(),
+            row_blocks(len(landmarks), landmarks.stored_per_point),
+        )
+        squares = np.vstack([square_distances(landmarks[b].matrix(), rows) for b in blocks])
         return self._cost(metric.gain * squares).T
 
     def _cost(self, squares: Matrix) -> Floats:

@@ -42,12 +42,13 @@ class RowSketch:
             found = Projection.of(
                 metric.points(X), metric.gain, rng, WIDTH, N_SAMPLED, X.dtype, is_cosine
             )
-        return cls(metric, replace(found, basis=found.basis.astype(np.float64, copy=False)))
+        return cls(metric, found)
 
     def __call__(self, X: Matrix) -> Sketch:
         per_row = stored_per_row(X) if self.metric.is_sparse else X.shape[1]
         blocks = row_blocks(X.shape[0], per_row + WIDTH)
-        sketch = np.vstack([self.projection.sketch(self.metric.points(X[b])) for b in blocks])
+        exact = replace(self.projection, basis=self.projection.basis.astype(np.float64, copy=False))
+        sketch = np.vstack([exact.sketch(self.metric.points(X[b])) for b in blocks])
         return unit_rows(sketch) if self.metric.is_cosine else sketch
 
 

@@ -5,11 +5,12 @@ D holds the row sums of |K|, so that no eigenvalue is over 1 whatever the signs 
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
+from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import LinearOperator, eigsh
 
@@ -97,13 +98,13 @@ def components_in(values: Floats, n_classes: int) -> int:
     while True:
         bulk = np.arange(start, 2 * start)
         edge = np.polyfit(bulk ** (2 / 3), padded[bulk], 1)[1]
-        count = np.count_nonzero(values > max(edge, 0.05 * padded[1]))
+        count = int(np.sum(values > max(edge, 0.05 * padded[1])))
         if min(3 * count, N_EXAMINED // 2) <= start:
             break
         start = min(3 * count, N_EXAMINED // 2)
-    near_one = min(np.count_nonzero(values > 0.9), 32)
-    for_classes = min(2 * n_classes - 2, np.count_nonzero(values > 0.05 * padded[1]))
-    return int(min(max(count, near_one, for_classes, n_classes), len(values)))
+    near_one = min(int(np.sum(values > 0.9)), 32)
+    for_classes = min(2 * n_classes - 2, int(np.sum(values > 0.05 * padded[1])))
+    return min(max(count, near_one, for_classes, n_classes), len(values))
 
 
 def walk_weights(values: Floats, n_steps: int) -> Floats:
@@ -115,21 +116,23 @@ def walk_weights(values: Floats, n_steps: int) -> Floats:
     return np.minimum(values / values[:2].min(initial=1), 1) ** n_steps
 
 
-def steps_for(values: Floats, n_classes: int) -> int:
+def steps_for(values: Floats, n_classes: int, n_sought: int) -> int:
     """The fewest steps, from 2, after which about 20 eigenvectors count, or 2 for each class.
 
-    Their number is taken as (Σ λ^t)² / Σ λ^2t, the first left out.
+    Their number is taken as (Σ λ^t)² / Σ λ^2t, the first left out. It is at most a third of those
+    that were sought, so that the others would have added little.
     """
+    most = min(max(20, 2 * n_classes), max(n_sought / 3, n_classes))
     if len(values) < 2:
         return 2
     for n_steps in np.unique(np.rint(2 ** np.arange(1, 14, 0.25))).astype(int).tolist():
         weights = walk_weights(values, n_steps)[1:]
-        if weights.sum() ** 2 <= max(20, 2 * n_classes) * (weights @ weights):
+        if weights.sum() ** 2 <= most * (weights @ weights):
             break
     return int(n_steps)
 
 
-def unit_rows(features: Floats) -> Floats:
+def unit_rows(features: NDArray[Any]) -> NDArray[Any]:
     """A row of zeros, which is similar to no training row, stays one."""
     largest = np.abs(features).max(axis=1, keepdims=True, initial=0)
     features = features / np.where(largest > 0, largest, 1)

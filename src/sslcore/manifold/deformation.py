@@ -38,8 +38,10 @@ class Deformation:
         K = kernel.matrix(landmarks)
         unit = float(K.diagonal().mean())
         R, pivots, rank, _ = dpstrf(K, tol=INDEPENDENT[X.dtype.itemsize] * unit, lower=True)
-        basis = landmarks[pivots[:rank] - 1]
+        kept = pivots[:rank] - 1
+        basis = landmarks if rank == len(K) else landmarks[np.sort(kept)]
         whiten = scipy.linalg.solve_triangular(R[:rank, :rank], np.eye(rank), lower=True)
+        whiten = whiten[:, np.argsort(kept)]
         Phi = kernel.expand(np.ascontiguousarray(whiten), basis, X)
 
         bands = list(row_blocks(rank, X.shape[0]))

@@ -269,12 +269,13 @@ cdef class Lloyd:
                 self._measure(i)
 
     cdef void _measure(self, intp i) noexcept nogil:
+        """A tie goes to the first centre, even if rounding has blurred it."""
         cdef double least = INFINITY, second = INFINITY, distance
         cdef intp c
         self.label[i] = 0
         for c in range(self.size):
             distance = self._distance(i, c)
-            if distance < least:
+            if distance < (1 - 1e-13) * least:
                 self.label[i], least, second = c, distance, least
             elif distance < second:
                 second = distance

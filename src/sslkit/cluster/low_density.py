@@ -24,7 +24,8 @@ class LowDensitySeparation(BaseS3VM):
     A step of length d between rows costs exp(rho d) - 1, and the distance of two rows is
     log(1 + their cheapest path's cost) / rho. Classical scaling turns the distances from some
     landmarks into at most 200 coordinates, which go at unit length to the gradient solver of
-    `LinearTSVM`. Time is near-linear in the rows. The model takes 8 n_rows n_landmarks bytes, and refers to a dense X.
+    `LinearTSVM`. Time is near-linear in the rows. The model takes 8 n_rows n_landmarks bytes, and
+    refers to a dense X.
 
     Parameters
     ----------

@@ -211,5 +211,6 @@ class RandomWalkKernel(BaseSpectral):
             check_count("n_steps", self.n_steps)
 
     def _transfer(self, eigenvalues: Floats) -> Floats:
-        self.n_steps_ = int(self.n_steps or steps_for(eigenvalues, self._n_classes))
+        n_sought = int(self.n_components or N_EXAMINED)
+        self.n_steps_ = int(self.n_steps or steps_for(eigenvalues, self._n_classes, n_sought))
         return walk_weights(eigenvalues, self.n_steps_)
