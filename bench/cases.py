@@ -5,7 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 from bench.datasets import Task, all_of_mnist, mnist, mnist_parity, newsgroups, secstr
-from sslkit import TSVM, GraphPropagation, LapSVM, LinearTSVM
+from sslkit import (
+    TSVM,
+    ClusterKernelSVC,
+    GraphPropagation,
+    LapSVM,
+    LinearTSVM,
+    LowDensitySeparation,
+)
 
 GAMMA, C = 0.0128, 10.0
 LAMBDA = 0.001  # SVMlin's; its λu is 1
@@ -59,6 +66,18 @@ def manifold(n_unlabeled: int = 11_452) -> Case:
     return mnist([3, 5], 100, n_unlabeled), LapSVM(random_state=0)
 
 
+def bagged(copies: int = 1) -> Case:
+    return all_of_mnist(10, copies=copies), ClusterKernelSVC(random_state=0)
+
+
+def spectral(copies: int = 1) -> Case:
+    return all_of_mnist(10, copies=copies), ClusterKernelSVC("spectral", random_state=0)
+
+
+def low_density(copies: int = 1) -> Case:
+    return all_of_mnist(10, copies=copies), LowDensitySeparation(random_state=0)
+
+
 def without_zeros(task: Task) -> Task:
     """The same rbf kernel from rows that are not sparse, so that it goes through BLAS."""
     return replace(task, X=task.X + 1, X_test=task.X_test + 1)
@@ -76,5 +95,8 @@ CASES: dict[str, Callable[..., Case]] = {
         twenty_classes,
         propagation,
         manifold,
+        bagged,
+        spectral,
+        low_density,
     )
 }

@@ -70,6 +70,22 @@ def newsgroups(seed: int = 0) -> Task:
     return _transductive(X, data["y"], _first_of_each_class(data["y"], 10, seed))
 
 
+def draws(name: str, n_labeled: int, n_draws: int) -> Iterator[Task]:
+    """The lower half of a set's classes against the upper, with half the labels on each side."""
+    data = load(name)
+    truth = (2 * data["y"] > data["y"].max()).astype(int)
+    for seed in range(n_draws):
+        yield _transductive(data["X"], truth, _first_of_each_class(truth, n_labeled // 2, seed))
+
+
+def held_out(task: Task, n_unlabeled: int, n_test: int) -> Task:
+    """Of a permutation of the pool, the first stay in it, and error is measured on the last."""
+    pool = np.flatnonzero(~task.labeled)
+    order = np.random.default_rng(0).permutation(len(pool))
+    rows, test = np.append(np.flatnonzero(task.labeled), pool[order[:n_unlabeled]]), order[-n_test:]
+    return Task(task.X[rows], task.y[rows], task.X_test[test], task.y_test[test])
+
+
 def two_moons(seed: int = 0) -> Task:
     data = load("two_moons")
     return _transductive(data["X"], data["y"], _first_of_each_class(data["y"], 1, seed))

@@ -30,7 +30,13 @@ def main() -> None:
         case = cases.ten_classes(size)
         print_row(size, max(wait_after(case, t) for t in np.geomspace(0.05, last_moment, 12)))
     start_table("case", "longest wait, s")
-    for make, size, last_moment in [(cases.propagation, 10, 20), (cases.manifold, 11_452, 4)]:
+    for make, size, last_moment in [
+        (cases.propagation, 10, 15),
+        (cases.manifold, 11_452, 2.5),
+        (cases.bagged, 10, 10),
+        (cases.spectral, 1, 2),
+        (cases.low_density, 1, 20),
+    ]:
         case = make(size)
         moments = np.linspace(0.05, last_moment, 10)
         print_row(make.__name__, max(wait_after(case, t) for t in moments))

@@ -6,13 +6,15 @@ import runpy
 
 import numpy as np
 import pytest
+from sklearn.svm import SVC
 
-from bench import cases, manifold
-from bench.datasets import all_of_mnist, inboxes, splits, two_moons
+from bench import cases, cluster, manifold
+from bench.datasets import all_of_mnist, draws, inboxes, splits, two_moons
 from bench.linear import svmlin_objective
 from bench.small_sets import PUBLISHED, mean_error
 from bench.solvers import PUBLISHED_GRADIENT, moons_model
 from bench.text import mean_auc, spam_model
+from sslkit import ClusterKernelSVC
 
 pytestmark = pytest.mark.usefixtures("real_data")
 
@@ -103,3 +105,21 @@ def test_book_text_comes_within_two_points_of_ziens_table(name):
     model, few, many = manifold.PUBLISHED[name]
     assert manifold.book_text(model, 10) <= few + 2
     assert manifold.book_text(model, 100) <= many + 2
+
+
+@pytest.mark.parametrize("name", cluster.PUBLISHED)
+def test_cluster_methods_on_book_text_come_within_two_points_of_ziens_table(name):
+    model, few, many = cluster.PUBLISHED[name]
+    assert manifold.book_text(model, 10) <= few + 2
+    assert manifold.book_text(model, 100) <= many + 2
+
+
+def test_the_cluster_kernel_halves_the_svms_error_on_text():
+    tasks = list(draws("text", 16, 10))
+    error = manifold.pool_error(ClusterKernelSVC(random_state=0), tasks)
+    assert error <= cluster.supervised_error(SVC(C=10), tasks) / 2
+
+
+def test_the_spectral_kernel_counts_the_clusters_of_g241c():
+    model = ClusterKernelSVC("spectral")
+    assert manifold.pool_error(model, list(splits("book_g241c", "labeled_100"))) < 14

@@ -19,7 +19,7 @@ from sslcore._base.threads import serial_blas
 from sslcore._base.types import Floats, Matrix
 
 DIRECT_ROWS = 2000  # up to which a dense solver is the faster
-LAZY_STEPS = 8
+LAZY_STEPS = 16
 N_EXAMINED = 128  # eigenpairs, by the rules below
 ROUNDING = {4: 1e-5, 8: 1e-9}  # an eigenvalue that may be no more, by K's precision
 
@@ -83,7 +83,7 @@ def _lanczos(K: Matrix, roots: Floats, count: int) -> tuple[Floats, Floats]:
 
     start = np.random.default_rng(0).standard_normal(n)
     operator = LinearOperator((n, n), step, dtype=np.float64)
-    found = eigsh(operator, count - known.shape[1], which="LA", v0=start, tol=1e-10)[1]
+    found = eigsh(operator, count - known.shape[1], which="LA", v0=start, tol=1e-8)[1]
     vectors = np.hstack([known.toarray(), found])
     return np.array([v @ S(v) for v in vectors.T]), vectors
 

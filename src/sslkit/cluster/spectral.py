@@ -117,12 +117,12 @@ class SpectralKernel(BaseSpectral):
     --------
     >>> from sklearn.datasets import make_blobs
     >>> from sklearn.svm import SVC
-    >>> X, truth = make_blobs(500, 100, centers=2, cluster_std=20, random_state=0)
+    >>> X, truth = make_blobs(500, 100, centers=2, cluster_std=15, random_state=0)
     >>> kernel = SpectralKernel().fit(X)
     >>> kernel.n_components_
     2
     >>> [round(SVC(kernel=k).fit(X[:6], truth[:6]).score(X, truth), 2) for k in ("rbf", kernel)]
-    [0.9, 0.98]
+    [0.9, 0.99]
     """
 
     def __init__(

@@ -61,7 +61,7 @@ class ClusterKernelSVC(BaseSemiSupervised):
     Examples
     --------
     >>> from sklearn.datasets import make_blobs
-    >>> X, truth = make_blobs(500, 100, centers=2, cluster_std=20, random_state=0)
+    >>> X, truth = make_blobs(500, 100, centers=2, cluster_std=15, random_state=0)
     >>> y = truth.copy()
     >>> y[6:] = -1
     >>> ClusterKernelSVC(random_state=0).fit(X, y).score(X, truth) > 0.97

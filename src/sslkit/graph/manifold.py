@@ -159,7 +159,7 @@ class LapSVM(BaseLaplacian):
     ----------
     kernel, degree, coef0
         As in `TSVM`. A "precomputed" kernel needs a matrix as `graph`.
-    gamma : float, "graph", "scale" or "auto", default="graph"
+    gamma : float, "graph", "scale", "spread" or "auto", default="graph"
         As in `TSVM`. "graph" is "scale", but for "rbf" at least 0.1 over the median squared length
         of a link, so that the kernel can follow the graph's bends.
     C : float or None, default=None
