@@ -17,6 +17,8 @@ from sslkit.labels import Labels
 from sslkit.svm.s3vm import BaseS3VM
 from sslkit.validation import check_choice, check_count, check_memory, check_number, seed_from
 
+MIN_LANDMARKS, MAX_LANDMARKS, N_PATHS = 600, 2000, 12_000_000
+
 
 class LowDensitySeparation(BaseS3VM):
     """The gradient S3VM, in coordinates where dense regions are short and gaps are long.
@@ -36,8 +38,9 @@ class LowDensitySeparation(BaseS3VM):
         After a first step of any length, a path goes from neighbour to neighbour.
     metric : {"euclidean", "cosine"}, default="euclidean"
         "cosine" takes the rows at unit length.
-    n_landmarks : int, default=600
-        The rows nearest to so many k-means centres; with no more rows than this, all of them.
+    n_landmarks : int or None, default=None
+        The rows nearest to so many k-means centres; with no more rows than this, all of them. None
+        is 2,000, and falls to 600 between 6,000 and 20,000 rows.
     C, C_unlabeled, tol, max_iter, class_prior, unlabeled, verbose
         As in `LinearTSVM`.
     random_state : int, RandomState or None, default=None
@@ -70,7 +73,7 @@ class LowDensitySeparation(BaseS3VM):
         *,
         n_neighbors: int = 10,
         metric: str = "euclidean",
-        n_landmarks: int = 600,
+        n_landmarks: int | None = None,
         C: float | None = None,
         C_unlabeled: float | None = None,
         tol: float = 1e-3,
@@ -98,13 +101,15 @@ class LowDensitySeparation(BaseS3VM):
         check_number("rho", self.rho, "[1e-6, 100]")
         check_count("n_neighbors", self.n_neighbors)
         check_choice("metric", self.metric, METRICS)
-        check_count("n_landmarks", self.n_landmarks)
-        if self.n_landmarks < 2:
+        if self.n_landmarks is not None:
+            check_count("n_landmarks", self.n_landmarks)
+        if self.n_landmarks == 1:
             raise ValueError("n_landmarks must be 2 or more: one gives no coordinate.")
 
     def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> Outcome:
         n, seed = X.shape[0], seed_from(self.random_state)
-        k, m = min(int(self.n_neighbors), n), min(int(self.n_landmarks), n)
+        rule = min(max(N_PATHS // n, MIN_LANDMARKS), MAX_LANDMARKS)
+        k, m = min(int(self.n_neighbors), n), min(int(self.n_landmarks or rule), n)
         n_bytes = n * (8.0 * (m + 3 * MAX_AXES) + BYTES_A_LINK * k) + 32.0 * m * m
         check_memory("The paths", n_bytes, "Lower n_landmarks or n_neighbors, or use LinearTSVM.")
         index = Index.of(X, is_cosine=self.metric == "cosine")

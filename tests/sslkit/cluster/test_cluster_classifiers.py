@@ -73,7 +73,7 @@ def test_rows_in_no_cluster_with_a_label_are_reported():
 @pytest.mark.parametrize("n", [300, 2000])
 def test_lds_follows_thin_shapes_from_a_label_each(shapes, n):
     X, truth = shapes(n, noise=0.05, random_state=0)
-    model = LowDensitySeparation(random_state=0).fit(X, hide(truth, 1))
+    model = LowDensitySeparation(n_landmarks=600, random_state=0).fit(X, hide(truth, 1))
     assert model.score(*shapes(500, noise=0.05, random_state=1)) > 0.99
     assert len(model.landmarks_) <= 600
 
