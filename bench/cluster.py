@@ -46,7 +46,7 @@ def main() -> None:
     start_table("spectral, 100 labels, 12 splits", "error", "eigenvectors")
     for name in ("book_g241c", "book_text"):
         error = pool_error(models["spectral"], list(splits(name, "labeled_100")))
-        print_row(name, error, models["spectral"].kernel_.n_components_)
+        print_row(name, error, models["spectral"].cluster_kernel_.n_components_)
 
     start_table("set", *models)
     for name, key in SETS.items():

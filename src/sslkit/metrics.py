@@ -66,6 +66,8 @@ def roc50_scorer(estimator: Any, X: Any, y: Any) -> float:
     classes, inner = np.asarray(estimator.classes_), estimator
     while isinstance(inner, Pipeline) or hasattr(inner, "best_estimator_"):
         inner = inner[-1] if isinstance(inner, Pipeline) else inner.best_estimator_
+    if len(classes) > 2 and getattr(inner, "decision_function_shape", None) == "ovo":
+        raise ValueError("ROC50 needs a score for each class: set decision_function_shape='ovr'.")
     answers, rows = read_answers(y, getattr(inner, "unlabeled", "auto"), classes)
     check_consistent_length(scores, rows)
     present = [c for c, name in enumerate(classes) if (answers == name).any()]

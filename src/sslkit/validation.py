@@ -48,8 +48,14 @@ def check_rows(estimator: BaseEstimator, X: Any, *, reset: bool) -> Matrix:
 
     Where only the user's own kernel function reads the rows, they may be a vector of strings.
     """
-    if getattr(estimator, "_takes_texts", False) and _is_texts(X):
-        return np.array(list(X), dtype=object)
+    if getattr(estimator, "_takes_texts", False):
+        is_texts = _is_texts(X)
+        if not reset and is_texts == hasattr(estimator, "n_features_in_"):
+            raise TypeError(
+                f"X must hold {'numbers' if is_texts else 'strings'}, as it did in fit."
+            )
+        if is_texts:
+            return np.array(list(X), dtype=object)
     check_sparse(X, "X")
     X = validate_data(
         estimator, X, reset=reset, accept_sparse="csr", dtype=[np.float64, np.float32]
@@ -63,6 +69,9 @@ def check_rows(estimator: BaseEstimator, X: Any, *, reset: bool) -> Matrix:
 
 
 def _is_texts(X: Any) -> bool:
+    is_column = np.shape(X)[1:] == (1,) if hasattr(X, "iloc") else False
+    if isinstance(X, str) or (is_column and X.iloc[:1, 0].map(type).eq(str).any()):
+        raise TypeError("Strings must come as a list or a Series, with one for each row.")
     is_vector = isinstance(X, list | tuple) or getattr(X, "ndim", None) == 1
     if not (is_vector and any(isinstance(row, str) for row in X)):
         return False

@@ -7,12 +7,15 @@ from scipy.spatial.distance import cdist
 
 def transferred(K, transfer, new=None):
     """U φ(Λ) Uᵀ of D^-½ K D^-½ at a unit diagonal; or its rows for new rows' values of K."""
-    roots = np.abs(K).sum(axis=1) ** -0.5
-    values, vectors = np.linalg.eigh(K * np.outer(roots, roots))
+    own = np.maximum(K.diagonal(), 1e-300)
+    others = np.abs(K).sum(axis=1) - own
+    new = K if new is None else new
+    cut = K - np.diag(own - np.minimum(own, 3 * others / np.median(others / own)))
+    roots = np.abs(cut).sum(axis=1) ** -0.5
+    values, vectors = np.linalg.eigh(cut * np.outer(roots, roots))
     weights = np.sqrt(transfer(values[::-1]))
     values, vectors = values[::-1][: len(weights)], vectors[:, ::-1][:, : len(weights)]
-    rows = vectors if new is None else (new * roots) @ vectors / values
-    left, right = (U * weights for U in (rows, vectors))
+    left, right = ((rows * roots) @ vectors / values * weights for rows in (new, K))
     return left @ right.T / np.outer(np.linalg.norm(left, axis=1), np.linalg.norm(right, axis=1))
 
 
@@ -27,5 +30,6 @@ def path_costs(X, k, rho):
     rate = rho / np.sqrt(np.median(D[rows, nearest] ** 2))
     jumps, links = np.expm1(rate * D), np.zeros_like(D)
     links[rows, nearest] = jumps[rows, nearest]
-    walks = floyd_warshall(links, directed=False)
+    tolls = np.maximum(np.bincount(nearest.ravel(), minlength=len(X)) / (3 * k), 1)
+    walks = floyd_warshall(tolls[:, None] * np.maximum(links, links.T))
     return (jumps[:, :, None] + walks[None]).min(axis=1), rate

@@ -6,6 +6,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
 from sslkit import LinearTSVM, roc50_score, roc50_scorer
 from tests.problems import touching
@@ -53,6 +54,12 @@ def test_the_scorer_takes_any_classifier_of_the_classes_minus_one_and_one():
     X, _, truth = touching(2)
     model = LogisticRegression().fit(X, 2 * truth - 1)
     assert roc50_scorer(model, X, 2 * truth - 1) == roc50_score(truth, model.decision_function(X))
+
+
+def test_scores_for_pairs_of_classes_are_refused():
+    X, _, truth = touching()
+    with pytest.raises(ValueError, match="ovr"):
+        roc50_scorer(SVC(decision_function_shape="ovo").fit(X, truth), X, truth)
 
 
 @pytest.mark.parametrize(

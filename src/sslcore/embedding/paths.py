@@ -3,6 +3,9 @@
 A link of length d costs exp(ρd) - 1, and the distance is log(1 + the cheapest path's cost) / ρ. It
 is d itself as ρ → 0, and the widest gap that a path must cross as ρ → ∞. Here paths start at a
 landmark, jump to any row, and go on from neighbour to neighbour.
+
+In many dimensions a central row, such as an empty document, is every row's neighbour, and all paths
+would pass through it. So the links out of a hub cost more, in proportion to the rows that list it.
 """
 
 from dataclasses import dataclass, replace
@@ -23,6 +26,7 @@ from sslcore.neighbors.points import Points
 
 LONGEST = 600.0  # ρd, from which all links cost the same: sums of exp(ρd) must stay in float64
 MAX_AXES = 200
+HUB = 3  # times n_neighbors: the rows that may list one before it is a hub
 CORE = 0.1  # the share of the landmarks that are nearest to their centre
 
 
@@ -37,7 +41,7 @@ def landmark_rows(X: Matrix, index: Index, count: int, seed: int) -> Indices:
 @dataclass(frozen=True)
 class PathMap:
     """`costs` has a row for each training row and a column for each landmark. `rate` is ρ, per unit
-    of the index's distances.
+    of the index's distances, and `tolls` multiply the costs of each row's links.
 
     Path distances set an outlier far from all rows, where it would outweigh many. So coordinates
     are scaled to unit length about the landmarks' `centre`, but for those within its `core`.
@@ -46,6 +50,7 @@ class PathMap:
     index: Index
     n_neighbors: int
     rate: float
+    tolls: Floats
     landmarks: Points
     costs: Floats
     axes: Floats
@@ -68,13 +73,15 @@ class PathMap:
         link = np.sqrt(np.median(squares[squares > 0]), dtype=float) if squares.any() else 1.0
         landmarks = index.metric.points(X)[sources]
         costs, k = np.empty((n, len(sources))), listed.shape[1]
-        paths = cls(index, k, rho / link, landmarks, costs, axes=np.empty(0), centre=np.empty(0))
+        n_listings = np.bincount(neighbors.indices[index.points.rows].ravel() + 1, minlength=n + 1)
+        tolls = np.maximum(n_listings[1:] / (HUB * k), 1)
+        paths = cls(index, k, rho / link, tolls, landmarks, costs, np.empty(0), np.empty(0))
         for block in paths._blocks(X):
             progress(block.start / n / 2)
             costs[block] = paths._jumps(X[block])
         ends = np.nonzero(listed)[0], neighbors.indices[listed]
         links = sp.csr_array((paths._cost(squares), ends), shape=(n, n))
-        shorten(costs, sources, links.maximum(links.T))
+        shorten(costs, sources, sp.csr_array(links.maximum(links.T) * tolls[:, None]))
         copies = np.flatnonzero(index.original != np.arange(n))
         costs[copies] = costs[index.original[copies]]
         K = paths._products(costs[sources])
@@ -94,6 +101,7 @@ class PathMap:
         """A path to a new row is a jump, or ends with a link from one of its neighbours."""
         costs, near = self._jumps(X), self.index.query(X, self.n_neighbors)
         links = np.where(near.indices < 0, np.inf, self._cost(near.square_distances))
+        links *= self.tolls[near.indices]
         for rows, link in zip(near.indices.T, links.T, strict=True):
             np.minimum(costs, self.costs[rows] + link[:, None], out=costs)
         return costs

@@ -1,7 +1,8 @@
 """The leading eigenpairs of S = D^-½ K D^-½, and the transfer functions of cluster kernels
 (Chapelle, Weston and Schölkopf 2003): k(x, x') is Σ φ(λ) u(x) u(x'), scaled to k(x, x) = 1.
 
-D holds the row sums of |K|, so that no eigenvalue is over 1 whatever the signs in K.
+D holds the row sums of |K|, so that no eigenvalue is over 1 whatever the signs in K. An outlier is
+like nothing but itself, and would count as a cluster, so its entry on K's diagonal is cut.
 """
 
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from sslcore._base.types import Floats, Matrix
 
 DIRECT_ROWS = 2000  # up to which a dense solver is the faster
 LAZY_STEPS = 16
+LONELY = 3  # times the median row's self-similarity, each against its similarity to the others
 N_EXAMINED = 128  # eigenpairs, by the rules below
 ROUNDING = {4: 1e-5, 8: 1e-9}  # an eigenvalue that may be no more, by K's precision
 
@@ -39,22 +41,33 @@ class Spectrum:
         shares = np.ones(n) if shares is None else shares
         blocks = row_blocks(n, stored_per_row(K))
         degrees = np.concatenate([abs(K[block]) @ shares for block in blocks])
-        roots = np.sqrt(np.divide(shares, degrees, out=np.zeros(n), where=degrees > 0))
+        cuts = _cuts(K.diagonal() * shares.min(), degrees)
+        is_linked = degrees - cuts > 1e-5 * cuts
+        inverses = np.divide(1, degrees - cuts, out=np.zeros(n), where=is_linked)
+        roots, cuts = np.sqrt(shares * inverses), cuts * inverses
         with serial_blas():
             if n <= max(DIRECT_ROWS, 4 * count):
                 S = (K.toarray() if sp.issparse(K) else K) * roots[:, None]
                 S *= roots
+                S.flat[:: n + 1] -= cuts
                 wanted = [max(n - count, 0), n - 1]
                 values, vectors = scipy.linalg.eigh(S.T, overwrite_a=True, subset_by_index=wanted)
             else:
-                values, vectors = _lanczos(K, roots, count)
+                values, vectors = _lanczos(K, roots, cuts, count)
         order = np.argsort(-values, kind="stable")[:count]
         order = order[values[order] > rounding]
         values, vectors = values[order], vectors[:, order]
         return cls(values, (vectors * roots[:, None] / values).T)
 
 
-def _lanczos(K: Matrix, roots: Floats, count: int) -> tuple[Floats, Floats]:
+def _cuts(own: Floats, degrees: Floats) -> Floats:
+    """What to take from the part of each degree that a single row owes to itself."""
+    others = np.maximum(degrees - own, 0)
+    typical = np.median(others / np.where(own > 0, own, np.inf))
+    return np.maximum(own - LONELY * others / typical, 0) if typical > 1 else np.zeros(len(own))
+
+
+def _lanczos(K: Matrix, roots: Floats, cuts: Floats, count: int) -> tuple[Floats, Floats]:
     """Lanczos' method would miss copies of the eigenvalue 1, of which a graph has one for each
     connected part, with D^½ 1 there as its vector. So those are set aside.
 
@@ -74,7 +87,7 @@ def _lanczos(K: Matrix, roots: Floats, count: int) -> tuple[Floats, Floats]:
         return np.ones(count), known[:, :count].toarray()
 
     def S(v: Floats) -> Floats:
-        return roots * (K @ (roots * v) if is_sparse else times(K, roots * v))
+        return roots * (K @ (roots * v) if is_sparse else times(K, roots * v)) - cuts * v
 
     def step(v: Floats) -> Floats:
         for _ in range(LAZY_STEPS if is_sparse else 1):
@@ -88,23 +101,28 @@ def _lanczos(K: Matrix, roots: Floats, count: int) -> tuple[Floats, Floats]:
     return np.array([v @ S(v) for v in vectors.T]), vectors
 
 
-def components_in(values: Floats, n_classes: int) -> int:
-    """How many eigenvalues stand out of the bulk, or are near 1 as those of clusters are.
+def step_weights(values: Floats, n_classes: int) -> Floats:
+    """1 for the eigenvalues that stand out of the bulk, or are near 1 as those of clusters are.
 
     At the edge of a bulk of noise the j-th eigenvalue lies on a line in j^⅔ (Onatski 2010). That
-    line is fitted well beyond those that stand out, and followed back to j = 0.
+    line is fitted well beyond those that stand out, and followed back to j = 0. If the clusters are
+    plain and enough for the classes, the modes within them share the weight of one.
     """
-    padded, start = np.append(values, np.zeros(N_EXAMINED)), 20
+    padded, n_near, start = np.append(values, np.zeros(N_EXAMINED)), int(np.sum(values > 0.9)), 20
+    n_clear = int(np.sum(values > 0.05 * padded[n_near]))
     while True:
         bulk = np.arange(start, 2 * start)
         edge = np.polyfit(bulk ** (2 / 3), padded[bulk], 1)[1]
-        count = int(np.sum(values > max(edge, 0.05 * padded[1])))
+        count = min(int(np.sum(values > edge)), n_clear)
         if min(3 * count, N_EXAMINED // 2) <= start:
             break
         start = min(3 * count, N_EXAMINED // 2)
-    near_one = min(int(np.sum(values > 0.9)), 32)
-    for_classes = min(2 * n_classes - 2, int(np.sum(values > 0.05 * padded[1])))
-    return min(max(count, near_one, for_classes, n_classes), len(values))
+    n_clusters = max(min(n_near, 32), int(np.sum(values > 1 - 1e-5)))
+    count = max(count, n_clusters, min(2 * n_classes - 2, n_clear), n_classes)
+    weights = np.ones(min(count, len(values)))
+    if n_near >= n_classes and padded[n_near] < 0.3:
+        weights[n_near:] /= max(len(weights) - n_near, 1)
+    return weights
 
 
 def walk_weights(values: Floats, n_steps: int) -> Floats:

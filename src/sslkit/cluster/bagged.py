@@ -11,7 +11,7 @@ from sslcore.embedding.bag import MAX_COUNT, Bag, Bagged, Ids, Tagged, sizes_for
 from sslcore.embedding.precomputed import Precomputed
 from sslcore.embedding.sketches import WIDTH, KernelSketch, RowSketch, lies_on_sphere
 from sslcore.kernels.functions import Kernel, precomputed_gram
-from sslkit.graph.neighbors import METRICS
+from sslkit.graph.neighbors import METRICS, NeighborGraph
 from sslkit.kernels import FUNCTIONS, LearnedKernel
 from sslkit.validation import check_choice, check_count, check_memory, check_rows, seed_from
 
@@ -95,6 +95,8 @@ class BaggedKMeansKernel(LearnedKernel):
         return np.ascontiguousarray(self._of_features().values(right, left).T)
 
     def _learn(self, X: Matrix, progress: Progress) -> None:
+        if isinstance(self.kernel, NeighborGraph):
+            raise ValueError("k-means takes no graph. Use the spectral or the random-walk kernel.")
         self._check_kernel((*FUNCTIONS, "precomputed"))
         if self.n_clusters is not None:
             check_count("n_clusters", self.n_clusters, most=MAX_COUNT)

@@ -12,7 +12,7 @@ from sslcore.embedding.spectrum import (
     N_EXAMINED,
     ROUNDING,
     Spectrum,
-    components_in,
+    step_weights,
     steps_for,
     unit_rows,
     walk_weights,
@@ -98,7 +98,8 @@ class SpectralKernel(BaseSpectral):
         As in `TSVM`, but gamma's default is "spread".
     n_components : int or None, default=None
         How many eigenvectors. None takes those whose eigenvalues stand out of the bulk or are near
-        1, and inside an estimator enough for its classes.
+        1, and inside an estimator enough for its classes; after a wide gap below those near 1, the
+        others share the weight of one.
     n_landmarks : int, default=2000
         The kernel is exact up to so many rows. More are stood for by so many weighted k-means
         centres, or for a callable, random rows. A graph or a precomputed K is always used whole.
@@ -145,10 +146,9 @@ class SpectralKernel(BaseSpectral):
         self.random_state = random_state
 
     def _transfer(self, eigenvalues: Floats) -> Floats:
-        is_given = self.n_components is not None
-        return np.ones(
-            len(eigenvalues) if is_given else components_in(eigenvalues, self._n_classes)
-        )
+        if self.n_components is None:
+            return step_weights(eigenvalues, self._n_classes)
+        return np.ones(len(eigenvalues))
 
 
 class RandomWalkKernel(BaseSpectral):

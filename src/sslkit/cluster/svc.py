@@ -38,7 +38,8 @@ class ClusterKernelSVC(BaseSemiSupervised):
         with yours. One that is already fitted, on any rows with these columns, is used as it is.
     kernel : {"rbf", "linear", "poly", "precomputed"}, callable or NeighborGraph, default="rbf"
     gamma : float, "spread", "scale" or "auto", default="spread"
-        The base kernel, as in those classes. A kernel object has its own, and these are not read.
+        The base kernel, as in those classes; "kmeans" takes no graph. A kernel object has its own,
+        and these must then be left alone.
     C : float or None, default=None
         The cost of a labeled row's hinge loss. None is as in `TSVM`; but for a spectral or
         random-walk kernel, the number of classes, and at most 10.
@@ -50,7 +51,7 @@ class ClusterKernelSVC(BaseSemiSupervised):
     Attributes
     ----------
     classes_, class_prior_, transduction_, n_iter_
-    kernel_ : kernel object
+    cluster_kernel_ : kernel object
         Fitted; absent where the base kernel was used.
     objective_ : float
         ½‖w‖² + C Σ_labeled loss, summed over the machines, before the levelling.
@@ -113,17 +114,24 @@ class ClusterKernelSVC(BaseSemiSupervised):
             check_choice(
                 "cluster_kernel, unless it is a kernel object,", self.cluster_kernel, KERNELS
             )
+        elif (self.kernel, self.gamma) != ("rbf", "spread"):
+            raise ValueError(
+                "A kernel object has its own kernel and gamma. Set them there; in a grid search, "
+                "as cluster_kernel__gamma."
+            )
         check_number("C", self.C, "(0, inf)", also=[None])
 
     def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> Outcome:
         kernel, labeled = self._unfitted_kernel(), ~labels.pool
         if labels.pool.any() or kernel._is_current or not _is_function(kernel.kernel):
-            self.kernel_ = kernel._for(self, X, within(progress, 0, 0.8), len(labels.classes))
+            self.cluster_kernel_ = kernel._for(
+                self, X, within(progress, 0, 0.8), len(labels.classes)
+            )
             # A few eigenvectors seldom part the labels, and a hard margin would bend to them.
             default = (
                 min(len(labels.classes), DEFAULT_C) if isinstance(kernel, BaseSpectral) else None
             )
-            svm = TSVM(self.kernel_, C=self.C or default)
+            svm = TSVM(self.cluster_kernel_, C=self.C or default)
         else:
             base = {name: getattr(kernel, name) for name in ("kernel", "gamma", "degree", "coef0")}
             svm = TSVM(**base, C=self.C, random_state=self.random_state)

@@ -15,7 +15,12 @@ def paths_of(X, sources, k, rho):
     return PathMap.of(X, index, neighbors, sources, rho)
 
 
-@pytest.mark.parametrize("X", [touching(n=90)[0], blobs(n=90)[0]], ids=["joined", "apart"])
+WITH_HUBS = np.random.default_rng(0).normal(size=(90, 60))
+
+
+@pytest.mark.parametrize(
+    "X", [touching(n=90)[0], blobs(n=90)[0], WITH_HUBS], ids=["joined", "apart", "hubs"]
+)
 @pytest.mark.parametrize("rho", [0.01, 5])
 def test_costs_equal_floyd_and_warshalls(X, rho):
     sources = np.arange(0, 90, 2)
@@ -36,8 +41,8 @@ def test_a_large_rho_gives_the_widest_gap():
 
 
 def test_a_training_row_as_a_new_row_has_its_own_coordinates():
-    X = np.repeat(touching()[0], np.arange(240) % 2 + 1, axis=0)
-    paths = paths_of(X, np.arange(0, 360, 9), 10, 5)
+    X = np.repeat(WITH_HUBS, np.arange(90) % 2 + 1, axis=0)
+    paths = paths_of(X, np.arange(0, 135, 9), 4, 5)
     assert_allclose(paths.coordinates(X), paths.training_coordinates(), atol=1e-5)
 
 

@@ -37,8 +37,8 @@ def test_of_more_parts_than_eigenvectors_the_largest_have_one(monkeypatch):
 def test_a_share_stands_for_copies():
     X, copies = touching(n=30)[0], np.arange(30) % 3 + 1
     repeated = np.repeat(X, copies, axis=0)
-    whole = Spectrum.of(rbf(repeated, repeated, 0.2), 6)
-    assert_allclose(Spectrum.of(rbf(X, X, 0.2), 6, copies / 60).values, whole.values)
+    whole = Spectrum.of(rbf(repeated, repeated, 0.02), 6)
+    assert_allclose(Spectrum.of(rbf(X, X, 0.02), 6, copies / 60).values, whole.values)
 
 
 def test_the_steps_for_a_geometric_spectrum():

@@ -178,6 +178,21 @@ def test_a_string_kernel_reads_strings(kind, estimator, form):
     assert_array_equal(model.predict(form(texts[90:])), truth[90:])
 
 
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("ACGT", "list or a Series"),
+        (pd.DataFrame({"sequence": ["ACGT"]}), "list or a Series"),
+        (["ACGT", None], "missing"),
+        (X, "must hold strings"),
+    ],
+    ids=["one", "frame", "missing", "numbers"],
+)
+def test_what_is_no_list_of_strings_is_refused(rows, message):
+    with pytest.raises(TypeError, match=message):
+        SpectralKernel(shared_pairs).fit(["ACGT", "AACC", "GGTT"]).transform(rows)
+
+
 @KINDS
 def test_a_fitted_kernel_survives_a_pickle_and_changes_to_x(kind):
     rows = X.copy()
