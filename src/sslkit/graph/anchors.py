@@ -14,7 +14,7 @@ from sslkit.graph.voting import BaseVoting, as_scores, normalised
 from sslkit.labels import Labels
 from sslkit.validation import check_choice, check_count, check_memory, seed_from
 
-MIN_ANCHORS, MAX_ANCHORS, ROWS_AN_ANCHOR = 30, 2000, 3
+MIN_ANCHORS, MAX_ANCHORS, ROWS_AN_ANCHOR = 100, 2000, 3
 
 
 class AnchorGraphClassifier(BaseVoting):
@@ -26,7 +26,7 @@ class AnchorGraphClassifier(BaseVoting):
     Parameters
     ----------
     n_anchors : int or None, default=None
-        The most anchors, which are k-means centres. None is a third of the rows, from 30 to 2,000.
+        The most anchors, which are k-means centres. None is a third of the rows, from 100 to 2,000.
     n_nearest_anchors : int, default=5
         The anchors that a row is a mix of.
     metric : {"euclidean", "cosine"}, default="euclidean"
