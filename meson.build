@@ -34,6 +34,7 @@ packages = {
     'manifold': [],
     'embedding': ['_bagged', '_paths'],
     's3vm': [],
+    'landmark': ['_rbf'],
   },
   'sslkit': {'svm': [], 'graph': [], 'cluster': []},
 }

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from bench.datasets import Task, all_of_mnist, mnist, mnist_parity, newsgroups, secstr
+from bench.datasets import Task, all_of_mnist, mnist, mnist_parity, newsgroups, secstr, with_shifts
 from sslkit import (
     TSVM,
     ClusterKernelSVC,
     GraphPropagation,
+    LandmarkTSVM,
     LapSVM,
     LinearTSVM,
     LowDensitySeparation,
@@ -78,6 +79,11 @@ def low_density(copies: int = 1) -> Case:
     return all_of_mnist(10, copies=copies), LowDensitySeparation(random_state=0)
 
 
+def landmark(copies: int = 1, seed: int = 0) -> Case:
+    task = with_shifts(mnist(list(range(10)), 100, 60_000, seed), copies)
+    return task, LandmarkTSVM(random_state=0)
+
+
 def without_zeros(task: Task) -> Task:
     """The same rbf kernel from rows that are not sparse, so that it goes through BLAS."""
     return replace(task, X=task.X + 1, X_test=task.X_test + 1)
@@ -98,5 +104,6 @@ CASES: dict[str, Callable[..., Case]] = {
         bagged,
         spectral,
         low_density,
+        landmark,
     )
 }

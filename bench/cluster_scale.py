@@ -1,6 +1,5 @@
 """Cluster kernels on many rows: Weston's Table 2, and how time and memory grow."""
 
-import tracemalloc
 from functools import partial
 from typing import Any
 
@@ -8,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 
 from bench import cases
 from bench.datasets import Task, all_of_mnist, held_out, newsgroups, secstr
-from bench.measure import print_row, start_table, timed
+from bench.measure import peak_megabytes, print_row, start_table, timed
 from sslkit import TSVM, BaggedKMeansKernel, ClusterKernelSVC, NeighborGraph, roc50_scorer
 
 N_TEST = 3000
@@ -50,11 +49,8 @@ def growth() -> None:
     for copies in (1, 3, 10):
         task, model = cases.bagged(copies)
         cost = timed(partial(model.fit, task.X, task.y), repeats=2).cost
-        tracemalloc.start()
-        model.fit(task.X, task.y)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        print_row(f"{len(task.y):,}", task.pool_error(model), cost, round(peak / 1e6))
+        peak = peak_megabytes(partial(model.fit, task.X, task.y))
+        print_row(f"{len(task.y):,}", task.pool_error(model), cost, peak)
 
 
 def all_rows() -> None:

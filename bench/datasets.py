@@ -100,9 +100,11 @@ def inboxes() -> Iterator[Task]:
         yield _transductive(X[rows], data["y"][rows], np.flatnonzero(group[rows] < 0))
 
 
-def mnist(digits: list[int], n_labeled: int, n_unlabeled: int, seed: int = 0) -> Task:
+def mnist(
+    digits: list[int], n_labeled: int, n_unlabeled: int, seed: int = 0, name: str = "mnist"
+) -> Task:
     """Of a permutation of these digits' rows, each digit's first are labeled, the next the pool."""
-    data = load("mnist")
+    data = load(name)
     order = np.random.default_rng(seed).permutation(np.flatnonzero(np.isin(data["y"], digits)))
     per_class = n_labeled // len(digits)
     labeled = np.concatenate([order[data["y"][order] == digit][:per_class] for digit in digits])
@@ -120,13 +122,23 @@ def all_of_mnist(per_class: int, seed: int = 0, copies: int = 1) -> Task:
     """Training and test rows together, then shifted copies of them. Error is on the first pool."""
     data = load("mnist")
     images, truth = np.vstack([data["X"], data["X_test"]]), np.append(data["y"], data["y_test"])
+    known = _transductive(_pixels(images), truth, _first_of_each_class(truth, per_class, seed))
+    return with_shifts(known, copies)
+
+
+def with_shifts(task: Task, copies: int) -> Task:
+    """The images, and then unlabeled copies of them, each moved its own way by a pixel or two."""
     shifts = [(0, 0), *((r, c) for r in (-1, 0, 1) for c in (-1, 0, 1) if r or c), (0, 2)][:copies]
-    X = np.empty((copies, *images.shape), dtype=np.float32)
+    X = np.empty((copies, *task.X.shape), dtype=task.X.dtype)
     for copy, shift in zip(X, shifts, strict=True):
-        copy[:] = _pixels(np.roll(images.reshape(-1, 28, 28), shift, (1, 2)).reshape(copy.shape))
-    known = _transductive(X[0], truth, _first_of_each_class(truth, per_class, seed))
-    y = np.append(known.y, np.full((copies - 1) * len(truth), -1))
-    return replace(known, X=X.reshape(len(y), -1), y=y)
+        copy[:] = np.roll(task.X.reshape(-1, 28, 28), shift, (1, 2)).reshape(copy.shape)
+    y = np.append(task.y, np.full((copies - 1) * len(task.y), -1))
+    return replace(task, X=X.reshape(len(y), -1), y=y)
+
+
+def letter(seed: int = 0) -> Task:
+    data = load("letter")
+    return _transductive(data["X"], data["y"], _first_of_each_class(data["y"], 10, seed))
 
 
 def mnist_parity(n_rows: int) -> Task:

@@ -36,6 +36,7 @@ def main() -> None:
         (cases.bagged, 10, 10),
         (cases.spectral, 1, 2),
         (cases.low_density, 1, 20),
+        (cases.landmark, 1, 6),
     ]:
         case = make(size)
         moments = np.linspace(0.05, last_moment, 10)

@@ -2,6 +2,7 @@
 
 import platform
 import time
+import tracemalloc
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -32,6 +33,16 @@ def timed(work: Callable[[], Any], threads: int = 1, repeats: int = 1) -> Timing
             cpu.append(time.process_time() - cpu_start)
             wall.append(time.perf_counter() - wall_start)
     return Timing(min(cpu), min(wall))
+
+
+def peak_megabytes(work: Callable[[], Any]) -> int:
+    """The most that Python and NumPy hold at once, beyond what they held before."""
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1] >> 20
+    finally:
+        tracemalloc.stop()
 
 
 @cache

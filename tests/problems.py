@@ -66,3 +66,14 @@ def touching(n_classes=3, n=240, per_class=3):
     X = np.random.default_rng(0).normal(size=(n, n_classes + 2))
     X[np.arange(n), truth] += 3
     return X, hide(truth, per_class), truth
+
+
+def topics(n=600, n_topics=3, n_words=900):
+    """Short documents: each word is from the topic's own share of the vocabulary, or from all."""
+    rng, truth = np.random.default_rng(0), np.arange(n) % n_topics
+    words = rng.integers(n_words, size=(n, 30))
+    words = np.where(
+        rng.random(words.shape) < 0.5, words, words - words % n_topics + truth[:, None]
+    )
+    X = sp.coo_array((np.ones(words.size), (np.arange(n).repeat(30), words.ravel())))
+    return X.tocsr(), hide(truth, 5), truth

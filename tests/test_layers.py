@@ -13,11 +13,12 @@ LINES = [
     ("sslcore", "kernels neighbors optim"),
     ("sslcore", "svm linear graph"),
     ("sslcore", "s3vm manifold embedding mixture"),
-    ("sslkit", "labels validation base parts kernels"),
+    ("sslcore", "landmark"),
+    ("sslkit", "labels validation base parts kernels sharded distributed"),
     ("sslkit", "svm graph cluster meta mixture"),
     ("sslkit", "metrics model_selection auto persistence"),
     ("sslkit", "__init__"),
-    ("sslkit", "distributed cli"),
+    ("sslkit", "cli"),
 ]
 LINE_OF = {
     (package, part): number

@@ -18,7 +18,7 @@ from sslkit.graph import (
     NeighborGraph,
 )
 from sslkit.metrics import roc50_score, roc50_scorer
-from sslkit.svm import TSVM, LinearTSVM, s3vm_objective
+from sslkit.svm import TSVM, LandmarkTSVM, LinearTSVM, s3vm_objective
 
 __all__ = [
     "TSVM",
@@ -27,6 +27,7 @@ __all__ = [
     "ClusterKernelSVC",
     "GraphKernel",
     "GraphPropagation",
+    "LandmarkTSVM",
     "LapRLS",
     "LapSVM",
     "LinearTSVM",

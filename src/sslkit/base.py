@@ -34,9 +34,10 @@ CURES = {
 
 @dataclass(frozen=True)
 class Outcome:
-    """What a method reports of a fit. `scores` are the decision function on the training rows."""
+    """What a method reports of a fit. `scores` are the decision function on the training rows, or
+    where that would take too much memory, a vector of their best classes."""
 
-    scores: Floats
+    scores: NDArray[Any]
     n_iter: int
     status: Status
     objective: float | None = None
@@ -83,13 +84,14 @@ class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
                 raise ValueError(
                     f"{type(self).__name__} requires y to be passed, but the target y is None."
                 )
-            X = check_rows(self, X, reset=True)
+            X = self._check_rows(X, reset=True)
             labels = read_labels(y, self.unlabeled, self.class_prior)
             check_consistent_length(X, labels.codes)
             with self._progress_bar() as progress:
                 outcome = self._fit(X, labels, progress)
 
-            predicted = _best(_finite(outcome.scores))
+            scores = outcome.scores
+            predicted = scores if scores.ndim == 1 else best_classes(finite(scores))
             self.classes_, self.class_prior_ = labels.classes, labels.prior
             self.transduction_ = labels.classes[np.where(labels.pool, predicted, labels.codes)]
             self.n_iter_ = outcome.n_iter
@@ -105,12 +107,12 @@ class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The class of each row, in the labels that `fit` was given."""
-        best = _best(self._checked_scores(X))
+        best = best_classes(self._checked_scores(X))
         return self.classes_[best]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy on the labeled rows of y; the unlabeled ones are skipped."""
-        predicted = self.predict(X)
+        predicted = np.asarray(self.predict(X))
         answers, rows = read_answers(y, self.unlabeled, self.classes_)
         check_consistent_length(predicted, rows, sample_weight)
         weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
@@ -121,9 +123,12 @@ class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
         tags.input_tags.sparse = True
         return tags
 
+    def _check_rows(self, X: Any, *, reset: bool) -> Matrix:
+        return check_rows(self, X, reset=reset)
+
     def _checked_scores(self, X: Any) -> Floats:
         check_is_fitted(self)
-        return _finite(self._scores(check_rows(self, X, reset=False)))
+        return finite(self._scores(self._check_rows(X, reset=False)))
 
     @contextmanager
     def _progress_bar(self) -> Iterator[Progress]:
@@ -168,11 +173,11 @@ class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
             )
 
 
-def _best(scores: Floats) -> Indices:
+def best_classes(scores: Floats) -> Indices:
     return (scores[:, 0] > 0).astype(np.intp) if scores.shape[1] == 1 else scores.argmax(axis=1)
 
 
-def _finite(scores: Floats) -> Floats:
+def finite(scores: Floats) -> Floats:
     if not np.isfinite(scores).all():
         raise ValueError("The model overflows on X. Rescale X, or use less extreme parameters.")
     return scores

@@ -12,11 +12,12 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_array, validate_data
 
 from sslcore._base.types import Matrix
 
 MEGABYTE = 1 << 20
+FLOATS = [np.float64, np.float32]
 
 
 @contextmanager
@@ -57,9 +58,17 @@ def check_rows(estimator: BaseEstimator, X: Any, *, reset: bool) -> Matrix:
         if is_texts:
             return np.array(list(X), dtype=object)
     check_sparse(X, "X")
-    X = validate_data(
-        estimator, X, reset=reset, accept_sparse="csr", dtype=[np.float64, np.float32]
-    )
+    X = validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=FLOATS)
+    return _canonical(X)
+
+
+def check_values(X: Any) -> Matrix:
+    """The same of a block of rows, whose columns are known to be right."""
+    check_sparse(X, "X")
+    return _canonical(check_array(X, "csr", dtype=FLOATS, input_name="X"))
+
+
+def _canonical(X: Matrix) -> Matrix:
     if sp.issparse(X):
         X = sp.csr_array((X.data, X.indices, X.indptr), shape=X.shape)
         if not X.has_canonical_format:

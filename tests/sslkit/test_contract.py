@@ -48,6 +48,7 @@ VARIANTS = [
     sslkit.ClusterKernelSVC(sslkit.SpectralKernel(n_landmarks=100)),
     sslkit.ClusterKernelSVC(sslkit.RandomWalkKernel(sslkit.NeighborGraph(), n_components=16)),
     sslkit.TSVM(kernel=sslkit.BaggedKMeansKernel(n_runs=8)),
+    sslkit.LandmarkTSVM(40, graph_weight=None),
 ]
 
 

@@ -2,14 +2,19 @@
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from typing import TypeVar
 
 import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the controller looks)
 from threadpoolctl import ThreadpoolController
 
 from sslcore._base import _openmp
+
+S = TypeVar("S")
+T = TypeVar("T")
 
 # A forked child has none of GNU OpenMP's worker threads, and would wait for them for ever.
 if hasattr(os, "register_at_fork"):
@@ -41,3 +46,17 @@ def serial_blas() -> Iterator[None]:
             _holders -= 1
             if _holders == 0:
                 _limit.close()
+
+
+def in_threads(work: Callable[[S], T], items: Sequence[S]) -> Iterator[T]:
+    """The results in order, from as many threads as OpenMP would use, for work that is NumPy's."""
+    n_threads = min(_openmp.n_threads(), len(items))
+    with serial_blas():
+        if n_threads <= 1:
+            yield from map(work, items)
+            return
+        threads = ThreadPoolExecutor(n_threads, initializer=_openmp.use_one_thread)
+        try:
+            yield from threads.map(work, items)
+        finally:
+            threads.shutdown(cancel_futures=True)

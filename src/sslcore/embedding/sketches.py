@@ -36,11 +36,13 @@ class RowSketch:
     projection: Projection
 
     @classmethod
-    def of(cls, X: Matrix, rng: np.random.Generator, *, is_cosine: bool) -> Self:
+    def of(
+        cls, X: Matrix, rng: np.random.Generator, *, is_cosine: bool, width: int = WIDTH
+    ) -> Self:
         metric = Metric.of(X, is_cosine=is_cosine)
         with serial_blas():
             found = Projection.of(
-                metric.points(X), metric.gain, rng, WIDTH, N_SAMPLED, X.dtype, is_cosine
+                metric.points(X), metric.gain, rng, width, N_SAMPLED, X.dtype, is_cosine
             )
         return cls(metric, found)
 

@@ -13,15 +13,18 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from sslcore._base.status import Status
 from sslcore._base.types import Floats, Progress, no_progress
 from sslcore.optim._passes import bumps
-from sslcore.optim.lbfgs import Lbfgs, Loss
+from sslcore.optim.landscape import Landscape, Loss, Outputs
+from sslcore.optim.lbfgs import Lbfgs
 from sslcore.optim.losses import SHARPNESS, bump_shape, square_hinge
 from sslcore.optim.space import Space
 from sslcore.s3vm.annealing import fit_annealing
 from sslcore.s3vm.problem import Problem, Settings, Solution
 
 STEPS = 10
+LEVELS = 2.0 ** np.arange(-STEPS, 0)  # of the pool's cost
 LOOSE = 3  # times tol, for every objective but the last
 
 
@@ -30,7 +33,7 @@ def fit_gradient(
 ) -> Solution:
     """The pool's cost doubles at each step."""
     sharp = np.zeros(len(problem.codes))
-    losses = (smooth_loss(problem, level, sharp) for level in 2.0 ** np.arange(-STEPS, 0))
+    losses = (smooth_loss(problem, level, sharp) for level in LEVELS)
     return _unless_stuck(
         _follow(space, problem, losses, settings, progress), space, problem, settings
     )
@@ -49,11 +52,11 @@ def fit_continuation(
     last = 1 / (20 * SHARPNESS * (square_norms.max() or 1))  # adds 5% to any bump's variance
     widths = np.geomspace(max(first, last), last, STEPS)
 
-    def follow(smoothed: Floats, before: float) -> Solution:
+    def smoothing(smoothed: Floats, before: float) -> Solution:
         losses = (smooth_loss(problem, 1, width * smoothed / 2) for width in widths)
         return _follow(space, problem, losses, settings, lambda done: progress(before + done / 2))
 
-    ends = follow(square_norms, 0), follow(square_norms * (problem.codes < 0), 0.5)
+    ends = smoothing(square_norms, 0), smoothing(square_norms * (problem.codes < 0), 0.5)
     return _unless_stuck(min(ends, key=lambda end: end.objective), space, problem, settings)
 
 
@@ -68,7 +71,7 @@ def smooth_loss(problem: Problem, level: float, variance: Floats) -> Loss:
         values, slopes = bumps(f, heights, rates)
         losses, derivatives = square_hinge(y * f[:, labeled], variance[labeled])
         slopes[:, labeled] = problem.C * y * derivatives
-        if len(slopes) > 1:  # so that every step keeps the sum of the w
+        if len(slopes) > 1 and problem.C_unlabeled:  # so that every step keeps the sum of the w
             slopes -= slopes.mean(axis=0)
         return float(values.sum() + problem.C * losses.sum()), slopes
 
@@ -93,6 +96,41 @@ def convex_smoothing(space: Space, problem: Problem, square_norms: Floats) -> fl
     return (2 * problem.C_unlabeled * top) ** (2 / 3) / SHARPNESS ** (1 / 3)
 
 
+def follow(
+    place: Landscape, easier: Iterable[Loss], loss: Loss, settings: Settings, progress: Progress
+) -> tuple[float, int, Status]:
+    """Minimise each easier loss in turn, then the true one. Each has `max_iter` a machine.
+
+    Returns the objective, the most iterations that one took, and how the last ended.
+    """
+    solver, counts, max_iter = Lbfgs(place), [1], settings.max_iter * len(place.w)
+    for number, easy in enumerate(easier, 1):
+        counts.append(solver.minimise(easy, LOOSE * settings.tol, max_iter)[0])
+        progress(number / (STEPS + 1))
+    n_iter, status = solver.minimise(loss, settings.tol, max_iter)
+    return solver.objective, max(n_iter, *counts), status
+
+
+def n_crossed(problem: Problem, pool_outputs: Floats) -> int:
+    """The outputs on their machine's rarer side."""
+    rarer_side = np.where(problem.mean_label > 0, -1, 1)[:, None]
+    return int(np.count_nonzero(rarer_side * pool_outputs > 0))
+
+
+def is_stuck(problem: Problem, crossed: int) -> bool:
+    """A rare class's mean label lies on the bump's convex flank, which can hold the whole pool.
+
+    If most rows that are due on a machine's rarer side never got there, the mean is all that is
+    left of the balance, however low the objective. Then descend from annealing's solution instead.
+    """
+    return bool(crossed < len(problem.pool) * (1 - np.abs(problem.mean_label)).sum() / 4)
+
+
+def annealed_start(space: Space, problem: Problem, settings: Settings) -> Floats:
+    w = fit_annealing(space, problem, settings).w
+    return w - w.mean(axis=0) if len(w) > 1 else w
+
+
 def _follow(
     space: Space,
     problem: Problem,
@@ -101,28 +139,15 @@ def _follow(
     progress: Progress,
     start: Floats | None = None,
 ) -> Solution:
-    """Minimise each easier loss in turn, then the true one. Each has `max_iter` a machine."""
-    solver, counts = Lbfgs(space, problem.mean_label, start), [1]
-    max_iter = settings.max_iter * len(problem.targets)
-    for number, loss in enumerate(easier, 1):
-        counts.append(solver.minimise(loss, LOOSE * settings.tol, max_iter)[0])
-        progress(number / (STEPS + 1))
+    place = Outputs(space, problem.mean_label, start)
     loss = smooth_loss(problem, 1, np.zeros(len(problem.codes)))
-    n_iter, status = solver.minimise(loss, settings.tol, max_iter)
-    n_iter = max(n_iter, *counts)
-    return Solution(solver.w, problem.mean_label, solver.f, solver.objective, n_iter, status)
+    end = follow(place, easier, loss, settings, progress)
+    return Solution(place.w, problem.mean_label, place.f, *end)
 
 
 def _unless_stuck(end: Solution, space: Space, problem: Problem, settings: Settings) -> Solution:
-    """A rare class's mean label lies on the bump's convex flank, which can hold the whole pool.
-
-    If most rows that are due on a machine's rarer side never got there, the mean is all that is
-    left of the balance, however low the objective. Then descend from annealing's solution instead.
-    """
-    rarer_side = np.where(problem.mean_label > 0, -1, 1)[:, None]
-    crossed = np.count_nonzero(rarer_side * end.outputs[:, problem.pool] > 0)
-    if crossed >= len(problem.pool) * (1 - np.abs(problem.mean_label)).sum() / 4:
+    if not is_stuck(problem, n_crossed(problem, end.outputs[:, problem.pool])):
         return end
-    w = fit_annealing(space, problem, settings).w
-    start = w - w.mean(axis=0) if len(w) > 1 else w
-    return _follow(space, problem, [], settings, no_progress, start)
+    return _follow(
+        space, problem, [], settings, no_progress, annealed_start(space, problem, settings)
+    )

@@ -1,7 +1,9 @@
 """The linear TSVM, for many rows and many features."""
 
 import math
+import sys
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,22 +13,24 @@ from sslcore._base.types import Floats, Matrix, Progress
 from sslcore.kernels.moments import moments_of
 from sslcore.s3vm.linear_fit import OPTIMISERS, cost_unit, fit_linear
 from sslcore.s3vm.mixed_integer import MAX_BINARIES, MAX_VALUES
+from sslcore.s3vm.sharded_fit import fit_sharded, spread_of
 from sslkit.base import Outcome
 from sslkit.labels import Labels
+from sslkit.sharded import BaseSharded, classes_by, is_dask, shards_of
 from sslkit.svm.s3vm import BaseS3VM
 from sslkit.validation import check_choice, check_count, check_memory
 
 WORKING_ARRAYS = 20  # at most, with a float64 for each machine and each row, or each used feature
 
 
-class LinearTSVM(BaseS3VM):
+class LinearTSVM(BaseSharded, BaseS3VM):
     """Linear transductive SVM, for large sparse data such as text.
 
     It minimises ½‖w‖² + C Σ_labeled loss + C_unlabeled Σ_pool loss, while the pool is balanced by
     `class_prior`; the losses and the balance depend on `solver`. More than two classes have a
     machine each, against the rest, and are fitted together. Time and memory are linear in the
     values that X stores. With no unlabeled row, every solver gives the SVM with ½‖w‖² and the
-    squared hinge loss.
+    squared hinge loss. With solver="gradient", X may be a Dask array.
 
     Parameters
     ----------
@@ -114,6 +118,8 @@ class LinearTSVM(BaseS3VM):
             check_count("max_switch, unless it is None,", self.max_switch)
 
     def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> Outcome:
+        if is_dask(X):
+            return self._fit_on_workers(X, labels, progress)
         optimiser = self._optimiser(labels)
         self._check_size(X, labels, optimiser)
         moments = moments_of(X)
@@ -125,8 +131,26 @@ class LinearTSVM(BaseS3VM):
         self._report_gap(fit, optimiser)
         return Outcome(self._scores(X), fit.n_iter, fit.status, fit.objective)
 
+    def _fit_on_workers(self, X: Any, labels: Labels, progress: Progress) -> Outcome:
+        if self.solver != "gradient":
+            raise ValueError(
+                f"solver={self.solver!r} holds a label for every row in one process. For a Dask "
+                "array use solver='gradient', or pass X.compute()."
+            )
+        n_bytes = 8.0 * WORKING_ARRAYS * len(labels.classes) * X.shape[1]
+        check_memory("The weights", n_bytes, "Use fewer features or classes.")
+        rows = shards_of(X, _whole_chunks).kept(1)
+        spread = spread_of(rows)
+        self._unit = spread or 1.0
+        problem = self._problem(labels, self._unit)
+        problem = problem if self._optimiser(labels) else replace(problem, C_unlabeled=0.0)
+        fit = fit_sharded(rows, spread, problem, self._settings(), progress)
+        self.coef_, self.intercept_ = fit.w, fit.bias
+        predicted = classes_by(partial(_affine, fit.w, fit.bias), rows)
+        return Outcome(predicted, fit.n_iter, fit.status, fit.objective)
+
     def _scores(self, X: Matrix) -> Floats:
-        return times(X, self.coef_.T) + self.intercept_
+        return _affine(self.coef_, self.intercept_, X)
 
     def _square_norm(self, scores: Floats) -> float:
         return float(np.vdot(self.coef_, self.coef_))
@@ -142,3 +166,12 @@ class LinearTSVM(BaseS3VM):
             )
         n_bytes = 8 * m * (d + WORKING_ARRAYS * (n + min(d, X.size)))
         check_memory("The weights and outputs", n_bytes, "Use fewer features or classes.")
+
+
+def _affine(coef: Floats, intercept: Floats, X: Matrix) -> Floats:
+    return times(X, coef.T) + intercept
+
+
+def _whole_chunks(_: float) -> int:
+    """A block's sums are as long as a row, so there should be few blocks."""
+    return sys.maxsize

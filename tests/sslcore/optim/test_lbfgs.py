@@ -2,6 +2,7 @@ import numpy as np
 from numpy.testing import assert_allclose
 
 from sslcore._base.status import Status
+from sslcore.optim.landscape import Outputs
 from sslcore.optim.lbfgs import Lbfgs
 from tests.problems import space_of
 
@@ -19,20 +20,20 @@ def square_loss(machines):
 
 
 def test_ridge_regression_equals_its_closed_form():
-    solver = Lbfgs(SPACE, np.full(3, 0.5))
+    solver = Lbfgs(Outputs(SPACE, np.full(3, 0.5)))
     assert solver.minimise(square_loss([0, 1, 2]), 1e-7, 5000)[1] is Status.CONVERGED
-    for w, targets, (cost,) in zip(solver.w, TARGETS, COSTS, strict=True):
+    for w, targets, (cost,) in zip(solver.place.w, TARGETS, COSTS, strict=True):
         expected = np.linalg.solve(np.eye(30) / cost + Z.T @ Z, Z.T @ (targets - 0.5))
         assert_allclose(w, expected, atol=1e-4)
-    assert_allclose(solver.f, solver.w @ Z.T + 0.5, atol=1e-10)
+    assert_allclose(solver.place.f, solver.place.w @ Z.T + 0.5, atol=1e-10)
 
 
 def test_max_iter_stops_it_and_the_next_call_goes_on():
-    whole, parts = Lbfgs(SPACE, np.zeros(3)), Lbfgs(SPACE, np.zeros(3))
+    whole, parts = Lbfgs(Outputs(SPACE, np.zeros(3))), Lbfgs(Outputs(SPACE, np.zeros(3)))
     assert whole.minimise(square_loss([0, 1, 2]), 1e-6, 12) == (12, Status.MAX_ITER)
     for _ in range(2):
         parts.minimise(square_loss([0, 1, 2]), 1e-6, 6)
-    assert_allclose(parts.w, whole.w)
+    assert_allclose(parts.place.w, whole.place.w)
 
 
 def test_a_gradient_that_leads_nowhere_is_reported():
@@ -40,6 +41,6 @@ def test_a_gradient_that_leads_nowhere_is_reported():
         values, slopes = square_loss([1])(f)
         return values, -slopes
 
-    solver = Lbfgs(SPACE, np.zeros(1))
+    solver = Lbfgs(Outputs(SPACE, np.zeros(1)))
     assert solver.minimise(misleading, 1e-3, 100)[1] is Status.UNSOLVED
-    assert not solver.w.any()
+    assert not solver.place.w.any()

@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
 from sslkit import TSVM, LinearTSVM
-from tests.problems import blobs, hide, overlapping
+from tests.problems import blobs, overlapping, topics
 
 PRIMAL = ["annealing", "gradient", "continuation"]
 LOCAL = ["multiswitch", *PRIMAL, "cccp"]
@@ -18,17 +18,6 @@ LOCAL = ["multiswitch", *PRIMAL, "cccp"]
 def two_classes(n=200):
     X, y = overlapping(n, 10)
     return X, np.where(y == 0, -1, y > 0)
-
-
-def topics(n=600, n_topics=3, n_words=900):
-    """Short documents: each word is from the topic's own share of the vocabulary, or from all."""
-    rng, truth = np.random.default_rng(0), np.arange(n) % n_topics
-    words = rng.integers(n_words, size=(n, 30))
-    words = np.where(
-        rng.random(words.shape) < 0.5, words, words - words % n_topics + truth[:, None]
-    )
-    X = sp.coo_array((np.ones(words.size), (np.arange(n).repeat(30), words.ravel())))
-    return X.tocsr(), hide(truth, 5), truth
 
 
 @pytest.mark.parametrize("solver", [*LOCAL, "exact"])

@@ -1,0 +1,116 @@
+"""From a row to its sketch, and from that to its kernel values at the landmarks."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from sslcore._base.types import Floats, Matrix, Progress, no_progress
+from sslcore.embedding.sketches import RowSketch, lies_on_sphere
+from sslcore.kernels.functions import Rbf
+from sslcore.landmark._rbf import to_rbf
+from sslcore.neighbors.index import Index
+from sslcore.neighbors.kmeans import cover
+from sslcore.neighbors.sketch import STEP, Sketch
+
+FIRST_TRY, MAX_WIDTH, VARIANCE_KEPT = 96, 256, 0.85
+WIDEST = 0.5  # gamma times the sketches' variance, at least
+DECAY, NEIGHBOUR = 0.2, 10  # gamma d², at least, from a row to this nearest landmark
+LARGEST_EXPONENT = 3000  # gamma ‖z‖² of all but outliers, so that float32 keeps three digits
+
+
+def sketch_for(
+    X: Matrix, width: int | None, most_values: int, rng: np.random.Generator
+) -> RowSketch:
+    """The principal components of these rows. None is as many as hold most of their variance."""
+    (n, d), is_cosine = X.shape, lies_on_sphere(X)
+    if sp.issparse(X):
+        d = most_values // (width or MAX_WIDTH)
+        X = _commonest_columns(X, d)
+    most = width or int(np.clip(min(n // 2, most_values // d), STEP, MAX_WIDTH))
+    for tried in [most] if width or most <= FIRST_TRY else [FIRST_TRY, most]:
+        sketch = RowSketch.of(X, rng, is_cosine=is_cosine, width=tried)
+        if (needed := width or _width_needed(sketch, X)) <= tried:
+            break
+    basis = sketch.projection.basis[:, : min(needed, tried, *X.shape)].astype(np.float64)
+    return replace(sketch, projection=replace(sketch.projection, basis=basis))
+
+
+def _width_needed(sketch: RowSketch, X: Matrix) -> int:
+    """The rows' own variance is 1 in the sketch's units; at unit length, their mean square is."""
+    Z = sketch.projection.sketch(sketch.metric.points(X))
+    held = np.cumsum(np.square(Z if sketch.metric.is_cosine else Z - Z.mean(axis=0)).mean(axis=0))
+    return STEP * (1 + int(np.searchsorted(held, VARIANCE_KEPT)) // STEP)
+
+
+def _commonest_columns(X: Matrix, count: int) -> Matrix:
+    _, columns, uses = np.unique(X.indices, return_inverse=True, return_counts=True)
+    ranks = np.argsort(np.argsort(-uses, kind="stable"))
+    X = sp.csr_array((X.data * (ranks < count)[columns], X.indices, X.indptr), X.shape, copy=True)
+    X.eliminate_zeros()
+    return X
+
+
+@dataclass(frozen=True)
+class Landmarks:
+    """k(z, l) = exp(-gamma ‖z - l‖²), for sketches z and the rows l of `points`."""
+
+    points: Floats
+    gamma: float
+
+    @classmethod
+    def of(
+        cls, Z: Sketch, count: int, gamma: float | None, seed: int, progress: Progress = no_progress
+    ) -> Self:
+        """k-means centres. The kernel is wide, but narrows where they lie along a thin shape."""
+        is_few = len(Z) <= count
+        points = Z if is_few else cover(Z, count, is_cosine=False, seed=seed, progress=progress)[0]
+        if gamma is None:
+            some = Z[:: -(-len(Z) // 2000)].astype(np.float64)
+            squares = np.square(some - np.median(some, axis=0)).sum(axis=1)
+            spread = np.minimum(squares, 100 * np.median(squares) or np.inf).mean() or 1.0
+            index = Index.of(points.astype(np.float64))
+            gaps = index.metric.distances(index.query(some, NEIGHBOUR).square_distances[:, -1])
+            narrow = DECAY / max(np.median(gaps) ** 2, DECAY * spread / LARGEST_EXPONENT)
+            gamma = max(WIDEST / spread, narrow if len(index.points) > NEIGHBOUR else 0)
+        return cls(points.astype(np.float64), float(gamma))
+
+    def __call__(self, Z: Sketch) -> NDArray[np.float32]:
+        """The kernel's values, with a column for each landmark."""
+        centre, columns, halves = self._packed
+        rows, row_halves = self._scaled(Z, centre)
+        features = rows @ columns
+        to_rbf(features, row_halves, halves)
+        return features
+
+    def matrix(self) -> Floats:
+        return Rbf(self.gamma).values(self.points, self.points)
+
+    def expand(self, coef: Floats, Z: Sketch) -> Floats:
+        """coef @ k(landmarks, Z), in float64, so that a row's result is that of any batch."""
+        return Rbf(self.gamma).expand(coef, self.points, Z.astype(np.float64))
+
+    @cached_property
+    def _packed(self) -> tuple[Floats, NDArray[np.float32], NDArray[np.float32]]:
+        centre = np.median(self.points, axis=0)
+        rows, halves = self._scaled(self.points, centre)
+        return centre, np.ascontiguousarray(rows.T), halves
+
+    def _scaled(self, Z: Matrix, centre: Floats) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        rows = np.clip(np.sqrt(2 * self.gamma) * (Z - centre), -1e15, 1e15).astype(np.float32)
+        return rows, np.einsum("ij,ij->i", rows, rows) / 2
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """f = coef @ k(landmarks, z) + intercept, with a row for each sketch z."""
+
+    landmarks: Landmarks
+    coef: Floats
+    intercept: Floats
+
+    def __call__(self, Z: Sketch) -> Floats:
+        return self.landmarks.expand(self.coef, Z).T + self.intercept

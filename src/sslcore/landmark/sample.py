@@ -1,0 +1,27 @@
+"""The bounded sample on which a fit finds its landmarks and its start."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sslcore._base.types import Indices
+from sslcore.landmark.features import Landmarks
+from sslcore.neighbors.sketch import Sketch
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Sorted rows, their sketches, and the class that the graph hints at for each, or -1."""
+
+    rows: Indices
+    Z: Sketch
+    hints: Indices
+
+    def n_unreached(self, landmarks: Landmarks) -> int:
+        """The rows with no hint, which the kernel does not tie to one that has a hint either."""
+        hinted, others = self.Z[self.hints >= 0], self.Z[self.hints < 0]
+        if len(hinted) == 0 or len(others) == 0:
+            return 0
+        points = hinted[:: -(-len(hinted) // 3000)].astype(np.float64)
+        ties = Landmarks(points, landmarks.gamma).expand(np.ones((1, len(points))), others)
+        return int(np.count_nonzero(ties < 1e-6))

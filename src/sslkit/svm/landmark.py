@@ -1,0 +1,232 @@
+"""The non-linear S3VM whose time is linear in the rows."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from sslcore._base.blocks import stored_per_row
+from sslcore._base.shards import Shards
+from sslcore._base.threads import serial_blas
+from sslcore._base.types import Floats, Indices, Matrix, Progress, within
+from sslcore.landmark.budget import MAX_LANDMARKS, Budget, block_rows
+from sslcore.landmark.curvature import Curvature
+from sslcore.landmark.descent import fit_landmarks
+from sslcore.landmark.features import Expansion, Landmarks, sketch_for
+from sslcore.landmark.sample import Sample
+from sslcore.neighbors.sketch import Sketch
+from sslcore.s3vm.problem import Problem, Settings
+from sslcore.s3vm.sampling import sample_of
+from sslkit.base import Outcome
+from sslkit.graph.propagation import GraphPropagation
+from sslkit.labels import Labels
+from sslkit.sharded import BaseSharded, classes_by, shards_of
+from sslkit.validation import MEGABYTE, check_count, check_number, physical_memory, seed_from
+
+POOL_COST = 0.03  # times C
+
+
+class LandmarkTSVM(BaseSharded):
+    """A transductive SVM with the rbf kernel, in time linear in the rows.
+
+    Rows are projected on their principal components, and f is a sum of kernel functions at some
+    landmarks. It minimises ½‖w‖² + C Σ_labeled loss + C_unlabeled Σ_pool loss for all classes at
+    once, with the squared hinge; a pool row's loss is a soft minimum over the classes, and the
+    pool's mean output is held to the class prior. The neighbour graph of a sample gives the start,
+    and tilts that minimum. With no unlabeled row it is the squared-hinge SVM on the same features.
+
+    X may be a memory map of any numeric type, or a Dask array with dense or sparse chunks. It is
+    only read in blocks. The model's size and a prediction's cost do not grow with the rows.
+
+    Parameters
+    ----------
+    n_landmarks : int or None, default=None
+        The most landmarks, which are k-means centres. None is 3,000, if `memory_budget` allows.
+    n_components : int or None, default=None
+        None takes as many as hold 85% of the variance, in steps of 32, and at most 256.
+    gamma : float or None, default=None
+        The kernel is exp(-gamma ‖x - x'‖²) of the projected rows. None is 0.5 over their variance,
+        and at least 0.2 over the squared distance from a row to its tenth nearest landmark. If all
+        rows have one length, as tf-idf's do, their projections are taken at length 1.
+    C : float, default=50
+    C_unlabeled : float or None, default=None
+        None is 0.03 C. 0 ignores the pool.
+    graph_weight : float or None, default=1
+        What the graph's class for a row adds to that class's log-odds; with 0 it is only a start.
+        None builds no graph and starts by annealing, which takes more passes, and suits classes
+        that overlap or that neighbours do not join.
+    memory_budget : float, default=1024
+        Megabytes for a fit, in each process, beyond X and about 50 bytes a row for the labels.
+        Features that do not fit are computed again in each pass. From 128; the result depends on it
+        only if it cuts the sample or the landmarks, which the default does not.
+    tol : float, default=1e-3
+        The fit ends when a step promises less than this share of the objective.
+    max_iter : int, default=200
+        The most iterations at one stage.
+    class_prior, unlabeled, verbose
+        As in `TSVM`.
+    random_state : int, RandomState or None, default=None
+        For the sample, the projection and the landmarks.
+
+    Attributes
+    ----------
+    classes_, class_prior_, transduction_, objective_
+        As in `TSVM`.
+    n_iter_ : int
+        The passes over the rows, or over the sample.
+    n_landmarks_, n_components_ : int
+    gamma_, C_unlabeled_ : float
+        The values used.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> X, truth = make_moons(10_000, noise=0.05, random_state=0)
+    >>> y = truth.copy()
+    >>> y[10:] = -1
+    >>> LandmarkTSVM(200, random_state=0).fit(X, y).score(X, truth)
+    1.0
+    """
+
+    def __init__(
+        self,
+        n_landmarks: int | None = None,
+        *,
+        n_components: int | None = None,
+        gamma: float | None = None,
+        C: float = 50,
+        C_unlabeled: float | None = None,
+        graph_weight: float | None = 1,
+        memory_budget: float = 1024,
+        tol: float = 1e-3,
+        max_iter: int = 200,
+        class_prior: Any = None,
+        unlabeled: Any = "auto",
+        verbose: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.n_landmarks = n_landmarks
+        self.n_components = n_components
+        self.gamma = gamma
+        self.C = C
+        self.C_unlabeled = C_unlabeled
+        self.graph_weight = graph_weight
+        self.memory_budget = memory_budget
+        self.tol = tol
+        self.max_iter = max_iter
+        self.class_prior = class_prior
+        self.unlabeled = unlabeled
+        self.verbose = verbose
+        self.random_state = random_state
+
+    @property
+    def _cure_for_unreached(self) -> str:
+        return "lower gamma"
+
+    def _check_params(self) -> None:
+        for name in ("n_landmarks", "n_components"):
+            if getattr(self, name) is not None:
+                check_count(name, getattr(self, name))
+        check_number("gamma", self.gamma, "(0, inf)", also=[None])
+        check_number("C", self.C, "[1e-9, 1e9]")
+        check_number("C_unlabeled", self.C_unlabeled, "[0, 1e9]", also=[None])
+        check_number("graph_weight", self.graph_weight, "[0, 1000]", also=[None])
+        check_number("memory_budget", self.memory_budget, "[128, inf]")
+        check_number("tol", self.tol, "[1e-12, 1)")
+        check_count("max_iter", self.max_iter)
+
+    def _check_rows(self, X: Any, *, reset: bool) -> Any:
+        """An array's values are left for `shards_of`, since converting them all would copy it."""
+        is_plain = type(X) in (np.ndarray, np.memmap) and X.dtype.kind in "biuf"
+        if not (is_plain and X.ndim == 2 and X.size):
+            return super()._check_rows(X, reset=reset)
+        self._check_width(X, reset=reset)
+        return np.asarray(X)
+
+    def _fit(self, X: Any, labels: Labels, progress: Progress) -> Outcome:
+        budget = Budget(min(float(self.memory_budget) * MEGABYTE, physical_memory()))
+        count = int(self.n_landmarks or min(MAX_LANDMARKS, budget.most_landmarks))
+        if min(count, X.shape[0]) > budget.most_landmarks:
+            raise ValueError(
+                f"memory_budget and this machine allow {budget.most_landmarks:,} landmarks, whose "
+                "memory grows with their square. Lower n_landmarks, or raise memory_budget."
+            )
+        rule = POOL_COST * self.C if self.C_unlabeled is None else self.C_unlabeled
+        self.C_unlabeled_ = float(rule)
+        problem = Problem(labels.codes, labels.prior, float(self.C), rule * labels.pool.any())
+        rng = np.random.default_rng(seed_from(self.random_state))
+
+        with serial_blas():
+            sketches = self._project(shards_of(X, block_rows), problem, budget, rng)
+            rows = _in_play(problem, budget.sample_rows(self.n_components_, len(labels.prior)), rng)
+            Z = sketches.take(rows)
+            hints = self._hints(
+                Z, replace(labels, codes=labels.codes[rows]), rng, within(progress, 0, 0.2)
+            )
+            sample = Sample(rows, Z, hints)
+            landmarks = self._place_landmarks(Z, count, rng, within(progress, 0.2, 0.3))
+            curvature = Curvature.of(landmarks, problem, sample, rng)
+
+            room = sketches.n_processes * budget.for_rows(self.n_landmarks_, Z.nbytes) / X.shape[0]
+            sketch_bytes, feature_bytes = 4 * self.n_components_, 4 * self.n_landmarks_
+            sketches = sketches.kept(room / sketch_bytes)
+            features = sketches.then(landmarks)
+            if problem.C_unlabeled or not labels.pool.any():
+                features = features.kept((room - sketch_bytes) / feature_bytes)
+            settings = Settings(float(self.tol), int(self.max_iter))
+            fit = fit_landmarks(
+                features,
+                curvature,
+                problem,
+                sample,
+                float(self.graph_weight or 0),
+                settings,
+                within(progress, 0.4, 1),
+            )
+            del features, curvature
+            self._outputs = Expansion(landmarks, fit.coef, fit.intercept)
+            predicted = classes_by(self._outputs, sketches)
+        return Outcome(
+            predicted, fit.n_passes, fit.status, fit.objective, sample.n_unreached(landmarks)
+        )
+
+    def _project(
+        self, rows: Shards, problem: Problem, budget: Budget, rng: np.random.Generator
+    ) -> Shards:
+        few = rows.take(_in_play(problem, 16, rng))
+        X = rows.take(_in_play(problem, budget.rows_for_axes(stored_per_row(few)), rng))
+        self._sketch = sketch_for(X, self.n_components, budget.most_axis_values, rng)
+        self.n_components_ = self._sketch.projection.basis.shape[1]
+        return rows.then(self._sketch)
+
+    def _hints(
+        self, Z: Sketch, labels: Labels, rng: np.random.Generator, progress: Progress
+    ) -> Indices:
+        if self.graph_weight is None or not labels.pool.any():
+            return np.full(len(Z), -1)
+        graph = GraphPropagation(random_state=int(rng.integers(2**31)))
+        graph._fit(Z, labels, progress)
+        return np.where(graph.unreached_, -1, graph.label_distributions_.argmax(axis=1))
+
+    def _place_landmarks(
+        self, Z: Sketch, count: int, rng: np.random.Generator, progress: Progress
+    ) -> Landmarks:
+        metric = self._sketch.metric
+        square_unit = 1.0 if metric.is_cosine else metric.gain * metric.scale**2  # of X, in Z
+        gamma = self.gamma and self.gamma / square_unit
+        landmarks = Landmarks.of(Z, count, gamma, int(rng.integers(2**31)), progress)
+        self.n_landmarks_, self.gamma_ = len(landmarks.points), landmarks.gamma * square_unit
+        return landmarks
+
+    def _scores(self, X: Matrix) -> Floats:
+        return np.vstack(shards_of(X, block_rows).then(self._sketch).gather(self._outputs))
+
+    def _classes_of(self, X: Matrix) -> Indices:
+        return classes_by(self._outputs, shards_of(X, block_rows).then(self._sketch))
+
+
+def _in_play(problem: Problem, size: int, rng: np.random.Generator) -> Indices:
+    """A sample of the rows that have a cost."""
+    if problem.C_unlabeled:
+        return sample_of(problem.codes, size, rng)
+    return problem.labeled[sample_of(problem.codes[problem.labeled], size, rng)]

@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.optimize import approx_fprime, minimize
+from scipy.special import logsumexp
+
+from sslcore._base.shards import Blocks
+from sslcore.landmark.curvature import RIDGE, Curvature
+from sslcore.landmark.descent import COLD, fit_landmarks
+from sslcore.landmark.features import Landmarks
+from sslcore.landmark.loss import SoftHinge
+from sslcore.landmark.sample import Sample
+from sslcore.s3vm.problem import Problem, Settings
+from tests.problems import touching
+from tests.reference.kernels import rbf
+
+
+def slow_loss(f, problem, hints, temperature, tilt):
+    """Class by class, from the formula."""
+    k = len(problem.prior)
+    by_class = np.array(
+        [np.sum(np.maximum(1 - problem.signs(np.array([c])) * f, 0) ** 2, axis=0) for c in range(k)]
+    )
+    q = np.exp(tilt * (hints == np.arange(k)[:, None]))
+    soft = -temperature * logsumexp(-by_class / temperature, b=q / q.sum(axis=0), axis=0)
+    given = by_class[problem.codes, np.arange(f.shape[1])]
+    return problem.costs() @ np.where(problem.codes < 0, soft, given)
+
+
+@pytest.mark.parametrize("prior", [[0.3, 0.7], [0.2, 0.5, 0.3]])
+def test_the_loss_and_its_slopes_equal_a_slow_twins(prior):
+    rng, k = np.random.default_rng(0), len(prior)
+    codes, hints = rng.integers(-1, k, (2, 30))
+    problem = Problem(codes, np.array(prior), 3.0, 0.4)
+    f = 1.5 * rng.normal(size=(len(problem.targets), 30))
+    marks = np.where((codes < 0) & (hints >= 0), k + hints, codes)
+
+    def twin(f):
+        return slow_loss(f.reshape(-1, 30), problem, hints, 0.7, 2)
+
+    value, slopes = SoftHinge.of(problem, 0.7, 2)(f, marks)
+    assert value == pytest.approx(twin(f))
+    assert_allclose(slopes.ravel(), approx_fprime(f.ravel(), twin), atol=1e-4)
+
+
+def test_features_are_the_rbf_kernel_even_far_from_the_origin():
+    Z = (touching()[0] + 300).astype(np.float32)
+    landmarks = Landmarks(Z[:37].astype(float), 0.3)
+    assert_allclose(landmarks(Z), rbf(Z, Z[:37], 0.3), atol=1e-5)
+
+
+def setting(n_classes, C_unlabeled, n=240):
+    X, y, truth = touching(n_classes, n)
+    Z, problem = X.astype(np.float32), Problem(y, np.full(n_classes, 1 / n_classes), 5, C_unlabeled)
+    return Landmarks(Z[:70].astype(float), 0.2), problem, Sample(np.arange(n), Z, truth)
+
+
+def test_the_factor_is_that_of_the_curvature():
+    landmarks, problem, sample = setting(3, 0.5)
+    R = Curvature.of(landmarks, problem, sample, np.random.default_rng(0)).R
+    features = rbf(sample.Z, landmarks.points, 0.2)
+    features -= features[problem.pool].mean(axis=0)
+    expected = landmarks.matrix() + 2 * (features.T * problem.costs()) @ features
+    assert_allclose(R.T @ R, expected + RIDGE * np.eye(70), atol=1e-4)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("C_unlabeled", [0, 0.5])
+def test_a_fit_ends_where_scipy_finds_nothing_to_gain(n_classes, C_unlabeled):
+    landmarks, problem, sample = setting(n_classes, C_unlabeled)
+    curvature = Curvature.of(landmarks, problem, sample, np.random.default_rng(0))
+    features = Blocks.of(sample.Z, 50).then(landmarks)
+    fit = fit_landmarks(features, curvature, problem, sample, 4, Settings(tol=1e-7))
+    Phi, K = rbf(landmarks.points, sample.Z, 0.2), landmarks.matrix() + RIDGE * np.eye(70)
+
+    def objective(x):
+        a, b = np.split(x.reshape(-1, 71), [70], axis=1)
+        f = a @ Phi + b
+        if C_unlabeled:
+            f += (problem.mean_label - f[:, problem.pool].mean(axis=1))[:, None]
+        return np.vdot(a, a @ K) / 2 + slow_loss(f, problem, sample.hints, COLD, 4)
+
+    end = np.column_stack([fit.coef, fit.intercept]).ravel()
+    assert fit.objective == pytest.approx(objective(end), rel=1e-5)
+    assert minimize(objective, end, options={"maxiter": 5}).fun > (1 - 1e-4) * fit.objective
+    if C_unlabeled:
+        means = (fit.coef @ Phi)[:, problem.pool].mean(axis=1) + fit.intercept
+        assert_allclose(means, problem.mean_label, atol=1e-5)
