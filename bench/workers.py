@@ -1,5 +1,6 @@
 """One Dask worker against two, each a process with one thread."""
 
+import logging
 import time
 from typing import Any
 
@@ -15,9 +16,10 @@ from sslkit import LinearTSVM
 N_CHUNKS = 8
 
 
-def seconds(model: Any, images: Task, n_workers: int) -> float:
-    """X is on the workers before the clock starts, in equal shares."""
+def seconds(model: Any, images: Task, n_workers: int) -> tuple[float, float]:
+    """And the megabytes that went between workers. X is on them before the clock starts."""
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    options["silence_logs"] = logging.CRITICAL
     with LocalCluster(n_workers=n_workers, **options) as cluster, Client(cluster) as client:
         workers, parts = list(client.nthreads()), np.array_split(images.X, N_CHUNKS)
         held = [client.scatter(part, workers[i % n_workers]) for i, part in enumerate(parts)]
@@ -31,17 +33,21 @@ def seconds(model: Any, images: Task, n_workers: int) -> float:
         client.run(__import__, "sslkit")
         start = time.perf_counter()
         model.fit(X, images.y)
-        return time.perf_counter() - start
+        elapsed = time.perf_counter() - start
+        moved = client.run(lambda dask_worker: dask_worker.transfer_outgoing_bytes_total)
+        return elapsed, sum(moved.values()) / 2**20
 
 
 def main() -> None:
     task, landmark = cases.landmark(10)
     is_odd = np.where(task.labeled, task.y % 2, -1)
     parity = Task(task.X[:240_000], is_odd[:240_000], task.X_test, task.y_test % 2)
-    start_table("model", "rows", "error", "one worker, s", "two, s", "times one")
+    start_table("model", "rows", "error", "one worker, s", "two, s", "times one", "MB")
     for model, images in [(landmark, task), (LinearTSVM(solver="gradient"), parity)]:
-        one, two = (seconds(model, images, n) for n in (1, 2))
-        print_row(type(model).__name__, len(images.y), images.error(model), one, two, one / two)
+        (one, _), (two, moved) = (seconds(model, images, n) for n in (1, 2))
+        print_row(
+            type(model).__name__, len(images.y), images.error(model), one, two, one / two, moved
+        )
 
 
 if __name__ == "__main__":

@@ -4,6 +4,8 @@ Everything is a task and nothing is scattered, so the scheduler can rebuild what
 """
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any, Self, TypeVar
 
 import dask
@@ -40,47 +42,59 @@ def map_rows(X: Any, work: Callable[[Matrix], Any], like: Any) -> Any:
     )
 
 
+@dataclass
 class Chunks(Shards):
-    def __init__(self, parts: Iterable[Any], spans: list[slice], shape: tuple[int, int]) -> None:
-        with dask.config.set(QUIET):
-            self.parts = dask.persist(*parts, optimize_graph=False)
-        self.spans, self.shape, self.n_processes = spans, shape, _n_workers()
+    """`parts`, their `marks` and the `steps` that are still to be taken are all held by workers."""
+
+    parts: list[Any]
+    spans: list[slice]
+    shape: tuple[int, int]
+    n_processes: int
+    marks: list[Any]
+    steps: tuple[Any, ...] = ()
 
     @classmethod
     def of(cls, X: Any, split: Callable[[Matrix], Blocks]) -> Self:
         ends = np.cumsum(X.chunks[0]).tolist()
         spans = [slice(end - size, end) for size, end in zip(X.chunks[0], ends, strict=True)]
-        parts = [dask.delayed(_split)(split, chunk) for chunk in X.to_delayed()[:, 0]]
-        return cls(parts, spans, X.shape)
+        parts = _held(dask.delayed(_split)(split, chunk) for chunk in X.to_delayed()[:, 0])
+        return cls(parts, spans, X.shape, _n_workers(), [None] * len(parts))
 
     def marked(self, marks: Marks) -> Self:
-        return self._with(Blocks.marked, ((marks[span],) for span in self.spans))
+        return replace(self, marks=_held(_sent(marks[span]) for span in self.spans))
 
     def then(self, step: Step) -> Self:
-        return self._with(Blocks.then, [(_sent(step),)] * len(self.parts))
+        return replace(self, steps=(*self.steps, *_held([_sent(step)])))
 
     def kept(self, share: float) -> Self:
-        return self._with(Blocks.kept, [(share,)] * len(self.parts))
+        return replace(self, parts=_held(self._each(Blocks.kept, share)), steps=())
 
     def sum(self, work: Callable[[Matrix, Marks], Sums]) -> Sums:
-        terms = self._each(Blocks.sum, work)
+        terms = self._each(Blocks.sum, _sent(work))
         while len(terms) > FAN_IN:
-            terms = [
-                dask.delayed(total)(terms[i : i + FAN_IN]) for i in range(0, len(terms), FAN_IN)
-            ]
+            groups = (terms[i : i + FAN_IN] for i in range(0, len(terms), FAN_IN))
+            terms = list(map(dask.delayed(total), groups))
         return total(_computed(terms))
 
     def gather(self, work: Callable[[Matrix], T]) -> list[T]:
-        return [result for part in _computed(self._each(Blocks.gather, work)) for result in part]
+        parts = _computed(self._each(Blocks.gather, _sent(work)))
+        return [result for part in parts for result in part]
 
-    def _each(self, method: Callable[..., Any], work: Callable[..., Any]) -> list[Any]:
-        sent = _sent(work)
-        return [dask.delayed(method)(part, sent) for part in self.parts]
+    def _each(self, method: Callable[..., Any], argument: Any) -> list[Any]:
+        pairs = zip(self.parts, self.marks, strict=True)
+        return [dask.delayed(_apply)(method, argument, *pair, *self.steps) for pair in pairs]
 
-    def _with(self, method: Callable[..., Blocks], arguments: Iterable[tuple[Any, ...]]) -> Self:
-        pairs = zip(self.parts, arguments, strict=True)
-        parts = [dask.delayed(method)(part, *own) for part, own in pairs]
-        return type(self)(parts, self.spans, self.shape)
+
+def _apply(
+    method: Callable[..., T], argument: Any, blocks: Blocks, marks: Marks | None, *steps: Step
+) -> T:
+    blocks = blocks if marks is None else blocks.marked(marks)
+    return method(reduce(Blocks.then, steps, blocks), argument)
+
+
+def _held(tasks: Iterable[Any]) -> list[Any]:
+    with dask.config.set(QUIET):
+        return list(dask.persist(*tasks, optimize_graph=False))
 
 
 def _sent(value: Any) -> Any:

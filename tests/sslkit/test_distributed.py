@@ -7,7 +7,7 @@ import dask.array as da
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, wait
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
@@ -81,17 +81,22 @@ def test_a_fit_survives_a_killed_worker(client, model, monkeypatch):
 
 
 @MODELS
-def test_what_a_pass_returns_does_not_grow_with_the_rows(model, monkeypatch):
-    plain_sum, largest = Chunks.sum, []
+def test_rows_stay_on_their_workers(client, model):
+    def received():
+        sizes = client.run(
+            lambda dask_worker: [t["total"] for t in dask_worker.transfer_incoming_log]
+        )
+        return [size for log in sizes.values() for size in log]
 
-    def measured_sum(chunks, work):
-        sums = plain_sum(chunks, work)
-        largest.append(max(map(np.size, sums)))
-        return sums
-
-    monkeypatch.setattr(Chunks, "sum", measured_sum)
-    clone(model).fit(da.from_array(X, chunks=(1500, -1)), Y)
-    assert max(largest) == 3 * getattr(model, "n_landmarks", X.shape[1])
+    rows = (
+        da.from_array(np.tile(X, (8, 1)), chunks=(6000, -1))
+        .map_blocks(np.tile, 200, chunks=(6000, 1000))
+        .persist()
+    )
+    wait(rows)
+    client.run(lambda dask_worker: dask_worker.transfer_incoming_log.clear())
+    clone(model).set_params(tol=0.1).fit(rows, np.tile(Y, 8))
+    assert 0 < max(received()) < 6000 * 32 * 4  # the least that a chunk's sketches take
 
 
 @MODELS

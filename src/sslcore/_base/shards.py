@@ -89,6 +89,11 @@ class Blocks(Shards):
         marks = np.zeros(X.shape[0], dtype=np.int32)
         return cls([Block(X, span, marks[span]) for span in spans], X.shape)
 
+    def __sizeof__(self) -> int:
+        """By which a scheduler knows to send the work to the rows, and not the rows to the work."""
+        sources = {id(block.source): block.source for block in self.blocks}.values()
+        return sum(2 * X.data.nbytes if sp.issparse(X) else X.nbytes for X in sources)
+
     def marked(self, marks: Marks) -> Self:
         return type(self)([replace(b, marks=marks[b.span]) for b in self.blocks], self.shape)
 
