@@ -10,6 +10,7 @@ from typing import Any, Self, TypeVar
 
 import dask
 import dask.array as da
+import distributed  # noqa: F401  (its settings must be loaded before QUIET overrides one)
 import numpy as np
 import scipy.sparse as sp
 
@@ -49,8 +50,8 @@ class Chunks(Shards):
     parts: list[Any]
     spans: list[slice]
     shape: tuple[int, int]
-    n_processes: int
     marks: list[Any]
+    n_processes: int = 1
     steps: tuple[Any, ...] = ()
 
     @classmethod
@@ -58,7 +59,7 @@ class Chunks(Shards):
         ends = np.cumsum(X.chunks[0]).tolist()
         spans = [slice(end - size, end) for size, end in zip(X.chunks[0], ends, strict=True)]
         parts = _held(dask.delayed(_split)(split, chunk) for chunk in X.to_delayed()[:, 0])
-        return cls(parts, spans, X.shape, _n_workers(), [None] * len(parts))
+        return cls(parts, spans, X.shape, [None] * len(parts), _n_workers())
 
     def marked(self, marks: Marks) -> Self:
         return replace(self, marks=_held(_sent(marks[span]) for span in self.spans))

@@ -2,7 +2,10 @@
 
 import os
 import signal
+import subprocess
+import sys
 
+import dask
 import dask.array as da
 import numpy as np
 import pytest
@@ -27,6 +30,7 @@ X, Y, TRUTH = touching(n=3000, per_class=10)
 def client():
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
+        dask.config.set({"distributed.scheduler.work-stealing": False}),  # it moves small chunks
         LocalCluster(n_workers=2, silence_logs=60, **options) as cluster,
         Client(cluster) as client,
     ):
@@ -96,7 +100,7 @@ def test_rows_stay_on_their_workers(client, model):
     wait(rows)
     client.run(lambda dask_worker: dask_worker.transfer_incoming_log.clear())
     clone(model).set_params(tol=0.1).fit(rows, np.tile(Y, 8))
-    assert 0 < max(received()) < 6000 * 32 * 4  # the least that a chunk's sketches take
+    assert 0 < max(received()) < rows.nbytes / 4 / 10  # a chunk's few features are cheap to move
 
 
 @MODELS
@@ -139,3 +143,13 @@ def test_other_solvers_and_other_columns_are_refused():
         LinearTSVM().fit(da.from_array(X), Y)
     with pytest.raises(ValueError, match="4 features"):
         LinearTSVM().fit(X, Y).predict(da.from_array(X[:, 1:]))
+
+
+def test_a_program_that_never_imports_distributed():
+    program = """
+import dask.array as da, sslkit
+X = da.arange(12.0).reshape(6, 2)
+model = sslkit.LinearTSVM(solver="gradient").fit(X, [0, 0, 0, 1, 1, 1])
+print(*model.predict(X).compute())
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "0 0 0 1 1 1\n"

@@ -14,6 +14,7 @@ from sslcore._base.types import Floats, Matrix
 from sslcore.embedding.scaling import principal_axes
 from sslcore.embedding.spectrum import unit_rows
 from sslcore.kernels.functions import Kernel
+from sslcore.kernels.moments import moments_of
 from sslcore.neighbors.points import Metric
 from sslcore.neighbors.sketch import Projection, Sketch
 
@@ -23,9 +24,14 @@ N_LANDMARKS = 1000
 
 
 def lies_on_sphere(X: Matrix) -> bool:
-    """Whether the rows have one length, as tf-idf's do, but for rows of zeros."""
-    factors = Metric.of(X, is_cosine=True).points(X).factors
-    return bool(factors.any() and factors.max() < 1.001 * factors[factors > 0].min())
+    """Whether the rows have one length, as tf-idf's do, but for rows of zeros.
+
+    That is judged against their spread, or any cloud that lies far from the origin would pass.
+    """
+    moments = moments_of(X)
+    factors = Metric.of(X, is_cosine=True, moments=moments).points(X).factors
+    slack = 1e-3 * np.sqrt(moments.spread / (moments.mean_square or 1))
+    return bool(factors.any() and factors.max() < (1 + slack) * factors[factors > 0].min())
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,5 @@
-import numpy as np
+from typing import Any
+
 from numpy.typing import NDArray
 
-def to_rbf(
-    products: NDArray[np.float32],
-    row_halves: NDArray[np.float32],
-    column_halves: NDArray[np.float32],
-) -> None: ...
+def to_rbf(products: NDArray[Any], row_halves: NDArray[Any], halves: NDArray[Any]) -> None: ...

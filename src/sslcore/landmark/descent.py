@@ -18,7 +18,7 @@ from sslcore._base.status import Status
 from sslcore._base.types import Floats, Progress, no_progress
 from sslcore.landmark.curvature import Curvature
 from sslcore.landmark.loss import CERTAIN, SoftHinge
-from sslcore.landmark.sample import Sample
+from sslcore.landmark.sample import FAINT, Sample
 from sslcore.optim.landscape import Whitened
 from sslcore.optim.lbfgs import Lbfgs
 from sslcore.s3vm.problem import Problem, Settings
@@ -38,6 +38,7 @@ class Fit:
     objective: float
     n_passes: int
     status: Status
+    n_unreached: int
 
 
 @dataclass(frozen=True)
@@ -49,14 +50,17 @@ class Model:
     mean: Floats
     bias: Floats
     bias_unit: float
+    n_unreached: int  # the pool's rows that are far from every landmark
 
     @classmethod
     def of(cls, features: Shards, curvature: Curvature, problem: Problem) -> Self:
         has_pool = problem.C_unlabeled > 0
         marks = np.where((problem.codes < 0) == has_pool, np.int32(0), np.int32(SKIPPED))
-        count, sums = features.marked(marks).sum(_column_sums)
+        count, sums, n_far = features.marked(marks).sum(_column_sums)
         bias_unit = 0 if has_pool else (2 * problem.C * count) ** -0.5
-        return cls(curvature.K, curvature.R, sums / count, problem.mean_label, bias_unit)
+        return cls(
+            curvature.K, curvature.R, sums / count, problem.mean_label, bias_unit, has_pool * n_far
+        )
 
     def expansion(self, v: Floats) -> tuple[Floats, Floats]:
         """a, rounded as the passes will see it, and the intercept."""
@@ -98,7 +102,7 @@ def fit_landmarks(
     for rows, loss, slack in stages:
         tol = (slack * settings.tol) ** 0.5
         _, status = solver.minimise(partial(objective, rows, loss), tol, settings.max_iter)
-    return Fit(*model.expansion(place.w), solver.objective, n_passes, status)
+    return Fit(*model.expansion(place.w), solver.objective, n_passes, status, model.n_unreached)
 
 
 def _stages(
@@ -123,4 +127,5 @@ def _stages(
 
 
 def _column_sums(features: NDArray[np.float32], _: Marks) -> Sums:
-    return len(features), features.sum(axis=0).astype(np.float64)
+    n_far = np.count_nonzero(features.max(axis=1) < FAINT)
+    return len(features), features.sum(axis=0).astype(np.float64), n_far

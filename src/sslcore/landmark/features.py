@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from sslcore._base.blocks import row_blocks
 from sslcore._base.types import Floats, Matrix, Progress, no_progress
 from sslcore.embedding.sketches import RowSketch, lies_on_sphere
-from sslcore.kernels.functions import Rbf
 from sslcore.landmark._rbf import to_rbf
 from sslcore.neighbors.index import Index
 from sslcore.neighbors.kmeans import cover
@@ -78,29 +78,35 @@ class Landmarks:
             gamma = max(WIDEST / spread, narrow if len(index.points) > NEIGHBOUR else 0)
         return cls(points.astype(np.float64), float(gamma))
 
-    def __call__(self, Z: Sketch) -> NDArray[np.float32]:
+    def __call__(self, Z: NDArray[Any], dtype: type = np.float32) -> NDArray[Any]:
         """The kernel's values, with a column for each landmark."""
-        centre, columns, halves = self._packed
-        rows, row_halves = self._scaled(Z, centre)
+        columns, halves = self._packed[dtype]
+        rows, row_halves = self._scaled(Z, dtype)
         features = rows @ columns
         to_rbf(features, row_halves, halves)
         return features
 
     def matrix(self) -> Floats:
-        return Rbf(self.gamma).values(self.points, self.points)
+        return self(self.points, np.float64)
 
     def expand(self, coef: Floats, Z: Sketch) -> Floats:
-        """coef @ k(landmarks, Z), in float64, so that a row's result is that of any batch."""
-        return Rbf(self.gamma).expand(coef, self.points, Z.astype(np.float64))
+        """k(Z, landmarks) @ coefᵀ, in float64, so that a row's result is that of any batch."""
+        blocks = row_blocks(len(Z), 16 * len(self.points))
+        return np.vstack([self(Z[block], np.float64) @ coef.T for block in blocks])
 
     @cached_property
-    def _packed(self) -> tuple[Floats, NDArray[np.float32], NDArray[np.float32]]:
-        centre = np.median(self.points, axis=0)
-        rows, halves = self._scaled(self.points, centre)
-        return centre, np.ascontiguousarray(rows.T), halves
+    def _centre(self) -> Floats:
+        """Products lose digits with the distance from it, so no outlier may drag it away."""
+        return np.median(self.points, axis=0)
 
-    def _scaled(self, Z: Matrix, centre: Floats) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        rows = np.clip(np.sqrt(2 * self.gamma) * (Z - centre), -1e15, 1e15).astype(np.float32)
+    @cached_property
+    def _packed(self) -> dict[type, tuple[NDArray[Any], NDArray[Any]]]:
+        scaled = {dtype: self._scaled(self.points, dtype) for dtype in (np.float32, np.float64)}
+        return {dtype: (rows.T, halves) for dtype, (rows, halves) in scaled.items()}
+
+    def _scaled(self, Z: NDArray[Any], dtype: type) -> tuple[NDArray[Any], NDArray[Any]]:
+        rows: NDArray[Any] = np.sqrt(2 * self.gamma) * (Z - self._centre)
+        rows = np.clip(rows, -1e15, 1e15).astype(dtype)
         return rows, np.einsum("ij,ij->i", rows, rows) / 2
 
 
@@ -113,4 +119,4 @@ class Expansion:
     intercept: Floats
 
     def __call__(self, Z: Sketch) -> Floats:
-        return self.landmarks.expand(self.coef, Z).T + self.intercept
+        return self.landmarks.expand(self.coef, Z) + self.intercept

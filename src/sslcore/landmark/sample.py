@@ -8,6 +8,8 @@ from sslcore._base.types import Indices
 from sslcore.landmark.features import Landmarks
 from sslcore.neighbors.sketch import Sketch
 
+FAINT = 1e-6  # a kernel value that ties nothing
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -24,4 +26,4 @@ class Sample:
             return 0
         points = hinted[:: -(-len(hinted) // 3000)].astype(np.float64)
         ties = Landmarks(points, landmarks.gamma).expand(np.ones((1, len(points))), others)
-        return int(np.count_nonzero(ties < 1e-6))
+        return int(np.count_nonzero(ties < FAINT))

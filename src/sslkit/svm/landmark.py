@@ -186,9 +186,8 @@ class LandmarkTSVM(BaseSharded):
             del features, curvature
             self._outputs = Expansion(landmarks, fit.coef, fit.intercept)
             predicted = classes_by(self._outputs, sketches)
-        return Outcome(
-            predicted, fit.n_passes, fit.status, fit.objective, sample.n_unreached(landmarks)
-        )
+        n_unreached = max(sample.n_unreached(landmarks), int(fit.n_unreached))
+        return Outcome(predicted, fit.n_passes, fit.status, fit.objective, n_unreached)
 
     def _project(
         self, rows: Shards, problem: Problem, budget: Budget, rng: np.random.Generator

@@ -118,7 +118,20 @@ def test_hashed_columns_cost_nothing():
     assert_array_equal(LandmarkTSVM().fit(wide, y).predict(wide), truth)
 
 
-@pytest.mark.parametrize("distance", [30, 1e6])
+def test_a_cloud_far_from_the_origin_is_not_taken_for_rows_of_one_length():
+    X, truth = make_moons(1000, noise=0.05, random_state=0)
+    X = 0.01 * X + [48.85, 2.35]
+    assert LandmarkTSVM(100, random_state=0).fit(X, hide(truth, 5)).score(X, truth) > 0.99
+
+
+def test_a_kernel_too_narrow_for_the_landmarks_is_reported():
+    X, truth = make_moons(1000, noise=0.05, random_state=0)
+    with pytest.warns(UserWarning, match="No label reaches .* lower gamma"):
+        LandmarkTSVM(50, gamma=2000, random_state=0).fit(X, hide(truth, 5))
+
+
+@pytest.mark.filterwarnings("ignore:No label reaches 1 ")
+@pytest.mark.parametrize("distance", [30, 1e6, 1e12])
 def test_an_outlier_does_not_set_the_kernel(distance):
     X, y, truth = touching(n=600)
     X[-1] = distance
