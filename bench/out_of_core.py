@@ -1,4 +1,4 @@
-"""All of SecStr, from memory and from a memory map larger than the process may be (Linux)."""
+"""All of SecStr; and shifted MNIST, from a memory map larger than the process may be (Linux)."""
 
 import resource
 from concurrent.futures import ProcessPoolExecutor
@@ -9,40 +9,39 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from bench.datasets import Task, secstr
+from bench import cases
+from bench.datasets import secstr
 from bench.measure import peak_megabytes, print_row, start_table, timed, unit
 from sslkit import LandmarkTSVM
 
 ALLOWED, BUDGET = 750, 384  # megabytes
 
 
-def fit_within_the_limit(path: Path, y: np.ndarray, truth: np.ndarray) -> tuple[float, float, int]:
-    """RLIMIT_DATA counts all private writable memory, but not a read-only map."""
-    resource.setrlimit(resource.RLIMIT_DATA, (ALLOWED << 20, ALLOWED << 20))
-    task = Task(np.load(path, mmap_mode="r"), y, None, truth)
-    model = LandmarkTSVM(memory_budget=BUDGET, random_state=0)
-    cpu = timed(partial(model.fit, task.X, task.y)).cpu
-    return task.pool_error(model), cpu, model.n_iter_
-
-
-def main() -> None:
+def all_of_secstr() -> None:
     task, model = secstr(n_extra=2_000_000), LandmarkTSVM(random_state=0)
-    start_table(f"{len(task.y):,} rows", "X, MB", "error", "cost, G", "passes", "memory, MB")
     peaks: list[int] = []
     cost = timed(lambda: peaks.append(peak_megabytes(partial(model.fit, task.X, task.y)))).cost
-    size = task.X.data.nbytes + task.X.indices.nbytes >> 20
-    print_row("sparse", size, task.pool_error(model), cost, model.n_iter_, f"peak {peaks[0]}")
+    start_table("rows", "labeled rows only", "error", "cost, G", "passes", "peak beyond X, MB")
+    alone = task.error(LandmarkTSVM(random_state=0).fit(task.X[task.labeled], task.y[task.labeled]))
+    print_row(len(task.y), alone, task.pool_error(model), cost, model.n_iter_, *peaks)
 
+
+def fit_within_the_limit(path: Path, y: np.ndarray) -> tuple[LandmarkTSVM, float]:
+    """RLIMIT_DATA counts all private writable memory, but not a read-only map."""
+    resource.setrlimit(resource.RLIMIT_DATA, (ALLOWED << 20, ALLOWED << 20))
+    model = LandmarkTSVM(memory_budget=BUDGET, random_state=0)
+    return model, timed(partial(model.fit, np.load(path, mmap_mode="r"), y)).cpu
+
+
+def mapped() -> None:
+    task, _ = cases.landmark(10)
     with TemporaryDirectory() as folder, ProcessPoolExecutor(1, get_context("spawn")) as process:
-        path = Path(folder, "X.npy")
-        X = np.lib.format.open_memmap(path, "w+", np.float32, task.X.shape)
-        task.X.astype(np.float32).toarray(out=X)
-        X.flush()
-        error, cpu, passes = process.submit(
-            fit_within_the_limit, path, task.y, task.y_test
-        ).result()
-        print_row("mapped", X.nbytes >> 20, error, cpu / unit(), passes, f"limit {ALLOWED}")
+        np.save(path := Path(folder, "X.npy"), task.X)
+        model, cpu = process.submit(fit_within_the_limit, path, task.y).result()
+    start_table("map, MB", "allowed, MB", "error", "cost, G", "passes")
+    print_row(task.X.nbytes >> 20, ALLOWED, task.error(model), cpu / unit(), model.n_iter_)
 
 
 if __name__ == "__main__":
-    main()
+    all_of_secstr()
+    mapped()

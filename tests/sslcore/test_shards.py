@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -26,6 +28,10 @@ def test_only_the_rows_that_are_not_kept_are_computed_again():
     assert sum(seen) == 40
     assert sum(rows.gather(len)) == 103
     assert sum(seen) == 103
+
+
+def test_a_scheduler_can_tell_how_much_blocks_hold():
+    assert X.nbytes <= sys.getsizeof(Blocks.of(X, 10)) < 2 * X.nbytes
 
 
 @pytest.mark.parametrize(("n_labeled", "due"), [(10, 10), (5000, 50), (9990, 90)])

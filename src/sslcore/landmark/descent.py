@@ -24,6 +24,7 @@ from sslcore.optim.lbfgs import Lbfgs
 from sslcore.s3vm.problem import Problem, Settings
 
 COLD, N_WARM = 0.5, 8
+REHEARSED_FROM = 4  # pool rows to one in the sample, where the last loss is first minimised there
 # Times tol. Two classes part along a faint direction as they cool. Many freeze at a stroke,
 # and if the pool is given time to settle first, it leaves the labels behind.
 ROUGH, PATIENT = 10, 0.01
@@ -123,6 +124,8 @@ def _stages(
     opening[rows] = marks[rows]
     some, level = features.marked(opening), n_pool / len(rows)
     stages = [(some, SoftHinge.of(problem, T, CERTAIN, level), slack) for T in temperatures]
+    if level > REHEARSED_FROM:
+        stages.append((some, SoftHinge.of(problem, COLD, tilt, level), 1))
     return [*stages, (features.marked(marks), last, 1)]
 
 
