@@ -61,9 +61,10 @@ def growth() -> None:
 
 def threads() -> None:
     start_table("rows", "one thread, s", "two, s", "times one")
-    task, model = cases.landmark()
-    one, two = (timed(partial(model.fit, task.X, task.y), n, repeats=3).wall for n in (1, 2))
-    print_row(len(task.y), one, two, one / two)
+    for copies, repeats in [(1, 3), (10, 1)]:
+        task, model = cases.landmark(copies)
+        one, two = (timed(partial(model.fit, task.X, task.y), n, repeats).wall for n in (1, 2))
+        print_row(len(task.y), one, two, one / two)
 
 
 if __name__ == "__main__":

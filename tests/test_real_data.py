@@ -9,12 +9,12 @@ import pytest
 from sklearn.svm import SVC
 
 from bench import cases, cluster, manifold
-from bench.datasets import all_of_mnist, draws, inboxes, splits, two_moons
+from bench.datasets import all_of_mnist, draws, inboxes, mnist, splits, two_moons
 from bench.linear import svmlin_objective
 from bench.small_sets import PUBLISHED, mean_error
 from bench.solvers import PUBLISHED_GRADIENT, moons_model
 from bench.text import mean_auc, spam_model
-from sslkit import ClusterKernelSVC
+from sslkit import ClusterKernelSVC, LandmarkTSVM
 
 pytestmark = pytest.mark.usefixtures("real_data")
 
@@ -123,3 +123,8 @@ def test_the_cluster_kernel_halves_the_svms_error_on_text():
 def test_the_spectral_kernel_counts_the_clusters_of_g241c():
     model = ClusterKernelSVC("spectral")
     assert manifold.pool_error(model, list(splits("book_g241c", "labeled_100"))) < 14
+
+
+def test_landmarks_on_mnist_beat_the_published_tsvm():
+    task = mnist(list(range(10)), 1000, 40_000)
+    assert task.error(LandmarkTSVM(random_state=0).fit(task.X, task.y)) <= 3.3

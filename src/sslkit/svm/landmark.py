@@ -57,8 +57,8 @@ class LandmarkTSVM(BaseSharded):
         that overlap or that neighbours do not join.
     memory_budget : float, default=1024
         Megabytes for a fit, in each process, beyond X and about 50 bytes a row for the labels.
-        Features that do not fit are computed again in each pass. From 128; the result depends on it
-        only if it cuts the sample or the landmarks, which the default does not.
+        Features that do not fit are computed again in each pass. From 128. It also bounds the
+        sample, the projection and the landmarks.
     tol : float, default=1e-3
         The fit ends when a step promises less than this share of the objective.
     max_iter : int, default=200
