@@ -1,6 +1,5 @@
 """From all 70,000 raw MNIST rows to labels, beside pynndescent and GraphLearning."""
 
-import tracemalloc
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -11,7 +10,7 @@ from pynndescent import NNDescent
 from sklearn.neighbors import NearestNeighbors
 
 from bench.datasets import Task, all_of_mnist, load, newsgroups
-from bench.measure import Timing, print_row, start_table, timed
+from bench.measure import Timing, peak_megabytes, print_row, start_table, timed
 from sslkit import AnchorGraphClassifier, GraphPropagation, NeighborGraph
 
 K = 10
@@ -97,10 +96,7 @@ def ten_times_the_rows() -> None:
     timings = in_turns(*fits)
     start_table("rows", "error", "recall", "cost, G", "times the first", "peak beyond X, MB")
     for task, model, fit, timing in zip(tasks, models, fits, timings, strict=True):
-        tracemalloc.start()
-        fit()
-        peak = tracemalloc.get_traced_memory()[1] >> 20
-        tracemalloc.stop()
+        peak = peak_megabytes(fit)
         found = f"{recall(task.X, model.graph_.neighbors_):.3f}"
         ratio = timing.cpu / timings[0].cpu
         print_row(len(task.y), task.pool_error(model), found, timing.cost, ratio, peak)

@@ -1,6 +1,5 @@
 """LinearTSVM beside SVMlin, and on all 1.27 million rows of SecStr."""
 
-import tracemalloc
 from functools import partial
 from itertools import islice
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from bench import cases, peers
 from bench.datasets import Task, secstr, splits
-from bench.measure import print_row, start_table, timed, unit
+from bench.measure import peak_megabytes, print_row, start_table, timed, unit
 from sslkit import LinearTSVM
 
 SOLVERS = ["multiswitch", "annealing"]
@@ -54,10 +53,7 @@ def at_scale() -> None:
         fits = [partial(cases.like_svmlin(small, solver).fit, small.X, small.y)] * 15
         short = sum(timed(fit).cpu for fit in fits) / len(fits)
         long = timed(partial(model.fit, large.X, large.y))
-        tracemalloc.start()
-        model.fit(large.X, large.y)
-        peak = n_bytes + tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
+        peak = n_bytes + 2**20 * peak_megabytes(partial(model.fit, large.X, large.y))
         growth = long.cpu / short * len(small.y) / len(large.y)
         print_row(solver, large.error(model), long.cost, growth, peak / n_bytes)
 
