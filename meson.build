@@ -34,7 +34,7 @@ packages = {
     'manifold': [],
     'embedding': ['_bagged', '_paths'],
     's3vm': [],
-    'landmark': ['_rbf'],
+    'landmark': ['_blocks'],
   },
   'sslkit': {'svm': [], 'graph': [], 'cluster': []},
 }

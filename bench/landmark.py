@@ -61,9 +61,11 @@ def growth() -> None:
 
 def threads() -> None:
     start_table("rows", "one thread, s", "two, s", "times one")
-    for copies, repeats in [(1, 3), (10, 1)]:
+    for copies, repeats in [(1, 7), (10, 2)]:
         task, model = cases.landmark(copies)
-        one, two = (timed(partial(model.fit, task.X, task.y), n, repeats).wall for n in (1, 2))
+        fit = partial(model.fit, task.X, task.y)
+        turns = [[timed(fit, threads).wall for threads in (1, 2)] for _ in range(repeats)]
+        one, two = np.median(turns, axis=0)
         print_row(len(task.y), one, two, one / two)
 
 

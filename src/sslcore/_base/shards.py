@@ -50,11 +50,14 @@ class Shards(ABC):
     def gather(self, work: Callable[[Matrix], T]) -> list[T]:
         """What each block gives."""
 
-    def take(self, rows: Indices) -> Matrix:
-        """These rows, which are sorted, in one matrix."""
+    def only(self, rows: Indices) -> Self:
         marks = np.full(self.shape[0], SKIPPED, dtype=np.int32)
         marks[rows] = 0
-        blocks = self.marked(marks).gather(_whole)
+        return self.marked(marks)
+
+    def take(self, rows: Indices) -> Matrix:
+        """These rows, which are sorted, in one matrix."""
+        blocks = self.only(rows).gather(_whole)
         return sp.vstack(blocks, format="csr") if sp.issparse(blocks[0]) else np.vstack(blocks)
 
 

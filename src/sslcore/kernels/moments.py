@@ -20,6 +20,13 @@ class Moments:
     used: Indices | None = None
 
     @property
+    def full_mean(self) -> Floats:
+        """Of every column, used or not."""
+        mean = np.zeros(self.n_features)
+        mean[slice(None) if self.used is None else self.used] = self.mean
+        return mean
+
+    @property
     def spread(self) -> float:
         """The mean of ‖x - mean‖²."""
         return float(self.variance.sum())

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Self
 
 import numpy as np
-import scipy.linalg
 from numpy.typing import NDArray
 
 from sslcore._base.threads import in_threads
@@ -13,6 +12,7 @@ from sslcore._base.types import Floats
 from sslcore.landmark.features import Landmarks
 from sslcore.landmark.sample import Sample
 from sslcore.neighbors.sketch import Sketch
+from sslcore.optim.cholesky import cholesky
 from sslcore.s3vm.problem import Problem
 
 RIDGE = 1e-4  # ε, which keeps the weights of close landmarks within float32's reach
@@ -49,8 +49,8 @@ class Curvature:
         while True:
             H.flat[:: m + 1] += rounding
             try:
-                return cls(K, scipy.linalg.cholesky(H.T, check_finite=False))
-            except scipy.linalg.LinAlgError:
+                return cls(K, cholesky(H).T)
+            except np.linalg.LinAlgError:
                 rounding = 10 * rounding + 1e-12
 
 

@@ -56,8 +56,8 @@ class Model:
     @classmethod
     def of(cls, features: Shards, curvature: Curvature, problem: Problem) -> Self:
         has_pool = problem.C_unlabeled > 0
-        marks = np.where((problem.codes < 0) == has_pool, np.int32(0), np.int32(SKIPPED))
-        count, sums, n_far = features.marked(marks).sum(_column_sums)
+        centring = features.only(problem.pool if has_pool else problem.labeled)
+        count, sums, n_far = centring.sum(_column_sums)
         bias_unit = 0 if has_pool else (2 * problem.C * count) ** -0.5
         return cls(
             curvature.K, curvature.R, sums / count, problem.mean_label, bias_unit, has_pool * n_far

@@ -9,9 +9,10 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from sslcore._base.blocks import row_blocks
+from sslcore._base.threads import in_threads
 from sslcore._base.types import Floats, Matrix, Progress, no_progress
 from sslcore.embedding.sketches import RowSketch, lies_on_sphere
-from sslcore.landmark._rbf import to_rbf
+from sslcore.landmark._blocks import to_rbf
 from sslcore.neighbors.index import Index
 from sslcore.neighbors.kmeans import cover
 from sslcore.neighbors.sketch import STEP, Sketch
@@ -87,7 +88,13 @@ class Landmarks:
         return features
 
     def matrix(self) -> Floats:
-        return self(self.points, np.float64)
+        K = np.empty((len(self.points), len(self.points)))
+
+        def fill(rows: slice) -> None:
+            K[rows] = self(self.points[rows], np.float64)
+
+        list(in_threads(fill, list(row_blocks(len(K), 16 * len(K)))))
+        return K
 
     def expand(self, coef: Floats, Z: Sketch) -> Floats:
         """k(Z, landmarks) @ coefᵀ, in float64, so that a row's result is that of any batch."""

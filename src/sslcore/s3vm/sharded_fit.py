@@ -29,7 +29,7 @@ def fit_sharded(
     which is free only if there is no pool."""
     unit, has_pool = spread or 1.0, problem.C_unlabeled > 0
     problem, codes = problem.in_units_of(unit), problem.codes.astype(np.int32)
-    origin = _mean_of(rows.marked(np.where((codes < 0) == has_pool, 0, SKIPPED).astype(np.int32)))
+    origin = _mean_of(rows.only(problem.pool if has_pool else problem.labeled))
     space = FeatureSpace(None, slice(None), 1.0, spread**-0.5 if spread else 0.0, origin)
     marked = rows.marked(codes if has_pool else np.where(codes < 0, SKIPPED, codes))
     terms = replace(problem, codes=problem.codes[:0])  # each block has its own
@@ -83,15 +83,13 @@ def _mean_of(rows: Shards) -> Floats:
 
 
 def _column_sums(X: Matrix, _: Marks) -> Sums:
-    moments, sums = moments_of(X), np.zeros(X.shape[1])
-    sums[slice(None) if moments.used is None else moments.used] = X.shape[0] * moments.mean
-    return X.shape[0], sums
+    return X.shape[0], X.shape[0] * moments_of(X).full_mean
 
 
-def _scatter(mean: Floats, X: Matrix, marks: Marks) -> Sums:
+def _scatter(mean: Floats, X: Matrix, _: Marks) -> Sums:
     """Σ ‖x - mean‖², by way of the block's own mean (Chan, Golub and LeVeque 1979)."""
-    n, sums = _column_sums(X, marks)
-    return (n * (moments_of(X).spread + np.square(sums / n - mean).sum()),)
+    own = moments_of(X)
+    return (X.shape[0] * (own.spread + np.square(own.full_mean - mean).sum()),)
 
 
 def _stored(X: Matrix, _: Marks) -> Sums:

@@ -27,20 +27,27 @@ def slow_loss(f, problem, hints, temperature, tilt):
     return problem.costs() @ np.where(problem.codes < 0, soft, given)
 
 
-@pytest.mark.parametrize("prior", [[0.3, 0.7], [0.2, 0.5, 0.3]])
-def test_the_loss_and_its_slopes_equal_a_slow_twins(prior):
-    rng, k = np.random.default_rng(0), len(prior)
-    codes, hints = rng.integers(-1, k, (2, 30))
-    problem = Problem(codes, np.array(prior), 3.0, 0.4)
-    f = 1.5 * rng.normal(size=(len(problem.targets), 30))
-    marks = np.where((codes < 0) & (hints >= 0), k + hints, codes)
+@pytest.mark.parametrize("k", [2, 3, 6, 8])
+@pytest.mark.parametrize(("n", "m"), [(1, 3), (26, 24), (49, 61)])
+def test_the_loss_and_its_gradients_equal_a_slow_twins(k, n, m):
+    rng = np.random.default_rng(0)
+    codes, hints = rng.integers(-1, k, (2, n))
+    codes[::2] = -1
+    problem = Problem(codes, rng.dirichlet(np.ones(k)), 3.0, 0.4)
+    features = rng.random((n, m), dtype=np.float32)
+    coef = rng.standard_normal((len(problem.targets), m), dtype=np.float32) / 2
+    bias = rng.normal(size=len(coef))
+    f = coef.astype(float) @ features.T + bias[:, None]
+    marks = np.where((codes < 0) & (hints >= 0), k + hints, codes).astype(np.int32)
 
     def twin(f):
-        return slow_loss(f.reshape(-1, 30), problem, hints, 0.7, 2)
+        return slow_loss(f.reshape(-1, n), problem, hints, 0.7, 2)
 
-    value, slopes = SoftHinge.of(problem, 0.7, 2)(f, marks)
+    value, in_coef, in_bias = SoftHinge.of(problem, 0.7, 2).sums(coef, bias, features, marks)
+    slopes = approx_fprime(f.ravel(), twin, 1e-7).reshape(f.shape)
     assert value == pytest.approx(twin(f))
-    assert_allclose(slopes.ravel(), approx_fprime(f.ravel(), twin), atol=1e-4)
+    assert_allclose(in_coef, slopes @ features, atol=2e-3)
+    assert_allclose(in_bias, slopes.sum(axis=1), atol=2e-3)
 
 
 def test_features_are_the_rbf_kernel_even_far_from_the_origin():
