@@ -25,6 +25,7 @@ add_project_arguments(
 packages = {
   'sslcore': {
     '_base': ['_openmp'],
+    'evidence': [],
     'kernels': ['_cache', '_dense', '_matrix', '_rows', '_sparse'],
     'neighbors': ['_forest', '_lloyd', '_scan', '_walk'],
     'optim': ['_assignment', '_passes'],
@@ -36,7 +37,7 @@ packages = {
     's3vm': [],
     'landmark': ['_blocks'],
   },
-  'sslkit': {'svm': [], 'graph': [], 'cluster': []},
+  'sslkit': {'svm': [], 'graph': [], 'cluster': [], 'model_selection': [], 'auto': []},
 }
 foreach package, subpackages : packages
   bytecode = ['__pycache__']

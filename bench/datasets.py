@@ -48,7 +48,7 @@ def load(name: str) -> dict[str, Any]:
 def splits(name: str, key: str) -> Iterator[Task]:
     """A set's stored splits; error is measured on the pool."""
     data = load(name)
-    return (_transductive(data["X"], data["y"], labeled) for labeled in data[key])
+    return (transductive(data["X"], data["y"], labeled) for labeled in data[key])
 
 
 def secstr(n_extra: int = 0) -> Task:
@@ -59,7 +59,7 @@ def secstr(n_extra: int = 0) -> Task:
     columns = np.sort(width * codes + np.arange(width, dtype=np.int32)).ravel()
     starts = np.arange(0, codes.size + 1, width, dtype=np.int32)
     X = sp.csr_array((np.ones(codes.size), columns, starts))
-    known = _transductive(X[: len(data["y"])], data["y"], data["labeled_1000"][0])
+    known = transductive(X[: len(data["y"])], data["y"], data["labeled_1000"][0])
     return replace(known, X=X, y=np.append(known.y, np.full(len(codes) - len(known.y), -1)))
 
 
@@ -67,7 +67,7 @@ def newsgroups(seed: int = 0) -> Task:
     """All posts in sublinear tf-idf. Of a permutation, each group's first ten are labeled."""
     data = load("newsgroups20")
     X = TfidfTransformer(sublinear_tf=True).fit_transform(data["X"].astype(np.float64))
-    return _transductive(X, data["y"], _first_of_each_class(data["y"], 10, seed))
+    return transductive(X, data["y"], _first_of_each_class(data["y"], 10, seed))
 
 
 def draws(name: str, n_labeled: int, n_draws: int) -> Iterator[Task]:
@@ -75,7 +75,7 @@ def draws(name: str, n_labeled: int, n_draws: int) -> Iterator[Task]:
     data = load(name)
     truth = (2 * data["y"] > data["y"].max()).astype(int)
     for seed in range(n_draws):
-        yield _transductive(data["X"], truth, _first_of_each_class(truth, n_labeled // 2, seed))
+        yield transductive(data["X"], truth, _first_of_each_class(truth, n_labeled // 2, seed))
 
 
 def held_out(task: Task, n_unlabeled: int, n_test: int) -> Task:
@@ -88,7 +88,7 @@ def held_out(task: Task, n_unlabeled: int, n_test: int) -> Task:
 
 def two_moons(seed: int = 0) -> Task:
     data = load("two_moons")
-    return _transductive(data["X"], data["y"], _first_of_each_class(data["y"], 1, seed))
+    return transductive(data["X"], data["y"], _first_of_each_class(data["y"], 1, seed))
 
 
 def inboxes() -> Iterator[Task]:
@@ -97,7 +97,7 @@ def inboxes() -> Iterator[Task]:
     X, group = normalize((data["X"] > 0).astype(np.float64)), data["group"]
     for inbox in range(group.max() + 1):
         rows = np.flatnonzero((group < 0) | (group == inbox))
-        yield _transductive(X[rows], data["y"][rows], np.flatnonzero(group[rows] < 0))
+        yield transductive(X[rows], data["y"][rows], np.flatnonzero(group[rows] < 0))
 
 
 def mnist(
@@ -122,7 +122,7 @@ def all_of_mnist(per_class: int, seed: int = 0, copies: int = 1) -> Task:
     """Training and test rows together, then shifted copies of them. Error is on the first pool."""
     data = load("mnist")
     images, truth = np.vstack([data["X"], data["X_test"]]), np.append(data["y"], data["y_test"])
-    known = _transductive(_pixels(images), truth, _first_of_each_class(truth, per_class, seed))
+    known = transductive(_pixels(images), truth, _first_of_each_class(truth, per_class, seed))
     return with_shifts(known, copies)
 
 
@@ -138,7 +138,7 @@ def with_shifts(task: Task, copies: int) -> Task:
 
 def letter(seed: int = 0) -> Task:
     data = load("letter")
-    return _transductive(data["X"], data["y"], _first_of_each_class(data["y"], 10, seed))
+    return transductive(data["X"], data["y"], _first_of_each_class(data["y"], 10, seed))
 
 
 def mnist_parity(n_rows: int) -> Task:
@@ -153,7 +153,7 @@ def _first_of_each_class(truth: np.ndarray, count: int, seed: int) -> np.ndarray
     return np.concatenate([order[truth[order] == label][:count] for label in np.unique(truth)])
 
 
-def _transductive(X: Any, truth: np.ndarray, labeled: np.ndarray) -> Task:
+def transductive(X: Any, truth: np.ndarray, labeled: np.ndarray) -> Task:
     y = np.full(len(truth), -1)
     y[labeled] = truth[labeled]
     return Task(X, y, X[y < 0], truth[y < 0])

@@ -2,6 +2,7 @@
 
 from importlib.metadata import version
 
+from sslkit.auto import SemiSupervisedClassifier
 from sslkit.cluster import (
     BaggedKMeansKernel,
     ClusterKernelSVC,
@@ -18,15 +19,18 @@ from sslkit.graph import (
     NeighborGraph,
 )
 from sslkit.metrics import roc50_score, roc50_scorer
+from sslkit.model_selection import Calibrated, LabeledKFold, compare, plot_learning_curve
 from sslkit.svm import TSVM, LandmarkTSVM, LinearTSVM, s3vm_objective
 
 __all__ = [
     "TSVM",
     "AnchorGraphClassifier",
     "BaggedKMeansKernel",
+    "Calibrated",
     "ClusterKernelSVC",
     "GraphKernel",
     "GraphPropagation",
+    "LabeledKFold",
     "LandmarkTSVM",
     "LapRLS",
     "LapSVM",
@@ -34,7 +38,10 @@ __all__ = [
     "LowDensitySeparation",
     "NeighborGraph",
     "RandomWalkKernel",
+    "SemiSupervisedClassifier",
     "SpectralKernel",
+    "compare",
+    "plot_learning_curve",
     "roc50_score",
     "roc50_scorer",
     "s3vm_objective",

@@ -4,7 +4,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -42,6 +42,8 @@ class Outcome:
     status: Status
     objective: float | None = None
     n_unreached: int = 0
+    prior: Floats | None = None  # if the fit found its own
+    cautions: tuple[str, ...] = ()
 
 
 class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
@@ -55,6 +57,13 @@ class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
     @property
     def _cure_for_unreached(self) -> str:
         return "widen the kernel"
+
+    @property
+    def _given_prior(self) -> Any:
+        return self.class_prior
+
+    def _cure_for(self, status: Status) -> str:
+        return CURES[status]
 
     @abstractmethod
     def _check_params(self) -> None:
@@ -85,11 +94,13 @@ class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
                     f"{type(self).__name__} requires y to be passed, but the target y is None."
                 )
             X = self._check_rows(X, reset=True)
-            labels = read_labels(y, self.unlabeled, self.class_prior)
+            labels = read_labels(y, self.unlabeled, self._given_prior)
             check_consistent_length(X, labels.codes)
             with self._progress_bar() as progress:
                 outcome = self._fit(X, labels, progress)
 
+            if outcome.prior is not None:
+                labels = replace(labels, prior=outcome.prior)
             scores = outcome.scores
             predicted = scores if scores.ndim == 1 else best_classes(finite(scores))
             self.classes_, self.class_prior_ = labels.classes, labels.prior
@@ -112,11 +123,7 @@ class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy on the labeled rows of y; the unlabeled ones are skipped."""
-        predicted = np.asarray(self.predict(X))
-        answers, rows = read_answers(y, self.unlabeled, self.classes_)
-        check_consistent_length(predicted, rows, sample_weight)
-        weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
-        return float(accuracy_score(answers, predicted[rows], sample_weight=weights))
+        return labeled_accuracy(self, X, y, self.unlabeled, sample_weight)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -146,9 +153,12 @@ class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
 
     def _warn_of_trouble(self, outcome: Outcome, labels: Labels, predicted: Indices) -> None:
         name = type(self).__name__
+        for caution in outcome.cautions:
+            warnings.warn(caution, stacklevel=CALLER)
         if outcome.status is not Status.CONVERGED:
             warnings.warn(
-                f"{name} did not converge: {outcome.status.value}. {CURES[outcome.status]}",
+                f"{name} did not converge: {outcome.status.value}. "
+                + self._cure_for(outcome.status),
                 ConvergenceWarning,
                 stacklevel=CALLER,
             )
@@ -171,6 +181,14 @@ class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
                 "for extreme values.",
                 stacklevel=CALLER,
             )
+
+
+def labeled_accuracy(model: Any, X: Any, y: Any, unlabeled: Any, sample_weight: Any) -> float:
+    predicted = np.asarray(model.predict(X))
+    answers, rows = read_answers(y, unlabeled, model.classes_)
+    check_consistent_length(predicted, rows, sample_weight)
+    weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
+    return float(accuracy_score(answers, predicted[rows], sample_weight=weights))
 
 
 def best_classes(scores: Floats) -> Indices:

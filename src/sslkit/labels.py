@@ -2,9 +2,9 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Number, Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +29,24 @@ class Labels:
     @property
     def pool(self) -> Mask:
         return self.codes < 0
+
+    @property
+    def shares(self) -> Floats:
+        """Of the classes among the labels."""
+        counts = np.bincount(self.codes[~self.pool], minlength=len(self.classes))
+        return counts / counts.sum()
+
+    def of_rows(self, rows: Indices | Mask) -> Self:
+        return replace(self, codes=self.codes[rows])
+
+    def hiding(self, rows: Indices) -> Self:
+        """With these rows in the pool."""
+        codes = self.codes.copy()
+        codes[rows] = -1
+        return replace(self, codes=codes)
+
+    def without_prior(self) -> Self:
+        return replace(self, prior=self.shares, is_prior_given=False)
 
     def counted(self, original: Indices) -> Mask:
         """The rows that count towards a class's size, given the first row equal to each.
@@ -181,6 +199,11 @@ def _read_prior(class_prior: Any, classes: NDArray[Any], counts: Indices) -> Flo
         return counts / counts.sum()
     if isinstance(class_prior, str) and class_prior == "uniform":
         return np.full(len(names), 1 / len(names))
+    if isinstance(class_prior, str) and class_prior == "estimate":
+        raise ValueError(
+            "Only SemiSupervisedClassifier takes class_prior='estimate'. Fit that, and pass its "
+            "class_prior_ here."
+        )
     if isinstance(class_prior, Mapping) or hasattr(class_prior, "iloc"):  # as from value_counts
         given = dict(class_prior)
         if set(given) != set(names):

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 from sklearn.metrics import roc_curve
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
 from sslkit.labels import read_answers
+from sslkit.nesting import final_step, setting_of
 from sslkit.validation import check_count
 
 
@@ -63,12 +63,10 @@ def roc50_scorer(estimator: Any, X: Any, y: Any) -> float:
     """
     has_margins = hasattr(estimator, "decision_function")
     scores = estimator.decision_function(X) if has_margins else estimator.predict_proba(X)
-    classes, inner = np.asarray(estimator.classes_), estimator
-    while isinstance(inner, Pipeline) or hasattr(inner, "best_estimator_"):
-        inner = inner[-1] if isinstance(inner, Pipeline) else inner.best_estimator_
+    classes, inner = np.asarray(estimator.classes_), final_step(estimator)
     if len(classes) > 2 and getattr(inner, "decision_function_shape", None) == "ovo":
         raise ValueError("ROC50 needs a score for each class: set decision_function_shape='ovr'.")
-    answers, rows = read_answers(y, getattr(inner, "unlabeled", "auto"), classes)
+    answers, rows = read_answers(y, setting_of(inner, "unlabeled", "auto"), classes)
     check_consistent_length(scores, rows)
     present = [c for c, name in enumerate(classes) if (answers == name).any()]
     if len(present) < 2 or not np.isin(answers, classes).all():

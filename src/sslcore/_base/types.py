@@ -24,3 +24,7 @@ def no_progress(done: float) -> None:
 def within(progress: Progress, start: float, end: float) -> Progress:
     """The Progress of a stage that runs from start to end of the whole."""
     return lambda done: progress(start + (end - start) * done)
+
+
+def in_stages(progress: Progress, count: int) -> list[Progress]:
+    return [within(progress, done / count, (done + 1) / count) for done in range(count)]

@@ -136,7 +136,7 @@ class ClusterKernelSVC(BaseSemiSupervised):
             base = {name: getattr(kernel, name) for name in ("kernel", "gamma", "degree", "coef0")}
             svm = TSVM(**base, C=self.C, random_state=self.random_state)
         svm._check_params()
-        known = replace(labels, codes=labels.codes[labeled])
+        known = labels.of_rows(labeled)
         outcome = svm._fit(X if labeled.all() else X[labeled], known, within(progress, 0.8, 0.9))
         self._svm, self.C_ = svm, svm.C_
 

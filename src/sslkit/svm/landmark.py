@@ -1,6 +1,5 @@
 """The non-linear S3VM whose time is linear in the rows."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -160,9 +159,7 @@ class LandmarkTSVM(BaseSharded):
             sketches = self._project(shards_of(X, block_rows), problem, budget, rng)
             rows = _in_play(problem, budget.sample_rows(self.n_components_, len(labels.prior)), rng)
             Z = sketches.take(rows)
-            hints = self._hints(
-                Z, replace(labels, codes=labels.codes[rows]), rng, within(progress, 0, 0.2)
-            )
+            hints = self._hints(Z, labels.of_rows(rows), rng, within(progress, 0, 0.2))
             sample = Sample(rows, Z, hints)
             landmarks = self._place_landmarks(Z, count, rng, within(progress, 0.2, 0.3))
             curvature = Curvature.of(landmarks, problem, sample, rng)

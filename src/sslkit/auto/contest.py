@@ -1,0 +1,145 @@
+"""Which candidates are tried, under which prior, and what comes of it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from sslcore._base.types import Floats, Mask, Progress, within
+from sslcore.evidence.overlap import lie_apart
+from sslcore.evidence.shares import Survey
+from sslkit.auto.candidates import (
+    EXACT_LABELS,
+    SUPERVISED,
+    Clusters,
+    Graph,
+    GraphMargin,
+    LowDensity,
+    View,
+)
+from sslkit.auto.report import Report, Standing
+from sslkit.auto.trial import Entry, Trial
+from sslkit.labels import Labels
+from sslkit.model_selection.comparison import Comparison
+
+LEAST_WEIGHT = 0.02
+POOL_A_CLASS, POOL_A_LABEL = 5, 0.25  # of fewer rows, a fold's pool would be mostly the fold
+UNLIKELY, FAR = 0.002, 0.15  # a p-value, and a share of the pool: a contradiction takes both
+
+
+@dataclass(frozen=True)
+class Contest:
+    trial: Trial
+    entries: list[Entry]
+    prior_source: str
+    notes: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        view: View,
+        tried: Labels,
+        labels: Labels,
+        estimates_prior: bool,
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> Self:
+        """`tried` are those of the view's rows, which may be a sample.
+
+        Held-out labels cannot show that a prior is wrong for the pool. So the candidates that lean
+        least on it go first, and survey the pool.
+        """
+        trial, n_labels = Trial.of(tried, rng), np.count_nonzero(~labels.pool)
+        source = "as given" if labels.is_prior_given else "from the labels"
+        if not tried.pool.any():
+            return cls(trial, trial.enter(SUPERVISED, view, progress), source)
+        if objection := _objection(view, tried):
+            return cls(trial, trial.enter(SUPERVISED, view, progress), source, (objection,))
+
+        loose = [*SUPERVISED, Graph]
+        bound = [GraphMargin, *([Clusters] if n_labels <= EXACT_LABELS else []), LowDensity]
+        entries, rest = trial.enter(loose, view, within(progress, 0, 0.3)), within(progress, 0.3, 1)
+        if not labels.is_prior_given:
+            survey = trial.survey(entries)
+            if estimates_prior:
+                trial = replace(trial, labels=replace(tried, prior=survey.shares))
+                return cls(trial, trial.enter([*loose, *bound], view, rest), "estimated")
+            if survey.chance < UNLIKELY and np.abs(survey.shares - labels.prior).sum() / 2 > FAR:
+                caution = _contradiction(labels, survey)
+                return cls(trial, entries[: len(SUPERVISED)], source, (caution,), (caution,))
+        return cls(trial, entries + trial.enter(bound, view, rest), source)
+
+    @cached_property
+    def weights(self) -> Floats:
+        weights = self.trial.blend(self.entries).weights
+        weights[weights < LEAST_WEIGHT] = 0
+        return weights / weights.sum()
+
+    @property
+    def winners(self) -> list[Entry]:
+        return [entry for entry, weight in zip(self.entries, self.weights, strict=True) if weight]
+
+    def report(self, labels: Labels, scaling: str) -> Report:
+        trial, notes, n_tried = self.trial, self.notes, len(self.trial.labels.codes)
+        if n_tried < len(labels.codes):
+            notes += (f"The errors are those of a trial on {n_tried:,} of the rows.",)
+        if not trial.folds:
+            notes += ("No class has two labels, so the weights and probabilities are untested.",)
+        standings = {
+            entry.kind.name: Standing(entry.kind.uses_pool, float(weight), self._error(entry))
+            for entry, weight in zip(self.entries, self.weights, strict=True)
+        }
+        return Report(
+            int(np.sum(~labels.pool)),
+            int(np.sum(labels.pool)),
+            scaling,
+            dict(zip(labels.classes.tolist(), labels.prior.tolist(), strict=True)),
+            self.prior_source,
+            standings,
+            *self._verdict(),
+            notes,
+        )
+
+    def _verdict(self) -> tuple[str, Comparison | None]:
+        """They helped if the blend beats its supervised part, and hurt if the rest loses to it."""
+        supervised, others = self.entries[: len(SUPERVISED)], self.entries[len(SUPERVISED) :]
+        if not (others and self.trial.folds):
+            return "too few labels" if others else "unused", None
+        baseline, weights = self._mistakes(supervised), self.trial.importance
+        whole, rest = (
+            Comparison.of(self._mistakes(entries), baseline, weights)
+            for entries in (self.entries, others)
+        )
+        return "hurt" if rest.verdict == "hurt" else whole.verdict, whole
+
+    def _mistakes(self, entries: list[Entry]) -> Mask:
+        return self.trial.blend(entries).held_out.argmax(axis=1) != self.trial.answers
+
+    def _error(self, entry: Entry) -> float | None:
+        if not self.trial.folds:
+            return None
+        return float(np.average(self._mistakes([entry]), weights=self.trial.importance))
+
+
+def _objection(view: View, labels: Labels) -> str | None:
+    """Why held-out labels could not vouch for learning from this pool."""
+    least = max(POOL_A_CLASS * len(labels.classes), POOL_A_LABEL * np.sum(~labels.pool))
+    if labels.pool.sum() < least:
+        return f"It would take {np.ceil(least):,.0f} unlabeled rows to learn from them."
+    if lie_apart(view.graph.affinity_, labels.codes):
+        return (
+            "The labeled rows lie apart from the unlabeled ones, so the errors above may not hold "
+            "for those. Label some of them: suggest() picks a few."
+        )
+    return None
+
+
+def _contradiction(labels: Labels, survey: Survey) -> str:
+    c = np.abs(survey.shares - labels.prior).argmax()
+    return (
+        f"The unlabeled rows contradict the labels' class shares: {labels.classes.tolist()[c]!r} "
+        f"has {labels.prior[c]:.0%} of the labels, but about {survey.shares[c]:.0%} of the pool. "
+        "So the pool was not used. Pass class_prior='estimate', or the true shares."
+    )

@@ -1,0 +1,23 @@
+"""Looking into pipelines, searches and wrappers."""
+
+from typing import Any
+
+from sklearn.pipeline import Pipeline
+
+
+def settings_of(estimator: Any, name: str) -> dict[str, Any]:
+    """Every parameter of this name, however deep it lies, as `set_params` takes it."""
+    return {key: v for key, v in estimator.get_params().items() if key.split("__")[-1] == name}
+
+
+def setting_of(estimator: Any, name: str, default: Any) -> Any:
+    """The outermost."""
+    found = settings_of(estimator, name)
+    return found[min(found, key=lambda key: key.count("__"))] if found else default
+
+
+def final_step(fitted: Any) -> Any:
+    """The classifier at the end of it all."""
+    while isinstance(fitted, Pipeline) or hasattr(fitted, "best_estimator_"):
+        fitted = fitted[-1] if isinstance(fitted, Pipeline) else fitted.best_estimator_
+    return fitted
