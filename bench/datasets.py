@@ -25,6 +25,13 @@ class Task:
     def labeled(self) -> np.ndarray:
         return self.y >= 0
 
+    @property
+    def truth(self) -> np.ndarray:
+        """Every row's class, where the rows measured are the pool."""
+        truth = self.y.copy()
+        truth[~self.labeled] = self.y_test
+        return truth
+
     def error(self, model: Any) -> float:
         return 100 * float(np.mean(model.predict(self.X_test) != self.y_test))
 

@@ -1,6 +1,5 @@
 """LandmarkTSVM in memory: error and cost on MNIST, on harder and smaller sets, and as rows grow."""
 
-import argparse
 from collections.abc import Callable
 from functools import partial
 
@@ -11,7 +10,7 @@ from bench import cases
 from bench.cluster import supervised_error
 from bench.datasets import Task, letter, mnist, newsgroups, splits
 from bench.manifold import SETS, pool_error
-from bench.measure import peak_megabytes, print_row, start_table, timed
+from bench.measure import peak_megabytes, print_row, run_tables, start_table, timed
 from sslkit import LandmarkTSVM
 
 DIGITS, SEEDS = list(range(10)), range(3)
@@ -70,9 +69,4 @@ def threads() -> None:
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (errors, small_sets, growth, threads)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", nargs="?", choices=tables, help="all, if none is named")
-    chosen = parser.parse_args().table
-    for table in [tables[chosen]] if chosen else tables.values():
-        table()
+    run_tables(__doc__, errors, small_sets, growth, threads)

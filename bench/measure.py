@@ -1,5 +1,6 @@
 """Clocks, the unit G, and tables."""
 
+import argparse
 import platform
 import time
 import tracemalloc
@@ -61,3 +62,13 @@ def start_table(*headings: str) -> None:
 def print_row(*cells: object) -> None:
     texts = [f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in cells]
     print("|", " | ".join(texts), "|", flush=True)
+
+
+def run_tables(description: str | None, *makers: Callable[[], None]) -> None:
+    """The one that the command line names, or else all."""
+    tables = {maker.__name__: maker for maker in makers}
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("table", nargs="?", choices=tables, help="all, if none is named")
+    chosen = parser.parse_args().table
+    for maker in [tables[chosen]] if chosen else makers:
+        maker()

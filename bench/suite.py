@@ -1,6 +1,7 @@
 """The sets on which the default classifier is judged, with error measured on the pool."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -11,11 +12,15 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.model_selection import train_test_split
 from sklearn.svm import SVC
 
-from bench.datasets import Task, load, splits, transductive
+from bench.datasets import Task, inboxes, load, mnist, secstr, splits, transductive
 from bench.manifold import SETS
 
 N_ROWS = 2500
 N_LABELS = {"mnist": 100, "fashion_mnist": 100, "letter": 260, "sms_spam": 100, "newsgroups20": 200}
+UNSEEN_LABELS = {
+    **dict.fromkeys(["satellite", "dna", "shuttle", "vowel", "musk"], 100),
+    **dict.fromkeys(["sonar", "pima", "votes"], 30),
+}
 
 
 def drawn(X: Any, truth: np.ndarray, n_labels: int, n_draws: int = 3) -> Iterator[Task]:
@@ -35,12 +40,65 @@ def tasks_of(name: str, n_draws: int = 3) -> list[Task]:
     X = data["X"].astype(np.float64)
     if sp.issparse(X):
         X = sp.csr_array(TfidfTransformer(sublinear_tf=True).fit_transform(X))
-    return list(drawn(X, data["y"], N_LABELS[name], n_draws))
+    return list(drawn(X, data["y"], (N_LABELS | UNSEEN_LABELS)[name], n_draws))
 
 
 SUITE = {name: partial(tasks_of, name) for name in [*SETS, *N_LABELS]}
+UNSEEN = {name: partial(tasks_of, name) for name in UNSEEN_LABELS} | {
+    "book_secstr": lambda: list(drawn((whole := secstr()).X, whole.truth, 100)),
+    "ecml_spam_b": lambda: list(inboxes()),
+}
 
 
 def svc_error(task: Task) -> float:
     model = SVC(C=10, kernel="linear" if sp.issparse(task.X) else "rbf")
     return task.error(model.fit(task.X[task.labeled], task.y[task.labeled]))
+
+
+def uniform(width: int, n_labels: int, n_draws: int = 10) -> list[Task]:
+    """A cube, cut by a random plane through its centre."""
+    rng = np.random.default_rng(width)
+    X = rng.random((1500, width))
+    return list(drawn(X, ((X - 0.5) @ rng.normal(size=width) > 0).astype(int), n_labels, n_draws))
+
+
+def across(width: int, n_clusters: int, n_labels: int, n_draws: int = 10) -> list[Task]:
+    """Gaussians six deviations apart, each of which the first column cuts in half."""
+    rng = np.random.default_rng(1)
+    X = rng.normal(size=(1500, width))
+    X[:, 1:] += 6 / 2**0.5 * np.eye(n_clusters, width - 1)[rng.integers(n_clusters, size=len(X))]
+    return list(drawn(X, (X[:, 0] > 0).astype(int), n_labels, n_draws))
+
+
+def unrelated(digits: list[int], n_labels: int, n_draws: int = 10) -> list[Task]:
+    """Labels and test rows of these MNIST digits, and a pool of the others."""
+    tasks, others = [], [digit for digit in range(10) if digit not in digits]
+    for seed in range(n_draws):
+        own, pool = mnist(digits, n_labels, 0, seed), mnist(others, len(others), 1500, seed)
+        X, y = np.vstack([own.X, pool.X]), np.append(own.y, np.full(len(pool.y), -1))
+        tasks.append(replace(own, X=X, y=y))
+    return tasks
+
+
+NO_HELP = {
+    "uniform, 2 columns": partial(uniform, 2, 50),
+    "uniform, 10 columns": partial(uniform, 10, 50),
+    "uniform, 50 columns": partial(uniform, 50, 100),
+    "2 clusters across, 3 columns": partial(across, 3, 2, 20),
+    "2 clusters across, 10 columns": partial(across, 10, 2, 50),
+    "6 clusters across, 30 columns": partial(across, 30, 6, 100),
+    "3 against 8, pool of other digits": partial(unrelated, [3, 8], 50),
+    "0 to 4, pool of 5 to 9": partial(unrelated, [0, 1, 2, 3, 4], 100),
+}
+
+
+def skewed(task: Task, per_class: int, ratio: float, seed: int) -> Task:
+    """As many labels in each class, and a pool whose classes fall geometrically by this ratio."""
+    rng, truth = np.random.default_rng(seed), task.truth
+    members = [rng.permutation(np.flatnonzero(truth == c)) for c in np.unique(truth)]
+    shares = rng.permutation(np.geomspace(1, 1 / ratio, len(members)))
+    sizes = (shares * np.min((np.bincount(truth) - per_class) / shares)).astype(int)
+    labeled = np.concatenate([rows[:per_class] for rows in members])
+    pool = [rows[per_class : per_class + n] for rows, n in zip(members, sizes, strict=True)]
+    rows = np.concatenate([labeled, *pool])
+    return transductive(task.X[rows], truth[rows], np.arange(len(labeled)))

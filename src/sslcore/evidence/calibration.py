@@ -6,7 +6,6 @@ from scipy.special import softmax
 
 from sslcore._base.types import Floats, Indices
 
-TYPICAL_SPAN = 4.0  # of a row's logits, when no label says otherwise
 REACH = 8.0  # of log β, either way
 
 
@@ -24,17 +23,18 @@ def span_of(scores: Floats) -> float:
 
 
 def inverse_temperature(scores: Floats, answers: Indices, weights: Floats) -> float:
-    """The likeliest β for held-out scores of span 1, if log(β / TYPICAL_SPAN) is standard normal.
+    """The likeliest β for held-out scores of span 1, if log(β / typical) is standard normal.
 
     That belief keeps β finite when every answer is right, and is all there is when none is known.
     """
+    typical = 3 + 1.5 * np.log(scores.shape[1])  # the best class has more to outweigh among many
     own = scores[np.arange(len(answers)), answers]
 
     def slope(t: float) -> float:
-        beta = TYPICAL_SPAN * np.exp(t)
+        beta = typical * np.exp(t)
         expected = np.sum(softmax(beta * scores, axis=1) * scores, axis=1)
         return float(beta * weights @ (own - expected) - t)
 
     if slope(-REACH) <= 0 or slope(REACH) >= 0:
-        return TYPICAL_SPAN * float(np.exp(REACH if slope(-REACH) > 0 else -REACH))
-    return TYPICAL_SPAN * float(np.exp(brentq(slope, -REACH, REACH)))
+        return float(typical * np.exp(np.sign(slope(-REACH)) * REACH))
+    return float(typical * np.exp(brentq(slope, -REACH, REACH)))

@@ -85,20 +85,16 @@ def spreading(task: Task, settings: Settings, _: Progress) -> tuple[Indices, Sol
 
 def harmonic(task: Task, settings: Settings, _: Progress) -> tuple[Indices, Solved]:
     """Each pool row is the mean of its neighbours; then class mass normalisation."""
-    pool, labeled = np.flatnonzero(task.codes < 0), np.flatnonzero(task.codes >= 0)
-    rows = task.W[pool]
-    inflow = rows[:, labeled] @ task.one_hot(task.codes[labeled])
-    system = Laplacian(rows[:, pool], inflow.sum(axis=1))
-    b = inflow[system.order]
-    solved = system.solve_in_every_row(b, settings.tol, settings.max_iter)
-    # The solver's precision is relative to Σ b, and what matters is the energy Σ b (1 - x). Along
-    # a thin graph that is a small share of it.
-    share = 1 - np.vdot(b, solved.x) / b.sum()
-    if share < 0.1:
-        tol = settings.tol * max(share, settings.tol**2) ** 0.5
-        solved = system.solve_in_every_row(b, max(tol, 1e-12), settings.max_iter)
-    logits = with_masses(solved.x, np.ones(len(pool), dtype=bool), task.prior.masses)
-    return pool[system.order], replace(solved, x=logits)
+    rows, solved = _absorption(task, settings)
+    logits = with_masses(solved.x, np.ones(len(rows), dtype=bool), task.prior.masses)
+    return rows, replace(solved, x=logits)
+
+
+def first_label(task: Task, settings: Settings, _: Progress) -> tuple[Indices, Solved]:
+    """The harmonic solution with no regard to the classes' masses."""
+    rows, solved = _absorption(task, settings)
+    with np.errstate(divide="ignore"):
+        return rows, replace(solved, x=np.log(solved.x))
 
 
 def poisson(task: Task, settings: Settings, _: Progress) -> tuple[Indices, Solved]:
@@ -162,6 +158,23 @@ def merge_copies(votes: Floats, original: Indices, pool: Mask) -> Floats:
     labeled, given = np.flatnonzero(~pool), np.zeros_like(votes)
     np.add.at(given, original[labeled], votes[labeled])
     return np.where(given.any(axis=1, keepdims=True), given, votes)[original]
+
+
+def _absorption(task: Task, settings: Settings) -> tuple[Indices, Solved]:
+    """The chance that the first label which a walk from a pool row meets is of each class."""
+    pool, labeled = np.flatnonzero(task.codes < 0), np.flatnonzero(task.codes >= 0)
+    rows = task.W[pool]
+    inflow = rows[:, labeled] @ task.one_hot(task.codes[labeled])
+    system = Laplacian(rows[:, pool], inflow.sum(axis=1))
+    b = inflow[system.order]
+    solved = system.solve_in_every_row(b, settings.tol, settings.max_iter)
+    # The solver's precision is relative to Σ b, and what matters is the energy Σ b (1 - x). Along
+    # a thin graph that is a small share of it.
+    share = 1 - np.vdot(b, solved.x) / b.sum()
+    if share < 0.1:
+        tol = settings.tol * max(share, settings.tol**2) ** 0.5
+        solved = system.solve_in_every_row(b, max(tol, 1e-12), settings.max_iter)
+    return pool[system.order], solved
 
 
 def _potentials(system: Laplacian, task: Task, settings: Settings) -> Solved:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar, Self
 
 import numpy as np
@@ -14,6 +14,9 @@ from sslcore._base.status import Status
 from sslcore._base.types import Floats, Indices, Matrix, Progress
 from sslcore.embedding.sketches import RowSketch
 from sslcore.evidence.calibration import by_class
+from sslcore.graph.prior import Prior
+from sslcore.graph.propagation import Settings as GraphSettings
+from sslcore.graph.propagation import first_label, propagate
 from sslcore.landmark.budget import BLOCK_ROWS
 from sslcore.landmark.curvature import Curvature
 from sslcore.landmark.descent import fit_landmarks
@@ -32,7 +35,7 @@ TRIAL_ROWS = 10_000  # the most on which the candidates are tried
 EXACT_LABELS = 10_000  # the most that a kernel SVM takes: its time grows with their square
 TILT = 0.5  # graph_weight, halved: the graph also has a say of its own
 N_RUNS = 32
-ROUGH = 0.02  # annealing's tol: a finer one doubles the time, and changes few labels
+ROUGH = 0.03  # annealing's tol for many classes: a finer one trebles the time, and gains little
 SPARSE_WIDTH = 128  # components: text has no few that hold most of its variance
 AXIS_VALUES = 1 << 20  # columns times components
 
@@ -161,6 +164,20 @@ class Graph(Candidate):
         return Fit(model, self.view, votes)
 
 
+class FirstLabel(Candidate):
+    """A walk on the graph to the first label that it meets. It pulls the pool toward no shares."""
+
+    name = "graph, any shares"
+
+    def fit(self, labels: Labels, progress: Progress) -> Fit:
+        graph, k = self.view.graph, len(labels.classes)
+        no_bounds = Prior(np.full(k, 1 / k), n_labels=k)
+        found = propagate(first_label, graph.affinity_, labels.codes, no_bounds, GraphSettings())
+        votes = found.votes * labels.prior / labels.shares  # as if a fold had hidden none
+        model = Model(partial(_interpolated, graph, votes), True, found.n_iter, found.status)
+        return Fit(model, self.view, votes)
+
+
 class GraphMargin(Candidate):
     """`LandmarkTSVM`. Of a few hundred rows all are landmarks, and its kernel is exact."""
 
@@ -209,10 +226,15 @@ class LowDensity(Candidate):
 
     def fit(self, labels: Labels, progress: Progress) -> Fit:
         rows = self.view.X if sp.issparse(self.view.X) else self.view.Z
-        return self._fit(LinearTSVM(solver="annealing", tol=ROUGH), rows, labels, progress)
+        tol = ROUGH if len(labels.classes) > 2 else Settings.tol
+        return self._fit(LinearTSVM(solver="annealing", tol=tol), rows, labels, progress)
 
 
 SUPERVISED: list[type[Candidate]] = [KernelSvm, LinearSvm]
+
+
+def _interpolated(graph: NeighborGraph, votes: Floats, Z: Sketch) -> Floats:
+    return graph._interpolation(Z) @ votes
 
 
 def _problem(labels: Labels) -> Problem:

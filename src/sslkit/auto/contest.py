@@ -6,13 +6,14 @@ from typing import Self
 
 import numpy as np
 
-from sslcore._base.types import Floats, Mask, Progress, within
+from sslcore._base.types import Floats, Mask, Progress, no_progress, within
 from sslcore.evidence.overlap import lie_apart
 from sslcore.evidence.shares import Survey
 from sslkit.auto.candidates import (
     EXACT_LABELS,
     SUPERVISED,
     Clusters,
+    FirstLabel,
     Graph,
     GraphMargin,
     LowDensity,
@@ -25,7 +26,6 @@ from sslkit.model_selection.comparison import Comparison
 
 LEAST_WEIGHT = 0.02
 POOL_A_CLASS, POOL_A_LABEL = 5, 0.25  # of fewer rows, a fold's pool would be mostly the fold
-UNLIKELY, FAR = 0.002, 0.15  # a p-value, and a share of the pool: a contradiction takes both
 
 
 @dataclass(frozen=True)
@@ -62,13 +62,16 @@ class Contest:
         bound = [GraphMargin, *([Clusters] if n_labels <= EXACT_LABELS else []), LowDensity]
         entries, rest = trial.enter(loose, view, within(progress, 0, 0.3)), within(progress, 0.3, 1)
         if not labels.is_prior_given:
-            survey = trial.survey(entries)
+            unbound = trial.enter([FirstLabel], view, no_progress)
+            survey = trial.survey(entries + unbound)
             if estimates_prior:
                 trial = replace(trial, labels=replace(tried, prior=survey.shares))
                 return cls(trial, trial.enter([*loose, *bound], view, rest), "estimated")
-            if survey.chance < UNLIKELY and np.abs(survey.shares - labels.prior).sum() / 2 > FAR:
+            if survey.contradicts(labels.prior):
                 caution = _contradiction(labels, survey)
-                return cls(trial, entries[: len(SUPERVISED)], source, (caution,), (caution,))
+                return cls(
+                    trial, entries[: len(SUPERVISED)] + unbound, source, (caution,), (caution,)
+                )
         return cls(trial, entries + trial.enter(bound, view, rest), source)
 
     @cached_property
@@ -141,5 +144,6 @@ def _contradiction(labels: Labels, survey: Survey) -> str:
     return (
         f"The unlabeled rows contradict the labels' class shares: {labels.classes.tolist()[c]!r} "
         f"has {labels.prior[c]:.0%} of the labels, but about {survey.shares[c]:.0%} of the pool. "
-        "So the pool was not used. Pass class_prior='estimate', or the true shares."
+        "The candidates that rely on those shares were left out. Pass class_prior='estimate', or "
+        "the true shares."
     )

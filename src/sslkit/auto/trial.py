@@ -1,6 +1,6 @@
 """Cross-validation of candidates, on labels that are hidden in the pool by turns."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -102,7 +102,7 @@ class Trial:
         tables = (member.logits(table) for table in (scores, unseen, np.vstack(witnesses)))
         return Entry(type(candidate), member, span, *tables)
 
-    def blend(self, entries: Iterable[Entry]) -> Blend:
+    def blend(self, entries: list[Entry]) -> Blend:
         return Blend(np.array([entry.held_out for entry in entries]), self.answers, self.importance)
 
     def survey(self, entries: list[Entry]) -> Survey:
