@@ -121,10 +121,10 @@ def check_number(name: str, value: Any, interval: str, *, also: Collection[Any] 
         raise ValueError(f"{name} must be {expected}, got {value!r}.")
 
 
-def check_count(name: str, value: Any, most: int = 2**31 - 1) -> None:
+def check_count(name: str, value: Any, most: int = 2**31 - 1, least: int = 1) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral):
         raise TypeError(f"{name} must be a whole number, got {value!r}.")
-    check_number(name, value, f"[1, {most}]")
+    check_number(name, value, f"[{least}, {most}]")
 
 
 def check_choice(name: str, value: Any, choices: Collection[str]) -> None:

@@ -12,7 +12,7 @@ from sslcore._base.threads import serial_blas
 from sslcore._base.types import Floats, Indices, Matrix, Progress, in_stages, within
 from sslcore.evidence.suggestion import Doubts
 from sslcore.s3vm.sampling import sample_of
-from sslkit.auto.candidates import TRIAL_ROWS, View
+from sslkit.auto.candidate import TRIAL_ROWS, View
 from sslkit.auto.contest import Contest
 from sslkit.auto.scaling import choose_scaling
 from sslkit.base import BaseSemiSupervised, Outcome, finite
@@ -24,9 +24,9 @@ from sslkit.validation import check_count, seed_from
 class SemiSupervisedClassifier(BaseSemiSupervised):
     """Gains from unlabeled rows where it can, and falls back on the labels where it cannot.
 
-    It tries two supervised candidates and four semi-supervised ones by cross-validation, and
-    blends them by how well they predict the hidden labels. It rescales a table's columns or word
-    counts if they need it. With no unlabeled row it is a blend of a kernel and a linear SVM.
+    It tries supervised candidates and four semi-supervised ones by cross-validation, and blends
+    them by how well they predict the hidden labels. It rescales a table's columns or word
+    counts if they need it. With no unlabeled row it is a blend of kernel and linear SVMs.
 
     Parameters
     ----------
@@ -118,7 +118,7 @@ class SemiSupervisedClassifier(BaseSemiSupervised):
         with serial_blas():
             some = X if is_all else X[rows]
             self._scaling = choose_scaling(some, tried, rng)
-            view = View.of(self._scaling(some), labels.pool.any(), rng)
+            view = View.of(self._scaling(some), bool(labels.pool.any()), rng)
             stage = within(progress, 0, 1 if is_all else 0.4)
             contest = Contest.of(view, tried, labels, self._estimates_prior, rng, stage)
             labels = replace(labels, prior=contest.trial.labels.prior)
@@ -156,5 +156,4 @@ class SemiSupervisedClassifier(BaseSemiSupervised):
         return self._blended([member(view) for member in self._members])
 
     def _blended(self, logits: list[Floats]) -> Floats:
-        total = sum(weight * own for weight, own in zip(self._weights, logits, strict=True))
-        return softmax(finite(total), axis=1)
+        return softmax(finite(np.tensordot(self._weights, logits, 1)), axis=1)

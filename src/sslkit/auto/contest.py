@@ -6,20 +6,13 @@ from typing import Self
 
 import numpy as np
 
-from sslcore._base.types import Floats, Mask, Progress, no_progress, within
+from sslcore._base.types import Floats, Mask, Progress, within
 from sslcore.evidence.overlap import lie_apart
 from sslcore.evidence.shares import Survey
-from sslkit.auto.candidates import (
-    EXACT_LABELS,
-    SUPERVISED,
-    Clusters,
-    FirstLabel,
-    Graph,
-    GraphMargin,
-    LowDensity,
-    View,
-)
+from sslkit.auto.candidate import Candidate, View
 from sslkit.auto.report import Report, Standing
+from sslkit.auto.semi_supervised import FirstLabel, Graph, bound_for
+from sslkit.auto.supervised import supervised_for
 from sslkit.auto.trial import Entry, Trial
 from sslkit.labels import Labels
 from sslkit.model_selection.comparison import Comparison
@@ -51,28 +44,26 @@ class Contest:
         Held-out labels cannot show that a prior is wrong for the pool. So the candidates that lean
         least on it go first, and survey the pool.
         """
-        trial, n_labels = Trial.of(tried, rng), np.count_nonzero(~labels.pool)
+        trial, supervised = Trial.of(tried, rng), supervised_for(view, labels)
         source = "as given" if labels.is_prior_given else "from the labels"
         if not tried.pool.any():
-            return cls(trial, trial.enter(SUPERVISED, view, progress), source)
+            return cls(trial, trial.enter(supervised, view, progress), source)
         if objection := _objection(view, tried):
-            return cls(trial, trial.enter(SUPERVISED, view, progress), source, (objection,))
+            return cls(trial, trial.enter(supervised, view, progress), source, (objection,))
+        loose: list[type[Candidate]] = [*supervised, Graph]
+        bound = bound_for(labels)
+        if labels.is_prior_given:
+            return cls(trial, trial.enter(loose + bound, view, progress), source)
 
-        loose = [*SUPERVISED, Graph]
-        bound = [GraphMargin, *([Clusters] if n_labels <= EXACT_LABELS else []), LowDensity]
-        entries, rest = trial.enter(loose, view, within(progress, 0, 0.3)), within(progress, 0.3, 1)
-        if not labels.is_prior_given:
-            unbound = trial.enter([FirstLabel], view, no_progress)
-            survey = trial.survey(entries + unbound)
-            if estimates_prior:
-                trial = replace(trial, labels=replace(tried, prior=survey.shares))
-                return cls(trial, trial.enter([*loose, *bound], view, rest), "estimated")
-            if survey.contradicts(labels.prior):
-                caution = _contradiction(labels, survey)
-                return cls(
-                    trial, entries[: len(SUPERVISED)] + unbound, source, (caution,), (caution,)
-                )
-        return cls(trial, entries + trial.enter(bound, view, rest), source)
+        *entries, graph, walk = trial.enter([*loose, FirstLabel], view, within(progress, 0, 0.3))
+        survey, rest = trial.survey([*entries, graph, walk]), within(progress, 0.3, 1)
+        if estimates_prior:
+            trial = replace(trial, labels=replace(tried, prior=survey.shares))
+            return cls(trial, trial.enter(loose + bound, view, rest), "estimated")
+        if survey.contradicts(labels.prior):
+            caution = _contradiction(labels, survey)
+            return cls(trial, [*entries, walk], source, (caution,), (caution,))
+        return cls(trial, [*entries, graph, *trial.enter(bound, view, rest)], source)
 
     @cached_property
     def weights(self) -> Floats:
@@ -107,7 +98,8 @@ class Contest:
 
     def _verdict(self) -> tuple[str, Comparison | None]:
         """They helped if the blend beats its supervised part, and hurt if the rest loses to it."""
-        supervised, others = self.entries[: len(SUPERVISED)], self.entries[len(SUPERVISED) :]
+        supervised = [entry for entry in self.entries if not entry.kind.uses_pool]
+        others = [entry for entry in self.entries if entry.kind.uses_pool]
         if not (others and self.trial.folds):
             return "too few labels" if others else "unused", None
         baseline, weights = self._mistakes(supervised), self.trial.importance

@@ -5,7 +5,8 @@ import numpy as np
 from sslcore._base.types import Floats, Matrix, no_progress
 from sslcore.embedding.columns import Scaling, scalings_for
 from sslcore.s3vm.sampling import sample_of
-from sslkit.auto.candidates import KernelSvm, View
+from sslkit.auto.candidate import View
+from sslkit.auto.supervised import KernelSvm
 from sslkit.auto.trial import Trial
 from sslkit.labels import Labels
 

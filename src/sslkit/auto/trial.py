@@ -13,7 +13,7 @@ from sslcore.evidence.blend import Blend
 from sslcore.evidence.calibration import by_class, inverse_temperature, span_of
 from sslcore.evidence.folds import deal, importance
 from sslcore.evidence.shares import Survey, estimate_shares
-from sslkit.auto.candidates import Candidate, Model, View
+from sslkit.auto.candidate import Candidate, Model, View
 from sslkit.labels import Labels
 
 N_FOLDS = 4

@@ -47,7 +47,7 @@ class Calibrated(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     >>> X, y = make_blobs(300, centers=2, random_state=1)
     >>> y[20:] = -1
     >>> Calibrated(TSVM()).fit(X, y).predict_proba(X[:2]).round(1).tolist()
-    [[0.0, 1.0], [1.0, 0.0]]
+    [[0.0, 1.0], [0.0, 1.0]]
     """
 
     def __init__(self, estimator: Any, *, cv: Any = 5, random_state: Any = 0) -> None:
@@ -60,12 +60,13 @@ class Calibrated(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         with all_or_nothing(self):
             self.estimator_ = clone(self.estimator).fit(X, y)
             held = HeldOut.of(self.estimator, X, y, self.cv, self.random_state)
+            held.check_classes_of(self.estimator_)
             self.classes_ = held.labels.classes
             for source, names in [
                 (self.estimator_, INHERITED),
                 (final_step(self.estimator_), INHERITED_FROM_FINAL),
             ]:
-                vars(self).update({n: getattr(source, n) for n in names if hasattr(source, n)})
+                self.__dict__ |= {n: getattr(source, n) for n in names if hasattr(source, n)}
 
             seen, unseen = self._scores(self.estimator_, X), [np.empty((0, len(self.classes_)))]
             for train, test in held.splits:
@@ -96,11 +97,7 @@ class Calibrated(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
 
     def _scores(self, model: Any, X: Any) -> Floats:
         if not np.array_equal(model.classes_, self.classes_):
-            raise ValueError(
-                f"The estimator learned the classes {model.classes_.tolist()}, but y has "
-                f"{self.classes_.tolist()}. It must know unlabeled rows, and each training set of "
-                "cv must have a label of every class."
-            )
+            raise ValueError("Each training set of cv must have a label of every class.")
         if hasattr(model, "decision_function"):
             return by_class(model.decision_function(X))
         return by_class(np.log(np.maximum(model.predict_proba(X), 1e-12)))

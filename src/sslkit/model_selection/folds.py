@@ -8,7 +8,7 @@ from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils.validation import check_consistent_length
 
 from sslcore._base.types import Indices
-from sslcore.evidence.folds import deal
+from sslcore.evidence.folds import splits_of
 from sslkit.labels import read_labels
 from sslkit.validation import check_count, seed_from
 
@@ -46,9 +46,7 @@ class LabeledKFold(BaseCrossValidator):
         unlabeled: Any = "auto",
         random_state: Any = None,
     ) -> None:
-        check_count("n_splits", n_splits)
-        if n_splits < 2:
-            raise ValueError("n_splits must be 2 or more.")
+        check_count("n_splits", n_splits, least=2)
         if random_state is not None and not shuffle:
             raise ValueError("random_state has no effect unless shuffle=True.")
         self.n_splits = n_splits
@@ -65,13 +63,13 @@ class LabeledKFold(BaseCrossValidator):
         codes = read_labels(y, self.unlabeled, None).codes
         check_consistent_length(X, codes)
         rng = np.random.default_rng(seed_from(self.random_state)) if self.shuffle else None
-        folds = deal(codes, self.n_splits, rng)
-        if len(folds) < self.n_splits:
+        splits = splits_of(codes, self.n_splits, rng)
+        if len(splits) < self.n_splits:
             raise ValueError(
-                f"n_splits is {self.n_splits}, but only {len(folds)} labels can be held out, as a "
+                f"n_splits is {self.n_splits}, but only {len(splits)} labels can be held out, as a "
                 "class's only label cannot. Label more rows, or lower n_splits."
             )
-        return ((np.delete(np.arange(len(codes)), fold), fold) for fold in folds)
+        return iter(splits)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         return int(self.n_splits)

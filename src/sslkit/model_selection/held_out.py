@@ -1,5 +1,6 @@
 """Fitting any estimator, pipeline or search on some of the rows. X is only ever indexed."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,7 +9,7 @@ from sklearn.base import clone
 from sklearn.utils import _safe_indexing, indexable
 
 from sslcore._base.types import Floats, Indices, Mask
-from sslcore.evidence.folds import deal, importance
+from sslcore.evidence.folds import importance, splits_of
 from sslkit.labels import Labels, read_labels
 from sslkit.nesting import setting_of, settings_of
 from sslkit.validation import check_count, seed_from
@@ -32,16 +33,8 @@ class HeldOut:
         prior = None if isinstance(prior, str) and prior == "estimate" else prior
         labels = read_labels(y, setting_of(estimator, "unlabeled", "auto"), prior)
         X, _ = indexable(X, labels.codes)
-        if hasattr(cv, "split") and not isinstance(cv, str):
-            cv = cv.split(X, y)
-        elif isinstance(cv, str) or not np.iterable(cv):
-            check_count("cv, unless it is a splitter or splits,", cv)
-            if cv < 2:
-                raise ValueError("cv must be 2 or more.")
-            folds = deal(labels.codes, cv, np.random.default_rng(seed_from(random_state)))
-            cv = [(np.delete(np.arange(len(labels.codes)), fold), fold) for fold in folds]
-        rows = np.arange(len(labels.codes))
-        splits = [(rows[train], rows[test][~labels.pool[test]]) for train, test in cv]
+        rows, given = np.arange(len(labels.codes)), _splits(cv, X, y, labels.codes, random_state)
+        splits = [(rows[train], rows[test][~labels.pool[test]]) for train, test in given]
         splits = [(train, test) for train, test in splits if len(test)]
         return cls(estimator, X, y, labels, splits)
 
@@ -68,10 +61,27 @@ class HeldOut:
             y = self.labels.classes[self.labels.codes[train]]
         else:
             y = _safe_indexing(self.y, train)
-        return model.fit(_safe_indexing(self.X, train), y)
+        self.check_classes_of(model.fit(_safe_indexing(self.X, train), y))
+        return model
+
+    def check_classes_of(self, model: Any) -> None:
+        if extra := set(model.classes_.tolist()) - set(self.labels.classes.tolist()):
+            raise ValueError(
+                f"The estimator learned {extra.pop()!r} as a class, but in y it marks unlabeled "
+                "rows. Use an estimator that knows them, such as those of sslkit."
+            )
 
     def mistakes(self, trains: list[Indices]) -> Mask:
         """On each split's test rows, after a fit on the corresponding training rows."""
         tests = (_safe_indexing(self.X, test) for _, test in self.splits)
         guesses = [self.fitted(train).predict(X) for train, X in zip(trains, tests, strict=True)]
         return np.concatenate(guesses) != self.labels.classes[self.labels.codes[self.rows]]
+
+
+def _splits(cv: Any, X: Any, y: Any, codes: Indices, random_state: Any) -> Iterable[Any]:
+    if hasattr(cv, "get_n_splits"):
+        return cv.split(X, y)
+    if np.iterable(cv) and not isinstance(cv, str):
+        return list(cv)
+    check_count("cv, unless it is a splitter or splits,", cv, least=2)
+    return splits_of(codes, int(cv), np.random.default_rng(seed_from(random_state)))

@@ -1,150 +1,32 @@
-"""The candidates. Each does once what needs no labels, and is then fitted on many sets of them."""
+"""The candidates that learn from the pool too, each under its own assumption."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import ClassVar, Self
 
 import numpy as np
 import scipy.sparse as sp
 
 from sslcore._base.shards import Blocks
-from sslcore._base.status import Status
-from sslcore._base.types import Floats, Indices, Matrix, Progress
-from sslcore.embedding.sketches import RowSketch
-from sslcore.evidence.calibration import by_class
+from sslcore._base.types import Floats, Progress
 from sslcore.graph.prior import Prior
 from sslcore.graph.propagation import Settings as GraphSettings
 from sslcore.graph.propagation import first_label, propagate
 from sslcore.landmark.budget import BLOCK_ROWS
 from sslcore.landmark.curvature import Curvature
 from sslcore.landmark.descent import fit_landmarks
-from sslcore.landmark.features import Expansion, Landmarks, sketch_for
+from sslcore.landmark.features import Expansion, Landmarks
 from sslcore.landmark.sample import Sample
 from sslcore.neighbors.sketch import Sketch
 from sslcore.s3vm.problem import Problem, Settings
-from sslkit.base import BaseSemiSupervised
+from sslkit.auto.candidate import EXACT_LABELS, TRIAL_ROWS, Candidate, Fit, Model
 from sslkit.cluster import BaggedKMeansKernel, ClusterKernelSVC
 from sslkit.graph import GraphPropagation, NeighborGraph
 from sslkit.labels import Labels
-from sslkit.svm import TSVM, LandmarkTSVM, LinearTSVM
+from sslkit.svm import LandmarkTSVM, LinearTSVM
 from sslkit.svm.landmark import POOL_COST
 
-TRIAL_ROWS = 10_000  # the most on which the candidates are tried
-EXACT_LABELS = 10_000  # the most that a kernel SVM takes: its time grows with their square
 TILT = 0.5  # graph_weight, halved: the graph also has a say of its own
 N_RUNS = 32
 ROUGH = 0.03  # annealing's tol for many classes: a finer one trebles the time, and gains little
-SPARSE_WIDTH = 128  # components: text has no few that hold most of its variance
-AXIS_VALUES = 1 << 20  # columns times components
-
-
-@dataclass(frozen=True)
-class View:
-    """Rescaled rows, and what the candidates share of them. Each part is made when first needed."""
-
-    X: Matrix
-    sketch: RowSketch | None = None
-    seed: int = 0
-
-    @classmethod
-    def of(cls, X: Matrix, has_pool: bool, rng: np.random.Generator) -> Self:
-        sketch = (
-            sketch_for(X, SPARSE_WIDTH if sp.issparse(X) else None, AXIS_VALUES, rng)
-            if has_pool
-            else None
-        )
-        return cls(X, sketch, int(rng.integers(2**31)))
-
-    @cached_property
-    def Z(self) -> Sketch:
-        assert self.sketch, "only candidates that use the pool ask"
-        return self.sketch(self.X)
-
-    @cached_property
-    def graph(self) -> NeighborGraph:
-        return NeighborGraph(random_state=self.seed).fit(self.Z)
-
-    @cached_property
-    def propagated(self) -> dict[tuple[bytes, bytes], tuple["Model", Floats]]:
-        """The graph's fits, by labels and prior: two candidates read each."""
-        return {}
-
-
-@dataclass(frozen=True)
-class Model:
-    """A fitted candidate. `of_rows` takes X, or with `reads_sketch`, Z."""
-
-    of_rows: Callable[[Matrix], Floats]
-    reads_sketch: bool
-    n_iter: int
-    status: Status
-
-    def __call__(self, view: View) -> Floats:
-        return self.of_rows(view.Z if self.reads_sketch else view.X)
-
-
-@dataclass(frozen=True)
-class Fit:
-    """A model of a view. `known` are its scores of all the rows, if they came with it."""
-
-    model: Model
-    view: View
-    known: Floats | None = None
-
-    def scores(self, rows: Indices | None = None) -> Floats:
-        if self.known is not None:
-            return by_class(self.known if rows is None else self.known[rows])
-        table = self.view.Z if self.model.reads_sketch else self.view.X
-        return by_class(self.model.of_rows(table if rows is None else table[rows]))
-
-
-class Candidate(ABC):
-    name: ClassVar[str]
-    uses_pool: ClassVar[bool] = True
-
-    def __init__(self, view: View, labels: Labels) -> None:
-        self.view, self.labels = view, labels
-
-    @abstractmethod
-    def fit(self, labels: Labels, progress: Progress) -> Fit: ...
-
-    def _fit(
-        self, estimator: BaseSemiSupervised, rows: Matrix, labels: Labels, progress: Progress
-    ) -> Fit:
-        outcome = estimator._fit(rows, labels, progress)
-        model = Model(estimator._scores, rows is not self.view.X, outcome.n_iter, outcome.status)
-        return Fit(model, self.view, outcome.scores if outcome.scores.ndim == 2 else None)
-
-
-class Supervised(Candidate):
-    uses_pool = False
-
-    @abstractmethod
-    def _estimator(self, n_labels: int) -> BaseSemiSupervised: ...
-
-    def fit(self, labels: Labels, progress: Progress) -> Fit:
-        X, known = self.view.X, np.flatnonzero(~labels.pool)
-        estimator, labels = self._estimator(len(known)), labels.of_rows(known).without_prior()
-        outcome = estimator._fit(X[known] if len(known) < X.shape[0] else X, labels, progress)
-        return Fit(Model(estimator._scores, False, outcome.n_iter, outcome.status), self.view)
-
-
-class KernelSvm(Supervised):
-    name = "kernel SVM"
-
-    def _estimator(self, n_labels: int) -> BaseSemiSupervised:
-        if n_labels <= EXACT_LABELS:
-            return TSVM(gamma="spread")
-        return LandmarkTSVM(random_state=self.view.seed)
-
-
-class LinearSvm(Supervised):
-    name = "linear SVM"
-
-    def _estimator(self, n_labels: int) -> BaseSemiSupervised:
-        return LinearTSVM()
 
 
 class Graph(Candidate):
@@ -230,7 +112,9 @@ class LowDensity(Candidate):
         return self._fit(LinearTSVM(solver="annealing", tol=tol), rows, labels, progress)
 
 
-SUPERVISED: list[type[Candidate]] = [KernelSvm, LinearSvm]
+def bound_for(labels: Labels) -> list[type[Candidate]]:
+    """The candidates that hold the pool to the prior."""
+    return [GraphMargin, *([Clusters] if np.sum(~labels.pool) <= EXACT_LABELS else []), LowDensity]
 
 
 def _interpolated(graph: NeighborGraph, votes: Floats, Z: Sketch) -> Floats:

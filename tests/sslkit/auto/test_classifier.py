@@ -1,0 +1,225 @@
+import pickle
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import load_digits, load_wine, make_moons
+from sklearn.svm import SVC
+
+from bench.classifier import calibration_error
+from bench.datasets import transductive
+from bench.suite import across, svc_error, uniform
+from sslkit import TSVM, SemiSupervisedClassifier
+from tests.problems import blobs, hide, topics, touching
+
+SUPERVISED = {"kernel SVM", "pairwise SVM", "linear SVM"}
+
+
+def fitted(X, y, **settings):
+    return SemiSupervisedClassifier(random_state=0, **settings).fit(X, y)
+
+
+def error(model, truth, y):
+    return np.mean((model.transduction_ != truth)[y < 0])
+
+
+def weight_on_the_pool(model):
+    return sum(one.weight for one in model.report_.candidates.values() if one.uses_unlabeled)
+
+
+def skewed(n=1000, per_class=20):
+    """Overlapping Gaussians, 9 to 1 in the pool and even among the labels."""
+    truth = (np.arange(n) % 10 == 0).astype(int)
+    X = np.random.default_rng(0).normal(size=(n, 6)) + 1.3 * truth[:, None]
+    return X, hide(truth, per_class), truth
+
+
+@pytest.fixture(scope="module")
+def digits():
+    X, truth = load_digits(return_X_y=True)
+    task = transductive(X, truth, np.random.default_rng(0).permutation(len(X))[:100])
+    return task, fitted(task.X, task.y)
+
+
+def test_it_gains_on_digits_and_says_so(digits):
+    task, model = digits
+    report = model.report_
+    assert task.error(model) < 0.6 * svc_error(task)
+    assert report.verdict == "helped"
+    assert weight_on_the_pool(model) > 0.95
+    assert sum(one.weight for one in report.candidates.values()) == pytest.approx(1)
+    assert report.comparison.error == pytest.approx(task.error(model) / 100, abs=0.05)
+    assert (report.n_labeled, report.n_unlabeled, report.scaling) == (100, 1697, "as given")
+
+
+def test_probabilities_are_calibrated_and_agree_with_the_predictions(digits):
+    task, model = digits
+    probabilities = model.predict_proba(task.X_test)
+    assert_allclose(probabilities.sum(axis=1), 1)
+    assert_array_equal(probabilities.argmax(axis=1), model.predict(task.X_test))
+    assert calibration_error(model, task) < 0.05
+
+
+def test_probabilities_come_near_the_true_posteriors():
+    truth = np.arange(1500) % 2
+    X = np.random.default_rng(0).normal(size=(1500, 3))
+    X[:, 0] += 1.5 * truth - 0.75
+    found = fitted(X, hide(truth, 150)).predict_proba(X)[:, 1]
+    assert np.abs(found - 1 / (1 + np.exp(-1.5 * X[:, 0]))).mean() < 0.06
+
+
+@pytest.mark.parametrize("per_class", [1, 5])
+def test_moons_from_next_to_no_labels(per_class):
+    X, truth = make_moons(600, noise=0.05, random_state=0)
+    y = hide(truth, per_class)
+    model = fitted(X, y)
+    assert error(model, truth, y) < 0.6 * error_of_svc(X, y, truth)
+    assert model.report_.verdict == "too few labels"
+    assert ("untested" in str(model.report_)) == (per_class == 1)
+
+
+def error_of_svc(X, y, truth):
+    return np.mean(SVC(C=10).fit(X[y >= 0], y[y >= 0]).predict(X[y < 0]) != truth[y < 0])
+
+
+@pytest.mark.parametrize(
+    "tasks", [uniform(10, 50, 4), across(10, 2, 100, 4)], ids=["cube", "across"]
+)
+def test_it_does_no_harm_where_the_pool_cannot_help(tasks):
+    gaps = [
+        task.error(fitted(task.X, task.y))
+        - task.error(fitted(task.X[task.labeled], task.y[task.labeled]))
+        for task in tasks
+    ]
+    assert np.mean(gaps) < 1
+
+
+def test_it_says_when_the_pool_hurts():
+    """The label lies in a faint column, which neither neighbours nor margins notice."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 20))
+    X[:, 2:] += 4 * rng.normal(size=(8, 18))[rng.integers(8, size=1500)]
+    truth = (X[:, 0] > 0).astype(int)
+    y = hide(truth, 200)
+    with pytest.MonkeyPatch.context() as patch:  # low density finds any plane
+        patch.setattr("sslkit.auto.contest.bound_for", lambda labels: [])
+        model = fitted(X, y)
+    assert model.report_.verdict == "hurt"
+    assert weight_on_the_pool(model) == 0
+
+
+def test_a_pool_of_other_things_is_set_aside():
+    X, truth = load_digits(return_X_y=True)
+    y = np.where(truth < 3, hide(truth, 15), -1)
+    rows, new = (y >= 0) | (truth >= 3), (y < 0) & (truth < 3)
+    model = fitted(X[rows], y[rows])
+    assert (model.report_.verdict, set(model.report_.candidates)) == ("unused", SUPERVISED)
+    assert "lie apart" in model.report_.notes[0]
+    assert model.score(X[new], truth[new]) > 0.85
+
+
+@pytest.mark.parametrize("n_unlabeled", [0, 4])
+def test_with_no_pool_or_a_tiny_one_it_is_supervised(n_unlabeled):
+    X, _, y = touching()
+    y[:n_unlabeled] = -1
+    report = fitted(X, y).report_
+    assert (report.verdict, report.comparison, set(report.candidates)) == (
+        "unused",
+        None,
+        SUPERVISED,
+    )
+    assert len(report.notes) == (n_unlabeled > 0)
+
+
+@pytest.mark.parametrize("per_class", [1, 6])
+def test_a_table_needs_no_scaler(per_class):
+    X, truth = load_wine(return_X_y=True)
+    y = hide(truth, per_class)
+    model = fitted(X, y)
+    assert error(model, truth, y) < error_of_svc(X, y, truth) / 2
+    assert "each column" in model.report_.scaling
+
+
+def test_the_labels_can_overrule_a_scaling_that_looked_likely():
+    truth = np.arange(600) % 2
+    X = np.random.default_rng(0).normal(size=(600, 200))
+    X[:, 0] = 30 * (X[:, 0] + 3 * truth)
+    assert fitted(X, hide(truth, 30)).report_.scaling == "as given"
+
+
+def test_word_counts_become_tf_idf():
+    X, y, truth = topics()
+    model = fitted(X, y)
+    assert "tf-idf" in model.report_.scaling
+    assert error(model, truth, y) < error_of_svc(X.toarray(), y, truth) / 4
+
+
+def test_a_contradicted_prior_is_warned_of_and_not_forced():
+    X, y, truth = skewed()
+    with pytest.warns(UserWarning, match="contradict.* 50% of the labels.*'estimate'") as caught:
+        model = fitted(X, y)
+    assert caught[0].filename == __file__
+    assert_allclose(model.class_prior_, 0.5)
+    assert error(model, truth, y) < error_of_svc(X, y, truth) + 0.01
+    assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), model.predict(X))
+
+
+@pytest.mark.parametrize("class_prior", ["estimate", [0.92, 0.08]])
+def test_an_estimated_or_given_prior_mends_that(class_prior):
+    X, y, truth = skewed()
+    model = fitted(X, y, class_prior=class_prior)
+    assert_allclose(model.class_prior_, [0.92, 0.08], atol=0.04)
+    assert_allclose(list(model.report_.class_prior.values()), model.class_prior_)
+    assert_allclose(model.predict_proba(X[y < 0]).mean(axis=0), [0.92, 0.08], atol=0.05)
+    assert error(model, truth, y) < 0.7 * error_of_svc(X, y, truth)
+
+
+def test_other_estimators_say_where_to_get_an_estimate():
+    with pytest.raises(ValueError, match="Only SemiSupervisedClassifier"):
+        TSVM(class_prior="estimate").fit(*blobs()[:2])
+
+
+@pytest.mark.parametrize("n_labels", [8, 150])
+def test_many_rows_are_tried_on_a_sample_and_then_all_fitted(monkeypatch, n_labels):
+    for module in ("classifier", "semi_supervised"):
+        monkeypatch.setattr(f"sslkit.auto.{module}.TRIAL_ROWS", 400)
+    for module in ("supervised", "semi_supervised"):
+        monkeypatch.setattr(f"sslkit.auto.{module}.EXACT_LABELS", 300)
+    X, y, truth = touching(n=900, per_class=n_labels)
+    model = fitted(X, y)
+    assert "trial on 40" in model.report_.notes[0]
+    assert ("clusters" in model.report_.candidates) == (n_labels == 8)
+    assert_array_equal(model.transduction_[y < 0], model.predict(X[y < 0]))
+    assert error(model, truth, y) < 0.06
+    assert calibration_error(model, transductive(X, truth, np.flatnonzero(y >= 0))) < 0.06
+    assert (y[model.suggest(400)] < 0).all()
+
+
+def test_suggestions_are_distinct_unlabeled_rows_that_the_model_tends_to_miss(digits):
+    task, model = digits
+    rows = model.suggest(60)
+    assert len(set(rows)) == 60
+    assert (task.y[rows] < 0).all()
+    assert_array_equal(rows, model.suggest(60))
+    assert np.mean(model.transduction_[rows] != task.truth[rows]) > 2 * task.error(model) / 100
+    assert_array_equal(np.sort(model.suggest(1697)), np.flatnonzero(task.y < 0))
+
+
+@pytest.mark.parametrize(("n", "message"), [(0, "n must be"), (1698, "only 1,697 unlabeled")])
+def test_suggest_refuses_what_it_cannot_give(digits, n, message):
+    with pytest.raises(ValueError, match=message):
+        digits[1].suggest(n)
+
+
+def test_the_report_shows_every_figure_and_keeps_class_names_as_text():
+    X, y, _ = blobs(2)
+    report = fitted(X, np.array(["<script>", "a&b", None])[y]).report_
+    tags, texts, parser = set(), [], HTMLParser()
+    parser.handle_starttag, parser.handle_data = lambda tag, _: tags.add(tag), texts.append
+    parser.feed(report._repr_html_())
+    assert tags == {"div", "p", "table", "tr", "th", "td"}
+    assert " ".join(texts).split() == str(report).split()
+    assert "'<script>': 50%, 'a&b': 50%" in str(report)
+    for name, one in report.candidates.items():
+        assert texts[texts.index(name) + 2 :][:2] == [f"{one.weight:.2f}", f"{one.error:.1%}"]
