@@ -10,7 +10,7 @@ from sklearn.datasets import load_digits
 from sklearn.manifold import TSNE
 from sklearn.svm import SVC
 
-from sslkit import TSVM
+from sslkit import SemiSupervisedClassifier
 
 LABELS_A_CLASS = 5
 DRAWS = 5
@@ -55,12 +55,13 @@ def main() -> None:
     print(
         f"{len(X)} digits, {10 * LABELS_A_CLASS} labeled. Error on the rest, mean of {DRAWS} draws:"
     )
-    guesses = {}
-    for name, model in {"SVC, labeled rows only": SVC(C=10), "TSVM, all rows": TSVM()}.items():
+    ours, guesses = SemiSupervisedClassifier(random_state=0), {}
+    for name, model in {"SVC, labeled rows only": SVC(C=10), "sslkit, all rows": ours}.items():
         predictions, seconds = zip(*(fit_and_predict(model, X, y) for y in draws), strict=True)
         errors = [np.mean((p != truth)[y < 0]) for p, y in zip(predictions, draws, strict=True)]
         print(f"  {name:24}{np.mean(errors):6.1%}  in {np.mean(seconds):.2f} s")
         guesses[name] = predictions[0]
+    print(f"\nThe last fit's report:\n\n{ours.report_}\n")
     draw(X, draws[0], truth, guesses).savefig(picture, dpi=110)
     print(f"The first draw's mistakes, on a t-SNE map: {picture}")
 
