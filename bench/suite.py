@@ -55,14 +55,14 @@ def svc_error(task: Task) -> float:
     return task.error(model.fit(task.X[task.labeled], task.y[task.labeled]))
 
 
-def uniform(width: int, n_labels: int, n_draws: int = 10) -> list[Task]:
+def uniform(width: int, n_labels: int, n_draws: int = 30) -> list[Task]:
     """A cube, cut by a random plane through its centre."""
     rng = np.random.default_rng(width)
     X = rng.random((1500, width))
     return list(drawn(X, ((X - 0.5) @ rng.normal(size=width) > 0).astype(int), n_labels, n_draws))
 
 
-def across(width: int, n_clusters: int, n_labels: int, n_draws: int = 10) -> list[Task]:
+def across(width: int, n_clusters: int, n_labels: int, n_draws: int = 30) -> list[Task]:
     """Gaussians six deviations apart, each of which the first column cuts in half."""
     rng = np.random.default_rng(1)
     X = rng.normal(size=(1500, width))
@@ -70,7 +70,7 @@ def across(width: int, n_clusters: int, n_labels: int, n_draws: int = 10) -> lis
     return list(drawn(X, (X[:, 0] > 0).astype(int), n_labels, n_draws))
 
 
-def unrelated(digits: list[int], n_labels: int, n_draws: int = 10) -> list[Task]:
+def unrelated(digits: list[int], n_labels: int, n_draws: int = 30) -> list[Task]:
     """Labels and test rows of these MNIST digits, and a pool of the others."""
     tasks, others = [], [digit for digit in range(10) if digit not in digits]
     for seed in range(n_draws):

@@ -37,7 +37,10 @@ def stratified_order(codes: Indices, rng: np.random.Generator) -> Indices:
 def importance(answers: Indices, prior: Floats) -> Floats:
     """Weights that give these labels the prior's shares.
 
-    They sum to the number of equal weights that would be as informative (Kish).
+    They sum to the number of equal weights that would be as informative (Kish). Labels of one
+    class alone say nothing, since a constant gets them right: they weigh 0.
     """
-    weights = np.maximum(prior[answers], 1e-12) / np.bincount(answers)[answers]
-    return weights * weights.sum() / (weights @ weights or 1)
+    weights = prior[answers] / np.bincount(answers)[answers]
+    if len(np.unique(answers[weights > 0])) < 2:
+        return np.zeros(len(answers))
+    return weights * weights.sum() / (weights @ weights)

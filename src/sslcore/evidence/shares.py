@@ -22,16 +22,19 @@ class Survey:
 
     @classmethod
     def of(cls, pool: Floats, shares: Floats, held_out: Floats, witnesses: Floats) -> Self:
-        """`witnesses` are rows of the pool, as seen by the fits that `held_out` comes from.
+        """`witnesses` are some rows of the pool, under each of the fits that gave `held_out`.
 
         Hotelling's test of their means holds however wrong the probabilities are.
         """
-        n, k = held_out.shape
+        (n, k), n_witnesses = held_out.shape, witnesses.shape[1]
+        witnesses = witnesses.reshape(-1, k)
         gap = held_out.mean(axis=0) - witnesses.mean(axis=0)
-        # As if the pool had one held-out row in n, so that a class that it lacks varies too.
+        # The mean of a few rows is far from normal in a class that the pool all but lacks. So the
+        # pool gets one held-out row in n, and every direction gets some of the mean variance.
         scatter = np.cov(witnesses.T, bias=True) + np.cov(held_out.T, bias=True) / n
-        statistic = n * gap @ np.linalg.solve(scatter + 1e-9 * np.eye(k), gap)
-        return cls(estimate_shares(pool, shares), float(chdtrc(k - 1, statistic)))
+        scatter = (scatter + (scatter.trace() / (k - 1) + 1e-9) * np.eye(k)) / 2
+        statistic = gap @ np.linalg.solve(scatter, gap) / (1 / n + 1 / n_witnesses)
+        return cls(estimate_shares(pool, shares, n), float(chdtrc(k - 1, statistic)))
 
     def contradicts(self, shares: Floats) -> bool:
         """Beyond chance, and by much. Equal shares were most likely chosen, and say less."""
@@ -39,11 +42,15 @@ class Survey:
         return is_unlikely and bool(np.abs(self.shares - shares).sum() / 2 > FAR)
 
 
-def estimate_shares(pool: Floats, shares: Floats) -> Floats:
-    """The likeliest, by EM (Saerens, Latinne and Decaestecker 2002), with one more row a class."""
+def estimate_shares(pool: Floats, shares: Floats, n_labels: int) -> Floats:
+    """The likeliest, by EM (Saerens, Latinne and Decaestecker 2002).
+
+    The pool is known no better than the labels allow, so it counts as that many rows, beside one
+    in the labels' shares. Where the classes overlap, that keeps the estimate from running to 0.
+    """
     ratios, estimate = pool / shares, shares
     for _ in range(MAX_STEPS):
-        counts = estimate * ((1 / (ratios @ estimate)) @ ratios) + 1
+        counts = n_labels * estimate * ((1 / (ratios @ estimate)) @ ratios) / len(pool) + shares
         estimate, before = counts / counts.sum(), estimate
         if np.abs(estimate - before).max() < SETTLED:
             break

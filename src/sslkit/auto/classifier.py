@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from scipy.special import softmax
 from sklearn.utils.validation import check_is_fitted
 
@@ -18,7 +19,7 @@ from sslkit.auto.scaling import choose_scaling
 from sslkit.base import BaseSemiSupervised, Outcome, finite
 from sslkit.graph.voting import as_scores
 from sslkit.labels import Labels
-from sslkit.validation import check_count, seed_from
+from sslkit.validation import check_choice, check_count, seed_from
 
 
 class SemiSupervisedClassifier(BaseSemiSupervised):
@@ -109,11 +110,14 @@ class SemiSupervisedClassifier(BaseSemiSupervised):
         return "Look in X for extreme values."
 
     def _check_params(self) -> None:
-        """It has only those that every estimator has."""
+        if isinstance(self.class_prior, str):
+            check_choice(
+                "class_prior, if it is a string,", self.class_prior, ("estimate", "uniform")
+            )
 
     def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> Outcome:
         rng = np.random.default_rng(seed_from(self.random_state))
-        rows = sample_of(labels.codes, TRIAL_ROWS, rng)
+        rows = np.union1d(sample_of(labels.codes, TRIAL_ROWS, rng), _extreme_rows(X))
         is_all, tried = len(rows) == X.shape[0], labels.of_rows(rows)
         with serial_blas():
             some = X if is_all else X[rows]
@@ -157,3 +161,11 @@ class SemiSupervisedClassifier(BaseSemiSupervised):
 
     def _blended(self, logits: list[Floats]) -> Floats:
         return softmax(finite(np.tensordot(self._weights, logits, 1)), axis=1)
+
+
+def _extreme_rows(X: Matrix) -> Indices:
+    """Those of the least and greatest value. If a fill code spoils a fit, the trial must see."""
+    if not sp.issparse(X):
+        return np.array([X.min(axis=1).argmin(), X.max(axis=1).argmax()])
+    places = [X.data.argmin(), X.data.argmax()] if X.nnz else []
+    return np.searchsorted(X.indptr, places, side="right") - 1

@@ -1,6 +1,8 @@
 """Which candidates are tried, under which prior, and what comes of it."""
 
-from dataclasses import dataclass, replace
+import reprlib
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -49,7 +51,11 @@ class Contest:
         if not tried.pool.any():
             return cls(trial, trial.enter(supervised, view, progress), source)
         if objection := _objection(view, tried):
-            return cls(trial, trial.enter(supervised, view, progress), source, (objection,))
+            entries = trial.enter(supervised, view, progress)
+            if estimates_prior:
+                trial, source = trial.under(trial.survey(entries).shares), "estimated"
+                entries = trial.enter(supervised, view, progress)
+            return cls(trial, entries, source, (objection,))
         loose: list[type[Candidate]] = [*supervised, Graph]
         bound = bound_for(labels)
         if labels.is_prior_given:
@@ -58,7 +64,7 @@ class Contest:
         *entries, graph, walk = trial.enter([*loose, FirstLabel], view, within(progress, 0, 0.3))
         survey, rest = trial.survey([*entries, graph, walk]), within(progress, 0.3, 1)
         if estimates_prior:
-            trial = replace(trial, labels=replace(tried, prior=survey.shares))
+            trial = trial.under(survey.shares)
             return cls(trial, trial.enter(loose + bound, view, rest), "estimated")
         if survey.contradicts(labels.prior):
             caution = _contradiction(labels, survey)
@@ -68,6 +74,9 @@ class Contest:
     @cached_property
     def weights(self) -> Floats:
         weights = self.trial.blend(self.entries).weights
+        if self._finding[0] == "hurt":
+            weights = np.zeros(len(weights))
+            weights[: len(self._supervised)] = self.trial.blend(self._supervised).weights
         weights[weights < LEAST_WEIGHT] = 0
         return weights / weights.sum()
 
@@ -76,11 +85,6 @@ class Contest:
         return [entry for entry, weight in zip(self.entries, self.weights, strict=True) if weight]
 
     def report(self, labels: Labels, scaling: str) -> Report:
-        trial, notes, n_tried = self.trial, self.notes, len(self.trial.labels.codes)
-        if n_tried < len(labels.codes):
-            notes += (f"The errors are those of a trial on {n_tried:,} of the rows.",)
-        if not trial.folds:
-            notes += ("No class has two labels, so the weights and probabilities are untested.",)
         standings = {
             entry.kind.name: Standing(entry.kind.uses_pool, float(weight), self._error(entry))
             for entry, weight in zip(self.entries, self.weights, strict=True)
@@ -92,28 +96,46 @@ class Contest:
             dict(zip(labels.classes.tolist(), labels.prior.tolist(), strict=True)),
             self.prior_source,
             standings,
-            *self._verdict(),
-            notes,
+            *self._finding,
+            (*self.notes, *self._limits(labels)),
         )
 
-    def _verdict(self) -> tuple[str, Comparison | None]:
+    def _limits(self, labels: Labels) -> Iterator[str]:
+        trial, n_tried = self.trial, len(self.trial.labels.codes)
+        if not trial.importance.any():
+            yield "It takes two classes with two labels each to test the weights and probabilities."
+            return
+        if len(untested := np.delete(labels.classes, np.unique(trial.answers))):
+            names = reprlib.repr(untested.tolist())
+            yield f"The errors leave out the classes with only one label: {names}."
+        if n_tried < len(labels.codes):
+            yield f"The errors are those of a trial on {n_tried:,} of the rows."
+        if self.prior_source == "estimated":
+            yield "The errors take the estimated prior for true. If classes overlap, it is rough."
+
+    @property
+    def _supervised(self) -> list[Entry]:
+        """They come first."""
+        return [entry for entry in self.entries if not entry.kind.uses_pool]
+
+    @cached_property
+    def _finding(self) -> tuple[str, Comparison | None]:
         """They helped if the blend beats its supervised part, and hurt if the rest loses to it."""
-        supervised = [entry for entry in self.entries if not entry.kind.uses_pool]
-        others = [entry for entry in self.entries if entry.kind.uses_pool]
-        if not (others and self.trial.folds):
+        others, weights = self.entries[len(self._supervised) :], self.trial.importance
+        if not (others and weights.any()):
             return "too few labels" if others else "unused", None
-        baseline, weights = self._mistakes(supervised), self.trial.importance
         whole, rest = (
-            Comparison.of(self._mistakes(entries), baseline, weights)
+            Comparison.of(self._mistakes(entries), self._mistakes(self._supervised), weights)
             for entries in (self.entries, others)
         )
-        return "hurt" if rest.verdict == "hurt" else whole.verdict, whole
+        told = rest if rest.verdict == "hurt" and whole.verdict != "helped" else whole
+        return told.verdict, told
 
     def _mistakes(self, entries: list[Entry]) -> Mask:
         return self.trial.blend(entries).held_out.argmax(axis=1) != self.trial.answers
 
     def _error(self, entry: Entry) -> float | None:
-        if not self.trial.folds:
+        if not self.trial.importance.any():
             return None
         return float(np.average(self._mistakes([entry]), weights=self.trial.importance))
 
@@ -123,7 +145,7 @@ def _objection(view: View, labels: Labels) -> str | None:
     least = max(POOL_A_CLASS * len(labels.classes), POOL_A_LABEL * np.sum(~labels.pool))
     if labels.pool.sum() < least:
         return f"It would take {np.ceil(least):,.0f} unlabeled rows to learn from them."
-    if lie_apart(view.graph.affinity_, labels.codes):
+    if lie_apart(view.graph.affinity_, labels.codes, view.graph._index.original):
         return (
             "The labeled rows lie apart from the unlabeled ones, so the errors above may not hold "
             "for those. Label some of them: suggest() picks a few."

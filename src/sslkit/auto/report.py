@@ -9,6 +9,7 @@ from typing import Any
 from sslkit.model_selection.comparison import Comparison
 
 MAX_SHOWN = 12  # classes
+GLUE = "\N{NO-BREAK SPACE}"
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Report:
         width = max(map(len, self.candidates))
         table = [f"{a:{width}}  {b:>9}  {c:>6}  {d:>6}" for a, b, c, d in self._table()]
         above, below = (map(partial(textwrap.fill, width=88), lines) for lines in self._text())
-        return "\n".join([*above, "", *table, "", *below])
+        return "\n".join([*above, "", *table, "", *below]).replace(GLUE, " ")
 
     def _repr_html_(self) -> str:
         head, *body = self._table()
@@ -61,7 +62,7 @@ class Report:
 
     def _text(self) -> tuple[list[str], list[str]]:
         """What stands above the table, and below it."""
-        shares = [f"{name!r}: {share:.0%}" for name, share in self.class_prior.items()]
+        shares = [f"{name!r}:{GLUE}{share:.0%}" for name, share in self.class_prior.items()]
         if len(shares) > MAX_SHOWN:
             shares[MAX_SHOWN - 2 :] = [f"and {len(shares) - MAX_SHOWN + 2} more"]
         below = [
@@ -75,7 +76,7 @@ class Report:
 
 HEADLINES = {
     **Comparison._HEADLINES,
-    "hurt": "The unlabeled rows hurt, so the candidates that use them count for little.",
+    "hurt": "The unlabeled rows hurt, so the candidates that use them were left out.",
     "unused": "No unlabeled row was used.",
 }
 

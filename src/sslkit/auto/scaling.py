@@ -22,7 +22,7 @@ def choose_scaling(X: Matrix, labels: Labels, rng: np.random.Generator) -> Scali
     known = np.flatnonzero(~labels.pool)
     known = known[sample_of(labels.codes[known], MAX_LABELS, rng)]
     trial = Trial.of(labels.of_rows(known).without_prior(), rng)
-    if not trial.folds:
+    if not trial.importance.any():
         return scalings[0]
 
     def losses(scaling: Scaling) -> Floats:

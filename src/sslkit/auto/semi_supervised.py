@@ -26,6 +26,7 @@ from sslkit.svm.landmark import POOL_COST
 
 TILT = 0.5  # graph_weight, halved: the graph also has a say of its own
 N_RUNS = 32
+ANNEALED_CLASSES = 64  # the most: balancing them takes time with their square
 ROUGH = 0.03  # annealing's tol for many classes: a finer one trebles the time, and gains little
 
 
@@ -67,7 +68,7 @@ class GraphMargin(Candidate):
 
     def fit(self, labels: Labels, progress: Progress) -> Fit:
         Z, seed = self.view.Z, self.view.seed
-        if len(Z) > TRIAL_ROWS:
+        if len(Z) > 2 * TRIAL_ROWS:
             whole = LandmarkTSVM(n_components=Z.shape[1], graph_weight=TILT, random_state=seed)
             return self._fit(whole, Z, labels, progress)
         votes = Graph(self.view, labels).fit(labels, progress).scores()
@@ -114,7 +115,12 @@ class LowDensity(Candidate):
 
 def bound_for(labels: Labels) -> list[type[Candidate]]:
     """The candidates that hold the pool to the prior."""
-    return [GraphMargin, *([Clusters] if np.sum(~labels.pool) <= EXACT_LABELS else []), LowDensity]
+    kinds: list[type[Candidate]] = [GraphMargin]
+    if np.sum(~labels.pool) <= EXACT_LABELS:
+        kinds.append(Clusters)
+    if len(labels.classes) <= ANNEALED_CLASSES:
+        kinds.append(LowDensity)
+    return kinds
 
 
 def _interpolated(graph: NeighborGraph, votes: Floats, Z: Sketch) -> Floats:

@@ -10,7 +10,7 @@ from scipy.special import softmax
 
 from sslcore._base.types import Floats, Indices, Progress, in_stages
 from sslcore.evidence.blend import Blend
-from sslcore.evidence.calibration import by_class, inverse_temperature, span_of
+from sslcore.evidence.calibration import Calibration, span_of
 from sslcore.evidence.folds import deal, importance
 from sslcore.evidence.shares import Survey, estimate_shares
 from sslkit.auto.candidate import Candidate, Model, View
@@ -18,6 +18,7 @@ from sslkit.labels import Labels
 
 N_FOLDS = 4
 N_WITNESSES = 600  # rows of the pool
+TESTABLE = 0.8  # the share of the labels that must be held out, to pass for a sample like them
 
 
 @dataclass(frozen=True)
@@ -25,14 +26,10 @@ class Member:
     """A fitted candidate whose scores are made logits."""
 
     model: Model
-    factor: float
-    offsets: Floats
+    calibration: Calibration
 
     def __call__(self, view: View) -> Floats:
-        return self.logits(self.model(view))
-
-    def logits(self, scores: Floats) -> Floats:
-        return self.factor * by_class(scores) + self.offsets
+        return self.calibration(self.model(view))
 
 
 @dataclass(frozen=True)
@@ -40,7 +37,7 @@ class Entry:
     """What a trial finds of a candidate, in logits.
 
     `rows` are from the fit on all labels. `held_out` are from the folds' fits, and so are
-    `witnesses`: some rows of the pool, once for each fold. `span` is that of a pool row's logits.
+    `witnesses`: some rows of the pool, once for each fold. `span` is that of the pool's scores.
     """
 
     kind: type[Candidate]
@@ -54,9 +51,10 @@ class Entry:
         """Fitted on more rows, with logits of the same span; and those of the rows."""
         fit = self.kind(view, labels).fit(labels, progress)
         scores = fit.scores()
-        factor = self.span / span_of(scores[_judged(labels)])
-        member = replace(self.member, model=fit.model, factor=factor)
-        return member, member.logits(scores)
+        known = self.member.calibration
+        factor = known.factor * self.span / span_of(scores[_judged(labels)])
+        calibration = replace(known, factor=factor)
+        return Member(fit.model, calibration), calibration(scores)
 
 
 @dataclass(frozen=True)
@@ -67,6 +65,9 @@ class Trial:
     @classmethod
     def of(cls, labels: Labels, rng: np.random.Generator) -> Self:
         return cls(labels, deal(labels.codes, N_FOLDS, rng))
+
+    def under(self, prior: Floats) -> Self:
+        return replace(self, labels=replace(self.labels, prior=prior))
 
     @cached_property
     def answers(self) -> Indices:
@@ -94,13 +95,13 @@ class Trial:
             witnesses.append(found[len(fold) :])
 
         # One that has not seen the prior is calibrated under the labels' shares, and then moved.
-        shares = labels.prior if candidate.uses_pool else labels.shares
-        unit, unseen = span_of(scores[_judged(labels)]), np.vstack(held_out)
-        span = inverse_temperature(unseen / unit, self.answers, importance(self.answers, shares))
-        offsets = np.log(np.maximum(labels.prior, 1e-12) / np.maximum(shares, 1e-12))
-        member = Member(fit.model, span / unit, offsets)
-        tables = (member.logits(table) for table in (scores, unseen, np.vstack(witnesses)))
-        return Entry(type(candidate), member, span, *tables)
+        seen = labels if candidate.uses_pool else labels.without_prior()
+        span, unseen = span_of(scores[_judged(labels)]), np.vstack(held_out)
+        weights = importance(self.answers, seen.prior)
+        calibration = Calibration.of(unseen, self.answers, weights, seen.belief.masses, span)
+        calibration = calibration.moved(seen.prior, labels.prior)
+        tables = map(calibration, (scores, unseen, np.vstack(witnesses)))
+        return Entry(type(candidate), Member(fit.model, calibration), span, *tables)
 
     def blend(self, entries: list[Entry]) -> Blend:
         return Blend(np.array([entry.held_out for entry in entries]), self.answers, self.importance)
@@ -112,11 +113,12 @@ class Trial:
             return softmax(np.tensordot(weights, tables, 1), axis=1)
 
         pool = blended([entry.rows[self.labels.pool] for entry in entries])
-        if len(np.unique(self.answers)) < len(self.labels.classes):
-            return Survey(estimate_shares(pool, self.labels.prior), 1.0)
+        if len(self.answers) < TESTABLE * (n_labels := int(np.sum(~self.labels.pool))):
+            return Survey(estimate_shares(pool, self.labels.prior, n_labels), 1.0)
         held_out = blended([entry.held_out for entry in entries])
         witnesses = blended([entry.witnesses for entry in entries])
-        return Survey.of(pool, self.labels.prior, held_out, witnesses)
+        by_fold = witnesses.reshape(len(self.folds), -1, len(self.labels.classes))
+        return Survey.of(pool, self.labels.prior, held_out, by_fold)
 
 
 def _judged(labels: Labels) -> Indices:

@@ -6,25 +6,25 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
-from sklearn.utils import Tags, _safe_indexing, get_tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from sslcore._base.types import Floats
-from sslcore.evidence.calibration import by_class, inverse_temperature, span_of
+from sslcore.evidence.calibration import Calibration, span_of
 from sslkit.base import labeled_accuracy
-from sslkit.model_selection.held_out import HeldOut
+from sslkit.model_selection.held_out import HeldOut, scores_of
 from sslkit.nesting import final_step, setting_of
 from sslkit.validation import all_or_nothing
 
 INHERITED = ("n_features_in_", "feature_names_in_")
-INHERITED_FROM_FINAL = ("class_prior_", "transduction_", "n_iter_", "objective_")
+INHERITED_FROM_FINAL = ("n_iter_", "objective_")
 
 
 class Calibrated(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
-    """Adds a calibrated `predict_proba` to an estimator, and changes none of its predictions.
+    """Adds a calibrated `predict_proba` to an estimator.
 
-    The probabilities are softmax(β scores). β is fitted to the scores of labels that were held out,
-    with the unlabeled rows in every fit. One number is all that a few labels can settle.
+    The probabilities are softmax(β scores + α log prior). α and β are fitted to labels that were
+    held out, with the unlabeled rows in every fit. Under an even prior no prediction changes.
 
     Parameters
     ----------
@@ -37,8 +37,10 @@ class Calibrated(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     Attributes
     ----------
     estimator_ : the clone that was fitted on all rows
-    classes_, class_prior_, transduction_, n_iter_, objective_
-        Those of its own that it has.
+    classes_, class_prior_, transduction_
+        As in `TSVM`.
+    n_iter_, objective_
+        The estimator's, if it has them.
 
     Examples
     --------
@@ -58,33 +60,32 @@ class Calibrated(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Fit on labeled and unlabeled rows, as the estimator takes them."""
         with all_or_nothing(self):
-            self.estimator_ = clone(self.estimator).fit(X, y)
-            held = HeldOut.of(self.estimator, X, y, self.cv, self.random_state)
-            held.check_classes_of(self.estimator_)
-            self.classes_ = held.labels.classes
-            for source, names in [
-                (self.estimator_, INHERITED),
-                (final_step(self.estimator_), INHERITED_FROM_FINAL),
-            ]:
+            fitted = self.estimator_ = clone(self.estimator).fit(X, y)
+            held = HeldOut.of(self.estimator, X, y, self.cv, self.random_state, fitted)
+            labels, seen = held.labels, held.scores_by(fitted, X)
+            self._calibration = Calibration.of(
+                held.scores(held.trains),
+                held.answers,
+                held.importance(labels.prior),
+                labels.belief.masses,
+                span_of(seen),
+            )
+            predicted = self._calibration(seen).argmax(axis=1)
+            self.classes_, self.class_prior_ = labels.classes, labels.prior
+            self.transduction_ = labels.classes[np.where(labels.pool, predicted, labels.codes)]
+            for source, names in [(fitted, INHERITED), (final_step(fitted), INHERITED_FROM_FINAL)]:
                 self.__dict__ |= {n: getattr(source, n) for n in names if hasattr(source, n)}
-
-            seen, unseen = self._scores(self.estimator_, X), [np.empty((0, len(self.classes_)))]
-            for train, test in held.splits:
-                unseen.append(self._scores(held.fitted(train), _safe_indexing(held.X, test)))
-            unit, answers = span_of(seen), held.labels.codes[held.rows]
-            span = inverse_temperature(np.vstack(unseen) / unit, answers, held.importance)
-            self._factor = span / unit
         return self
 
     def predict_proba(self, X: Any) -> Floats:
         """A column for each class."""
         check_is_fitted(self)
-        return softmax(self._factor * self._scores(self.estimator_, X), axis=1)
+        return softmax(self._calibration(scores_of(self.estimator_, X)), axis=1)
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The estimator's own."""
-        check_is_fitted(self)
-        return self.estimator_.predict(X)
+        """The most probable class."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy on the labeled rows of y; the unlabeled ones are skipped."""
@@ -94,10 +95,3 @@ class Calibrated(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags = get_tags(self.estimator).input_tags
         return tags
-
-    def _scores(self, model: Any, X: Any) -> Floats:
-        if not np.array_equal(model.classes_, self.classes_):
-            raise ValueError("Each training set of cv must have a label of every class.")
-        if hasattr(model, "decision_function"):
-            return by_class(model.decision_function(X))
-        return by_class(np.log(np.maximum(model.predict_proba(X), 1e-12)))

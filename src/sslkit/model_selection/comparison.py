@@ -1,13 +1,16 @@
 """Did the unlabeled rows help?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn.base import clone
 
 from sslcore._base.types import Floats, Indices, Mask
+from sslcore.evidence.calibration import Calibration, span_of
 from sslcore.evidence.paired import Gain
 from sslkit.model_selection.held_out import HeldOut
+from sslkit.nesting import settings_of
 from sslkit.validation import check_number
 
 
@@ -52,8 +55,8 @@ def compare(
 ) -> Comparison:
     """Cross-validate an estimator beside its supervised counterpart, on the same held-out labels.
 
-    The counterpart is the same estimator, fitted on the labeled rows alone. If the estimator is
-    given a `class_prior`, the held-out labels are weighted to those shares.
+    The counterpart is the same estimator, fitted on the labeled rows alone. If the estimator has a
+    `class_prior`, the counterpart's scores are moved to it, and the held-out labels weighted to it.
 
     Parameters
     ----------
@@ -61,7 +64,8 @@ def compare(
     X, y
         As for its `fit`. X is only indexed, so it may be a list of texts.
     cv : int, splitter or list of splits, default=5
-        A number makes a shuffled `LabeledKFold`. Unlabeled test rows are skipped.
+        A number makes a shuffled `LabeledKFold`. A splitter splits the labeled rows, and the others
+        always train. Splits are taken as they are, but unlabeled test rows are skipped.
     confidence : float, default=0.95
     random_state : int, RandomState or None, default=0
         For the folds.
@@ -82,18 +86,31 @@ def compare(
     """
     check_number("confidence", confidence, "(0, 1)")
     held = held_out_for_comparing(estimator, X, y, cv, random_state)
-    return compare_on(held, [train for train, _ in held.splits], float(confidence))
+    return compare_on(held, held.trains, float(confidence))
 
 
 def held_out_for_comparing(estimator: Any, X: Any, y: Any, cv: Any, random_state: Any) -> HeldOut:
     held = HeldOut.of(estimator, X, y, cv, random_state)
     if not held.labels.pool.any():
         raise ValueError("y has no unlabeled row, so there is nothing to compare.")
-    if not held.splits:
-        raise ValueError("No label can be held out. Label two rows of a class at least.")
+    if not held.importance(held.labels.prior).any():
+        raise ValueError("Too few labels can be held out. Label two rows in each of two classes.")
     return held
 
 
 def compare_on(held: HeldOut, trains: list[Indices], confidence: float = 0.95) -> Comparison:
-    labeled = [train[~held.labels.pool[train]] for train in trains]
-    return Comparison.of(held.mistakes(trains), held.mistakes(labeled), held.importance, confidence)
+    baseline = _supervised_mistakes(held, [train[~held.labels.pool[train]] for train in trains])
+    weights = held.importance(held.given_prior)
+    return Comparison.of(held.mistakes(trains), baseline, weights, confidence)
+
+
+def _supervised_mistakes(held: HeldOut, trains: list[Indices]) -> Mask:
+    """With no pool, a prior does nothing. So it is applied here, or its worth would be put down
+    to the unlabeled rows."""
+    if held.given_prior is None:
+        return held.mistakes(trains)
+    blind, seen = clone(held.estimator), held.labels.without_prior()
+    blind.set_params(**dict.fromkeys(settings_of(blind, "class_prior")))
+    scores, weights = replace(held, estimator=blind).scores(trains), held.importance(None)
+    calibration = Calibration.of(scores, held.answers, weights, seen.belief.masses, span_of(scores))
+    return calibration.moved(seen.prior, held.given_prior)(scores).argmax(axis=1) != held.answers

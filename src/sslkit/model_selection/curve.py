@@ -70,12 +70,12 @@ def plot_learning_curve(
         varied = train[is_varied[train]]
         return varied[stratified_order(codes[varied], rng)]
 
-    orders, sizes, results = [in_order(train) for train, _ in held.splits], [], []
+    orders, sizes, results = list(map(in_order, held.trains)), [], []
     for share in sorted(shares):
         counts = [max(round(share * len(rows)), len(np.unique(codes[rows]))) for rows in orders]
         trains = [
             np.setdiff1d(train, rows[count:])
-            for (train, _), rows, count in zip(held.splits, orders, counts, strict=True)
+            for train, rows, count in zip(held.trains, orders, counts, strict=True)
         ]
         sizes.append(np.mean(counts))
         results.append(compare_on(held, trains))

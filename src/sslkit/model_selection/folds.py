@@ -1,5 +1,6 @@
 """Cross-validation in which only labeled rows are ever scored."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,8 +17,9 @@ from sslkit.validation import check_count, seed_from
 class LabeledKFold(BaseCrossValidator):
     """Stratified folds of the labeled rows. Unlabeled rows are in every training set.
 
-    Use it as `cv` in `GridSearchCV` and `cross_val_score`, with any scorer. A class's only label
-    always trains too, since a fit without it would not know the class.
+    Use it as `cv` in `GridSearchCV` and `cross_val_score`, with any scorer; but only the
+    estimator's own `score` can give training scores, as the others do not skip unlabeled rows. A
+    class's only label always trains too, since a fit without it would not know the class.
 
     Parameters
     ----------
@@ -62,6 +64,15 @@ class LabeledKFold(BaseCrossValidator):
             raise ValueError("LabeledKFold cannot keep groups together. Pass your own splits.")
         codes = read_labels(y, self.unlabeled, None).codes
         check_consistent_length(X, codes)
+        if codes.min() >= 0 and isinstance(self.unlabeled, str) and self.unlabeled == "auto":
+            warnings.warn(
+                "LabeledKFold finds no unlabeled row. If y marks them in its own way, pass that as "
+                "unlabeled; if there are none, pass unlabeled=None.",
+                stacklevel=2,
+            )
+        return self._split_codes(codes)
+
+    def _split_codes(self, codes: Indices) -> Iterator[tuple[Indices, Indices]]:
         rng = np.random.default_rng(seed_from(self.random_state)) if self.shuffle else None
         splits = splits_of(codes, self.n_splits, rng)
         if len(splits) < self.n_splits:

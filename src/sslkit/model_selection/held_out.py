@@ -1,17 +1,19 @@
 """Fitting any estimator, pipeline or search on some of the rows. X is only ever indexed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils import _safe_indexing, indexable
+from sklearn.utils import _safe_indexing, get_tags, indexable
 
 from sslcore._base.types import Floats, Indices, Mask
+from sslcore.evidence.calibration import by_class
 from sslcore.evidence.folds import importance, splits_of
 from sslkit.labels import Labels, read_labels
-from sslkit.nesting import setting_of, settings_of
+from sslkit.model_selection.folds import LabeledKFold
+from sslkit.nesting import final_step, setting_of, settings_of
 from sslkit.validation import check_count, seed_from
 
 
@@ -26,61 +28,96 @@ class HeldOut:
     splits: list[tuple[Indices, Indices]]
 
     @classmethod
-    def of(cls, estimator: Any, X: Any, y: Any, cv: Any, random_state: Any) -> Self:
+    def of(
+        cls, estimator: Any, X: Any, y: Any, cv: Any, random_state: Any, fitted: Any = None
+    ) -> Self:
+        """An estimated prior is that of a fit on all rows: `fitted`, if there is one."""
         if y is None:
             raise ValueError("This requires y to be passed, but the target y is None.")
         prior = setting_of(estimator, "class_prior", None)
-        prior = None if isinstance(prior, str) and prior == "estimate" else prior
+        if isinstance(prior, str) and prior == "estimate":
+            prior = final_step(
+                clone(estimator).fit(X, y) if fitted is None else fitted
+            ).class_prior_
         labels = read_labels(y, setting_of(estimator, "unlabeled", "auto"), prior)
-        X, _ = indexable(X, labels.codes)
-        rows, given = np.arange(len(labels.codes)), _splits(cv, X, y, labels.codes, random_state)
+        X, y = indexable(X, y)
+        rows, given = np.arange(len(labels.codes)), _splits(cv, X, labels.codes, random_state)
         splits = [(rows[train], rows[test][~labels.pool[test]]) for train, test in given]
-        splits = [(train, test) for train, test in splits if len(test)]
-        return cls(estimator, X, y, labels, splits)
+        return cls(estimator, X, y, labels, [(train, test) for train, test in splits if len(test)])
 
     @property
-    def rows(self) -> Indices:
+    def trains(self) -> list[Indices]:
+        return [train for train, _ in self.splits]
+
+    @property
+    def answers(self) -> Indices:
+        return self.labels.codes[self._rows]
+
+    def importance(self, prior: Floats | None) -> Floats:
+        """Weights that give the test rows these shares. One that is tested twice counts once."""
+        rows, where, repeats = np.unique(self._rows, return_inverse=True, return_counts=True)
+        if prior is None:
+            return 1 / repeats[where]
+        return (importance(self.labels.codes[rows], prior) / repeats)[where]
+
+    @property
+    def given_prior(self) -> Floats | None:
+        return self.labels.prior if self.labels.is_prior_given else None
+
+    def mistakes(self, trains: list[Indices]) -> Mask:
+        """On each split's test rows, after a fit on the corresponding training rows."""
+        guesses = [model.predict(X) for model, X in self._fits(trains)]
+        return np.concatenate(guesses) != self.labels.classes[self.answers]
+
+    def scores(self, trains: list[Indices]) -> Floats:
+        found = [self.scores_by(model, X) for model, X in self._fits(trains)]
+        return np.vstack([np.empty((0, len(self.labels.classes))), *found])
+
+    def scores_by(self, model: Any, X: Any) -> Floats:
+        self._check_classes_of(model)
+        if len(model.classes_) < len(self.labels.classes):
+            raise ValueError("Each training set of cv must have a label of every class.")
+        return scores_of(model, X)
+
+    @property
+    def _rows(self) -> Indices:
         return np.concatenate([np.empty(0, np.intp), *(test for _, test in self.splits)])
 
-    @property
-    def importance(self) -> Floats:
-        """Under a given prior, weights that give the test rows its shares.
+    def _fits(self, trains: list[Indices]) -> Iterator[tuple[Any, Any]]:
+        """Each fit, with its test rows. It reads its labels as it would among all of y."""
+        for train, (_, test) in zip(trains, self.splits, strict=True):
+            model, y = clone(self.estimator), _safe_indexing(self.y, train)
+            if not self.labels.pool[train].any():
+                model.set_params(**dict.fromkeys(settings_of(model, "unlabeled")))
+                y = self.labels.classes[self.labels.codes[train]]
+            known, new = (_safe_indexing(self.X, rows) for rows in (train, test))
+            if get_tags(model).input_tags.pairwise:
+                known, new = (_safe_indexing(rows, train, axis=1) for rows in (known, new))
+            self._check_classes_of(model.fit(known, y))
+            yield model, new
 
-        A row that is tested several times still counts once.
-        """
-        rows, where, repeats = np.unique(self.rows, return_inverse=True, return_counts=True)
-        if not self.labels.is_prior_given:
-            return 1 / repeats[where]
-        return (importance(self.labels.codes[rows], self.labels.prior) / repeats)[where]
-
-    def fitted(self, train: Indices) -> Any:
-        """A clone, fitted on these rows. It reads their labels as it would among all of y."""
-        model = clone(self.estimator)
-        if not self.labels.pool[train].any():
-            model.set_params(**dict.fromkeys(settings_of(model, "unlabeled")))
-            y = self.labels.classes[self.labels.codes[train]]
-        else:
-            y = _safe_indexing(self.y, train)
-        self.check_classes_of(model.fit(_safe_indexing(self.X, train), y))
-        return model
-
-    def check_classes_of(self, model: Any) -> None:
+    def _check_classes_of(self, model: Any) -> None:
         if extra := set(model.classes_.tolist()) - set(self.labels.classes.tolist()):
             raise ValueError(
                 f"The estimator learned {extra.pop()!r} as a class, but in y it marks unlabeled "
                 "rows. Use an estimator that knows them, such as those of sslkit."
             )
 
-    def mistakes(self, trains: list[Indices]) -> Mask:
-        """On each split's test rows, after a fit on the corresponding training rows."""
-        tests = (_safe_indexing(self.X, test) for _, test in self.splits)
-        guesses = [self.fitted(train).predict(X) for train, X in zip(trains, tests, strict=True)]
-        return np.concatenate(guesses) != self.labels.classes[self.labels.codes[self.rows]]
+
+def scores_of(model: Any, X: Any) -> Floats:
+    if hasattr(model, "decision_function"):
+        return by_class(model.decision_function(X))
+    return by_class(np.log(np.maximum(model.predict_proba(X), 1e-12)))
 
 
-def _splits(cv: Any, X: Any, y: Any, codes: Indices, random_state: Any) -> Iterable[Any]:
+def _splits(cv: Any, X: Any, codes: Indices, random_state: Any) -> Iterable[Any]:
+    """Any splitter but ours sees only the labeled rows, and the others always train."""
+    if isinstance(cv, LabeledKFold):
+        return cv._split_codes(codes)
     if hasattr(cv, "get_n_splits"):
-        return cv.split(X, y)
+        known, pool = np.flatnonzero(codes >= 0), np.flatnonzero(codes < 0)
+        splits = cv.split(_safe_indexing(X, known), codes[known])
+        return [(np.union1d(known[train], pool), known[test]) for train, test in splits]
     if np.iterable(cv) and not isinstance(cv, str):
         return list(cv)
     check_count("cv, unless it is a splitter or splits,", cv, least=2)

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.optimize import minimize_scalar
+from scipy.optimize import minimize
 from scipy.special import expit, log_softmax, softmax
 
 from sslcore.evidence.blend import Blend
-from sslcore.evidence.calibration import by_class, inverse_temperature
+from sslcore.evidence.calibration import Calibration, by_class, span_of
 from sslcore.evidence.folds import importance, stratified_order
 from sslcore.evidence.paired import Gain
 from sslcore.evidence.shares import Survey, estimate_shares
@@ -17,24 +17,31 @@ def drawn_from(logits, rng):
 
 
 @pytest.mark.parametrize("k", [2, 7])
-def test_many_labels_recover_the_temperature_that_drew_them(k):
-    rng = np.random.default_rng(0)
+def test_many_labels_recover_the_logits_that_drew_them(k):
+    rng, prior = np.random.default_rng(0), softmax(np.arange(k))
     scores = by_class(rng.normal(size=(20_000, k)))
-    beta = inverse_temperature(scores, drawn_from(1.7 * scores, rng), np.ones(len(scores)))
-    assert beta == pytest.approx(1.7, rel=0.04)
+    logits = 1.7 * scores + 0.6 * np.log(prior)
+    found = Calibration.of(scores, drawn_from(logits, rng), np.ones(len(scores)), prior, 1)
+    assert_allclose(softmax(found(scores), 1), softmax(logits, 1), atol=0.02)
 
 
-def test_the_temperature_maximises_the_weighted_posterior_and_stays_finite():
-    rng = np.random.default_rng(0)
+def test_a_calibration_maximises_the_weighted_posterior_and_stays_finite():
+    rng, prior = np.random.default_rng(0), np.array([0.6, 0.3, 0.1])
     scores, weights = by_class(rng.normal(size=(12, 3))), rng.random(12)
     answers = scores.argmax(axis=1)
-    typical = inverse_temperature(scores[:0], answers[:0], weights[:0])
+    typical = Calibration.of(scores[:0], answers[:0], weights[:0], prior, 2).factor
 
-    def loss(t):
-        return t**2 / 2 - weights @ log_softmax(typical * np.exp(t) * scores, 1)[range(12), answers]
+    def logs(point):
+        return log_softmax(typical * np.exp(point[0]) * scores + point[1] * np.log(prior), 1)
 
-    expected = typical * np.exp(minimize_scalar(loss, (-1, 1)).x)
-    assert inverse_temperature(scores, answers, weights) == pytest.approx(expected, rel=1e-5)
+    best = minimize(lambda p: p @ p / 2 - weights @ logs(p)[range(12), answers], [0, 0]).x
+    found = Calibration.of(scores, answers, weights, prior, 2)
+    assert_allclose(log_softmax(found(scores), 1), logs(best), atol=1e-3)
+
+
+def test_an_outlier_hardly_moves_the_span():
+    scores = by_class(np.random.default_rng(0).normal(size=1000))
+    assert span_of(np.vstack([scores, [-1e9, 1e9]])) == pytest.approx(span_of(scores), rel=0.03)
 
 
 def test_a_rows_blend_has_the_weights_of_a_blend_without_it():
@@ -60,6 +67,7 @@ def test_importance_gives_the_priors_shares_and_kishs_size():
     assert_allclose(np.bincount(answers, weights) / weights.sum(), [0.9, 0.1])
     assert weights.sum() == pytest.approx(10 / (0.9**2 + 0.1**2))
     assert_allclose(importance(answers, np.array([0.5, 0.5])), 1)
+    assert_allclose(importance(answers, np.array([1.0, 0.0])), 0)
 
 
 def test_a_stratified_order_starts_with_every_class_and_keeps_the_shares():
@@ -104,20 +112,19 @@ def posteriors(n, share, rng):
 def test_em_finds_the_shares_that_counting_misses():
     pool = posteriors(20_000, 0.1, np.random.default_rng(0))
     assert pool.argmax(axis=1).mean() > 0.2
-    assert_allclose(estimate_shares(pool, np.full(2, 0.5)), [0.9, 0.1], atol=0.01)
+    assert_allclose(estimate_shares(pool, np.full(2, 0.5), 5000), [0.9, 0.1], atol=0.01)
 
 
 def test_the_p_value_is_uniform_for_a_random_sample_and_small_for_another():
     rng, even = np.random.default_rng(0), np.full(2, 0.5)
-    pool = posteriors(3000, 0.2, rng)
-    fair, other = (
-        np.array(
-            [Survey.of(pool, even, posteriors(60, share, rng), pool).chance for _ in range(300)]
-        )
-        for share in (0.2, 0.6)
-    )
+
+    def chance(share):
+        pool = posteriors(100, 0.2, rng)
+        return Survey.of(pool, even, posteriors(60, share, rng), np.array([pool, pool])).chance
+
+    fair, other = (np.array([chance(share) for _ in range(300)]) for share in (0.2, 0.6))
     assert_allclose(np.quantile(fair, [0.1, 0.5, 0.9]), [0.1, 0.5, 0.9], atol=0.07)
-    assert np.median(other) < 1e-5
+    assert np.median(other) < 1e-3
 
 
 def test_picks_are_doubtful_spread_out_and_in_the_priors_shares():

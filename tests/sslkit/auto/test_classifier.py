@@ -3,6 +3,7 @@ from html.parser import HTMLParser
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_digits, load_wine, make_moons
 from sklearn.svm import SVC
@@ -76,7 +77,7 @@ def test_moons_from_next_to_no_labels(per_class):
     model = fitted(X, y)
     assert error(model, truth, y) < 0.6 * error_of_svc(X, y, truth)
     assert model.report_.verdict == "too few labels"
-    assert ("untested" in str(model.report_)) == (per_class == 1)
+    assert ("It takes two classes" in str(model.report_)) == (per_class == 1)
 
 
 def error_of_svc(X, y, truth):
@@ -173,6 +174,52 @@ def test_an_estimated_or_given_prior_mends_that(class_prior):
     assert_allclose(list(model.report_.class_prior.values()), model.class_prior_)
     assert_allclose(model.predict_proba(X[y < 0]).mean(axis=0), [0.92, 0.08], atol=0.05)
     assert error(model, truth, y) < 0.7 * error_of_svc(X, y, truth)
+
+
+def test_an_only_label_does_not_let_lopsided_shares_be_forced_unseen():
+    X, _, truth = blobs(2, n=1000)
+    y = np.where(truth == 0, hide(truth, 1), hide(truth, 30))
+    with pytest.warns(UserWarning, match="contradict"):
+        model = fitted(X, y)
+    assert error(model, truth, y) < 0.02
+    assert {one.error for one in model.report_.candidates.values()} == {None}
+
+
+def test_the_report_names_the_classes_that_it_could_not_test():
+    X, y, truth = blobs()
+    report = fitted(X, np.where(truth == 1, hide(truth, 1), y), class_prior="uniform").report_
+    assert report.notes == ("The errors leave out the classes with only one label: [1].",)
+
+
+def test_rare_classes_do_not_make_the_labels_lie_apart():
+    truth = np.repeat(range(4), [1000, 45, 45, 45])
+    X = np.random.default_rng(0).normal(size=(len(truth), 4)) + 4 * np.eye(4)[truth]
+    model = fitted(X, hide(truth, 25), class_prior="estimate")
+    assert "graph" in model.report_.candidates
+    assert model.class_prior_[0] == pytest.approx(975 / 1035, abs=0.04)
+
+
+def test_nor_do_copies_whose_first_is_labeled():
+    rng = np.random.default_rng(0)
+    X = rng.integers(2, size=(2000, 4)).astype(float)
+    y = np.where(np.arange(2000) < 200, X.sum(axis=1) + rng.normal(size=2000) / 2 > 2, -1)
+    assert fitted(X, y).report_.notes == ()
+
+
+def test_the_prior_of_a_small_pool_is_estimated_too():
+    X, y, truth = blobs(2, n=300, per_class=145)
+    y[truth == 0] = 0
+    assert fitted(X, y, class_prior="estimate").class_prior_[1] > 0.95
+
+
+@pytest.mark.parametrize("form", [np.array, sp.csr_array])
+def test_a_fill_code_outside_the_sample_does_not_spoil_the_fit(monkeypatch, form):
+    monkeypatch.setattr("sslkit.auto.classifier.TRIAL_ROWS", 600)
+    X = np.random.default_rng(0).normal(size=(4000, 10))
+    truth = (X.sum(axis=1) > 1.5).astype(int)
+    y = np.where(np.arange(4000) < 200, truth, -1)
+    X[-1] = -9999
+    assert error(fitted(form(X), y), truth, y) < 0.07
 
 
 def test_other_estimators_say_where_to_get_an_estimate():

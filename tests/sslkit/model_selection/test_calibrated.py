@@ -29,6 +29,18 @@ def test_probabilities_come_near_the_true_posteriors(model):
     assert np.abs(found - expit(2 * X[:, 0])).mean() < 0.04
 
 
+@pytest.mark.parametrize("class_prior", [None, [0.9, 0.1]])
+def test_weak_scores_fall_back_on_the_prior(class_prior):
+    truth = (np.arange(1500) % 10 == 0).astype(int)
+    X = np.random.default_rng(0).normal(size=(1500, 6)) + 0.3 * truth[:, None]
+    y = hide(truth, 50) if class_prior else np.where(np.arange(1500) < 300, truth, -1)
+    found = (
+        Calibrated(TSVM(class_prior=class_prior)).fit(X[:1000], y[:1000]).predict_proba(X[1000:])
+    )
+    assert found[:, 1].mean() == pytest.approx(0.1, abs=0.04)
+    assert np.square(found[:, 1] - truth[1000:]).mean() < 0.1  # a constant has 0.09
+
+
 def test_a_model_that_fits_noise_is_not_believed():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(400, 300)), hide(np.arange(400) % 2, 60)
@@ -37,13 +49,13 @@ def test_a_model_that_fits_noise_is_not_believed():
 
 @pytest.mark.parametrize("per_class", [1, 6])
 @pytest.mark.parametrize("model", [TSVM(), LandmarkTSVM(random_state=0), LabelSpreading(gamma=1)])
-def test_predictions_are_the_estimators_own(model, per_class):
+def test_under_an_even_prior_predictions_are_the_estimators_own(model, per_class):
     X, y, _ = touching(per_class=per_class)
     calibrated = Calibrated(model).fit(X, y)
     probabilities = calibrated.predict_proba(X)
     assert_allclose(probabilities.sum(axis=1), 1)
     assert_array_equal(probabilities.argmax(axis=1), model.fit(X, y).predict(X))
-    assert_array_equal(calibrated.transduction_, model.transduction_)
+    assert_array_equal(calibrated.transduction_, np.where(y < 0, model.predict(X), y))
 
 
 def test_a_pipeline_on_a_data_frame_with_a_named_marker():

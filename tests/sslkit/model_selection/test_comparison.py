@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from sklearn.datasets import load_digits
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.model_selection import KFold, cross_val_score
+from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
@@ -17,6 +17,7 @@ from sslkit import (
     LabeledKFold,
     LandmarkTSVM,
     LinearTSVM,
+    SemiSupervisedClassifier,
     compare,
     plot_learning_curve,
 )
@@ -68,6 +69,26 @@ def test_a_given_prior_weights_the_errors():
     assert compare(model.set_params(class_prior=[0.7, 0.3]), X, y).error == pytest.approx(0.3 / 6)
 
 
+def test_knowing_the_prior_is_not_put_down_to_the_unlabeled_rows():
+    X, y = np.random.default_rng(0).normal(size=(600, 5)), hide(np.arange(600) % 2, 50)
+    result = compare(LinearTSVM(class_prior=[0.9, 0.1]), X, y)
+    assert result.supervised_error == pytest.approx(0.1, abs=0.02)
+    assert result.verdict != "helped"
+
+
+def test_an_estimated_prior_weights_the_errors_too():
+    truth = (np.arange(1200) % 10 == 0).astype(int)
+    X = np.random.default_rng(0).normal(size=(1200, 4)) + truth[:, None]
+    model = SemiSupervisedClassifier(class_prior="estimate", random_state=0)
+    assert compare(model, X, hide(truth, 30), cv=4).error < 0.1  # at even shares, 0.16 is the least
+
+
+def test_a_precomputed_kernel_is_split_both_ways():
+    X, y, _ = touching(per_class=10)
+    expected = compare(TSVM("linear", C=1), X, y)
+    assert compare(TSVM("precomputed", C=1), X @ X.T, y) == expected
+
+
 def test_repeated_folds_do_not_narrow_the_interval(digits):
     splits = list(LabeledKFold().split(*digits))
     once, thrice = (compare(GraphPropagation(), *digits, cv=n * splits) for n in (1, 3))
@@ -76,9 +97,7 @@ def test_repeated_folds_do_not_narrow_the_interval(digits):
 
 def test_minus_one_stays_a_class_and_any_splitter_will_do():
     X, y, _ = blobs(per_class=10)
-    result = compare(
-        TSVM(), X, np.array([-1, 0, 1, np.nan])[y], cv=KFold(3, shuffle=True, random_state=0)
-    )
+    result = compare(TSVM(), X, np.array([-1, 0, 1, np.nan])[y], cv=StratifiedKFold(3))
     assert result.error == result.supervised_error == 0
 
 
@@ -86,7 +105,7 @@ def test_minus_one_stays_a_class_and_any_splitter_will_do():
     ("model", "per_class", "settings", "message"),
     [
         (SVC(), 5, {}, "learned -1 as a class"),
-        (TSVM(), 1, {}, "No label can be held out"),
+        (TSVM(), 1, {}, "Too few labels can be held out"),
         (TSVM(), 80, {}, "no unlabeled row"),
         (TSVM(), 5, {"cv": 1}, "cv"),
         (TSVM(), 5, {"confidence": 95}, "confidence"),

@@ -23,6 +23,11 @@ def test_each_label_is_tested_once_in_even_folds_and_the_pool_always_trains(sett
         assert set(y[train]) == {-1, 0, 1, 2, 3}
 
 
+def test_a_marker_that_it_was_not_told_of_gets_a_warning():
+    with pytest.warns(UserWarning, match="no unlabeled row"):
+        LabeledKFold(2).split([*"aabb???"], [*"aabb???"])
+
+
 def test_shuffling_follows_the_seed():
     y = hide(np.arange(100) % 2, 20)
     first, again, other = (
