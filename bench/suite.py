@@ -18,8 +18,8 @@ from bench.manifold import SETS
 N_ROWS = 2500
 N_LABELS = {"mnist": 100, "fashion_mnist": 100, "letter": 260, "sms_spam": 100, "newsgroups20": 200}
 UNSEEN_LABELS = {
-    **dict.fromkeys(["satellite", "dna", "shuttle", "vowel", "musk"], 100),
-    **dict.fromkeys(["sonar", "pima", "votes"], 30),
+    **dict.fromkeys(["satellite", "dna", "shuttle", "vowel", "musk", "soybean", "income"], 100),
+    **dict.fromkeys(["sonar", "pima", "votes", "glass", "breast", "promoters"], 30),
 }
 
 

@@ -23,6 +23,7 @@ Step: TypeAlias = Callable[[Matrix], Matrix]  # each new row comes from one old 
 Sums: TypeAlias = tuple[Any, ...]
 
 SKIPPED = -2  # the mark of a row that a pass does not read
+FEWEST_RUNS, LONGEST_RUN = 32, 8
 
 
 class Shards(ABC):
@@ -110,7 +111,11 @@ class Blocks(Shards):
         return type(self)([*stored, *self.blocks[count:]], self.shape)
 
     def sum(self, work: Callable[[Matrix, Marks], Sums]) -> Sums:
-        return total(in_threads(lambda block: work(*block.read()), self._live()))
+        """A thread adds up a run of blocks itself, while their sums are still in its cache."""
+        live = self._live()
+        size = min(1 + len(live) // FEWEST_RUNS, LONGEST_RUN)
+        runs = [live[first : first + size] for first in range(0, len(live), size)]
+        return total(in_threads(lambda run: total(work(*block.read()) for block in run), runs))
 
     def gather(self, work: Callable[[Matrix], T]) -> list[T]:
         return list(in_threads(lambda block: work(block.read()[0]), self._live()))

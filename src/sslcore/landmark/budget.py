@@ -6,7 +6,7 @@ import numpy as np
 
 from sslcore._base import blocks
 
-BLOCK_ROWS = 256  # of more, the features leave the cache, and threads queue for fresh pages
+BLOCK_ROWS = 512  # whose features stay in the CPU's last cache, but are large enough for huge pages
 MAX_LANDMARKS = 3000
 MAX_SKETCHED = 1 << 24  # values in the sample's sketches
 BYTES_A_PAIR = 28  # of landmarks: their kernel, the curvature, and a slab of features

@@ -85,7 +85,7 @@ class GraphMargin(Candidate):
         landmarks = Landmarks.of(Z, max(500, int(12 * len(Z) ** 0.5)), None, seed)
         rows, rng = Sample(np.arange(len(Z)), Z, np.full(len(Z), -1)), np.random.default_rng(seed)
         curvature = Curvature.of(landmarks, _problem(self.labels), rows, rng)
-        return landmarks, curvature, Blocks.of(Z, 4 * BLOCK_ROWS).then(landmarks).kept(1)
+        return landmarks, curvature, Blocks.of(Z, BLOCK_ROWS).then(landmarks).kept(1)
 
 
 class Clusters(Candidate):
