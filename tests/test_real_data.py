@@ -9,10 +9,12 @@ import pytest
 from sklearn.svm import SVC
 
 from bench import cases, cluster, manifold
+from bench.classifier import calibration_error, fitted
 from bench.datasets import all_of_mnist, draws, inboxes, mnist, splits, two_moons
 from bench.linear import svmlin_objective
 from bench.small_sets import PUBLISHED, mean_error
 from bench.solvers import PUBLISHED_GRADIENT, moons_model
+from bench.suite import SUITE, svc_error
 from bench.text import mean_auc, spam_model
 from sslkit import ClusterKernelSVC, LandmarkTSVM
 
@@ -128,3 +130,15 @@ def test_the_spectral_kernel_counts_the_clusters_of_g241c():
 def test_landmarks_on_mnist_beat_the_published_tsvm():
     task = mnist(list(range(10)), 1000, 40_000)
     assert task.error(LandmarkTSVM(random_state=0).fit(task.X, task.y)) <= 3.3
+
+
+def test_the_default_classifier_gains_under_each_assumption_and_loses_under_none():
+    rows = []
+    for name in ("text", "uspst", "book_g241c", "book_bci"):
+        task = SUITE[name]()[0]
+        model = fitted(task)
+        rows.append([task.error(model), svc_error(task), calibration_error(model, task)])
+    ours, theirs, gaps = np.transpose(rows)
+    assert (ours[:3] < 0.7 * theirs[:3]).all()
+    assert ours[3] < theirs[3] + 1
+    assert gaps.mean() < 0.08
