@@ -11,8 +11,11 @@ INSTALL = $(RUN) pip install --quiet
 demo: $(VENV)/.built
 	$(VENV)/bin/python examples/digits.py demo.png
 
+# Idle threads sleep, and leave their core to the other process.
+test: export OMP_WAIT_POLICY = passive
+test: export OPENBLAS_THREAD_TIMEOUT = 4
 test: $(VENV)/.built
-	$(RUN) pytest
+	$(RUN) pytest --numprocesses=auto --dist=worksteal
 
 lint: $(VENV)/.linters
 	$(RUN) ruff check .
@@ -23,10 +26,12 @@ lint: $(VENV)/.linters
 		$$(cd src && find . -name '*.pyi' | sed 's|^\./||; s|\.pyi$$||; s|/|.|g')
 
 # Builds a wheel from the sdist of the last commit, and runs the demo from it in a new environment.
+# Optimising would double the time, and the tests have run on an optimised build.
 packaging: $(VENV)/.built
 	$(INSTALL) build
 	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
-	$(RUN) build --outdir "$$scratch" . > "$$scratch/log" 2>&1 || { cat "$$scratch/log"; exit 1; }; \
+	$(RUN) build -Csetup-args=-Doptimization=0 --outdir "$$scratch" . > "$$scratch/log" 2>&1 \
+		|| { cat "$$scratch/log"; exit 1; }; \
 	$(VENV)/bin/python -m venv "$$scratch/venv"; cp examples/digits.py "$$scratch"; cd "$$scratch"; \
 	venv/bin/pip install --quiet "$$(ls sslkit-*.whl)[plot]"; venv/bin/python digits.py demo.png
 
