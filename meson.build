@@ -35,9 +35,20 @@ packages = {
     'manifold': [],
     'embedding': ['_bagged', '_paths'],
     's3vm': [],
+    'mixture': [],
+    'clustering': [],
+    'logistic': [],
     'landmark': ['_blocks'],
   },
-  'sslkit': {'svm': [], 'graph': [], 'cluster': [], 'model_selection': [], 'auto': []},
+  'sslkit': {
+    'svm': [],
+    'graph': [],
+    'cluster': [],
+    'mixture': [],
+    'meta': [],
+    'model_selection': [],
+    'auto': [],
+  },
 }
 foreach package, subpackages : packages
   bytecode = ['__pycache__']

@@ -7,19 +7,11 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
 from bench.datasets import Task, draws, splits
-from bench.manifold import SETS, book_text, pool_error
+from bench.manifold import SETS, pool_error
 from bench.measure import print_row, start_table
 from sslkit import TSVM, ClusterKernelSVC, GraphPropagation, LowDensitySeparation, NeighborGraph
 
 N_LABELED = {"text": 16, "uspst": 32}
-# Zien 2006, with 10 and with 100 labels.
-PUBLISHED = {
-    "LDS": (LowDensitySeparation(random_state=0), 27.15, 23.15),
-    **{
-        name: (ClusterKernelSVC(name, random_state=0), 42.72, 24.38)
-        for name in ("kmeans", "spectral", "random_walk")
-    },
-}
 
 
 def supervised_error(model: Any, tasks: list[Task]) -> float:
@@ -28,7 +20,11 @@ def supervised_error(model: Any, tasks: list[Task]) -> float:
 
 def main() -> None:
     models = {
-        **{name: model for name, (model, _, _) in PUBLISHED.items()},
+        "LDS": LowDensitySeparation(random_state=0),
+        **{
+            name: ClusterKernelSVC(name, random_state=0)
+            for name in ("kmeans", "spectral", "random_walk")
+        },
         "walk on the graph": ClusterKernelSVC("random_walk", kernel=NeighborGraph()),
     }
     sets = [list(draws(name, n_labeled, 30)) for name, n_labeled in N_LABELED.items()]
@@ -38,10 +34,6 @@ def main() -> None:
     others = {"propagation": GraphPropagation(), "TSVM": TSVM(), "linear TSVM": TSVM("linear")}
     for name, model in (others | models).items():
         print_row(name, *(pool_error(model, tasks) for tasks in sets))
-
-    start_table("book_text", "10 labels", "published", "100 labels", "published")
-    for name, (model, few, many) in PUBLISHED.items():
-        print_row(name, book_text(model, 10), few, book_text(model, 100), many)
 
     start_table("spectral, 100 labels, 12 splits", "error", "eigenvectors")
     for name in ("book_g241c", "book_text"):

@@ -70,10 +70,11 @@ def secstr(n_extra: int = 0) -> Task:
     return replace(known, X=X, y=np.append(known.y, np.full(len(codes) - len(known.y), -1)))
 
 
-def newsgroups(seed: int = 0) -> Task:
+def newsgroups(seed: int = 0, *, as_counts: bool = False) -> Task:
     """All posts in sublinear tf-idf. Of a permutation, each group's first ten are labeled."""
     data = load("newsgroups20")
-    X = TfidfTransformer(sublinear_tf=True).fit_transform(data["X"].astype(np.float64))
+    X = data["X"].astype(np.float64)
+    X = X if as_counts else TfidfTransformer(sublinear_tf=True).fit_transform(X)
     return transductive(X, data["y"], _first_of_each_class(data["y"], 10, seed))
 
 

@@ -7,13 +7,8 @@ import numpy as np
 
 from bench.datasets import Task, mnist, splits
 from bench.measure import print_row, start_table, timed
-from sslkit import TSVM, AnchorGraphClassifier, GraphKernel, GraphPropagation, LapRLS, LapSVM
+from sslkit import TSVM, AnchorGraphClassifier, GraphKernel, GraphPropagation, LapSVM
 
-# Zien 2006, with 10 and with 100 labels.
-PUBLISHED = {
-    "QC + CMN": (GraphPropagation("harmonic"), 40.79, 25.71),
-    "Laplacian RLS": (LapRLS(), 33.68, 23.57),
-}
 SETS = {
     "g50c": "labeled_50",
     "text": "labeled_50",
@@ -30,15 +25,7 @@ def pool_error(model: Any, tasks: list[Task]) -> float:
     return float(np.mean([task.pool_error(model.fit(task.X, task.y)) for task in tasks]))
 
 
-def book_text(model: Any, n_labeled: int) -> float:
-    return pool_error(model, list(splits("book_text", f"labeled_{n_labeled}")))
-
-
 def main() -> None:
-    start_table("book_text", "10 labels", "published", "100 labels", "published")
-    for name, (model, few, many) in PUBLISHED.items():
-        print_row(name, book_text(model, 10), few, book_text(model, 100), many)
-
     models = {
         "SVM": TSVM(C_unlabeled=0),
         **{name: GraphPropagation(name) for name in ("mbo", "poisson", "harmonic", "spreading")},

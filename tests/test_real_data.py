@@ -8,15 +8,15 @@ import numpy as np
 import pytest
 from sklearn.svm import SVC
 
-from bench import cases, cluster, manifold
+from bench import cases, cluster, manifold, others, zien
 from bench.classifier import calibration_error, fitted
-from bench.datasets import all_of_mnist, draws, inboxes, mnist, splits, two_moons
+from bench.datasets import all_of_mnist, draws, inboxes, mnist, newsgroups, splits, two_moons
 from bench.linear import svmlin_objective
 from bench.small_sets import PUBLISHED, mean_error
 from bench.solvers import PUBLISHED_GRADIENT, moons_model
 from bench.suite import SUITE, svc_error
 from bench.text import mean_auc, spam_model
-from sslkit import ClusterKernelSVC, LandmarkTSVM
+from sslkit import ClusterKernelSVC, EMNaiveBayes, LandmarkTSVM
 
 pytestmark = pytest.mark.usefixtures("real_data")
 
@@ -102,18 +102,24 @@ def test_all_of_mnist_from_a_hundred_labels_and_from_ten():
     assert task.pool_error(model.set_params(graph=model.graph_).fit(task.X, task.y)) <= 15
 
 
-@pytest.mark.parametrize("name", manifold.PUBLISHED)
-def test_book_text_comes_within_two_points_of_ziens_table(name):
-    model, few, many = manifold.PUBLISHED[name]
-    assert manifold.book_text(model, 10) <= few + 2
-    assert manifold.book_text(model, 100) <= many + 2
+@pytest.mark.filterwarnings("ignore:TSVM collapsed")  # as the SVM does with ten labels
+@pytest.mark.parametrize("name", zien.ROWS)
+def test_book_text_comes_within_two_points_of_ziens_errors(name):
+    model, published = zien.ROWS[name]
+    for n_labeled, error in zip((10, 100), published[:2], strict=True):
+        assert zien.measure(model, n_labeled)[0] <= error + 2
 
 
-@pytest.mark.parametrize("name", cluster.PUBLISHED)
-def test_cluster_methods_on_book_text_come_within_two_points_of_ziens_table(name):
-    model, few, many = cluster.PUBLISHED[name]
-    assert manifold.book_text(model, 10) <= few + 2
-    assert manifold.book_text(model, 100) <= many + 2
+@pytest.mark.parametrize("name", others.GAINS)
+def test_each_further_method_beats_its_supervised_counterpart_somewhere(name):
+    supervised, ours = others.errors(*others.GAINS[name])
+    assert ours < 0.8 * supervised
+
+
+def test_em_removes_a_quarter_of_naive_bayes_errors_on_twenty_newsgroups():
+    task = newsgroups(as_counts=True)
+    before, after = (EMNaiveBayes(unlabeled_weight=w).fit(task.X, task.y) for w in (0, 1))
+    assert task.error(after) <= 0.75 * task.error(before)
 
 
 def test_the_cluster_kernel_halves_the_svms_error_on_text():

@@ -6,6 +6,7 @@ from sslkit.auto import SemiSupervisedClassifier
 from sslkit.cluster import (
     BaggedKMeansKernel,
     ClusterKernelSVC,
+    ConstrainedKMeans,
     LowDensitySeparation,
     RandomWalkKernel,
     SpectralKernel,
@@ -16,9 +17,14 @@ from sslkit.graph import (
     GraphPropagation,
     LapRLS,
     LapSVM,
+    ManifoldNeighbors,
     NeighborGraph,
+    SpectralGraphTransducer,
 )
+from sslkit.logistic import EntropyLogisticRegression, InformationRegularization
+from sslkit.meta import CoTraining, CoTSVM, SelfTraining
 from sslkit.metrics import roc50_score, roc50_scorer
+from sslkit.mixture import EMGaussianMixture, EMNaiveBayes
 from sslkit.model_selection import Calibrated, LabeledKFold, compare, plot_learning_curve
 from sslkit.svm import TSVM, LandmarkTSVM, LinearTSVM, s3vm_objective
 
@@ -28,17 +34,27 @@ __all__ = [
     "BaggedKMeansKernel",
     "Calibrated",
     "ClusterKernelSVC",
+    "CoTSVM",
+    "CoTraining",
+    "ConstrainedKMeans",
+    "EMGaussianMixture",
+    "EMNaiveBayes",
+    "EntropyLogisticRegression",
     "GraphKernel",
     "GraphPropagation",
+    "InformationRegularization",
     "LabeledKFold",
     "LandmarkTSVM",
     "LapRLS",
     "LapSVM",
     "LinearTSVM",
     "LowDensitySeparation",
+    "ManifoldNeighbors",
     "NeighborGraph",
     "RandomWalkKernel",
+    "SelfTraining",
     "SemiSupervisedClassifier",
+    "SpectralGraphTransducer",
     "SpectralKernel",
     "compare",
     "plot_learning_curve",

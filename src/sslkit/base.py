@@ -16,9 +16,10 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 from tqdm import tqdm
 
+from sslcore._base.sets import LabelSets
 from sslcore._base.status import Status
 from sslcore._base.types import Floats, Indices, Matrix, Progress, no_progress
-from sslkit.labels import Labels, read_answers, read_labels
+from sslkit.labels import NO_SETS, Labels, read_answers, read_labels
 from sslkit.validation import all_or_nothing, check_rows
 
 CALLER = 3  # the stack level of whoever called fit, seen from a method that fit calls
@@ -53,6 +54,8 @@ class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
     class_prior: Any
     verbose: bool
     random_state: Any
+
+    _takes_sets = False
 
     @property
     def _cure_for_unreached(self) -> str:
@@ -96,13 +99,15 @@ class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
             X = self._check_rows(X, reset=True)
             labels = read_labels(y, self.unlabeled, self._given_prior)
             check_consistent_length(X, labels.codes)
-            with self._progress_bar() as progress:
+            if labels.sets and not self._takes_sets:
+                raise TypeError(NO_SETS)
+            with progress_bar(self) as progress:
                 outcome = self._fit(X, labels, progress)
 
             if outcome.prior is not None:
                 labels = replace(labels, prior=outcome.prior)
             scores = outcome.scores
-            predicted = scores if scores.ndim == 1 else best_classes(finite(scores))
+            predicted = scores if scores.ndim == 1 else best_classes(finite(scores), labels.sets)
             self.classes_, self.class_prior_ = labels.classes, labels.prior
             self.transduction_ = labels.classes[np.where(labels.pool, predicted, labels.codes)]
             self.n_iter_ = outcome.n_iter
@@ -137,20 +142,6 @@ class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
         check_is_fitted(self)
         return finite(self._scores(self._check_rows(X, reset=False)))
 
-    @contextmanager
-    def _progress_bar(self) -> Iterator[Progress]:
-        if not self.verbose:
-            yield no_progress
-            return
-        with tqdm(desc=type(self).__name__, total=100, bar_format="{l_bar}{bar}| {elapsed}") as bar:
-
-            def advance(done: float) -> None:
-                with bar.get_lock():  # several threads may report
-                    bar.update(max(int(100 * done) - bar.n, 0))
-
-            yield advance
-            advance(1)
-
     def _warn_of_trouble(self, outcome: Outcome, labels: Labels, predicted: Indices) -> None:
         name = type(self).__name__
         for caution in outcome.cautions:
@@ -171,7 +162,8 @@ class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
         # Against the other classes' due: the pool's, or if that is next to nothing, their labels.
         judged, due = predicted[labels.pool], labels.pool.sum() * (1 - labels.prior)
         if due.min() < 3:
-            judged, due = predicted, (~labels.pool).sum() - np.bincount(labels.codes[~labels.pool])
+            given = np.bincount(labels.codes[~labels.pool], minlength=len(due))
+            judged, due = predicted, given.sum() - given
         counts = np.bincount(judged)
         winner = counts.argmax()
         if len(judged) - counts[winner] < COLLAPSE * due[winner]:
@@ -183,6 +175,23 @@ class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
             )
 
 
+@contextmanager
+def progress_bar(estimator: Any) -> Iterator[Progress]:
+    if not estimator.verbose:
+        yield no_progress
+        return
+    with tqdm(
+        desc=type(estimator).__name__, total=100, bar_format="{l_bar}{bar}| {elapsed}"
+    ) as bar:
+
+        def advance(done: float) -> None:
+            with bar.get_lock():  # several threads may report
+                bar.update(max(int(100 * done) - bar.n, 0))
+
+        yield advance
+        advance(1)
+
+
 def labeled_accuracy(model: Any, X: Any, y: Any, unlabeled: Any, sample_weight: Any) -> float:
     predicted = np.asarray(model.predict(X))
     answers, rows = read_answers(y, unlabeled, model.classes_)
@@ -191,7 +200,13 @@ def labeled_accuracy(model: Any, X: Any, y: Any, unlabeled: Any, sample_weight: 
     return float(accuracy_score(answers, predicted[rows], sample_weight=weights))
 
 
-def best_classes(scores: Floats) -> Indices:
+def as_scores(by_class: Floats) -> Floats:
+    return np.diff(by_class) if by_class.shape[1] == 2 else by_class
+
+
+def best_classes(scores: Floats, sets: LabelSets | None = None) -> Indices:
+    if sets:
+        return sets.best(scores)
     return (scores[:, 0] > 0).astype(np.intp) if scores.shape[1] == 1 else scores.argmax(axis=1)
 
 

@@ -10,21 +10,30 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
+from sslcore._base.sets import LabelSets
 from sslcore._base.types import Floats, Indices, Mask
 from sslcore.graph.prior import Prior
 
-CALLER = 4  # the stack level of whoever called fit
+CALLER = 5  # the stack level of whoever called fit
 NEARLY_ALL = 0.8
+NO_SETS = (
+    "y holds sets of classes, which only LandmarkTSVM, EMNaiveBayes and EMGaussianMixture take. "
+    "Use one of those, or mark these rows as unlabeled."
+)
 
 
 @dataclass(frozen=True)
 class Labels:
-    """`codes` index `classes`, and are -1 in the pool. `prior` is the pool's class shares."""
+    """`codes` index `classes`, and are -1 in the pool. `prior` is the pool's class shares.
+
+    A row with a set of classes is in the pool.
+    """
 
     classes: NDArray[Any]
     codes: Indices
     prior: Floats
     is_prior_given: bool
+    sets: LabelSets | None = None
 
     @property
     def pool(self) -> Mask:
@@ -36,8 +45,14 @@ class Labels:
         counts = np.bincount(self.codes[~self.pool], minlength=len(self.classes))
         return counts / counts.sum()
 
+    @property
+    def allowed(self) -> Mask:
+        """Which classes each row may be of."""
+        given = self.codes[:, None] == np.arange(len(self.classes))
+        return np.where(self.pool[:, None], self.sets.allowed if self.sets else True, given)
+
     def of_rows(self, rows: Indices | Mask) -> Self:
-        return replace(self, codes=self.codes[rows])
+        return replace(self, codes=self.codes[rows], sets=self.sets and self.sets[rows])
 
     def hiding(self, rows: Indices) -> Self:
         """With these rows in the pool."""
@@ -63,39 +78,103 @@ class Labels:
 
 
 def read_labels(y: Any, unlabeled: Any, class_prior: Any) -> Labels:
-    values, pool = _as_vector(y)
-    if _is_auto(unlabeled):
-        pool = pool if pool.any() else _minus_ones(values)
-    elif np.ndim(unlabeled) > 0:
-        raise TypeError(f"unlabeled must be 'auto' or a single marker, got {unlabeled!r}.")
-    else:
-        pool[~pool] = _marked(values[~pool], unlabeled)
-
-    if pool.all():
+    classes, codes, sets = _read_classes(y, unlabeled)
+    if len(classes) == 0:
         raise ValueError("y has no labeled row. Label at least one row of each class.")
-    classes, labeled_codes = np.unique(_as_labels(values[~pool]), return_inverse=True)
     if len(classes) == 1:
         raise ValueError(
             f"The labeled rows hold only one class, {classes.tolist()[0]!r}. "
             "Label at least one row of each class, and of two classes at least."
         )
-    if not pool.any():
-        _check_for_missed_marker(classes, unlabeled)
-    codes = np.full(len(values), -1, dtype=np.intp)
-    codes[~pool] = labeled_codes
-    prior = _read_prior(class_prior, classes, np.bincount(labeled_codes))
-    return Labels(classes, codes, prior, class_prior is not None)
+    counts = np.bincount(codes[codes >= 0], minlength=len(classes)).astype(np.float64)
+    if not counts.all():
+        _check_that_sets_part(classes, counts == 0, sets)
+        assert sets
+        parts = sets.table[:-1] / sets.table[:-1].sum(axis=1, keepdims=True)
+        counts += np.bincount(sets.codes[sets.rows]) @ parts
+    prior = _read_prior(class_prior, classes, counts)
+    return Labels(classes, codes, prior, class_prior is not None, sets)
+
+
+def read_seeds(y: Any, unlabeled: Any) -> tuple[NDArray[Any], Indices]:
+    """For clustering, where y may name any number of classes: those, and the rows' codes."""
+    classes, codes, sets = _read_classes(y, unlabeled, may_be_one=True)
+    if sets:
+        raise TypeError(NO_SETS)
+    return classes, codes
 
 
 def read_answers(y: Any, unlabeled: Any, classes: NDArray[Any]) -> tuple[NDArray[Any], Mask]:
     """The labels to score against, and their rows. A marker that was fitted as a class counts."""
     values, skipped = _as_vector(y)
+    skipped |= _take_sets(values)[0]
     marker = -1 if _is_auto(unlabeled) else unlabeled
     if not _marked(classes, marker).any():
         skipped[~skipped] = _marked(values[~skipped], marker)
     if skipped.all():
         raise ValueError("y has no labeled row to score against.")
     return _as_labels(values[~skipped]), ~skipped
+
+
+def _read_classes(
+    y: Any, unlabeled: Any, *, may_be_one: bool = False
+) -> tuple[NDArray[Any], Indices, LabelSets | None]:
+    values, pool = _as_vector(y)
+    has_set, found = _take_sets(values)
+    distinct = {members: code for code, members in enumerate(dict.fromkeys(found))}
+    if distinct:  # their members are read as further rows
+        members, is_missing = _as_vector([member for each in distinct for member in each])
+        values, pool = np.append(values[~has_set], members), np.append(pool[~has_set], is_missing)
+    if _is_auto(unlabeled):
+        if not pool.any():
+            pool = _marked(values, -1) if may_be_one else _minus_ones(values)
+    elif np.ndim(unlabeled) > 0:
+        raise TypeError(f"unlabeled must be 'auto' or a single marker, got {unlabeled!r}.")
+    else:
+        pool[~pool] = _marked(values[~pool], unlabeled)
+    n_plain, codes = int(np.sum(~has_set)), np.full(len(values), -1, dtype=np.intp)
+    if pool[n_plain:].any():
+        raise ValueError(
+            "A set in y holds the mark of an unlabeled row. Sets may hold only classes."
+        )
+    classes, codes[~pool] = np.unique(_as_labels(values[~pool]), return_inverse=True)
+    if not pool.any():
+        _check_for_missed_marker(classes, unlabeled)
+    if not distinct:
+        return classes, codes, None
+
+    table = np.zeros((len(distinct), len(classes)), dtype=bool)
+    table[np.repeat(range(len(distinct)), list(map(len, distinct))), codes[n_plain:]] = True
+    row_codes, set_codes = np.full((2, len(has_set)), -1, dtype=np.intp)
+    row_codes[~has_set], set_codes[has_set] = codes[:n_plain], [distinct[each] for each in found]
+    return classes, row_codes, LabelSets.of(table, set_codes)
+
+
+def _take_sets(values: NDArray[Any]) -> tuple[Mask, list[frozenset[Any]]]:
+    """The rows with a set of several classes, and those sets. A set of one is made its label."""
+    has_set, found = np.zeros(len(values), dtype=bool), []
+    if values.dtype.kind == "O" and not {set, frozenset}.isdisjoint(map(type, values)):
+        for row, value in enumerate(values):
+            if isinstance(value, set | frozenset):
+                if not value:
+                    raise ValueError(f"y has an empty set in row {row}. For no label, use None.")
+                if len(value) == 1:
+                    (values[row],) = value
+                else:
+                    has_set[row] = True
+                    found.append(frozenset(value))
+    return has_set, found
+
+
+def _check_that_sets_part(classes: NDArray[Any], is_bare: Mask, sets: LabelSets | None) -> None:
+    """A class without a label must differ from every other such class in some set."""
+    columns = sets.table[:-1].T[is_bare] if sets else np.zeros((is_bare.sum(), 1), dtype=bool)
+    _, groups, sizes = np.unique(columns, axis=0, return_inverse=True, return_counts=True)
+    if (is_lost := (sizes[groups.ravel()] > 1) | ~columns.any(axis=1)).any():
+        raise ValueError(
+            f"Neither a label nor a set tells the classes {classes[is_bare][is_lost].tolist()} "
+            "from the others. Label a row of each."
+        )
 
 
 def _is_auto(unlabeled: Any) -> bool:
@@ -113,7 +192,7 @@ def _as_vector(y: Any) -> tuple[NDArray[Any], Mask]:
     values = np.asarray(y)
     values = column_or_1d(values.astype(object) if values.dtype.kind == "T" else values, warn=True)
     if values.dtype.kind == "O":
-        return values, np.fromiter(map(_is_missing, values), dtype=bool, count=len(values))
+        return values.copy(), np.fromiter(map(_is_missing, values), dtype=bool, count=len(values))
     if values.dtype.kind in "US":
         return values, values == values.dtype.type()
     return values, values != values
@@ -193,7 +272,7 @@ def _as_labels(values: NDArray[Any]) -> NDArray[Any]:
     return values
 
 
-def _read_prior(class_prior: Any, classes: NDArray[Any], counts: Indices) -> Floats:
+def _read_prior(class_prior: Any, classes: NDArray[Any], counts: Floats) -> Floats:
     names = classes.tolist()
     if class_prior is None:
         return counts / counts.sum()

@@ -2,7 +2,11 @@
 
 from typing import Any
 
+import numpy as np
 from sklearn.pipeline import Pipeline
+
+from sslcore._base.types import Floats
+from sslcore.evidence.calibration import by_class
 
 
 def settings_of(estimator: Any, name: str) -> dict[str, Any]:
@@ -21,3 +25,10 @@ def final_step(fitted: Any) -> Any:
     while isinstance(fitted, Pipeline) or hasattr(fitted, "best_estimator_"):
         fitted = fitted[-1] if isinstance(fitted, Pipeline) else fitted.best_estimator_
     return fitted
+
+
+def scores_of(model: Any, X: Any) -> Floats:
+    """A column for each class, from any classifier."""
+    if hasattr(model, "decision_function"):
+        return by_class(model.decision_function(X))
+    return by_class(np.log(np.maximum(model.predict_proba(X), 1e-12)))

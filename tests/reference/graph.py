@@ -1,6 +1,7 @@
 """Neighbours by brute force, and the graph methods as dense closed forms."""
 
 import numpy as np
+from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 
 
@@ -93,3 +94,22 @@ def deformed(K, M, C_graph, train):
     M, across = C_graph * M, K[:, train]
     K = K - across @ np.linalg.solve(np.eye(len(M)) + M @ across[train], M @ across.T)
     return K - K[:, train].mean(axis=1)[:, None] - K[train].mean(axis=0) + K[train][:, train].mean()
+
+
+def discrete(W, y, alpha, p):
+    """By a general optimiser, on the objective as it is stated."""
+    Y, roots = one_hot(y), np.sqrt(W.sum(axis=1, keepdims=True))
+
+    def gradients(F):
+        return np.sum(W * cdist(F / roots, F / roots, "sqeuclidean"), axis=1)
+
+    start = np.linalg.solve(np.eye(len(W)) - alpha * normalised(W), (1 - alpha) * Y)
+    s = gradients(start).mean()
+
+    def objective(F):
+        F = F.reshape(Y.shape)
+        roughness = s / p * np.sum((1 + gradients(F) / s) ** (p / 2))
+        return (roughness + (1 / alpha - 1) * np.sum((F - Y) ** 2)) / s
+
+    end = minimize(objective, start.ravel(), jac="3-point", tol=1e-8)
+    return with_masses(end.x.reshape(Y.shape), y < 0, 1)

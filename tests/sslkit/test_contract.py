@@ -17,7 +17,7 @@ from sklearn.base import clone
 from sklearn.datasets import load_digits
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import check_estimator
 from threadpoolctl import threadpool_limits
 
@@ -25,11 +25,21 @@ import sslkit
 from sslcore._base.status import Status
 from sslcore.s3vm.kernel_fit import PRIMAL
 from sslkit.base import BaseSemiSupervised
-from tests.problems import blobs, hide
+from sslkit.mixture.em import BaseEM
+from tests import problems
+from tests.problems import hide
 
 PUBLIC = [getattr(sslkit, name) for name in sslkit.__all__]
+VIEWS = slice(0, None, 2), slice(1, None, 2)
+ARGUMENTS = {
+    sslkit.SelfTraining: [sslkit.LinearTSVM()],
+    sslkit.CoTraining: [sslkit.LinearTSVM(), VIEWS],
+    sslkit.CoTSVM: [VIEWS],
+}
 DEFAULTS = [
-    cls() for cls in PUBLIC if isinstance(cls, type) and issubclass(cls, BaseSemiSupervised)
+    cls(*ARGUMENTS.get(cls, []))
+    for cls in PUBLIC
+    if isinstance(cls, type) and issubclass(cls, BaseSemiSupervised)
 ]
 # Settings that take another path through an estimator.
 VARIANTS = [
@@ -40,7 +50,7 @@ VARIANTS = [
     *(sslkit.LinearTSVM(solver=name) for name in ("annealing", "gradient", "continuation", "cccp")),
     *(
         sslkit.GraphPropagation(name)
-        for name in ("poisson_mbo", "poisson", "harmonic", "spreading")
+        for name in ("poisson_mbo", "poisson", "harmonic", "spreading", "discrete")
     ),
     sslkit.GraphPropagation("spreading", n_steps=300),
     sslkit.GraphPropagation(metric="cosine"),
@@ -49,7 +59,20 @@ VARIANTS = [
     sslkit.ClusterKernelSVC(sslkit.RandomWalkKernel(sslkit.NeighborGraph(), n_components=16)),
     sslkit.TSVM(kernel=sslkit.BaggedKMeansKernel(n_runs=8)),
     sslkit.LandmarkTSVM(40, graph_weight=None),
+    sslkit.ManifoldNeighbors("unfolding"),
+    sslkit.EMGaussianMixture(2, covariance_type="full"),
 ]
+
+
+def blobs(*args, **kwargs):
+    """With no negative value, and with either view enough, as some models require."""
+    X, y, truth = problems.blobs(*args, **kwargs)
+    return np.abs(X).repeat(2, axis=1), y, truth
+
+
+def noise_for(model, shape, dtype=np.float64):
+    X = np.random.default_rng(0).standard_normal(shape, dtype=dtype)
+    return np.exp(X) if isinstance(model, sslkit.EMNaiveBayes) else X
 
 
 @pytest.fixture(params=DEFAULTS + VARIANTS, ids=repr)
@@ -99,8 +122,8 @@ def test_one_label_a_class_and_rows_in_any_order(model):
 def test_a_pipeline_on_a_data_frame_answers_in_the_users_labels(model):
     X, y, truth = blobs()
     names = np.array(["cat", "ant", "bee", None])
-    frame = pd.DataFrame(X, columns=list("abcdef"))
-    pipeline = make_pipeline(StandardScaler(with_std=False).set_output(transform="pandas"), model)
+    frame = pd.DataFrame(X, columns=list("abcdefghijkl"))
+    pipeline = make_pipeline(FunctionTransformer(np.abs).set_output(transform="pandas"), model)
     pipeline.fit(frame, pd.Series(names[y]))
     assert_array_equal(pipeline.predict(frame), names[truth])
     assert_array_equal(model.feature_names_in_, frame.columns)
@@ -116,8 +139,8 @@ def test_a_named_marker_and_a_given_prior(model):
 
 
 def test_the_prior_moves_the_pool(model):
-    X = np.random.default_rng(0).normal(size=(300, 4))
-    y = hide((X[:, 0] > 0).astype(int), 3)
+    X = noise_for(model, (300, 4))
+    y = hide((noise_for(None, X.shape)[:, 0] > 0).astype(int), 3)
     shares = [
         model.set_params(class_prior=[1 - p, p]).fit(X, y).transduction_.mean() for p in (0.2, 0.8)
     ]
@@ -204,7 +227,7 @@ def test_sparse_stays_sparse(model):
 def test_float32_is_not_copied_to_float64(model, monkeypatch):
     monkeypatch.setattr("sslcore._base.blocks.BLOCK_VALUES", 1 << 20)
     X, y, _ = blobs(2, n=200)
-    X = np.tile(X.astype(np.float32), 15_000)
+    X = np.tile(X.astype(np.float32), 7_500)
     with threadpool_limits(2):
         assert peak_bytes(lambda: model.fit(X, y)) < 1.9 * X.nbytes
 
@@ -281,7 +304,7 @@ def test_constant_rows_give_finite_scores_and_a_warning_of_collapse(model):
     X = np.full((150, 3), 2.0)
     with pytest.warns(UserWarning, match="collapsed to one class") as caught:
         model.fit(X, y)
-    assert caught[0].filename == __file__
+    assert caught[-1].filename == __file__
     assert np.isfinite(model.decision_function(X + 1)).all()
 
 
@@ -317,11 +340,13 @@ def test_ctrl_c_from_another_thread_stops_a_long_fit(model):
         isinstance(model, sslkit.TSVM) and model.solver in PRIMAL
     )
     shape = (6_000 if needs_all_of_k else 60_000, 100)
-    X = np.random.default_rng(0).standard_normal(shape, dtype=np.float32)
+    X = noise_for(model, shape, np.float32)
     y = hide(np.arange(len(X)) % 10, 50)
     model.set_params(
         **{name: 2000 for name in model.get_params() if name.endswith("__n_landmarks")}
     )
+    if isinstance(model, BaseEM):  # which on noise is done at once
+        model.set_params(tol=0, **{"length": 1000} if hasattr(model, "length") else {})
     ctrl_c = threading.Timer(0.5, signal.raise_signal, [signal.SIGINT])
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     ctrl_c.start()

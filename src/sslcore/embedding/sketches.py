@@ -52,6 +52,10 @@ class RowSketch:
             )
         return cls(metric, found)
 
+    def leading(self, count: int) -> Self:
+        basis = self.projection.basis[:, :count].astype(np.float64)
+        return replace(self, projection=replace(self.projection, basis=basis))
+
     def __call__(self, X: Matrix) -> Sketch:
         per_row = stored_per_row(X) if self.metric.is_sparse else X.shape[1]
         blocks = row_blocks(X.shape[0], per_row + WIDTH)

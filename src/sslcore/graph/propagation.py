@@ -15,6 +15,7 @@ from scipy.special import softmax
 from sslcore._base.status import Status
 from sslcore._base.threads import serial_blas
 from sslcore._base.types import Floats, Indices, Mask, Matrix, Progress, no_progress
+from sslcore.graph.discrete import regularise
 from sslcore.graph.laplacian import Laplacian, Solved
 from sslcore.graph.prior import Prior, sharpness, with_masses
 
@@ -26,26 +27,35 @@ MBO_RATE = 0.9  # under 1, or a graph without odd cycles would swing for ever
 
 @dataclass(frozen=True)
 class Settings:
-    """`alpha` and `n_steps` are spreading's: with n_steps it iterates, and otherwise solves."""
+    """`alpha` and `n_steps` are spreading's: with n_steps it iterates, and otherwise solves.
+
+    `p` is the power of discrete regularisation.
+    """
 
     tol: float = 1e-3
     max_iter: int = 5000
     alpha: float = 0.99
     n_steps: int | None = None
+    p: float = 2.0
 
 
 @dataclass(frozen=True)
 class Task:
-    """A graph in which every component has a label and a pool row. `codes` are -1 in the pool."""
+    """A graph in which every component has a label and a pool row. `codes` are -1 in the pool.
+
+    `nodes` are their places in the whole graph.
+    """
 
     W: Matrix
     codes: Indices
     components: Indices
+    nodes: Indices
     prior: Prior
 
     def ordered_as(self, system: Laplacian) -> Self:
-        order = system.order
-        return replace(self, W=system.W, codes=self.codes[order], components=self.components[order])
+        ordered = (each[system.order] for each in (self.codes, self.components, self.nodes))
+        codes, components, nodes = ordered
+        return type(self)(system.W, codes, components, nodes, self.prior)
 
     def one_hot(self, codes: Indices, out: Floats | None = None) -> Floats:
         k = len(self.prior.shares)
@@ -81,6 +91,15 @@ def spreading(task: Task, settings: Settings, _: Progress) -> tuple[Indices, Sol
         solved = system.iterate(Y / roots, loss * roots * Y, tol, settings.n_steps)
     masses = np.ones(Y.shape[1])
     return system.order, replace(solved, x=with_masses(solved.x, codes < 0, masses))
+
+
+def discrete(task: Task, settings: Settings, progress: Progress) -> tuple[Indices, Solved]:
+    """Spreading's limit under the p-th power of the gradient, with the same equal masses."""
+    sources = np.sqrt(task.W.sum(axis=1))[:, None] * task.one_hot(task.codes)
+    limits = settings.tol, settings.max_iter, progress
+    solved = regularise(task.W, sources, 1 / settings.alpha - 1, settings.p, *limits)
+    logits = with_masses(solved.x, task.codes < 0, np.ones(sources.shape[1]))
+    return np.arange(len(logits)), replace(solved, x=logits)
 
 
 def harmonic(task: Task, settings: Settings, _: Progress) -> tuple[Indices, Solved]:
@@ -120,7 +139,7 @@ def poisson_mbo(task: Task, settings: Settings, progress: Progress) -> tuple[Ind
 
 
 METHODS: dict[str, Method] = {
-    method.__name__: method for method in (mbo, poisson_mbo, poisson, harmonic, spreading)
+    method.__name__: method for method in (mbo, poisson_mbo, poisson, harmonic, spreading, discrete)
 }
 
 
@@ -142,7 +161,7 @@ def propagate(
         return Propagated(votes, 1, Status.CONVERGED)
 
     W = W if len(live) == len(codes) else W[live][:, live]
-    task = Task(W, codes[live], np.unique(components[live], return_inverse=True)[1], prior)
+    task = Task(W, codes[live], np.unique(components[live], return_inverse=True)[1], live, prior)
     with serial_blas():
         order, solved = method(task, settings, progress)
     rows, logits = live[order], solved.x

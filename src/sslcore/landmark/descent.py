@@ -17,7 +17,7 @@ from sslcore._base.shards import SKIPPED, Marks, Shards, Sums
 from sslcore._base.status import Status
 from sslcore._base.types import Floats, Progress, no_progress
 from sslcore.landmark.curvature import Curvature
-from sslcore.landmark.loss import CERTAIN, SoftHinge
+from sslcore.landmark.loss import CERTAIN, SetKinds, SoftHinge
 from sslcore.landmark.sample import FAINT, Sample
 from sslcore.optim.landscape import Whitened
 from sslcore.optim.lbfgs import Lbfgs
@@ -111,9 +111,9 @@ def _stages(
 ) -> list[tuple[Shards, SoftHinge, float]]:
     """The sample gives a start: by its hints taken as labels, or else by annealing."""
     k, marks = len(problem.prior), problem.codes.astype(np.int32)
-    opening, last = np.where(marks < 0, SKIPPED, marks), SoftHinge.of(problem, COLD, tilt)
+    opening = np.where(marks < 0, SKIPPED, marks)
     if problem.C_unlabeled == 0:
-        return [(features.marked(opening), last, 1)]
+        return [(features.marked(opening), SoftHinge.of(problem, COLD, tilt), 1)]
     n_pool, in_pool = np.count_nonzero(marks < 0), marks[sample.rows] < 0
     if (is_hinted := in_pool & (sample.hints >= 0)).any():
         rows, temperatures, slack = sample.rows[is_hinted], [COLD], float(ROUGH)
@@ -121,12 +121,17 @@ def _stages(
     else:  # from about where even soft labels stop being stable
         rows, slack = sample.rows[in_pool], PATIENT if k == 2 else ROUGH
         temperatures = np.geomspace(max(8 / k**0.7, 2 * COLD), COLD, N_WARM).tolist()
+    kinds = None
+    if problem.sets:
+        kinds = SetKinds.of(problem.sets, np.maximum(marks - k, -1))
+        marks[problem.sets.rows] = 2 * k + kinds.of_rows
     opening[rows] = marks[rows]
+    loss = partial(SoftHinge.of, problem, kinds=kinds)
     some, level = features.marked(opening), n_pool / len(rows)
-    stages = [(some, SoftHinge.of(problem, T, CERTAIN, level), slack) for T in temperatures]
+    stages = [(some, loss(T, CERTAIN, level), slack) for T in temperatures]
     if level > REHEARSED_FROM:
-        stages.append((some, SoftHinge.of(problem, COLD, tilt, level), 1))
-    return [*stages, (features.marked(marks), last, 1)]
+        stages.append((some, loss(COLD, tilt, level), 1))
+    return [*stages, (features.marked(marks), loss(COLD, tilt), 1)]
 
 
 def _column_sums(features: NDArray[np.float32], _: Marks) -> Sums:

@@ -1,6 +1,6 @@
 """From a row to its sketch, and from that to its kernel values at the landmarks."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -36,8 +36,7 @@ def sketch_for(
         sketch = RowSketch.of(X, rng, is_cosine=is_cosine, width=tried)
         if (needed := width or _width_needed(sketch, X)) <= tried:
             break
-    basis = sketch.projection.basis[:, : min(needed, tried, *X.shape)].astype(np.float64)
-    return replace(sketch, projection=replace(sketch.projection, basis=basis))
+    return sketch.leading(min(needed, tried, *X.shape))
 
 
 def _width_needed(sketch: RowSketch, X: Matrix) -> int:

@@ -69,7 +69,7 @@ def feature_space(X: Matrix, moments: Moments, members: Indices, tol: float) -> 
         return FeatureSpace(np.zeros((X.shape[0], 1)), slice(1), 1.0, 0.0, np.zeros(1))
     factor, scale = 1.0, moments.spread**-0.5 if moments.spread else 0.0
     if sp.issparse(X):
-        X, columns = _compact(X, moments)
+        X, columns = compact(X, moments)
         start, rms_norm = np.zeros(X.shape[1]), scale * moments.mean_square**0.5
     else:
         columns, start, rms_norm = slice(None), moments.mean, 1.0
@@ -84,7 +84,7 @@ def feature_space(X: Matrix, moments: Moments, members: Indices, tol: float) -> 
     return FeatureSpace(X, columns, factor, scale, start + drift, may_narrow)
 
 
-def _compact(X: Matrix, moments: Moments) -> tuple[Matrix, Indices | slice]:
+def compact(X: Matrix, moments: Moments) -> tuple[Matrix, Indices | slice]:
     """Drop empty columns: hashed features leave most so, and each would cost a weight a class."""
     if moments.used is not None:
         used, features = moments.used, np.searchsorted(moments.used, X.indices)

@@ -66,12 +66,15 @@ def smooth_loss(problem: Problem, level: float, variance: Floats) -> Loss:
     y = problem.signs(problem.codes[labeled])
     heights, rates = bump_shape(variance)
     heights *= level * problem.C_unlabeled * (problem.codes < 0)
+    is_tied = len(problem.targets) > 1 and problem.C_unlabeled > 0
 
     def loss(f: Floats) -> tuple[float, Floats]:
+        if is_tied:  # or a long step would magnify the rounding in the sum of the w
+            f = f - (f.mean(axis=0) - problem.mean_label.mean())
         values, slopes = bumps(f, heights, rates)
         losses, derivatives = square_hinge(y * f[:, labeled], variance[labeled])
         slopes[:, labeled] = problem.C * y * derivatives
-        if len(slopes) > 1 and problem.C_unlabeled:  # so that every step keeps the sum of the w
+        if is_tied:  # so that every step keeps the sum of the w
             slopes -= slopes.mean(axis=0)
         return float(values.sum() + problem.C * losses.sum()), slopes
 

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from sslcore._base.sets import LabelSets
 from sslcore._base.status import Status
 from sslcore._base.types import Floats, Indices
 from sslcore.optim.balance import class_counts
@@ -24,6 +25,7 @@ class Problem:
     prior: Floats
     C: float
     C_unlabeled: float
+    sets: LabelSets | None = None  # of pool rows; only the landmarks' loss reads them
 
     @cached_property
     def labeled(self) -> Indices:

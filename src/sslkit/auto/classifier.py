@@ -16,8 +16,7 @@ from sslcore.s3vm.sampling import sample_of
 from sslkit.auto.candidate import TRIAL_ROWS, View
 from sslkit.auto.contest import Contest
 from sslkit.auto.scaling import choose_scaling
-from sslkit.base import BaseSemiSupervised, Outcome, finite
-from sslkit.graph.voting import as_scores
+from sslkit.base import BaseSemiSupervised, Outcome, as_scores, finite
 from sslkit.labels import Labels
 from sslkit.validation import check_choice, check_count, seed_from
 

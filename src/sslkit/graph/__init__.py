@@ -5,6 +5,7 @@ from sslkit.graph.kernel import GraphKernel
 from sslkit.graph.manifold import LapRLS, LapSVM
 from sslkit.graph.neighbors import NeighborGraph
 from sslkit.graph.propagation import GraphPropagation
+from sslkit.graph.spectral import ManifoldNeighbors, SpectralGraphTransducer
 
 __all__ = [
     "AnchorGraphClassifier",
@@ -12,5 +13,7 @@ __all__ = [
     "GraphPropagation",
     "LapRLS",
     "LapSVM",
+    "ManifoldNeighbors",
     "NeighborGraph",
+    "SpectralGraphTransducer",
 ]

@@ -8,9 +8,9 @@ from sslcore.graph.affinity import interpolation, radii_of
 from sslcore.graph.anchors import anchor_votes
 from sslcore.neighbors.index import Index
 from sslcore.neighbors.kmeans import cover
-from sslkit.base import Outcome
+from sslkit.base import Outcome, as_scores
 from sslkit.graph.neighbors import BYTES_A_LINK, METRICS
-from sslkit.graph.voting import BaseVoting, as_scores, normalised
+from sslkit.graph.voting import BaseVoting, normalised
 from sslkit.labels import Labels
 from sslkit.validation import check_choice, check_count, check_memory, seed_from
 

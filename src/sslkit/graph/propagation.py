@@ -2,23 +2,14 @@
 
 from typing import Any
 
-import numpy as np
-import scipy.sparse as sp
-from sklearn.utils import Tags
-
-from sslcore._base.types import Floats, Matrix, Progress, within
-from sslcore.graph.affinity import undirected
-from sslcore.graph.propagation import METHODS, Settings, merge_copies, propagate
-from sslkit.base import Outcome
-from sslkit.graph.neighbors import METRICS, GraphParameters, NeighborGraph
-from sslkit.graph.voting import BaseVoting, as_scores, normalised
-from sslkit.labels import Labels
-from sslkit.validation import check_choice, check_count, check_memory, check_number, check_weights
-
-TABLES = 12  # of a number for each row and class, at the peak
+from sslcore._base.types import Indices
+from sslcore.graph.propagation import METHODS, Method, Settings
+from sslkit.graph.neighbors import NeighborGraph
+from sslkit.graph.transductive import BaseTransductive
+from sslkit.validation import check_choice, check_count, check_number
 
 
-class GraphPropagation(GraphParameters, BaseVoting):
+class GraphPropagation(BaseTransductive):
     """Labels travel along the graph of nearest neighbours. Time and memory are near-linear.
 
     A new row takes the weighted votes of its nearest training rows, so with no unlabeled row this
@@ -27,11 +18,11 @@ class GraphPropagation(GraphParameters, BaseVoting):
 
     Parameters
     ----------
-    method : {"mbo", "harmonic", "poisson", "poisson_mbo", "spreading"}, default="mbo"
+    method : {"mbo", "harmonic", "poisson", "poisson_mbo", "spreading", "discrete"}, default="mbo"
         "harmonic" makes each row the mean of its neighbours, with class mass normalisation; "mbo"
         then moves the boundaries into sparse regions. "poisson" makes the labels sources and sinks
         of a potential, and "poisson_mbo" moves that one's boundaries. "spreading" is Zhou's
-        iteration, or its limit.
+        iteration, or its limit, and "discrete" is that limit under another power of the gradient.
     n_neighbors : int, default=10
     metric : {"euclidean", "cosine", "precomputed"}, default="euclidean"
         As in `NeighborGraph`. With "precomputed", X is the graph: non-negative similarities, of
@@ -40,10 +31,12 @@ class GraphPropagation(GraphParameters, BaseVoting):
     graph : NeighborGraph or None, default=None
         In place of `n_neighbors` and `metric`. One that is fitted on X is used as it is.
     alpha : float in (0, 1), default=0.99
-        For "spreading": the share of a row's score that comes from its neighbours.
+        For "spreading" and "discrete": the share of a row's score that comes from its neighbours.
     n_steps : int or None, default=None
         For "spreading": iterate, and stop after so many steps, or sooner if no row moves. None
         solves for the limit, by conjugate gradients.
+    p : float in [1, 2], default=1
+        For "discrete": the power. 2 is spreading; 1, total variation, has sharper boundaries.
     tol : float, default=1e-3
         The relative precision of a linear solve.
     max_iter : int, default=5000
@@ -92,6 +85,7 @@ class GraphPropagation(GraphParameters, BaseVoting):
         graph: NeighborGraph | None = None,
         alpha: float = 0.99,
         n_steps: int | None = None,
+        p: float = 1,
         tol: float = 1e-3,
         max_iter: int = 5000,
         class_prior: Any = None,
@@ -105,6 +99,7 @@ class GraphPropagation(GraphParameters, BaseVoting):
         self.graph = graph
         self.alpha = alpha
         self.n_steps = n_steps
+        self.p = p
         self.tol = tol
         self.max_iter = max_iter
         self.class_prior = class_prior
@@ -112,67 +107,23 @@ class GraphPropagation(GraphParameters, BaseVoting):
         self.verbose = verbose
         self.random_state = random_state
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = tags.input_tags.positive_only = self._is_precomputed
-        return tags
-
-    @property
-    def _is_precomputed(self) -> bool:
-        return isinstance(self.metric, str) and self.metric == "precomputed"
-
     @property
     def _cure_for_unreached(self) -> str:
-        cure = "add links to the graph" if self._is_precomputed else "raise n_neighbors"
-        if self.method == "spreading":
-            cure += ", or raise alpha" if self.n_steps is None else ", or raise n_steps"
-        return f"{cure}; unreached_ marks them"
+        if self.method not in ("spreading", "discrete"):
+            return super()._cure_for_unreached
+        iterates = self.method == "spreading" and self.n_steps is not None
+        return f"raise {'n_steps' if iterates else 'alpha'}, or {super()._cure_for_unreached}"
 
     def _check_params(self) -> None:
+        super()._check_params()
         check_choice("method", self.method, METHODS)
-        check_choice("metric", self.metric, (*METRICS, "precomputed"))
-        check_count("n_neighbors", self.n_neighbors)
         check_number("alpha", self.alpha, "[1e-6, 1)")
+        check_number("p", self.p, "[1, 2]")
         check_number("tol", self.tol, "[1e-12, 1)")
         check_count("max_iter", self.max_iter)
         if self.n_steps is not None:
             check_count("n_steps", self.n_steps)
-        if self.graph is not None and (
-            self._is_precomputed or not isinstance(self.graph, NeighborGraph)
-        ):
-            raise ValueError(
-                "graph must be a NeighborGraph, and X its rows. To bring a matrix of weights, "
-                "leave graph=None and pass the matrix as X, with metric='precomputed'."
-            )
 
-    def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> Outcome:
-        n = X.shape[0]
-        check_memory("The scores", 8 * TABLES * n * len(labels.classes), "Merge some classes.")
-        if self._is_precomputed:
-            check_weights(X, (n, n), "X")
-            W, original = undirected(X), np.arange(n)
-        else:
-            W, original = self._affinity(X, within(progress, 0, 0.6)), self.graph_._index.original
-        rows = np.flatnonzero(labels.counted(original))
-        found = propagate(
-            METHODS[self.method],
-            W if len(rows) == n else W[rows][:, rows],
-            labels.codes[rows],
-            labels.belief,
-            Settings(float(self.tol), int(self.max_iter), float(self.alpha), self.n_steps),
-            within(progress, 0.6, 1),
-        )
-        votes = merge_copies(found.votes, np.searchsorted(rows, original[rows]), labels.pool[rows])
-        votes = votes[np.searchsorted(rows, original)]
-        self.label_distributions_, self.unreached_ = normalised(votes, labels.prior)
-        scores = as_scores(self.label_distributions_)
-        return Outcome(scores, found.n_iter, found.status, n_unreached=int(self.unreached_.sum()))
-
-    def _votes(self, X: Matrix) -> Floats:
-        if self._is_precomputed:
-            check_weights(X, X.shape, "X")
-            weights = sp.csr_array(X, dtype=np.float64, copy=True)
-            weights.data /= weights.max() or 1.0
-        else:
-            weights = self.graph_._interpolation(X)
-        return weights @ (self.label_distributions_ * ~self.unreached_[:, None])
+    def _method(self, rows: Indices, n_classes: int) -> tuple[Method, Settings]:
+        numbers = float(self.tol), int(self.max_iter), float(self.alpha), self.n_steps
+        return METHODS[self.method], Settings(*numbers, float(self.p))

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from sslcore._base.types import Floats, Mask, Matrix
-from sslkit.base import BaseSemiSupervised
+from sslkit.base import BaseSemiSupervised, as_scores
 from sslkit.validation import check_rows
 
 
@@ -49,7 +49,3 @@ def normalised(votes: Floats, prior: Floats) -> tuple[Floats, Mask]:
     unreached = votes.sum(axis=1) == 0
     votes = np.where(unreached[:, None], prior, votes)
     return votes / votes.sum(axis=1, keepdims=True), unreached
-
-
-def as_scores(probabilities: Floats) -> Floats:
-    return np.diff(probabilities) if probabilities.shape[1] == 2 else probabilities

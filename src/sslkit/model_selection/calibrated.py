@@ -11,9 +11,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from sslcore._base.types import Floats
 from sslcore.evidence.calibration import Calibration, span_of
-from sslkit.base import labeled_accuracy
-from sslkit.model_selection.held_out import HeldOut, scores_of
-from sslkit.nesting import final_step, setting_of
+from sslkit.base import best_classes, labeled_accuracy
+from sslkit.model_selection.held_out import HeldOut
+from sslkit.nesting import final_step, scores_of, setting_of
 from sslkit.validation import all_or_nothing
 
 INHERITED = ("n_features_in_", "feature_names_in_")
@@ -70,7 +70,7 @@ class Calibrated(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
                 labels.belief.masses,
                 span_of(seen),
             )
-            predicted = self._calibration(seen).argmax(axis=1)
+            predicted = best_classes(self._calibration(seen), labels.sets)
             self.classes_, self.class_prior_ = labels.classes, labels.prior
             self.transduction_ = labels.classes[np.where(labels.pool, predicted, labels.codes)]
             for source, names in [(fitted, INHERITED), (final_step(fitted), INHERITED_FROM_FINAL)]:

@@ -9,11 +9,10 @@ from sklearn.base import clone
 from sklearn.utils import _safe_indexing, get_tags, indexable
 
 from sslcore._base.types import Floats, Indices, Mask
-from sslcore.evidence.calibration import by_class
 from sslcore.evidence.folds import importance, splits_of
 from sslkit.labels import Labels, read_labels
 from sslkit.model_selection.folds import LabeledKFold
-from sslkit.nesting import final_step, setting_of, settings_of
+from sslkit.nesting import final_step, scores_of, setting_of, settings_of
 from sslkit.validation import check_count, seed_from
 
 
@@ -102,12 +101,6 @@ class HeldOut:
                 f"The estimator learned {extra.pop()!r} as a class, but in y it marks unlabeled "
                 "rows. Use an estimator that knows them, such as those of sslkit."
             )
-
-
-def scores_of(model: Any, X: Any) -> Floats:
-    if hasattr(model, "decision_function"):
-        return by_class(model.decision_function(X))
-    return by_class(np.log(np.maximum(model.predict_proba(X), 1e-12)))
 
 
 def _splits(cv: Any, X: Any, codes: Indices, random_state: Any) -> Iterable[Any]:

@@ -118,6 +118,8 @@ class LandmarkTSVM(BaseSharded):
         self.verbose = verbose
         self.random_state = random_state
 
+    _takes_sets = True
+
     @property
     def _cure_for_unreached(self) -> str:
         return "lower gamma"
@@ -152,7 +154,8 @@ class LandmarkTSVM(BaseSharded):
             )
         rule = POOL_COST * self.C if self.C_unlabeled is None else self.C_unlabeled
         self.C_unlabeled_ = float(rule)
-        problem = Problem(labels.codes, labels.prior, float(self.C), rule * labels.pool.any())
+        costs = float(self.C), rule * labels.pool.any()
+        problem = Problem(labels.codes, labels.prior, *costs, labels.sets)
         rng = np.random.default_rng(seed_from(self.random_state))
 
         with serial_blas():
@@ -183,6 +186,9 @@ class LandmarkTSVM(BaseSharded):
             del features, curvature
             self._outputs = Expansion(landmarks, fit.coef, fit.intercept)
             predicted = classes_by(self._outputs, sketches)
+            if sets := labels.sets:
+                scores = np.vstack(sketches.only(sets.rows).gather(self._outputs))
+                predicted[sets.rows] = sets[sets.rows].best(scores)
         n_unreached = max(sample.n_unreached(landmarks), int(fit.n_unreached))
         return Outcome(predicted, fit.n_passes, fit.status, fit.objective, n_unreached)
 
@@ -198,7 +204,8 @@ class LandmarkTSVM(BaseSharded):
     def _hints(
         self, Z: Sketch, labels: Labels, rng: np.random.Generator, progress: Progress
     ) -> Indices:
-        if self.graph_weight is None or not labels.pool.any():
+        is_each_labeled = len(np.unique(labels.codes[~labels.pool])) == len(labels.classes)
+        if self.graph_weight is None or not labels.pool.any() or not is_each_labeled:
             return np.full(len(Z), -1)
         graph = GraphPropagation(random_state=int(rng.integers(2**31)))
         graph._fit(Z, labels, progress)

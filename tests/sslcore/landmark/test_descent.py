@@ -4,11 +4,12 @@ from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime, minimize
 from scipy.special import logsumexp
 
+from sslcore._base.sets import LabelSets
 from sslcore._base.shards import Blocks
 from sslcore.landmark.curvature import RIDGE, Curvature
 from sslcore.landmark.descent import COLD, fit_landmarks
 from sslcore.landmark.features import Landmarks
-from sslcore.landmark.loss import SoftHinge
+from sslcore.landmark.loss import SetKinds, SoftHinge
 from sslcore.landmark.sample import Sample
 from sslcore.s3vm.problem import Problem, Settings
 from tests.problems import touching
@@ -48,6 +49,21 @@ def test_the_loss_and_its_gradients_equal_a_slow_twins(k, n, m):
     assert value == pytest.approx(twin(f))
     assert_allclose(in_coef, slopes @ features, atol=2e-3)
     assert_allclose(in_bias, slopes.sum(axis=1), atol=2e-3)
+
+
+def test_a_row_with_a_set_has_the_soft_minimum_over_it_at_a_labels_cost():
+    rng = np.random.default_rng(0)
+    table = np.array([[1, 1, 0, 0], [0, 1, 1, 1]], dtype=bool)
+    sets, hints = LabelSets.of(table, np.arange(12) % 2), rng.integers(-1, 4, 12)
+    problem, kinds = Problem(np.full(12, -1), np.full(4, 0.25), 3.0, 0.4), SetKinds.of(sets, hints)
+    f = rng.standard_normal((4, 12), dtype=np.float32)
+    loss, marks = SoftHinge.of(problem, 0.7, 2, kinds=kinds), (8 + kinds.of_rows).astype(np.int32)
+    value = loss.sums(f, np.zeros(4), np.eye(12, dtype=np.float32), marks)[0]
+    by_class = np.array(
+        [np.sum(np.maximum(1 - y[:, None] * f, 0) ** 2, 0) for y in 2 * np.eye(4) - 1]
+    )
+    q = np.exp(2 * (hints == np.arange(4)[:, None])) * sets.allowed.T
+    assert value == pytest.approx(-3 * 0.7 * logsumexp(-by_class / 0.7, 0, q / q.sum(axis=0)).sum())
 
 
 def test_features_are_the_rbf_kernel_even_far_from_the_origin():

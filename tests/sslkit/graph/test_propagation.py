@@ -45,6 +45,14 @@ def test_spreadings_iteration_stops_by_itself_at_the_limit(problem):
     assert model.n_iter_ < 300
 
 
+@pytest.mark.parametrize("p", [1, 1.5, 2])
+def test_discrete_regularisation(p):
+    X, y, _ = touching(2, n=30)
+    W = reference.affinity(X, 8)
+    found = pool_probabilities(W, y, "discrete", alpha=0.9, p=p)
+    assert_allclose(found, reference.discrete(W, y, 0.9, p)[y < 0], atol=1e-4)
+
+
 def test_harmonic(problem):
     W, y = problem
     expected = reference.harmonic(W, y, 1)[y < 0]
@@ -76,7 +84,7 @@ def test_mbo_from_either_start(problem):
 
 
 def test_a_chain_too_long_for_a_small_step_to_mean_anything(model):
-    n = 3000 if model.method == "spreading" else 20_000
+    n = 3000 if model.method in ("spreading", "discrete") else 20_000
     _, y, W = chain(n)
     labels = model.fit(W, y).transduction_
     assert (np.diff(labels) >= 0).all()

@@ -1,0 +1,118 @@
+"""k-means in which labeled rows keep their cluster (Basu, Banerjee and Mooney 2002), and pairs stay
+together or apart (Wagstaff, Cardie, Rogers and Schrödl 2001).
+
+Free rows take Lloyd's steps, and the groups are placed after them. No step raises the inertia, and
+none breaks a constraint.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from sslcore._base.status import Status
+from sslcore._base.threads import serial_blas
+from sslcore._base.types import Floats, Indices, Progress, no_progress
+from sslcore.clustering.colouring import colour, conflicts, improved
+from sslcore.clustering.groups import Groups
+from sslcore.neighbors._lloyd import Lloyd
+from sslcore.neighbors.lloyd import SETTLED, iterate, seed_centres
+from sslcore.neighbors.points import Points
+
+
+@dataclass(frozen=True)
+class Run:
+    """In the units of the points. The first clusters are the classes."""
+
+    centres: Floats
+    labels: Indices
+    inertia: float
+    n_iter: int
+    status: Status
+
+
+def constrained_kmeans(
+    points: Points,
+    groups: Groups,
+    k: int,
+    *,
+    is_spherical: bool,
+    n_init: int,
+    max_iter: int,
+    rng: np.random.Generator,
+    progress: Progress = no_progress,
+) -> Run:
+    """The best of n_init runs. Cannot-links count once a run has roughly settled without them."""
+    placer, runs = Placer(points, groups), []
+    with serial_blas():
+        for done in range(n_init):
+            state = _seeded(points, placer, k, is_spherical, rng)
+            if groups.apart.nnz:
+                iterate(state, max_iter, SETTLED, place=placer.place)
+                placer.part(state, rng)
+            n_iter, has_converged = iterate(state, max_iter, place=placer.place)
+            status = Status.CONVERGED if has_converged else Status.MAX_ITER
+            inertia = float(state.square_distances().sum())
+            runs.append(Run(state.centres, state.labels.astype(np.intp), inertia, n_iter, status))
+            runs = [min(runs, key=lambda run: run.inertia)]
+            progress((done + 1) / n_init)
+    return runs[0]
+
+
+class Placer:
+    """Puts the groups in clusters. A group's cost is its size times its mean's square distance."""
+
+    def __init__(self, points: Points, groups: Groups) -> None:
+        self.groups, self.sizes = groups, np.bincount(groups.members)
+        entries = 1 / self.sizes[groups.members], (groups.members, np.arange(len(groups.rows)))
+        shape = len(self.sizes), len(groups.rows)
+        means = sp.csr_array(entries, shape) @ points[groups.rows].matrix()
+        self.origin = np.zeros(points.width) if sp.issparse(means) else points.median()
+        self.means = means if sp.issparse(means) else means - self.origin
+        self.linked = np.flatnonzero(np.diff(groups.apart.indptr))
+        self.G = groups.apart[self.linked][:, self.linked]
+        self.colours: Indices | None = None  # of the linked groups, once they have been parted
+
+    def costs(self, state: Lloyd) -> Floats:
+        """But for a constant in each row."""
+        centres, fixed = state.centres - self.origin, self.groups.fixed[:, None]
+        costs = self.sizes[:, None] * (np.square(centres).sum(axis=1) - 2 * self.means @ centres.T)
+        return np.where((fixed < 0) | (fixed == np.arange(len(centres))), costs, np.inf)
+
+    def part(self, state: Lloyd, rng: np.random.Generator) -> None:
+        self.colours = colour(self.G, self.costs(state)[self.linked], rng)
+        if len(pairs := conflicts(self.G, self.colours)):
+            one, other = (
+                self.groups.rows[self.groups.members == g][0] for g in self.linked[pairs[0]]
+            )
+            verdict = "There is no way" if state.size <= 2 else "A long search found no way"
+            raise ValueError(
+                f"{verdict} to keep every cannot-link with {state.size} clusters: see those around "
+                f"rows {one} and {other}. They contradict each other, or need a larger n_clusters."
+            )
+
+    def place(self, state: Lloyd) -> Indices:
+        """Returns the rows that it has placed."""
+        costs = self.costs(state)
+        labels = costs.argmin(axis=1)
+        if self.colours is not None:
+            labels[self.linked] = self.colours = improved(self.G, costs[self.linked], self.colours)
+        state.relabel(self.groups.rows, labels[self.groups.members])
+        return self.groups.rows
+
+
+def _seeded(
+    points: Points, placer: Placer, k: int, is_spherical: bool, rng: np.random.Generator
+) -> Lloyd:
+    """The classes' means, and then k-means++."""
+    state, groups = Lloyd(points, k, is_spherical), placer.groups
+    classes, placer.colours = groups.fixed[groups.members], None
+    if (classes >= 0).any():
+        state.place(np.zeros((classes.max() + 1, points.width)))
+        state.relabel(groups.rows, classes)
+        state.count()
+        state.move()
+    seed_centres(state, k, rng)
+    if state.size < k:  # too few distinct rows; copies may still have to be kept apart
+        state.place(state.centres[np.arange(k) % state.size])
+    return state

@@ -1,0 +1,50 @@
+"""Labels and pairs of rows, as groups that move together and links that keep groups apart."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
+
+from sslcore._base.types import Indices, Matrix
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Row rows[i] is in the group members[i]. `fixed` is a group's class or -1, and `apart` is the
+    symmetric graph of the groups that may not share a cluster."""
+
+    rows: Indices
+    members: Indices
+    fixed: Indices
+    apart: Matrix
+
+    @classmethod
+    def of(cls, codes: Indices, must_link: Indices, cannot_link: Indices) -> Self:
+        """A class's labels join its rows as must-links do."""
+        n, labeled = len(codes), np.flatnonzero(codes >= 0)
+        firsts = labeled[np.unique(codes[labeled], return_index=True)[1]]
+        ties = np.vstack([must_link, np.column_stack([labeled, firsts[codes[labeled]]])])
+        parts = connected_components(_graph(ties, n), directed=False)[1]
+        for c, part in enumerate(parts[firsts]):
+            if (other := int(np.argmax(parts[firsts] == part))) != c:
+                raise ValueError(
+                    f"The constraints contradict each other: rows {firsts[other]} and {firsts[c]} "
+                    "have different labels, but must-links join their classes."
+                )
+        if len(broken := cannot_link[parts[cannot_link[:, 0]] == parts[cannot_link[:, 1]]]):
+            raise ValueError(
+                f"The constraints contradict each other: rows {broken[0, 0]} and {broken[0, 1]} "
+                "cannot link, but they are one row, or must-links or labels join them."
+            )
+        rows = np.union1d(ties, cannot_link)
+        names, members = np.unique(parts[rows], return_inverse=True)
+        fixed = np.full(len(names), -1)
+        fixed[np.searchsorted(names, parts[firsts])] = np.arange(len(firsts))
+        ends = np.searchsorted(names, parts[cannot_link])
+        return cls(rows, members, fixed, _graph(np.vstack([ends, ends[:, ::-1]]), len(names)))
+
+
+def _graph(pairs: Indices, n: int) -> Matrix:
+    return sp.csr_array((np.ones(len(pairs), dtype=bool), tuple(pairs.T)), shape=(n, n))

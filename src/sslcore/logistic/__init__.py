@@ -1,0 +1,1 @@
+"""Logistic regression whose penalty reads the pool."""

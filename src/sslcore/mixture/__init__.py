@@ -1,0 +1,1 @@
+"""Generative models, fitted by expectation maximisation."""

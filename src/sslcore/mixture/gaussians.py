@@ -1,0 +1,121 @@
+"""Gaussians, one or several a class.
+
+In units where the columns' mean variance is 1, the prior on each covariance is `shrinkage` rows of
+the identity: log p(Σ) = -shrinkage (log |Σ| + tr Σ⁻¹) / 2. So no Gaussian can close in on a point.
+The classes keep their prior's shares; within a class, the Gaussians' shares are learned.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import scipy.sparse as sp
+
+from sslcore._base.blocks import row_blocks
+from sslcore._base.threads import in_threads
+from sslcore._base.types import Floats, Indices, Matrix
+from sslcore.kernels.moments import moments_of
+from sslcore.mixture.em import RAREST, Maximise
+from sslcore.neighbors.kmeans import kmeans
+
+SHAPES = ("tied", "full", "diag", "spherical")
+CONSTANT = 1e-10  # of the variance of all columns
+
+
+@dataclass(frozen=True)
+class Units:
+    """z = scale (x - centre), in the columns that vary."""
+
+    columns: Indices
+    centre: Floats
+    scale: float
+
+    @classmethod
+    def of(cls, X: Matrix) -> Self:
+        moments = moments_of(X)
+        varies = np.flatnonzero(moments.variance > CONSTANT * moments.spread)
+        columns = varies if moments.used is None else moments.used[varies]
+        return cls(columns, moments.mean[varies], (len(varies) / (moments.spread or 1)) ** 0.5)
+
+    def over(self, X: Matrix, work: Callable[[Floats, slice], Floats]) -> Iterator[Floats]:
+        """What each block of z gives. The blocks stay in the CPU's cache."""
+
+        def on(rows: slice) -> Floats:
+            block = X[rows][:, self.columns]
+            Z = (block.toarray() if sp.issparse(block) else block) - self.centre
+            return work(np.multiply(Z, self.scale, out=Z), rows)
+
+        return in_threads(on, list(row_blocks(X.shape[0], 128 * max(len(self.columns), 8))))
+
+
+@dataclass(frozen=True)
+class Gaussians:
+    """‖(z - mean) @ whitener‖ is a row's distance. Tied Gaussians have one whitener in all."""
+
+    units: Units
+    means: Floats
+    whiteners: Floats
+    log_heights: Floats
+
+    def log_joint(self, X: Matrix) -> Floats:
+        def distances(Z: Floats, _: slice) -> Floats:
+            if len(self.whiteners) == 1:
+                Z, means = Z @ self.whiteners[0], self.means @ self.whiteners[0]
+                return _squares(Z) - 2 * means @ Z.T + _squares(means)[:, None]
+            pairs = zip(self.means, self.whiteners, strict=True)
+            return np.array([_squares((Z - mean) @ whitener) for mean, whitener in pairs])
+
+        return self.log_heights[:, None] - np.hstack(list(self.units.over(X, distances))) / 2
+
+
+def gaussian_fitter(X: Matrix, prior: Floats, shape: str, shrinkage: float) -> Maximise[Gaussians]:
+    """Memberships have as many rows for each class, one class after another."""
+    units = Units.of(X)
+    identity = np.eye(len(units.columns))
+
+    def maximise(memberships: Floats) -> tuple[Gaussians, Floats, float]:
+        sizes = memberships.sum(axis=1) + RAREST
+        means = sum(units.over(X, lambda Z, rows: memberships[:, rows] @ Z)) / sizes[:, None]
+        own = sizes[:, None, None] * means[:, :, None] * means[:, None, :]
+        weights = memberships
+        if shape == "tied":
+            own, weights = own.sum(axis=0, keepdims=True), memberships.sum(axis=0, keepdims=True)
+        scatters = sum(units.over(X, lambda Z, rows: _moments(Z, weights[:, rows]))) - own
+        if shape == "diag":
+            scatters *= identity
+        elif shape == "spherical":
+            scatters = (
+                identity * np.einsum("cii->c", scatters)[:, None, None] / (len(identity) or 1)
+            )
+        counts = weights.sum(axis=1)[:, None, None] + shrinkage
+        roots = np.linalg.cholesky((scatters + shrinkage * identity) / counts)
+        whiteners = np.linalg.inv(roots).transpose(0, 2, 1)
+        log_volumes = np.log(np.einsum("cii->ci", roots)).sum(axis=1)
+        by_class = sizes.reshape(len(prior), -1)
+        shares = by_class * (np.maximum(prior, RAREST) / by_class.sum(axis=1))[:, None]
+        log_heights = np.log(shares.ravel()) - log_volumes - len(identity) * np.log(2 * np.pi) / 2
+        model = Gaussians(units, means, whiteners, log_heights)
+        log_prior = -shrinkage * (log_volumes.sum() + np.square(whiteners).sum() / 2)
+        return model, model.log_joint(X), float(log_prior)
+
+    return maximise
+
+
+def split_classes(X: Matrix, memberships: Floats, count: int, seed: int) -> Floats:
+    """Each class's memberships, dealt to so many Gaussians by k-means on the rows that it wins."""
+    parts, winners = np.zeros((len(memberships), count, X.shape[0])), memberships.argmax(axis=0)
+    for c in np.unique(winners):
+        rows = np.flatnonzero((winners == c) & (memberships[c] > 0))
+        labels = kmeans(X[rows], min(count, len(rows)), max_iter=20, seed=seed).labels
+        parts[c, labels, rows] = memberships[c, rows]
+    return parts.reshape(-1, X.shape[0])
+
+
+def _moments(Z: Floats, weights: Floats) -> Floats:
+    scaled = (Z * roots[:, None] for roots in np.sqrt(weights))
+    return np.array([A.T @ A for A in scaled])
+
+
+def _squares(Z: Floats) -> Floats:
+    return np.einsum("ij,ij->i", Z, Z)

@@ -1,0 +1,64 @@
+"""Multinomial naive Bayes (Nigam, McCallum, Thrun and Mitchell 2000).
+
+Every row is scaled to `length` words, so log p(x, c) = log prior_c + length Σ_j x_j log θ_cj / Σ x.
+The prior on θ is a Dirichlet: `smoothing` rows a class, of the words of all rows mixed. They are
+dealt in the classes' shares, so that a rare class is not shrunk more than a common one.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from sslcore._base.blocks import row_blocks, stored_per_row
+from sslcore._base.types import Floats, Indices, Matrix
+from sslcore.kernels.moments import moments_of
+from sslcore.linear.features import FeatureSpace, compact
+from sslcore.mixture.em import RAREST, Maximise
+
+
+@dataclass(frozen=True)
+class Words:
+    """log θ, for the columns that the training rows use. Other words say nothing."""
+
+    columns: Indices
+    log_chances: Floats
+    log_shares: Floats
+    length: float
+
+    def log_joint(self, X: Matrix) -> Floats:
+        def of(block: Matrix) -> Floats:
+            block = block[:, self.columns].astype(np.float64)
+            return (block @ self.log_chances.T).T * _inverses(block.sum(axis=1))
+
+        blocks = row_blocks(X.shape[0], 4 * stored_per_row(X))
+        return self.length * np.hstack([of(X[rows]) for rows in blocks]) + self.log_shares[:, None]
+
+
+def word_counter(X: Matrix, prior: Floats, length: float, smoothing: float) -> Maximise[Words]:
+    """For X ≥ 0, with a value over 0. Neither it nor its scaled rows are copied."""
+    moments, columns, shares = moments_of(X), np.arange(X.shape[1]), np.maximum(prior, RAREST)
+    if sp.issparse(X):
+        X, kept = compact(X, moments)
+        columns = columns[kept]
+    space = FeatureSpace(X, columns, 1.0, moments.mean_square**-0.5, np.zeros(len(columns)))
+    to_unit = _inverses(space.outputs(np.ones((1, len(columns)))))
+    (mixed,) = space.combine(to_unit)
+    used = np.flatnonzero(mixed > 0)
+    imagined = np.outer(smoothing * len(shares) * shares, mixed[used] / mixed.sum())
+    log_chances = np.zeros((len(shares), len(columns)))
+
+    def maximise(memberships: Floats) -> tuple[Words, Floats, float]:
+        counts = space.combine(memberships * to_unit)[:, used] + imagined
+        logs = np.log(counts / counts.sum(axis=1, keepdims=True))
+        log_chances[:, used] = logs
+        log_joint = space.outputs(log_chances) * (length * to_unit) + np.log(shares)[:, None]
+        model = Words(columns[used], logs, np.log(shares), length)
+        return model, log_joint, length * float(np.vdot(imagined, logs))
+
+    return maximise
+
+
+def _inverses(totals: Floats) -> Floats:
+    """An empty row stays empty."""
+    return np.divide(1, totals, out=np.zeros_like(totals), where=totals > 1e-300)

@@ -1,0 +1,213 @@
+"""Clustering with some labels, or with pairs of rows that belong together or apart."""
+
+import warnings
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_consistent_length, check_is_fitted
+
+from sslcore._base.blocks import row_blocks, stored_per_row
+from sslcore._base.status import Status
+from sslcore._base.threads import serial_blas
+from sslcore._base.types import Indices
+from sslcore.clustering.constrained import constrained_kmeans
+from sslcore.clustering.groups import Groups
+from sslcore.neighbors.lloyd import nearest_centres
+from sslcore.neighbors.points import Metric
+from sslkit.base import labeled_accuracy, progress_bar
+from sslkit.graph.neighbors import METRICS
+from sslkit.labels import read_seeds
+from sslkit.validation import (
+    all_or_nothing,
+    check_choice,
+    check_count,
+    check_memory,
+    check_rows,
+    seed_from,
+)
+
+UNGUIDED_CLUSTERS = 8  # as in scikit-learn
+
+
+class ConstrainedKMeans(ClusterMixin, BaseEstimator):
+    """k-means that obeys labels, must-links and cannot-links, and can find classes with no label.
+
+    Each class is one cluster, and keeps its labeled rows. Further clusters get new labels: the next
+    whole numbers, or among strings "cluster 1" and so on. Every constraint is kept, or `fit` raises
+    an error. A step takes time linear in the rows and the pairs.
+
+    Parameters
+    ----------
+    n_clusters : int or None, default=None
+        Classes included. None is their number, or 8 if y has fewer than two.
+    metric : {"euclidean", "cosine"}, default="euclidean"
+        "cosine" takes rows and centres at unit length, which suits texts and embeddings.
+    n_init : int, default=10
+        The run of least inertia is kept. If every cluster is a class, there is one run.
+    max_iter : int, default=300
+    unlabeled, verbose
+        As in `TSVM`. Under "auto", -1 is never a class unless y has missing values.
+    random_state : int, RandomState or None, default=None
+        For the start of the clusters that have no label.
+
+    Attributes
+    ----------
+    classes_ : array of shape (n_clusters,)
+        Each cluster's label: y's classes, and then the new ones by falling size.
+    labels_ : array of shape (n_rows,)
+        Each training row's cluster, as a position in `classes_`.
+    transduction_ : array of shape (n_rows,)
+        The same as a label. A constrained row's may differ from what `predict` gives it.
+    cluster_centers_ : array of shape (n_clusters, n_features)
+    inertia_ : float
+        The sum of the rows' squared distances from their centres.
+    n_iter_ : int
+
+    Examples
+    --------
+    >>> X = [[0], [1], [10], [11], [20], [21]]
+    >>> ConstrainedKMeans(3).fit_predict(X, ["low", None, "middle", None, None, None]).tolist()
+    ['low', 'low', 'middle', 'middle', 'cluster 1', 'cluster 1']
+    >>> model = ConstrainedKMeans(2).fit(X, must_link=[(0, 2)], cannot_link=[(3, 4)])
+    >>> model.labels_.tolist()
+    [0, 0, 0, 0, 1, 1]
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | None = None,
+        *,
+        metric: str = "euclidean",
+        n_init: int = 10,
+        max_iter: int = 300,
+        unlabeled: Any = "auto",
+        verbose: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.metric = metric
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.unlabeled = unlabeled
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None, *, must_link: Any = None, cannot_link: Any = None) -> Self:
+        """Cluster the rows.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame of shape (n_rows, n_features)
+        y : array-like of shape (n_rows,) or None
+            Each row's class, or the mark of an unlabeled row.
+        must_link, cannot_link : array-like of shape (n_pairs, 2) or None
+            The positions in X of rows that are in one cluster, and of rows that are not.
+        """
+        with all_or_nothing(self), progress_bar(self) as progress:
+            check_choice("metric", self.metric, METRICS)
+            check_count("n_init", self.n_init)
+            check_count("max_iter", self.max_iter)
+            rng = np.random.default_rng(seed_from(self.random_state))
+            X = check_rows(self, X, reset=True)
+            n, is_cosine = X.shape[0], self.metric == "cosine"
+            classes, codes = (
+                read_seeds(np.full(n, -1), -1) if y is None else read_seeds(y, self.unlabeled)
+            )
+            check_consistent_length(X, codes)
+            pairs = _pairs("must_link", must_link, n), _pairs("cannot_link", cannot_link, n)
+            groups, k = Groups.of(codes, *pairs), self._count_clusters(len(classes), n)
+            self._metric = Metric.of(X, is_cosine=is_cosine)
+            points = self._metric.points(X)
+            n_bytes = k * (36.0 * points.width + 8 * X.shape[1] + 60 * len(groups.fixed))
+            check_memory("The centres", n_bytes, "Use fewer clusters or features.")
+            run = constrained_kmeans(
+                points,
+                groups,
+                k,
+                is_spherical=is_cosine,
+                n_init=int(self.n_init) if k > len(classes) else 1,
+                max_iter=int(self.max_iter),
+                rng=rng,
+                progress=progress,
+            )
+            sizes = np.bincount(run.labels, minlength=k)
+            order = np.argsort(np.where(np.arange(k) < len(classes), -n, -sizes), kind="stable")
+            run = replace(run, centres=run.centres[order], labels=np.argsort(order)[run.labels])
+            unit = 1.0 if is_cosine else self._metric.scale
+            self._centres, self.labels_, self.n_iter_ = run.centres, run.labels, run.n_iter
+            self.classes_ = _with_new_labels(classes, k - len(classes))
+            self.transduction_, self.inertia_ = self.classes_[run.labels], run.inertia / unit**2
+            used = self._metric.used if self._metric.used is not None else np.arange(X.shape[1])
+            self.cluster_centers_ = np.zeros((k, X.shape[1]))
+            self.cluster_centers_[:, used] = run.centres[:, : len(used)] / unit
+            if run.status is not Status.CONVERGED:
+                message = "ConstrainedKMeans did not converge. Raise max_iter."
+                warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            if n_empty := np.count_nonzero(sizes == 0):
+                message = f"{n_empty} clusters are empty: too few rows are free and distinct."
+                warnings.warn(message, stacklevel=2)
+        return self
+
+    def fit_predict(self, X: Any, y: Any = None, **constraints: Any) -> NDArray[Any]:
+        """Fit, and return `transduction_`."""
+        return self.fit(X, y, **constraints).transduction_
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The label of each row's nearest centre."""
+        check_is_fitted(self)
+        X = check_rows(self, X, reset=False)
+        per_row = stored_per_row(X) if self._metric.is_sparse else X.shape[1]
+        blocks = (self._metric.points(X[rows]) for rows in row_blocks(X.shape[0], per_row))
+        with serial_blas():
+            labels = [next(nearest_centres(points, [self._centres])) for points in blocks]
+        return self.classes_[np.concatenate(labels)]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy on the labeled rows of y; the unlabeled ones are skipped."""
+        return labeled_accuracy(self, X, y, self.unlabeled, sample_weight)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _count_clusters(self, n_classes: int, n_rows: int) -> int:
+        if self.n_clusters is None:
+            return n_classes if n_classes > 1 else min(UNGUIDED_CLUSTERS, n_rows)
+        check_count("n_clusters", self.n_clusters)
+        if self.n_clusters > n_rows:
+            raise ValueError(f"n_clusters is {self.n_clusters}, but n_samples={n_rows}. Lower it.")
+        if self.n_clusters < n_classes:  # scikit-learn's checks require that this still fits
+            warnings.warn(
+                f"n_clusters is {self.n_clusters}, but y has {n_classes} classes. Each gets one.",
+                stacklevel=3,
+            )
+        return max(int(self.n_clusters), n_classes)
+
+
+def _pairs(name: str, given: Any, n_rows: int) -> Indices:
+    pairs = np.asarray([] if given is None else list(given) if isinstance(given, set) else given)
+    if pairs.size == 0:
+        return np.empty((0, 2), dtype=np.intp)
+    if pairs.dtype.kind not in "iu" or pairs.shape[1:] != (2,):
+        raise ValueError(f"{name} must be pairs of row positions, such as [(0, 5), (2, 3)].")
+    if len(outside := pairs[(pairs < 0) | (pairs >= n_rows)]):
+        raise ValueError(f"{name} names row {outside[0]}, but X has the rows 0 to {n_rows - 1}.")
+    return pairs.astype(np.intp)
+
+
+def _with_new_labels(classes: NDArray[Any], count: int) -> NDArray[Any]:
+    if count == 0:
+        return classes
+    if len(classes) == 0:
+        return np.arange(count)
+    if classes.dtype.kind in "biuf":
+        return np.append(classes, max(int(classes[-1]) + 1, 0) + np.arange(count))
+    taken = classes.astype(str).tolist()
+    names = (f"cluster {number}" for number in range(1, count + len(classes) + 1))
+    return np.append(classes, [name for name in names if name not in taken][:count])

@@ -1,0 +1,174 @@
+"""Classifiers in the span of the graph's smoothest eigenvectors."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from sslcore._base.types import Indices, Matrix
+from sslcore.graph.propagation import Method, Settings
+from sslcore.manifold.nearest import in_eigenmap, in_unfolding
+from sslcore.manifold.parts import part_by_part
+from sslcore.manifold.transducer import transduce
+from sslcore.manifold.unfolding import MAX_HARMONICS
+from sslkit.graph.neighbors import NeighborGraph
+from sslkit.graph.transductive import BaseTransductive
+from sslkit.validation import check_choice, check_count, check_memory, check_number
+
+BYTES_A_VALUE = 50  # of the eigenvectors, at the peak
+
+
+class SpectralGraphTransducer(BaseTransductive):
+    """A cut of the neighbour graph that is cheap, even, and agrees with the labels (Joachims 2003).
+
+    It is relaxed to the span of the Laplacian's smoothest eigenvectors, where its optimum is exact.
+    Each class is cut from the rest. Time and memory are near-linear. New rows are treated as by
+    `GraphPropagation`.
+
+    Parameters
+    ----------
+    n_components : int, default=80
+        The number of eigenvectors. It should be well over the number of classes.
+    C : float, default=3200
+        The cost of a label's squared error, against the cut's.
+    n_neighbors, metric, graph, class_prior, unlabeled, verbose, random_state
+        As in `GraphPropagation`.
+
+    Attributes
+    ----------
+    classes_, class_prior_, transduction_, label_distributions_, unreached_, graph_
+        As in `GraphPropagation`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> X, truth = load_digits(return_X_y=True)
+    >>> y = truth.copy()
+    >>> y[50:] = -1
+    >>> SpectralGraphTransducer().fit(X, y).score(X, truth) > 0.85
+    True
+    """
+
+    def __init__(
+        self,
+        n_components: int = 80,
+        *,
+        C: float = 3200,
+        n_neighbors: int = 10,
+        metric: str = "euclidean",
+        graph: NeighborGraph | None = None,
+        class_prior: Any = None,
+        unlabeled: Any = "auto",
+        verbose: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.n_components = n_components
+        self.C = C
+        self.n_neighbors = n_neighbors
+        self.metric = metric
+        self.graph = graph
+        self.class_prior = class_prior
+        self.unlabeled = unlabeled
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def _check_params(self) -> None:
+        super()._check_params()
+        check_count("n_components", self.n_components, most=1000)
+        check_number("C", self.C, "[1e-6, 1e12]")
+
+    def _method(self, rows: Indices, n_classes: int) -> tuple[Method, Settings]:
+        count = _affordable(int(self.n_components), len(rows))
+        return part_by_part(partial(transduce, count, float(self.C))), Settings()
+
+
+class ManifoldNeighbors(BaseTransductive):
+    """Each row takes its nearest label, in coordinates that follow the neighbour graph.
+
+    Time and memory are near-linear. New rows are treated as by `GraphPropagation`.
+
+    Parameters
+    ----------
+    embedding : {"eigenmap", "unfolding"}, default="eigenmap"
+        The Laplacian's smoothest eigenvectors (Belkin and Niyogi 2003); or maximum variance
+        unfolding, which mixes them so that the links keep their lengths (Weinberger et al. 2006).
+    n_components : int or None, default=None
+        The number of eigenvectors, at most 50 for "unfolding". None is 5 more than the classes.
+    n_neighbors, metric, graph, class_prior, unlabeled, verbose, random_state
+        As in `GraphPropagation`. "unfolding" needs distances, so its metric is not "precomputed".
+
+    Attributes
+    ----------
+    classes_, class_prior_, transduction_, label_distributions_, unreached_, graph_
+        As in `GraphPropagation`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_swiss_roll
+    >>> X, along = make_swiss_roll(2000, random_state=0)
+    >>> y = [None] * 2000
+    >>> y[along.argmin()], y[along.argmax()] = "inner", "outer"
+    >>> labels = ManifoldNeighbors("unfolding").fit(X, y).transduction_
+    >>> {*labels[along < 9].tolist()}, {*labels[along > 12].tolist()}
+    ({'inner'}, {'outer'})
+    """
+
+    def __init__(
+        self,
+        embedding: str = "eigenmap",
+        *,
+        n_components: int | None = None,
+        n_neighbors: int = 10,
+        metric: str = "euclidean",
+        graph: NeighborGraph | None = None,
+        class_prior: Any = None,
+        unlabeled: Any = "auto",
+        verbose: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.embedding = embedding
+        self.n_components = n_components
+        self.n_neighbors = n_neighbors
+        self.metric = metric
+        self.graph = graph
+        self.class_prior = class_prior
+        self.unlabeled = unlabeled
+        self.verbose = verbose
+        self.random_state = random_state
+
+    @property
+    def _most_components(self) -> int:
+        return MAX_HARMONICS if self.embedding == "unfolding" else 1000
+
+    def _check_params(self) -> None:
+        super()._check_params()
+        check_choice("embedding", self.embedding, ("eigenmap", "unfolding"))
+        if self.n_components is not None:
+            check_count("n_components", self.n_components, most=self._most_components)
+        if self.embedding == "unfolding" and self._is_precomputed:
+            raise ValueError(
+                "Unfolding needs the links' lengths, and a precomputed graph has only weights. "
+                "Pass the rows themselves, or use embedding='eigenmap'."
+            )
+
+    def _method(self, rows: Indices, n_classes: int) -> tuple[Method, Settings]:
+        count = int(self.n_components or min(n_classes + 5, self._most_components))
+        count = _affordable(count, len(rows))
+        if self.embedding == "eigenmap":
+            return part_by_part(partial(in_eigenmap, count)), Settings()
+        lengths = _lengths(self.graph_)[rows][:, rows]
+        return part_by_part(partial(in_unfolding, count, lengths)), Settings()
+
+
+def _affordable(count: int, n_rows: int) -> int:
+    check_memory("The eigenvectors", BYTES_A_VALUE * n_rows * (count + 6.0), "Lower n_components.")
+    return count
+
+
+def _lengths(graph: NeighborGraph) -> Matrix:
+    """From each row to those that it lists; under the cosine, between their directions."""
+    n, (starts, ranks) = len(graph.neighbors_), np.nonzero(graph.neighbors_ >= 0)
+    distances = graph.distances_[starts, ranks]
+    lengths = np.sqrt(2 * distances) if graph.metric == "cosine" else distances
+    return sp.csr_array((lengths, (starts, graph.neighbors_[starts, ranks])), shape=(n, n))

@@ -1,0 +1,78 @@
+"""Estimators that label the graph's own nodes. A new row takes the votes of its neighbours."""
+
+from abc import abstractmethod
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.utils import Tags
+
+from sslcore._base.types import Floats, Indices, Matrix, Progress, within
+from sslcore.graph.affinity import undirected
+from sslcore.graph.propagation import Method, Settings, merge_copies, propagate
+from sslkit.base import Outcome, as_scores
+from sslkit.graph.neighbors import METRICS, GraphParameters, NeighborGraph
+from sslkit.graph.voting import BaseVoting, normalised
+from sslkit.labels import Labels
+from sslkit.validation import check_choice, check_count, check_memory, check_weights
+
+TABLES = 12  # of a number for each row and class, at the peak
+
+
+class BaseTransductive(GraphParameters, BaseVoting):
+    @abstractmethod
+    def _method(self, rows: Indices, n_classes: int) -> tuple[Method, Settings]:
+        """For the graph of these rows."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self._is_precomputed
+        return tags
+
+    @property
+    def _is_precomputed(self) -> bool:
+        return isinstance(self.metric, str) and self.metric == "precomputed"
+
+    @property
+    def _cure_for_unreached(self) -> str:
+        cure = "add links to the graph" if self._is_precomputed else "raise n_neighbors"
+        return f"{cure}; unreached_ marks them"
+
+    def _check_params(self) -> None:
+        check_choice("metric", self.metric, (*METRICS, "precomputed"))
+        check_count("n_neighbors", self.n_neighbors)
+        if self.graph is not None and (
+            self._is_precomputed or not isinstance(self.graph, NeighborGraph)
+        ):
+            raise ValueError(
+                "graph must be a NeighborGraph, and X its rows. To bring a matrix of weights, "
+                "leave graph=None and pass the matrix as X, with metric='precomputed'."
+            )
+
+    def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> Outcome:
+        n = X.shape[0]
+        check_memory("The scores", 8 * TABLES * n * len(labels.classes), "Merge some classes.")
+        if self._is_precomputed:
+            check_weights(X, (n, n), "X")
+            W, original = undirected(X), np.arange(n)
+        else:
+            W, original = self._affinity(X, within(progress, 0, 0.6)), self.graph_._index.original
+        rows = np.flatnonzero(labels.counted(original))
+        method, settings = self._method(rows, len(labels.classes))
+        W = W if len(rows) == n else W[rows][:, rows]
+        found = propagate(
+            method, W, labels.codes[rows], labels.belief, settings, within(progress, 0.6, 1)
+        )
+        votes = merge_copies(found.votes, np.searchsorted(rows, original[rows]), labels.pool[rows])
+        votes = votes[np.searchsorted(rows, original)]
+        self.label_distributions_, self.unreached_ = normalised(votes, labels.prior)
+        scores = as_scores(self.label_distributions_)
+        return Outcome(scores, found.n_iter, found.status, n_unreached=int(self.unreached_.sum()))
+
+    def _votes(self, X: Matrix) -> Floats:
+        if self._is_precomputed:
+            check_weights(X, X.shape, "X")
+            weights = sp.csr_array(X, dtype=np.float64, copy=True)
+            weights.data /= weights.max() or 1.0
+        else:
+            weights = self.graph_._interpolation(X)
+        return weights @ (self.label_distributions_ * ~self.unreached_[:, None])

@@ -1,0 +1,148 @@
+"""S3VMs on two views."""
+
+from typing import Any
+
+import numpy as np
+
+from sslcore._base.blocks import times
+from sslcore._base.status import Status
+from sslcore._base.threads import serial_blas
+from sslcore._base.types import Floats, Matrix, Progress
+from sslcore.kernels.moments import moments_of
+from sslcore.linear.features import feature_space
+from sslcore.s3vm.problem import Problem, Settings
+from sslcore.s3vm.square_hinge import fit_supervised
+from sslcore.s3vm.two_views import Pair, fit_two_views
+from sslkit.base import BaseSemiSupervised, Outcome, as_scores
+from sslkit.labels import Labels
+from sslkit.meta.views import read_views
+from sslkit.svm.linear_tsvm import WORKING_ARRAYS
+from sslkit.validation import check_count, check_memory, check_number
+
+POOL_WEIGHT, AGREEMENT_WEIGHT = 2.0, 1.0  # of the whole pool, against all the labeled rows
+
+
+class CoTSVM(BaseSemiSupervised):
+    """A linear S3VM on each of two views, held to agree on the pool (Brefeld and Scheffer 2006).
+
+    It minimises the two objectives of `LinearTSVM(solver="gradient")`, plus
+    C_agreement Σ_pool (f₁ - f₂)², and predicts from the mean of f₁ and f₂, shifted if need be
+    until the classes' sizes suit the prior. Each view is first scaled to a total variance of 1, so
+    their units do not matter. Time is linear in the values that X stores, and they are copied once.
+    With no unlabeled row it is the mean of two SVMs.
+
+    Parameters
+    ----------
+    views : pair or None, default=None
+        Each is a list of column positions or names, a slice or a mask. None deals the columns to
+        two halves at random, which suits many redundant ones, such as words.
+    C : float, default=10
+    C_unlabeled : float or None, default=None
+        None is 2 C n_labeled / n_unlabeled, and at most C. 0 leaves only the agreement.
+    C_agreement : float or None, default=None
+        None is C n_labeled / n_unlabeled, and at most C.
+    tol, max_iter, class_prior, unlabeled, verbose
+        As in `LinearTSVM`.
+    random_state : int, RandomState or None, default=None
+        For the views, if none are given.
+
+    Attributes
+    ----------
+    views_ : list of two arrays
+        The positions of their columns.
+    coef_, intercept_
+        As in `LinearTSVM`, of the mean of the two views' outputs.
+    classes_, class_prior_, transduction_, objective_, n_iter_, C_unlabeled_, C_agreement_
+        As in `LinearTSVM`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> X, truth = make_blobs(300, n_features=6, centers=2, random_state=0)
+    >>> y = truth.copy()
+    >>> y[6:] = -1
+    >>> CoTSVM([[0, 1, 2], [3, 4, 5]], class_prior="uniform").fit(X, y).score(X, truth)
+    1.0
+    """
+
+    def __init__(
+        self,
+        views: Any = None,
+        *,
+        C: float = 10,
+        C_unlabeled: float | None = None,
+        C_agreement: float | None = None,
+        tol: float = 1e-3,
+        max_iter: int = 1000,
+        class_prior: Any = None,
+        unlabeled: Any = "auto",
+        verbose: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.views = views
+        self.C = C
+        self.C_unlabeled = C_unlabeled
+        self.C_agreement = C_agreement
+        self.tol = tol
+        self.max_iter = max_iter
+        self.class_prior = class_prior
+        self.unlabeled = unlabeled
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def _check_params(self) -> None:
+        check_number("C", self.C, "[1e-9, 1e6]")
+        for name in ("C_unlabeled", "C_agreement"):
+            check_number(name, getattr(self, name), "[0, 1e6]", also=[None])
+        check_number("tol", self.tol, "[1e-12, 1)")
+        check_count("max_iter", self.max_iter)
+
+    def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> Outcome:
+        (n, d), n_pool = X.shape, int(labels.pool.sum())
+        n_bytes = 8.0 * len(labels.classes) * (2 * d + WORKING_ARRAYS * (2 * n + min(d, X.size)))
+        check_memory("The weights and outputs", n_bytes, "Use fewer features or classes.")
+        views = read_views(
+            self.views, d, getattr(self, "feature_names_in_", None), self.random_state
+        )
+        self.views_ = [np.unique(view) for view in views]
+        self.C_unlabeled_, self.C_agreement_ = (
+            float(self.C * min(1, weight * (n - n_pool) / max(n_pool, 1)) if cost is None else cost)
+            for cost, weight in [
+                (self.C_unlabeled, POOL_WEIGHT),
+                (self.C_agreement, AGREEMENT_WEIGHT),
+            ]
+        )
+        problem = Problem(labels.codes, labels.prior, float(self.C), self.C_unlabeled_)
+        settings = Settings(float(self.tol), int(self.max_iter))
+        uses_pool = n_pool > 0 and self.C_unlabeled_ + self.C_agreement_ > 0
+        members = problem.pool if uses_pool else problem.labeled
+
+        with serial_blas():
+            parts = (_columns(X, view) for view in self.views_)
+            spaces = [feature_space(A, moments_of(A), members, settings.tol) for A in parts]
+            if uses_pool:
+                pair = Pair(*spaces)
+                fits = [fit_two_views(pair, problem, self.C_agreement_, settings, progress)]
+                machines = [(w, fits[0].bias) for w in pair.split(fits[0].w)]
+            else:
+                fits = [fit_supervised(space, problem, settings.tol) for space in spaces]
+                machines = [(fit.w, fit.bias) for fit in fits]
+        self.coef_, self.intercept_ = np.zeros((len(problem.targets), d)), 0 * problem.mean_label
+        for view, space, machine in zip(self.views_, spaces, machines, strict=True):
+            coef, intercept = space.in_terms_of_x(*machine, len(view))
+            self.coef_[:, view] += coef / 2
+            self.intercept_ += intercept / 2
+        if uses_pool:  # views that disagree pull each other toward the mean label
+            logits = problem.by_class(self._scores(X)[labels.pool].T).T
+            shifts = labels.belief.offsets(np.ascontiguousarray(logits))
+            self.intercept_ += as_scores(shifts[None])[0]
+        worst = max(fits, key=lambda fit: fit.status is not Status.CONVERGED)
+        objective = sum(fit.objective for fit in fits)
+        return Outcome(self._scores(X), worst.n_iter, worst.status, objective)
+
+    def _scores(self, X: Matrix) -> Floats:
+        return times(X, self.coef_.T) + self.intercept_
+
+
+def _columns(X: Matrix, view: Any) -> Matrix:
+    return X.take(view, axis=1) if isinstance(X, np.ndarray) else X[:, view]

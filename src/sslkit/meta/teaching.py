@@ -1,0 +1,131 @@
+"""The loop of self-training and co-training: classifiers label the pool for their next fit."""
+
+import copy
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+from sklearn.base import MetaEstimatorMixin, clone
+from sklearn.utils import Tags, _safe_indexing, get_tags, indexable
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from sslcore._base.status import Status
+from sslcore._base.types import Floats, Progress
+from sslcore.optim.recruiting import quotas, recruit
+from sslkit.base import BaseSemiSupervised, Outcome, as_scores, finite
+from sslkit.labels import Labels
+from sslkit.nesting import scores_of, settings_of
+from sslkit.validation import check_count, check_number, check_sparse, seed_from
+
+
+class BaseTeaching(MetaEstimatorMixin, BaseSemiSupervised):
+    """Each learner sees a view of X, which is only ever indexed."""
+
+    estimator: Any
+    pool_share: float
+    n_rounds: int
+
+    @abstractmethod
+    def _learners(self) -> list[Any]:
+        """As they were given."""
+
+    @abstractmethod
+    def _views_of(self, X: Any) -> list[Any]: ...
+
+    def _have_probabilities(self) -> bool:
+        learners = getattr(self, "_fitted", None) or self._learners()
+        return all(hasattr(learner, "predict_proba") for learner in learners)
+
+    @available_if(_have_probabilities)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Floats:
+        """A column for each class. They are too sure, as the guesses were learned as facts."""
+        check_is_fitted(self)
+        pairs = zip(self._fitted, self._views_of(self._check_rows(X, reset=False)), strict=True)
+        logs = sum(np.log(np.maximum(each.predict_proba(view), 1e-300)) for each, view in pairs)
+        odds = np.exp(logs - np.max(logs, axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags = copy.copy(get_tags(self._learners()[0]).input_tags)
+        return tags
+
+    def _check_params(self) -> None:
+        check_number("pool_share", self.pool_share, "[0, 1]")
+        check_count("n_rounds", self.n_rounds, most=10_000)
+        for learner in self._learners():
+            ranks = hasattr(learner, "decision_function") or hasattr(learner, "predict_proba")
+            if not ranks or isinstance(learner, type):
+                raise TypeError(
+                    "estimator must be a classifier with decision_function or predict_proba, "
+                    f"such as LogisticRegression(); got {learner!r}."
+                )
+            if get_tags(learner).input_tags.pairwise:
+                raise ValueError(
+                    "estimator takes a precomputed matrix, whose columns would have to change in "
+                    "every round. Give it its kernel or metric as a function."
+                )
+
+    def _check_rows(self, X: Any, *, reset: bool) -> Any:
+        if isinstance(X, str):
+            raise TypeError("X is one string. Pass a list, with a string for each row.")
+        check_sparse(X, "X")
+        X = np.asarray(X) if hasattr(X, "__array__") and not hasattr(X, "shape") else X
+        if len(getattr(X, "shape", "2d")) != 1:  # of a vector, the estimator is the judge
+            validate_data(self, X, reset=reset, skip_check_array=True)
+        return indexable(X)[0]
+
+    def _fit(self, X: Any, labels: Labels, progress: Progress) -> Outcome:
+        rng = np.random.default_rng(seed_from(self.random_state))
+        views, codes, k = self._views_of(X), labels.codes.copy(), len(labels.classes)
+        learners = [_seeded(learner, rng) for learner in self._learners()]
+        n_pool = int(labels.pool.sum())
+        wanted = round(self.pool_share * n_pool)
+        rounds = quotas(labels.prior, len(codes) - n_pool, wanted, int(self.n_rounds))
+
+        def fitted() -> list[Any]:
+            rows = np.flatnonzero(codes >= 0)
+            return [
+                clone(learner).fit(_safe_indexing(view, rows), labels.classes[codes[rows]])
+                for learner, view in zip(learners, views, strict=True)
+            ]
+
+        self.labeled_in_ = np.where(labels.pool, -1, 0)
+        for number, due in enumerate(rounds, 1):
+            models, gained = fitted(), np.bincount(codes[self.labeled_in_ > 0], minlength=k)
+            for turn, (model, view) in enumerate(zip(models, views, strict=True)):
+                # An odd row goes to each learner in turn.
+                counts = (due - gained + (turn + number) % len(models)) // len(models)
+                if counts.any():
+                    free = np.flatnonzero(codes < 0)
+                    scores = _scores_by(model, _safe_indexing(view, free), k)
+                    codes[free] = recruit(scores, counts, rng)
+                    self.labeled_in_[free[codes[free] >= 0]] = number
+            progress(number / (len(rounds) + 2))
+        self._fitted, self._n_classes = fitted(), k
+        return Outcome(self._joint_scores(views), max(len(rounds), 1), Status.CONVERGED)
+
+    def _scores(self, X: Any) -> Floats:
+        return self._joint_scores(self._views_of(X))
+
+    def _joint_scores(self, views: list[Any]) -> Floats:
+        pairs = zip(self._fitted, views, strict=True)
+        return as_scores(np.sum([_scores_by(*pair, self._n_classes) for pair in pairs], axis=0))
+
+
+def _seeded(learner: Any, rng: np.random.Generator) -> Any:
+    """A copy with a seed wherever it has none. Every row that it will see is labeled."""
+    seeds = settings_of(learner, "random_state")
+    seeds = {key: int(rng.integers(2**31)) for key, seed in seeds.items() if seed is None}
+    return clone(learner).set_params(**seeds, **dict.fromkeys(settings_of(learner, "unlabeled")))
+
+
+def _scores_by(model: Any, X: Any, n_classes: int) -> Floats:
+    scores = scores_of(model, X)
+    if scores.shape[1] != n_classes:
+        raise ValueError(
+            f"The estimator gives {scores.shape[1]} scores a row, for {n_classes} classes. "
+            "Give SVC decision_function_shape='ovr'."
+        )
+    return finite(scores)

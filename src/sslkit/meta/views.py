@@ -1,0 +1,47 @@
+"""Reading `views`: two sets of X's columns."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sslcore._base.types import Indices
+from sslkit.validation import seed_from
+
+FORMS = "a list of column positions or names, a slice, a mask, or one column"
+
+
+def read_views(
+    views: Any, n_columns: int, names: NDArray[Any] | None, random_state: Any
+) -> list[Indices]:
+    """The positions of each view's columns. One that was given alone, not in a list, stays 0-d."""
+    if n_columns < 2:
+        raise ValueError(f"Two views need two columns, but X has {n_columns} feature(s).")
+    if views is None:
+        order = np.random.default_rng(seed_from(random_state)).permutation(n_columns)
+        return [np.sort(half) for half in np.array_split(order, 2)]
+    if not isinstance(views, list | tuple) or len(views) != 2:
+        raise ValueError(f"views must be None or a pair, each {FORMS}; got {views!r}.")
+    first, second = (_positions(view, n_columns, names) for view in views)
+    if np.array_equal(np.unique(first), np.unique(second)):
+        raise ValueError("The two views hold the same columns, so neither can teach the other.")
+    return [first, second]
+
+
+def _positions(view: Any, n_columns: int, names: NDArray[Any] | None) -> Indices:
+    key = view if isinstance(view, slice) else np.asarray(view)
+    if not isinstance(key, slice) and key.dtype.kind in "OU":
+        if names is None:
+            raise ValueError("A view names columns, so X must be a DataFrame with string names.")
+        places = {name: place for place, name in enumerate(names)}
+        if absent := [name for name in key.ravel().tolist() if name not in places]:
+            raise ValueError(f"A view names {absent}, which X does not have.")
+        key = np.reshape([places[name] for name in key.ravel().tolist()], key.shape)
+    try:
+        positions = np.asarray(np.arange(n_columns)[key])
+    except (IndexError, TypeError) as error:
+        message = f"A view must be {FORMS}, among X's {n_columns} columns; got {view!r}."
+        raise ValueError(message) from error
+    if positions.size == 0 or positions.ndim > 1:
+        raise ValueError(f"A view must be {FORMS}, and not empty; got {view!r}.")
+    return positions

@@ -1,0 +1,36 @@
+"""What the two mixtures share: the weight of the pool, and the record of the climb."""
+
+from typing import Any
+
+import numpy as np
+
+from sslcore._base.types import Floats
+from sslcore.mixture.em import Climb, Evidence
+from sslkit.base import Outcome, as_scores
+from sslkit.labels import Labels
+from sslkit.probabilistic import BaseProbabilistic
+from sslkit.validation import check_count, check_number
+
+TABLES = 8  # of a float64 for each row and component, at the peak
+
+
+class BaseEM(BaseProbabilistic):
+    unlabeled_weight: float
+    tol: float
+    max_iter: int
+
+    _takes_sets = True
+
+    def _check_params(self) -> None:
+        check_number("unlabeled_weight", self.unlabeled_weight, "[0, 1e6]")
+        check_number("tol", self.tol, "[0, inf)")
+        check_count("max_iter", self.max_iter)
+
+    def _evidence(self, labels: Labels) -> Evidence:
+        allowed = np.ascontiguousarray(labels.allowed.T)
+        return Evidence(allowed, np.where(allowed.all(axis=0), float(self.unlabeled_weight), 1.0))
+
+    def _outcome(self, climb: Climb[Any], logits: Floats) -> Outcome:
+        self.log_likelihoods_ = climb.likelihoods
+        n_iter, objective = len(climb.likelihoods), -float(climb.likelihoods[-1])
+        return Outcome(as_scores(logits), n_iter, climb.status, objective)

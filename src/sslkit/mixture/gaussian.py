@@ -1,0 +1,124 @@
+"""A mixture of Gaussians whose components belong to classes."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.special import logsumexp
+
+from sslcore._base.threads import serial_blas
+from sslcore._base.types import Floats, Matrix, Progress
+from sslcore.embedding.sketches import RowSketch
+from sslcore.mixture.em import expect_maximise
+from sslcore.mixture.gaussians import SHAPES, gaussian_fitter, split_classes
+from sslkit.base import Outcome
+from sslkit.labels import Labels
+from sslkit.mixture.em import TABLES, BaseEM
+from sslkit.validation import check_choice, check_count, check_memory, check_number, seed_from
+
+
+class EMGaussianMixture(BaseEM):
+    """Each class is a Gaussian, or several, fitted to all rows by expectation maximisation.
+
+    Where that is about true, few methods do better. Where it is not, the pool pulls the Gaussians
+    away from the classes: add Gaussians, or lower `unlabeled_weight`. A step takes time linear in
+    the rows. In y, a Python set of classes says that the row is of one of them.
+
+    Parameters
+    ----------
+    n_gaussians : int, default=1
+        For each class. Several start from k-means on its labeled rows, or if those are too few, on
+        the rows that a single Gaussian wins.
+    covariance_type : {"tied", "full", "diag", "spherical"}, default="tied"
+        As in scikit-learn's `GaussianMixture`. With no unlabeled row, "tied" is linear discriminant
+        analysis and "full" is quadratic.
+    max_features : int, default=32
+        X with more columns is projected on so many principal components.
+    shrinkage : float, default=10
+        Each covariance also gets so many rows of a sphere, with the columns' mean variance.
+    unlabeled_weight, tol, max_iter
+        As in `EMNaiveBayes`.
+    class_prior, unlabeled, verbose
+        As in `TSVM`. The prior is the classes' fixed weights in the mixture.
+    random_state : int, RandomState or None, default=None
+        For the projection, and for k-means.
+
+    Attributes
+    ----------
+    classes_, class_prior_, transduction_, n_iter_, log_likelihoods_, objective_
+        As in `EMNaiveBayes`. The density is of rows whose columns have a mean variance of 1.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, truth = load_iris(return_X_y=True)
+    >>> y = [label if row % 25 == 0 else None for row, label in enumerate(truth)]
+    >>> EMGaussianMixture().fit(X, y).score(X, truth) > 0.9
+    True
+    """
+
+    def __init__(
+        self,
+        n_gaussians: int = 1,
+        *,
+        covariance_type: str = "tied",
+        max_features: int = 32,
+        shrinkage: float = 10,
+        unlabeled_weight: float = 1,
+        tol: float = 1e-3,
+        max_iter: int = 300,
+        class_prior: Any = None,
+        unlabeled: Any = "auto",
+        verbose: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.n_gaussians = n_gaussians
+        self.covariance_type = covariance_type
+        self.max_features = max_features
+        self.shrinkage = shrinkage
+        self.unlabeled_weight = unlabeled_weight
+        self.tol = tol
+        self.max_iter = max_iter
+        self.class_prior = class_prior
+        self.unlabeled = unlabeled
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def _check_params(self) -> None:
+        super()._check_params()
+        check_count("n_gaussians", self.n_gaussians)
+        check_choice("covariance_type", self.covariance_type, SHAPES)
+        check_count("max_features", self.max_features)
+        check_number("shrinkage", self.shrinkage, "[1e-6, 1e9]")
+
+    def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> Outcome:
+        (n, d), count, seed = X.shape, int(self.n_gaussians), seed_from(self.random_state)
+        width = min(d, int(self.max_features))
+        n_bytes = 8.0 * TABLES * len(labels.classes) * count * (n + width**2)
+        check_memory("The Gaussians", n_bytes, "Lower n_gaussians or max_features.")
+        self._sketch = None
+        if d > width:
+            rng = np.random.default_rng(seed)
+            self._sketch = RowSketch.of(X, rng, is_cosine=False, width=2 * width).leading(width)
+        Z = self._sketch(X) if self._sketch else X
+
+        evidence, limits = self._evidence(labels), (self.tol, self.max_iter)
+        start = evidence.opening(labels.codes)
+        with serial_blas():
+            maximise = gaussian_fitter(Z, labels.prior, self.covariance_type, self.shrinkage)
+            if np.count_nonzero(start, axis=1).min() < count:
+                start = expect_maximise(maximise, start, evidence, *limits).memberships
+            if count > 1:
+                start = split_classes(Z, start, count, seed)
+                evidence = replace(evidence, allowed=evidence.allowed.repeat(count, axis=0))
+            climb = expect_maximise(maximise, start, evidence, *limits, progress)
+        self._gaussians = climb.model
+        return self._outcome(climb, _by_class(climb.log_joint, len(labels.classes)))
+
+    def _logits(self, X: Matrix) -> Floats:
+        log_joint = self._gaussians.log_joint(self._sketch(X) if self._sketch else X)
+        return _by_class(log_joint, len(self.classes_))
+
+
+def _by_class(log_joint: Floats, n_classes: int) -> Floats:
+    return logsumexp(log_joint.reshape(n_classes, -1, log_joint.shape[1]), axis=1).T

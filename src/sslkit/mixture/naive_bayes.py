@@ -1,0 +1,126 @@
+"""Naive Bayes for word counts, with expectation maximisation over the pool."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.utils import Tags
+
+from sslcore._base.threads import serial_blas
+from sslcore._base.types import Floats, Matrix, Progress
+from sslcore.mixture.em import expect_maximise
+from sslcore.mixture.words import word_counter
+from sslkit.base import CALLER, Outcome
+from sslkit.labels import Labels
+from sslkit.mixture.em import TABLES, BaseEM
+from sslkit.validation import check_memory, check_number
+
+
+class EMNaiveBayes(BaseEM):
+    """Multinomial naive Bayes that learns from unlabeled documents too (Nigam et al. 2000).
+
+    X holds counts or tf-idf weights. It starts from the labeled rows, and then by turns gives the
+    pool soft labels and counts the words again. A step takes time linear in the values that X
+    stores. In y, a Python set of classes says that the row is of one of them.
+
+    Parameters
+    ----------
+    unlabeled_weight : float, default=1
+        What an unlabeled row counts for, beside a labeled one. Lower it if classes are not topics.
+    smoothing : float, default=50
+        Each class also gets so many rows of all the words mixed, on average.
+    length : float, default=10
+        Every row is scaled to so many words. Words are not independent, and at its true length a
+        document is so sure of its first class that it never leaves.
+    tol : float, default=1e-3
+        The fit ends when a step adds less to the log-likelihood, for each row without a label.
+    max_iter : int, default=300
+    class_prior, unlabeled, verbose, random_state
+        As in `TSVM`. The prior is the mixture's fixed weights. Nothing is random.
+
+    Attributes
+    ----------
+    classes_, class_prior_, transduction_, n_iter_
+        As in `TSVM`.
+    feature_log_prob_ : array of shape (n_classes, n_features)
+        log p(word | class). A word that no training row has gets -inf, and is ignored in new rows.
+    log_likelihoods_ : array of shape (n_iter_,)
+        After each step, with the smoothing's term. It never falls.
+    objective_ : float
+        The last of them, negated.
+
+    Examples
+    --------
+    >>> from sklearn.feature_extraction.text import CountVectorizer
+    >>> mail = ["cheap pills", "meeting agenda", "cheap offer", "pills offer now", "offer now",
+    ...         "agenda for monday", "monday meeting notes", "notes for monday"]
+    >>> X = CountVectorizer().fit_transform(mail)
+    >>> EMNaiveBayes(smoothing=1).fit(X, ["spam", "ham"] + 6 * [None]).transduction_.tolist()
+    ['spam', 'ham', 'spam', 'spam', 'spam', 'ham', 'ham', 'ham']
+    """
+
+    def __init__(
+        self,
+        *,
+        unlabeled_weight: float = 1,
+        smoothing: float = 50,
+        length: float = 10,
+        tol: float = 1e-3,
+        max_iter: int = 300,
+        class_prior: Any = None,
+        unlabeled: Any = "auto",
+        verbose: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.unlabeled_weight = unlabeled_weight
+        self.smoothing = smoothing
+        self.length = length
+        self.tol = tol
+        self.max_iter = max_iter
+        self.class_prior = class_prior
+        self.unlabeled = unlabeled
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # on blobs, as scikit-learn says of MultinomialNB
+        return tags
+
+    @property
+    def feature_log_prob_(self) -> Floats:
+        logs = np.full((len(self.classes_), self.n_features_in_), -np.inf)
+        logs[:, self._words.columns] = self._words.log_chances
+        return logs
+
+    def _check_params(self) -> None:
+        super()._check_params()
+        check_number("smoothing", self.smoothing, "[1e-9, 1e9]")
+        check_number("length", self.length, "[1e-3, 1e6]")
+
+    def _check_rows(self, X: Any, *, reset: bool) -> Matrix:
+        X = super()._check_rows(X, reset=reset)
+        if X.min() < 0:
+            warnings.warn(
+                "X has negative values, and EMNaiveBayes takes their magnitudes as counts. Give "
+                "HashingVectorizer alternate_sign=False; for measurements, use EMGaussianMixture.",
+                stacklevel=CALLER + (not reset),
+            )
+            return abs(X)
+        return X
+
+    def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> Outcome:
+        if X.max() == 0:
+            raise ValueError("X holds only zeros, so there is no word to learn from.")
+        n_bytes = 8.0 * TABLES * len(labels.classes) * (X.shape[0] + min(X.shape[1], X.size))
+        check_memory("The counts", n_bytes, "Use fewer features or classes.")
+        evidence = self._evidence(labels)
+        with serial_blas():
+            maximise = word_counter(X, labels.prior, float(self.length), float(self.smoothing))
+            start = evidence.opening(labels.codes)
+            climb = expect_maximise(maximise, start, evidence, self.tol, self.max_iter, progress)
+        self._words = climb.model
+        return self._outcome(climb, self._logits(X))
+
+    def _logits(self, X: Matrix) -> Floats:
+        return self._words.log_joint(X).T
