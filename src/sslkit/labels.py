@@ -89,9 +89,7 @@ def read_labels(y: Any, unlabeled: Any, class_prior: Any) -> Labels:
     counts = np.bincount(codes[codes >= 0], minlength=len(classes)).astype(np.float64)
     if not counts.all():
         _check_that_sets_part(classes, counts == 0, sets)
-        assert sets
-        parts = sets.table[:-1] / sets.table[:-1].sum(axis=1, keepdims=True)
-        counts += np.bincount(sets.codes[sets.rows]) @ parts
+        counts[counts == 0] = counts[counts > 0].mean() if counts.any() else 1
     prior = _read_prior(class_prior, classes, counts)
     return Labels(classes, codes, prior, class_prior is not None, sets)
 

@@ -8,6 +8,8 @@ from sklearn.pipeline import Pipeline
 from sslcore._base.types import Floats
 from sslcore.evidence.calibration import by_class
 
+LEAST_LIKELY = 1e-12
+
 
 def settings_of(estimator: Any, name: str) -> dict[str, Any]:
     """Every parameter of this name, however deep it lies, as `set_params` takes it."""
@@ -31,4 +33,8 @@ def scores_of(model: Any, X: Any) -> Floats:
     """A column for each class, from any classifier."""
     if hasattr(model, "decision_function"):
         return by_class(model.decision_function(X))
-    return by_class(np.log(np.maximum(model.predict_proba(X), 1e-12)))
+    if not hasattr(model, "predict_proba"):
+        raise TypeError(
+            f"{model!r} gives no scores: it needs decision_function or predict_proba."
+        )
+    return by_class(np.log(np.maximum(model.predict_proba(X), LEAST_LIKELY)))

@@ -141,6 +141,8 @@ def test_a_named_marker_and_a_given_prior(model):
 def test_the_prior_moves_the_pool(model):
     X = noise_for(model, (300, 4))
     y = hide((noise_for(None, X.shape)[:, 0] > 0).astype(int), 3)
+    if isinstance(model, sslkit.EMNaiveBayes):  # whose default would outweigh the prior on noise
+        model.set_params(length=10)
     shares = [
         model.set_params(class_prior=[1 - p, p]).fit(X, y).transduction_.mean() for p in (0.2, 0.8)
     ]
@@ -244,7 +246,9 @@ def test_predictions_do_not_depend_on_the_batch(model, digits):
     X, y = digits
     together = model.fit(X, y).decision_function(X)
     alone = [model.decision_function(X[[row]])[0] for row in range(0, len(X), 37)]
-    assert_allclose(alone, together[::37], atol=1e-10)
+    # Its candidates' rows are float32, whose products some BLAS kernels round by the batch's shape.
+    is_narrow = isinstance(model, sslkit.SemiSupervisedClassifier)
+    assert_allclose(alone, together[::37], atol=1e-6 if is_narrow else 1e-10)
 
 
 def test_a_fit_repeats_exactly_on_any_number_of_threads_and_beside_others(model, digits):

@@ -42,9 +42,9 @@ def test_sets_are_read_beside_labels_and_markers():
     assert read_labels([0, -1, {0, 2}, 1, 2], "auto", None).sets.rows.tolist() == [2]
 
 
-def test_a_class_may_have_only_sets_which_then_count_in_the_prior():
-    labels = read_labels([0, 1, {1, 2}, {0, 2}, -1], "auto", None)
-    assert_allclose(labels.prior, np.array([1.5, 1.5, 1]) / 4)
+def test_a_class_may_have_only_sets_and_then_has_an_even_share():
+    labels = read_labels([0, 1, 1, 1, {1, 2}, {0, 2}, -1], "auto", None)
+    assert_allclose(labels.prior, np.array([1, 3, 2]) / 6)
 
 
 @pytest.mark.parametrize(

@@ -8,18 +8,23 @@ import heapq
 from collections import deque
 
 import numpy as np
+import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
+from scipy.special import softmax
 
 from sslcore._base.types import Floats, Indices, Matrix
 from sslcore.neighbors.grouping import origins_of
 
 MIN_MOVES, MOVES_A_NODE, MAX_MOVES = 2000, 50, 100_000
+N_BELIEFS, MAX_REGRET = 100, 3
 
 
 def colour(G: Matrix, costs: Floats, rng: np.random.Generator) -> Indices:
     """With two colours, a link that is left in conflict proves that none will do."""
     colours = _greedy(G, costs)
-    return _repaired(G, costs, colours, rng) if costs.shape[1] > 2 else colours
+    if costs.shape[1] <= 2 or len(conflicts(G, colours)) == 0:
+        return colours
+    return _repaired(G, costs, _greedy(G, _informed(G, costs, rng)), rng)
 
 
 def conflicts(G: Matrix, colours: Indices) -> Indices:
@@ -46,6 +51,24 @@ def improved(G: Matrix, costs: Floats, colours: Indices) -> Indices:
             gains = np.bincount(chains, costs[some, colours[some]] - costs[some, others])
             colours[some] = np.where(gains[chains] > 0, others, colours[some])
     return colours
+
+
+def _informed(G: Matrix, costs: Floats, rng: np.random.Generator) -> Floats:
+    """Costs that know of the links, by damped belief propagation.
+
+    Among many links, one greedy mistake forces a chain of others. Beliefs commit to nothing.
+    """
+    origins, regrets = origins_of(G), costs - costs.min(axis=1, keepdims=True)
+    is_open = np.isfinite(costs)
+    own = -np.minimum(regrets / (2 * regrets[is_open].mean() or 1), MAX_REGRET)
+    own = np.where(is_open, own + 0.1 * rng.standard_normal(own.shape), -np.inf)
+    returns = np.lexsort((origins, G.indices))  # each link's reverse
+    inbox = sp.csr_array((np.ones(G.nnz), np.arange(G.nnz), G.indptr))
+    heard = np.zeros((G.nnz, costs.shape[1]))  # log p(the far end is not of this colour)
+    for _ in range(N_BELIEFS):
+        said = softmax((own + inbox @ heard)[origins] - heard, axis=1)
+        heard += (np.log1p(-(1 - 1e-6) * said[returns]) - heard) / 2
+    return -(own + inbox @ heard)
 
 
 def _greedy(G: Matrix, costs: Floats) -> Indices:

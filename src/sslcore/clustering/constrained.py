@@ -19,6 +19,8 @@ from sslcore.neighbors._lloyd import Lloyd
 from sslcore.neighbors.lloyd import SETTLED, iterate, seed_centres
 from sslcore.neighbors.points import Points
 
+N_SEARCHES = 3
+
 
 @dataclass(frozen=True)
 class Run:
@@ -72,6 +74,7 @@ class Placer:
         self.linked = np.flatnonzero(np.diff(groups.apart.indptr))
         self.G = groups.apart[self.linked][:, self.linked]
         self.colours: Indices | None = None  # of the linked groups, once they have been parted
+        self.found: Indices | None = None  # the last that a search found
 
     def costs(self, state: Lloyd) -> Floats:
         """But for a constant in each row."""
@@ -80,16 +83,21 @@ class Placer:
         return np.where((fixed < 0) | (fixed == np.arange(len(centres))), costs, np.inf)
 
     def part(self, state: Lloyd, rng: np.random.Generator) -> None:
-        self.colours = colour(self.G, self.costs(state)[self.linked], rng)
-        if len(pairs := conflicts(self.G, self.colours)):
-            one, other = (
-                self.groups.rows[self.groups.members == g][0] for g in self.linked[pairs[0]]
-            )
-            verdict = "There is no way" if state.size <= 2 else "A long search found no way"
+        """If the search fails where an earlier run's did not, that one's colours are the start."""
+        costs, k = self.costs(state)[self.linked], state.size
+        for _ in range(1 if k <= 2 or self.found is not None else N_SEARCHES):
+            colours = colour(self.G, costs, rng)
+            if len(pairs := conflicts(self.G, colours)) == 0:
+                self.found = colours
+                break
+        if self.found is None:
+            ends = [self.groups.rows[self.groups.members == g][0] for g in self.linked[pairs[0]]]
+            how, verb = ("There is", "do") if k <= 2 else ("A long search found", "may")
             raise ValueError(
-                f"{verdict} to keep every cannot-link with {state.size} clusters: see those around "
-                f"rows {one} and {other}. They contradict each other, or need a larger n_clusters."
+                f"{how} no way to keep every cannot-link with {k} clusters: see those around rows "
+                f"{ends[0]} and {ends[1]}. They {verb} contradict each other at this n_clusters."
             )
+        self.colours = self.found
 
     def place(self, state: Lloyd) -> Indices:
         """Returns the rows that it has placed."""

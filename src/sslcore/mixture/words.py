@@ -16,6 +16,9 @@ from sslcore.kernels.moments import moments_of
 from sslcore.linear.features import FeatureSpace, compact
 from sslcore.mixture.em import RAREST, Maximise
 
+MIN_LENGTH, MAX_LENGTH = 10.0, 1000.0
+LEAD = 6.0  # in log-likelihood, of a labeled row's own class over the mean class
+
 
 @dataclass(frozen=True)
 class Words:
@@ -57,6 +60,14 @@ def word_counter(X: Matrix, prior: Floats, length: float, smoothing: float) -> M
         return model, log_joint, length * float(np.vdot(imagined, logs))
 
     return maximise
+
+
+def length_for(X: Matrix, prior: Floats, smoothing: float, start: Floats) -> float:
+    """Short, unless a word says so little of the class that the prior would outweigh a row."""
+    log_joint = word_counter(X, prior, 1.0, smoothing)(start)[1]
+    logs = log_joint - np.log(np.maximum(prior, RAREST))[:, None]
+    lead = np.vdot(start, logs - logs.mean(axis=0)) / start.sum()
+    return float(f"{max(LEAD / max(lead, LEAD / MAX_LENGTH), MIN_LENGTH):.2g}")
 
 
 def _inverses(totals: Floats) -> Floats:

@@ -2,7 +2,8 @@
 
     minimise  Σ_views (the objective of gradient.py)  +  C_agreement Σ_pool (f₁ - f₂)².
 
-The coupling is convex, so it is there from the start, while the pool's own cost rises.
+The coupling is convex, so it is there from the start, while the pool's own cost rises. More than
+two classes start from each view's annealed solution instead.
 """
 
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ import numpy as np
 from sslcore._base.types import Floats, Progress, no_progress
 from sslcore.optim.landscape import Loss, Outputs
 from sslcore.optim.space import Space
-from sslcore.s3vm.gradient import LEVELS, follow, smooth_loss
+from sslcore.s3vm.gradient import LEVELS, annealed_start, follow, smooth_loss
 from sslcore.s3vm.problem import Problem, Settings, Solution
 
 
@@ -67,8 +68,12 @@ def fit_two_views(
 
         return loss
 
-    place = Outputs(views, problem.mean_label)
-    end = follow(place, map(coupled, LEVELS), coupled(1), settings, progress)
+    start, levels = None, LEVELS
+    if len(problem.prior) > 2 and problem.C_unlabeled:  # each class is rare: see `is_stuck`
+        starts = [annealed_start(view, problem, settings) for view in (views.first, views.second)]
+        start, levels = np.hstack(starts), LEVELS[:0]
+    place = Outputs(views, problem.mean_label, start)
+    end = follow(place, map(coupled, levels), coupled(1), settings, progress)
     return Solution(place.w, problem.mean_label, place.f, *end)
 
 

@@ -1,6 +1,7 @@
 """Clustering with some labels, or with pairs of rows that belong together or apart."""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Self
 
@@ -140,7 +141,7 @@ class ConstrainedKMeans(ClusterMixin, BaseEstimator):
             run = replace(run, centres=run.centres[order], labels=np.argsort(order)[run.labels])
             unit = 1.0 if is_cosine else self._metric.scale
             self._centres, self.labels_, self.n_iter_ = run.centres, run.labels, run.n_iter
-            self.classes_ = _with_new_labels(classes, k - len(classes))
+            self.classes_ = _with_new_labels(classes, k - len(classes), self.unlabeled)
             self.transduction_, self.inertia_ = self.classes_[run.labels], run.inertia / unit**2
             used = self._metric.used if self._metric.used is not None else np.arange(X.shape[1])
             self.cluster_centers_ = np.zeros((k, X.shape[1]))
@@ -191,7 +192,9 @@ class ConstrainedKMeans(ClusterMixin, BaseEstimator):
 
 
 def _pairs(name: str, given: Any, n_rows: int) -> Indices:
-    pairs = np.asarray([] if given is None else list(given) if isinstance(given, set) else given)
+    pairs = np.asarray(
+        [] if given is None else list(given) if isinstance(given, Iterator | set) else given
+    )
     if pairs.size == 0:
         return np.empty((0, 2), dtype=np.intp)
     if pairs.dtype.kind not in "iu" or pairs.shape[1:] != (2,):
@@ -201,13 +204,15 @@ def _pairs(name: str, given: Any, n_rows: int) -> Indices:
     return pairs.astype(np.intp)
 
 
-def _with_new_labels(classes: NDArray[Any], count: int) -> NDArray[Any]:
+def _with_new_labels(classes: NDArray[Any], count: int, marker: Any) -> NDArray[Any]:
     if count == 0:
         return classes
-    if len(classes) == 0:
-        return np.arange(count)
-    if classes.dtype.kind in "biuf":
-        return np.append(classes, max(int(classes[-1]) + 1, 0) + np.arange(count))
-    taken = classes.astype(str).tolist()
-    names = (f"cluster {number}" for number in range(1, count + len(classes) + 1))
-    return np.append(classes, [name for name in names if name not in taken][:count])
+    names: list[Any]
+    if len(classes) and classes.dtype.kind not in "biuf":
+        names = [f"cluster {number}" for number in range(1, count + len(classes) + 2)]
+    else:
+        first = max(int(classes[-1]) + 1, 0) if len(classes) else 0
+        names = list(range(first, first + count + 1))
+    taken = {*classes.tolist(), marker}
+    new = np.array([name for name in names if name not in taken][:count])
+    return np.append(classes, new) if len(classes) else new

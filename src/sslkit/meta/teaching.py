@@ -2,6 +2,7 @@
 
 import copy
 from abc import abstractmethod
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from sslcore._base.types import Floats, Progress
 from sslcore.optim.recruiting import quotas, recruit
 from sslkit.base import BaseSemiSupervised, Outcome, as_scores, finite
 from sslkit.labels import Labels
-from sslkit.nesting import scores_of, settings_of
+from sslkit.nesting import LEAST_LIKELY, scores_of, settings_of
 from sslkit.validation import check_count, check_number, check_sparse, seed_from
 
 
@@ -42,7 +43,9 @@ class BaseTeaching(MetaEstimatorMixin, BaseSemiSupervised):
         """A column for each class. They are too sure, as the guesses were learned as facts."""
         check_is_fitted(self)
         pairs = zip(self._fitted, self._views_of(self._check_rows(X, reset=False)), strict=True)
-        logs = sum(np.log(np.maximum(each.predict_proba(view), 1e-300)) for each, view in pairs)
+        logs = sum(
+            np.log(np.maximum(each.predict_proba(view), LEAST_LIKELY)) for each, view in pairs
+        )
         odds = np.exp(logs - np.max(logs, axis=1, keepdims=True))
         return odds / odds.sum(axis=1, keepdims=True)
 
@@ -61,6 +64,10 @@ class BaseTeaching(MetaEstimatorMixin, BaseSemiSupervised):
                     "estimator must be a classifier with decision_function or predict_proba, "
                     f"such as LogisticRegression(); got {learner!r}."
                 )
+            if "ovo" in settings_of(learner, "decision_function_shape").values():
+                raise ValueError(
+                    "estimator must score each class: use decision_function_shape='ovr'."
+                )
             if get_tags(learner).input_tags.pairwise:
                 raise ValueError(
                     "estimator takes a precomputed matrix, whose columns would have to change in "
@@ -72,7 +79,7 @@ class BaseTeaching(MetaEstimatorMixin, BaseSemiSupervised):
             raise TypeError("X is one string. Pass a list, with a string for each row.")
         check_sparse(X, "X")
         X = np.asarray(X) if hasattr(X, "__array__") and not hasattr(X, "shape") else X
-        if len(getattr(X, "shape", "2d")) != 1:  # of a vector, the estimator is the judge
+        if _is_table(X):  # of anything else, the estimator is the judge
             validate_data(self, X, reset=reset, skip_check_array=True)
         return indexable(X)[0]
 
@@ -99,11 +106,11 @@ class BaseTeaching(MetaEstimatorMixin, BaseSemiSupervised):
                 counts = (due - gained + (turn + number) % len(models)) // len(models)
                 if counts.any():
                     free = np.flatnonzero(codes < 0)
-                    scores = _scores_by(model, _safe_indexing(view, free), k)
+                    scores = finite(scores_of(model, _safe_indexing(view, free)))
                     codes[free] = recruit(scores, counts, rng)
                     self.labeled_in_[free[codes[free] >= 0]] = number
             progress(number / (len(rounds) + 2))
-        self._fitted, self._n_classes = fitted(), k
+        self._fitted = fitted()
         return Outcome(self._joint_scores(views), max(len(rounds), 1), Status.CONVERGED)
 
     def _scores(self, X: Any) -> Floats:
@@ -111,7 +118,7 @@ class BaseTeaching(MetaEstimatorMixin, BaseSemiSupervised):
 
     def _joint_scores(self, views: list[Any]) -> Floats:
         pairs = zip(self._fitted, views, strict=True)
-        return as_scores(np.sum([_scores_by(*pair, self._n_classes) for pair in pairs], axis=0))
+        return as_scores(np.sum([scores_of(*pair) for pair in pairs], axis=0))
 
 
 def _seeded(learner: Any, rng: np.random.Generator) -> Any:
@@ -121,11 +128,8 @@ def _seeded(learner: Any, rng: np.random.Generator) -> Any:
     return clone(learner).set_params(**seeds, **dict.fromkeys(settings_of(learner, "unlabeled")))
 
 
-def _scores_by(model: Any, X: Any, n_classes: int) -> Floats:
-    scores = scores_of(model, X)
-    if scores.shape[1] != n_classes:
-        raise ValueError(
-            f"The estimator gives {scores.shape[1]} scores a row, for {n_classes} classes. "
-            "Give SVC decision_function_shape='ovr'."
-        )
-    return finite(scores)
+def _is_table(X: Any) -> bool:
+    if not isinstance(X, list | tuple):
+        return len(getattr(X, "shape", ())) == 2
+    widths = {len(row) if isinstance(row, list | tuple) else 0 for row in X}
+    return len(widths) == 1 and 0 not in widths and all(isinstance(each, Real) for each in X[0])

@@ -11,6 +11,7 @@ from sslkit.base import Outcome
 from sslkit.labels import Labels
 from sslkit.meta.teaching import BaseTeaching
 from sslkit.meta.views import read_views
+from sslkit.validation import check_sparse
 
 
 class SelfTraining(BaseTeaching):
@@ -93,7 +94,8 @@ class CoTraining(BaseTeaching):
     Parameters
     ----------
     estimator : a classifier or a pipeline, or a pair with one for each view
-        The scores of a pair should be on a like scale, such as log-odds.
+        The scores of a pair should be on a like scale, such as log-odds. A search can vary a pair
+        only as a whole.
     views : pair or None, default=None
         Each is a list of column positions or names, a slice or a mask. One column that is not in a
         list is passed on as a vector, as a vectoriser of texts needs. None deals the columns to two
@@ -158,7 +160,9 @@ class CoTraining(BaseTeaching):
 
     def _check_rows(self, X: Any, *, reset: bool) -> Any:
         if not hasattr(X, "columns"):  # a DataFrame's may be of any types
-            X = super()._check_rows(X, reset=reset) if hasattr(X, "tocsr") else X
+            check_sparse(X, "X")
+            is_mixed = isinstance(X, list) and np.asarray(X).dtype.kind == "U"
+            X = np.array(X, dtype=object) if is_mixed else X
             X = check_array(X, "csr", dtype=None, ensure_all_finite=False)
         return super()._check_rows(X, reset=reset)
 

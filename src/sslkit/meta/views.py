@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sslcore._base.types import Indices
 from sslkit.validation import seed_from
 
-FORMS = "a list of column positions or names, a slice, a mask, or one column"
+FORMS = "a list of column positions or names, a slice of positions, a mask, or one column"
 
 
 def read_views(
@@ -29,6 +29,7 @@ def read_views(
 
 
 def _positions(view: Any, n_columns: int, names: NDArray[Any] | None) -> Indices:
+    view = list(view) if isinstance(view, set) else view
     key = view if isinstance(view, slice) else np.asarray(view)
     if not isinstance(key, slice) and key.dtype.kind in "OU":
         if names is None:

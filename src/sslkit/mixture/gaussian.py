@@ -30,12 +30,13 @@ class EMGaussianMixture(BaseEM):
         For each class. Several start from k-means on its labeled rows, or if those are too few, on
         the rows that a single Gaussian wins.
     covariance_type : {"tied", "full", "diag", "spherical"}, default="tied"
-        As in scikit-learn's `GaussianMixture`. With no unlabeled row, "tied" is linear discriminant
-        analysis and "full" is quadratic.
+        As in scikit-learn's `GaussianMixture`. With no unlabeled row and little shrinkage, "tied"
+        is linear discriminant analysis, and "full" is quadratic.
     max_features : int, default=32
         X with more columns is projected on so many principal components.
     shrinkage : float, default=10
-        Each covariance also gets so many rows of a sphere, with the columns' mean variance.
+        Each covariance also gets so many rows of a sphere, with the columns' mean variance. That
+        drowns a column of small scale, so standardise a table.
     unlabeled_weight, tol, max_iter
         As in `EMNaiveBayes`.
     class_prior, unlabeled, verbose

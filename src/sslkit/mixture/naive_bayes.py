@@ -9,11 +9,13 @@ from sklearn.utils import Tags
 from sslcore._base.threads import serial_blas
 from sslcore._base.types import Floats, Matrix, Progress
 from sslcore.mixture.em import expect_maximise
-from sslcore.mixture.words import word_counter
+from sslcore.mixture.words import length_for, word_counter
 from sslkit.base import CALLER, Outcome
 from sslkit.labels import Labels
 from sslkit.mixture.em import TABLES, BaseEM
 from sslkit.validation import check_memory, check_number
+
+MAX_SMOOTHING = 50
 
 
 class EMNaiveBayes(BaseEM):
@@ -27,11 +29,13 @@ class EMNaiveBayes(BaseEM):
     ----------
     unlabeled_weight : float, default=1
         What an unlabeled row counts for, beside a labeled one. Lower it if classes are not topics.
-    smoothing : float, default=50
-        Each class also gets so many rows of all the words mixed, on average.
-    length : float, default=10
+    smoothing : float or None, default=None
+        Each class also gets so many rows of all the words mixed, on average. None is a fifth of
+        its rows, and at most 50.
+    length : float or None, default=None
         Every row is scaled to so many words. Words are not independent, and at its true length a
-        document is so sure of its first class that it never leaves.
+        document is so sure of its first class that it never leaves. None is 10, or more if the
+        labeled rows' words say little of their classes.
     tol : float, default=1e-3
         The fit ends when a step adds less to the log-likelihood, for each row without a label.
     max_iter : int, default=300
@@ -44,6 +48,8 @@ class EMNaiveBayes(BaseEM):
         As in `TSVM`.
     feature_log_prob_ : array of shape (n_classes, n_features)
         log p(word | class). A word that no training row has gets -inf, and is ignored in new rows.
+    smoothing_, length_ : float
+        The values used.
     log_likelihoods_ : array of shape (n_iter_,)
         After each step, with the smoothing's term. It never falls.
     objective_ : float
@@ -55,7 +61,7 @@ class EMNaiveBayes(BaseEM):
     >>> mail = ["cheap pills", "meeting agenda", "cheap offer", "pills offer now", "offer now",
     ...         "agenda for monday", "monday meeting notes", "notes for monday"]
     >>> X = CountVectorizer().fit_transform(mail)
-    >>> EMNaiveBayes(smoothing=1).fit(X, ["spam", "ham"] + 6 * [None]).transduction_.tolist()
+    >>> EMNaiveBayes().fit(X, ["spam", "ham"] + 6 * [None]).transduction_.tolist()
     ['spam', 'ham', 'spam', 'spam', 'spam', 'ham', 'ham', 'ham']
     """
 
@@ -63,8 +69,8 @@ class EMNaiveBayes(BaseEM):
         self,
         *,
         unlabeled_weight: float = 1,
-        smoothing: float = 50,
-        length: float = 10,
+        smoothing: float | None = None,
+        length: float | None = None,
         tol: float = 1e-3,
         max_iter: int = 300,
         class_prior: Any = None,
@@ -95,8 +101,8 @@ class EMNaiveBayes(BaseEM):
 
     def _check_params(self) -> None:
         super()._check_params()
-        check_number("smoothing", self.smoothing, "[1e-9, 1e9]")
-        check_number("length", self.length, "[1e-3, 1e6]")
+        check_number("smoothing", self.smoothing, "[1e-9, 1e9]", also=[None])
+        check_number("length", self.length, "[1e-3, 1e6]", also=[None])
 
     def _check_rows(self, X: Any, *, reset: bool) -> Matrix:
         X = super()._check_rows(X, reset=reset)
@@ -115,9 +121,11 @@ class EMNaiveBayes(BaseEM):
         n_bytes = 8.0 * TABLES * len(labels.classes) * (X.shape[0] + min(X.shape[1], X.size))
         check_memory("The counts", n_bytes, "Use fewer features or classes.")
         evidence = self._evidence(labels)
+        start, rule = evidence.opening(labels.codes), X.shape[0] / (5 * len(labels.classes))
+        self.smoothing_ = float(self.smoothing or min(rule, MAX_SMOOTHING))
         with serial_blas():
-            maximise = word_counter(X, labels.prior, float(self.length), float(self.smoothing))
-            start = evidence.opening(labels.codes)
+            self.length_ = float(self.length or length_for(X, labels.prior, self.smoothing_, start))
+            maximise = word_counter(X, labels.prior, self.length_, self.smoothing_)
             climb = expect_maximise(maximise, start, evidence, self.tol, self.max_iter, progress)
         self._words = climb.model
         return self._outcome(climb, self._logits(X))

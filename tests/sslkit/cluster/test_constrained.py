@@ -9,6 +9,7 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.cluster import KMeans
+from sklearn.datasets import make_blobs
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import normalize
@@ -93,6 +94,18 @@ def test_classes_without_a_label_are_found_and_named(names, new):
     assert adjusted_rand_score(truth, model.labels_) == 1
     assert_array_equal(model.labels_[truth < 2], truth[truth < 2])
     assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), model.transduction_)
+
+
+@pytest.mark.parametrize(("n", "k", "count"), [(300, 3, 1500), (1000, 4, 6000)])
+def test_dense_cannot_links_are_kept_where_the_rows_say_little(n, k, count):
+    X, truth = make_blobs(n, 5, centers=k, cluster_std=5, random_state=0)
+    apart = {"cannot_link": pairs_from(truth, count)["cannot_link"]}
+    assert obeys(ConstrainedKMeans(k, random_state=0).fit_predict(X, **apart), **apart)
+
+
+def test_a_new_label_is_never_the_marker():
+    X, y = [[0], [1], [10], [11], [20], [21]], [0, 2, 1, 2, 2, 2]
+    assert ConstrainedKMeans(3, unlabeled=2).fit(X, y).classes_.tolist() == [0, 1, 3]
 
 
 def test_one_class_is_enough():

@@ -70,6 +70,13 @@ def test_texts_reach_a_vectoriser_from_a_list_and_from_named_columns():
     assert model.score(frame, truth) > alone + 0.1
 
 
+def test_texts_may_be_lists_of_words():
+    X, y, truth = topics(n=150)
+    words = [text.split() for text in as_texts(X)]
+    model = SelfTraining(make_pipeline(CountVectorizer(analyzer=list), MultinomialNB()))
+    assert model.fit(words, y).predict([words[0][:-1]]) == truth[0]
+
+
 def test_random_views_part_the_columns():
     X, y, truth = topics()
     model = CoTraining(MultinomialNB(), random_state=0).fit(X, y)
@@ -105,7 +112,7 @@ def test_scikit_learns_checks_around_its_own_classifier(cls):
         (SelfTraining(LinearRegression()), "must be a classifier"),
         (SelfTraining(LogisticRegression), "must be a classifier"),
         (SelfTraining(SVC(kernel="precomputed")), "precomputed matrix"),
-        (SelfTraining(SVC(decision_function_shape="ovo")), "6 scores a row"),
+        (SelfTraining(SVC(decision_function_shape="ovo")), "must score each class"),
         (CoTraining([SVC()]), "one classifier or two"),
         (CoTraining(SVC(), [0, 1, 2]), "a pair"),
         (CoTraining(SVC(), [[0], [9]]), "among X's 6 columns"),

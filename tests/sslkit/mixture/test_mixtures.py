@@ -63,7 +63,7 @@ def test_with_no_pool_they_are_naive_bayes_and_discriminant_analysis():
     X, _, truth = topics(n_words=90)
     rows = 10 * normalize(X, "l1")
     peer = MultinomialNB(alpha=50 * rows.mean(axis=0)).fit(rows, truth)
-    model = EMNaiveBayes().fit(X, truth)
+    model = EMNaiveBayes(smoothing=50, length=10).fit(X, truth)
     assert_allclose(model.feature_log_prob_, peer.feature_log_prob_)
     assert_allclose(model.predict_proba(X), peer.predict_proba(rows))
     X, _, truth = touching()
@@ -80,6 +80,13 @@ def test_unseen_words_are_ignored_and_an_empty_row_gets_the_prior():
     assert_allclose(model.predict_proba(with_word), model.predict_proba(padded))
     assert_allclose(model.predict_proba(np.zeros((1, 901))), [PRIOR])
     assert_array_equal(model.feature_log_prob_[:, -1], -np.inf)
+
+
+def test_rows_are_taken_longer_where_words_say_little():
+    X, truth = load_digits(return_X_y=True)
+    model = EMNaiveBayes().fit(X, np.where(np.arange(len(X)) < 50, truth, -1))
+    assert model.length_ > 50
+    assert model.score(X, truth) > 0.75
 
 
 def test_several_gaussians_follow_a_bent_class():
