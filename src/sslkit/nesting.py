@@ -34,7 +34,5 @@ def scores_of(model: Any, X: Any) -> Floats:
     if hasattr(model, "decision_function"):
         return by_class(model.decision_function(X))
     if not hasattr(model, "predict_proba"):
-        raise TypeError(
-            f"{model!r} gives no scores: it needs decision_function or predict_proba."
-        )
+        raise TypeError(f"{model!r} gives no scores: it needs decision_function or predict_proba.")
     return by_class(np.log(np.maximum(model.predict_proba(X), LEAST_LIKELY)))

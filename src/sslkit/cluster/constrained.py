@@ -192,10 +192,8 @@ class ConstrainedKMeans(ClusterMixin, BaseEstimator):
 
 
 def _pairs(name: str, given: Any, n_rows: int) -> Indices:
-    pairs = np.asarray(
-        [] if given is None else list(given) if isinstance(given, Iterator | set) else given
-    )
-    if pairs.size == 0:
+    pairs = np.asarray(list(given) if isinstance(given, Iterator | set) else given)
+    if given is None or pairs.size == 0:
         return np.empty((0, 2), dtype=np.intp)
     if pairs.dtype.kind not in "iu" or pairs.shape[1:] != (2,):
         raise ValueError(f"{name} must be pairs of row positions, such as [(0, 5), (2, 3)].")

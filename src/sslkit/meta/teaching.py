@@ -43,10 +43,7 @@ class BaseTeaching(MetaEstimatorMixin, BaseSemiSupervised):
         """A column for each class. They are too sure, as the guesses were learned as facts."""
         check_is_fitted(self)
         pairs = zip(self._fitted, self._views_of(self._check_rows(X, reset=False)), strict=True)
-        logs = sum(
-            np.log(np.maximum(each.predict_proba(view), LEAST_LIKELY)) for each, view in pairs
-        )
-        odds = np.exp(logs - np.max(logs, axis=1, keepdims=True))
+        odds = np.prod([each.predict_proba(view) + LEAST_LIKELY for each, view in pairs], axis=0)
         return odds / odds.sum(axis=1, keepdims=True)
 
     def __sklearn_tags__(self) -> Tags:

@@ -30,7 +30,10 @@ def test_a_fit_is_a_minimum_of_the_stated_objective():
 @pytest.mark.parametrize("has_pool", [True, False])
 def test_uncoupled_it_is_the_mean_of_two_machines(has_pool):
     X, y, truth = touching(2 if has_pool else 3)
-    frame, y = pd.DataFrame(X[:, :4] * [1, 50, 1, 50], columns=list("abcd")), y if has_pool else truth
+    frame, y = (
+        pd.DataFrame(X[:, :4] * [1, 50, 1, 50], columns=list("abcd")),
+        y if has_pool else truth,
+    )
     views = [["a", "c"], ["b", "d"]]
     model = CoTSVM(views, C_agreement=0, tol=1e-6).fit(frame, y)
     single = LinearTSVM(solver="gradient", tol=1e-7)
