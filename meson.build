@@ -48,6 +48,9 @@ packages = {
     'meta': [],
     'model_selection': [],
     'auto': [],
+    'tables': [],
+    'persistence': [],
+    'cli': [],
   },
 }
 foreach package, subpackages : packages
@@ -73,3 +76,5 @@ foreach package, subpackages : packages
     install_tag: 'python-runtime',
   )
 endforeach
+
+py.install_sources('src/sslkit_command.py')

@@ -15,6 +15,7 @@ LINES = [
     ("sslcore", "s3vm manifold embedding"),
     ("sslcore", "landmark evidence mixture logistic clustering"),
     ("sslkit", "labels validation nesting base probabilistic parts kernels sharded distributed"),
+    ("sslkit", "files tables"),
     ("sslkit", "svm graph cluster meta mixture logistic"),
     ("sslkit", "metrics model_selection auto persistence"),
     ("sslkit", "__init__"),
@@ -24,19 +25,25 @@ LINE_OF = {
     (package, part): number
     for number, (package, parts) in enumerate(LINES)
     for part in parts.split()
-} | {("sslcore", "__init__"): 0}
+} | {("sslcore", "__init__"): 0, ("sslkit_command", "__init__"): len(LINES)}
 FILES = sorted(path for path in SOURCE.rglob("*") if path.suffix in {".py", ".pyi", ".pyx", ".pxd"})
+
+
+def _one_a_line(subpackages):
+    return "\n".join(f"import sslkit.{name}" for name in subpackages[1].split(", "))
 
 
 def imports(path):
     """The dotted names that a Python or Cython file imports."""
-    text = path.read_text(encoding="utf-8")
+    text = re.sub(
+        r"^from sslkit import ([a-z, _]+)$", _one_a_line, path.read_text("utf-8"), flags=re.M
+    )
     return re.findall(r"^\s*(?:from ([\w.]+) c?import|c?import ([\w.]+))", text, re.MULTILINE)
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: str(path.relative_to(SOURCE)))
 def test_imports_point_upward(path):
-    package, part = path.relative_to(SOURCE).with_suffix("").parts[:2]
+    package, part, *_ = *path.relative_to(SOURCE).with_suffix("").parts, "__init__"
     own_line = LINE_OF[package, part]
     for name in map("".join, imports(path)):
         top, second, *_ = [*name.split("."), "__init__"]

@@ -26,6 +26,7 @@ from sslkit.meta import CoTraining, CoTSVM, SelfTraining
 from sslkit.metrics import roc50_score, roc50_scorer
 from sslkit.mixture import EMGaussianMixture, EMNaiveBayes
 from sslkit.model_selection import Calibrated, LabeledKFold, compare, plot_learning_curve
+from sslkit.persistence import load, save
 from sslkit.svm import TSVM, LandmarkTSVM, LinearTSVM, s3vm_objective
 
 __all__ = [
@@ -57,9 +58,11 @@ __all__ = [
     "SpectralGraphTransducer",
     "SpectralKernel",
     "compare",
+    "load",
     "plot_learning_curve",
     "roc50_score",
     "roc50_scorer",
     "s3vm_objective",
+    "save",
 ]
 __version__ = version("sslkit")

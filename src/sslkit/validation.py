@@ -39,6 +39,8 @@ def check_sparse(X: Any, name: str) -> None:
     if sp.issparse(X) and hasattr(X, "check_format"):
         try:  # on a copy, since the check may tidy up
             copy.copy(X).check_format(full_check=True)
+            if (np.diff(X.indptr) < 0).any():  # SciPy skips this where the last pointer is 0
+                raise ValueError("indptr must be a non-decreasing sequence")
         except ValueError as error:
             message = f"The sparse matrix {name} is corrupt: {error}. Rebuild it."
             raise ValueError(message) from error

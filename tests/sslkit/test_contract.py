@@ -266,10 +266,14 @@ def test_a_fit_repeats_exactly_on_any_number_of_threads_and_beside_others(model,
             assert_allclose(result, expected, atol=1e-10)
 
 
-def test_a_pickle_predicts_the_same(model):
-    X, y, _ = blobs()
-    expected = model.fit(X, y).decision_function(X)
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_pickle_and_a_model_file_predict_the_same(model, form, n_classes, tmp_path):
+    X, y, _ = blobs(n_classes)
+    expected = model.fit(form(X), y).decision_function(X)
     assert_array_equal(pickle.loads(pickle.dumps(model)).decision_function(X), expected)
+    sslkit.save(model, tmp_path / "model")
+    assert_allclose(sslkit.load(tmp_path / "model").decision_function(X), expected, atol=1e-12)
 
 
 def corrupt_csc(X):

@@ -61,6 +61,27 @@ class View:
 
 
 @dataclass(frozen=True)
+class Scores:
+    """Those of an estimator that was fitted on checked rows, and so knows no classes or columns."""
+
+    estimator: BaseSemiSupervised
+
+    def __call__(self, rows: Matrix) -> Floats:
+        return self.estimator._scores(rows)
+
+
+@dataclass(frozen=True)
+class Votes:
+    """A row takes those of its neighbours."""
+
+    graph: NeighborGraph
+    votes: Floats
+
+    def __call__(self, Z: Sketch) -> Floats:
+        return self.graph._interpolation(Z) @ self.votes
+
+
+@dataclass(frozen=True)
 class Model:
     """A fitted candidate. `of_rows` takes X, or with `reads_sketch`, Z."""
 
@@ -104,5 +125,5 @@ class Candidate(ABC):
         self, estimator: BaseSemiSupervised, rows: Matrix, labels: Labels, progress: Progress
     ) -> Fit:
         outcome = estimator._fit(rows, labels, progress)
-        model = Model(estimator._scores, rows is not self.view.X, outcome.n_iter, outcome.status)
+        model = Model(Scores(estimator), rows is not self.view.X, outcome.n_iter, outcome.status)
         return Fit(model, self.view, outcome.scores if outcome.scores.ndim == 2 else None)

@@ -1,12 +1,12 @@
 """The candidates that learn from the pool too, each under its own assumption."""
 
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
 
 from sslcore._base.shards import Blocks
-from sslcore._base.types import Floats, Progress
+from sslcore._base.types import Progress
 from sslcore.graph.prior import Prior
 from sslcore.graph.propagation import Settings as GraphSettings
 from sslcore.graph.propagation import first_label, propagate
@@ -15,11 +15,10 @@ from sslcore.landmark.curvature import Curvature
 from sslcore.landmark.descent import fit_landmarks
 from sslcore.landmark.features import Expansion, Landmarks
 from sslcore.landmark.sample import Sample
-from sslcore.neighbors.sketch import Sketch
 from sslcore.s3vm.problem import Problem, Settings
-from sslkit.auto.candidate import EXACT_LABELS, TRIAL_ROWS, Candidate, Fit, Model
+from sslkit.auto.candidate import EXACT_LABELS, TRIAL_ROWS, Candidate, Fit, Model, Votes
 from sslkit.cluster import BaggedKMeansKernel, ClusterKernelSVC
-from sslkit.graph import GraphPropagation, NeighborGraph
+from sslkit.graph import GraphPropagation
 from sslkit.labels import Labels
 from sslkit.svm import LandmarkTSVM, LinearTSVM
 from sslkit.svm.landmark import POOL_COST
@@ -41,7 +40,7 @@ class Graph(Candidate):
             graph = GraphPropagation(graph=self.view.graph)
             outcome = graph._fit(self.view.Z, labels, progress)
             votes = graph.label_distributions_ * ~graph.unreached_[:, None]
-            model = Model(graph._votes, True, outcome.n_iter, outcome.status)
+            model = Model(Votes(self.view.graph, votes), True, outcome.n_iter, outcome.status)
             self.view.propagated[key] = model, votes
         model, votes = self.view.propagated[key]
         return Fit(model, self.view, votes)
@@ -57,7 +56,7 @@ class FirstLabel(Candidate):
         no_bounds = Prior(np.full(k, 1 / k), n_labels=k)
         found = propagate(first_label, graph.affinity_, labels.codes, no_bounds, GraphSettings())
         votes = found.votes * labels.prior / labels.shares  # as if a fold had hidden none
-        model = Model(partial(_interpolated, graph, votes), True, found.n_iter, found.status)
+        model = Model(Votes(graph, votes), True, found.n_iter, found.status)
         return Fit(model, self.view, votes)
 
 
@@ -121,10 +120,6 @@ def bound_for(labels: Labels) -> list[type[Candidate]]:
     if len(labels.classes) <= ANNEALED_CLASSES:
         kinds.append(LowDensity)
     return kinds
-
-
-def _interpolated(graph: NeighborGraph, votes: Floats, Z: Sketch) -> Floats:
-    return graph._interpolation(Z) @ votes
 
 
 def _problem(labels: Labels) -> Problem:

@@ -7,7 +7,7 @@ import numpy as np
 from sslcore._base.status import Status
 from sslcore._base.types import Progress
 from sslkit.auto import pairwise
-from sslkit.auto.candidate import EXACT_LABELS, Candidate, Fit, Model, View
+from sslkit.auto.candidate import EXACT_LABELS, Candidate, Fit, Model, Scores, View
 from sslkit.base import BaseSemiSupervised
 from sslkit.labels import Labels
 from sslkit.svm import TSVM, LandmarkTSVM, LinearTSVM
@@ -23,7 +23,7 @@ class Supervised(Candidate):
         X, known = self.view.X, np.flatnonzero(~labels.pool)
         estimator, labels = self._estimator(len(known)), labels.of_rows(known).without_prior()
         outcome = estimator._fit(X[known] if len(known) < X.shape[0] else X, labels, progress)
-        return Fit(Model(estimator._scores, False, outcome.n_iter, outcome.status), self.view)
+        return Fit(Model(Scores(estimator), False, outcome.n_iter, outcome.status), self.view)
 
 
 class KernelSvm(Supervised):

@@ -1,0 +1,33 @@
+"""The `sslkit` command, whose grammar is in sslkit_command.py: see docs/command.md."""
+
+import sys
+import warnings
+from argparse import Namespace
+
+from sslkit.cli.commands import label, predict
+
+
+def run(options: Namespace) -> int:
+    """The exit status. An error or a warning is one line."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", UserWarning)
+            warnings.showwarning = lambda message, *_, **__: _say("warning", message)
+            report = {"label": label, "predict": predict}[options.command](options)
+    except OSError as error:
+        _say("error", f"{error.filename}: {error.strerror}." if error.filename else error)
+    except MemoryError:
+        _say("error", "Out of memory. Use fewer rows or columns, or --method LinearTSVM.")
+    except (ValueError, TypeError) as error:
+        _say("error", error)
+    else:
+        if not options.quiet:
+            print(
+                report.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding)
+            )
+        return 0
+    return 1
+
+
+def _say(kind: str, message: object) -> None:
+    print(f"sslkit: {kind}: {' '.join(str(message).split())}", file=sys.stderr)

@@ -1,0 +1,92 @@
+"""From the options to an estimator, and from that to a confidence."""
+
+import ast
+import inspect
+import sys
+from argparse import Namespace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
+
+import sslkit
+from sslcore._base.types import Floats, Matrix
+from sslkit.base import BaseSemiSupervised
+from sslkit.cli.classes import Classes
+from sslkit.nesting import scores_of
+
+METHODS = {
+    name.lower(): kind
+    for name in sslkit.__all__
+    if inspect.isclass(kind := getattr(sslkit, name))
+    and issubclass(kind, BaseSemiSupervised)
+    and "estimator" not in inspect.signature(kind).parameters
+}
+OPTIONS = {"class_prior": "--prior", "unlabeled": "--unlabeled", "random_state": "--seed"}
+BLOCK_ROWS = 100_000
+SHARPNESS = 2  # a row on the margin of two classes, |f| = 1, has the confidence 0.88
+
+
+def estimator_for(options: Namespace) -> Any:
+    """Its parameters are checked, so that a slip shows before a long read."""
+    name = options.method or "SemiSupervisedClassifier"
+    if name.lower() not in METHODS:
+        names = ", ".join(kind.__name__ for kind in METHODS.values())
+        raise ValueError(f"--method {name} is unknown. It takes {names}.")
+    if not 0 <= options.seed < 2**32:
+        raise ValueError(f"--seed must be from 0 to {2**32 - 1}.")
+    verbose = sys.stderr.isatty() and not options.quiet
+    estimator = METHODS[name.lower()](random_state=options.seed, verbose=verbose, unlabeled=None)
+    known = [key for key in estimator.get_params() if key not in (*OPTIONS, "verbose")]
+    for key, text in _pairs("--set", options.set):
+        if key not in known:
+            cure = (
+                f"Use {OPTIONS[key]}" if key in OPTIONS else f"It has {', '.join(known) or 'none'}"
+            )
+            raise ValueError(f"--set: {type(estimator).__name__} has no parameter {key!r}. {cure}.")
+        estimator.set_params(**{key: _value(text)})
+    estimator._check_params()
+    return estimator
+
+
+def prior_from(words: list[str] | None, classes: Classes) -> Any:
+    """Each word is CLASS=SHARE, or several with commas. One class may be left to take the rest."""
+    if words is None or words in (["uniform"], ["estimate"]):
+        return words and words[0]
+    if len(words) == 1 and all("=" in word for word in words[0].split(",")):
+        words = words[0].split(",")
+    shares = {classes.named(name): _value(share) for name, share in _pairs("--prior", words)}
+    if not all(isinstance(share, int | float) and 0 <= share <= 1 for share in shares.values()):
+        raise ValueError("--prior takes shares from 0 to 1, such as spam=0.13.")
+    if len(rest := classes.counts.keys() - shares) == 1:
+        shares[rest.pop()] = max(1 - sum(shares.values()), 0)
+    return shares
+
+
+def judge(model: Any, X: Matrix) -> tuple[NDArray[Any], Floats]:
+    """Each row's class, and how sure it is: by probability, or else by the margin."""
+    guesses, confidences = [], []
+    for start in range(0, X.shape[0], BLOCK_ROWS):
+        rows = X[start : start + BLOCK_ROWS]
+        if hasattr(model, "predict_proba"):
+            chances = model.predict_proba(rows)
+        else:
+            chances = softmax(SHARPNESS * scores_of(model, rows), axis=1)
+        guesses.append(model.classes_[chances.argmax(axis=1)])
+        confidences.append(chances.max(axis=1))
+    return np.concatenate(guesses), np.concatenate(confidences)
+
+
+def _pairs(option: str, words: list[str]) -> list[tuple[str, str]]:
+    if wrong := [word for word in words if "=" not in word]:
+        raise ValueError(f"{option} takes NAME=VALUE, got {wrong[0]!r}.")
+    return [(name, value) for name, _, value in (word.rpartition("=") for word in words)]
+
+
+def _value(text: str) -> Any:
+    """A Python literal, or else the text itself."""
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        return text

@@ -1,0 +1,78 @@
+"""OUT: the input's cells as they were typed, with `predicted` and `confidence`."""
+
+import csv
+import io
+import re
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from numpy.typing import NDArray
+
+from sslcore._base.types import Floats
+from sslkit.tables.numbers import is_number, marks_shown
+from sslkit.tables.table import Table, folded
+
+ADDED = ("predicted", "confidence")
+NOT_TEXT = (".parquet", ".pq", ".xlsx", ".xls", ".ods", ".json", ".gz", ".zip")
+FORMULA = re.compile(r"\s*[-=+@]\s*\S")
+BLOCK_ROWS = 50_000
+
+
+def check_targets(targets: list[str], sources: list[str]) -> None:
+    """The first target is OUT."""
+    if targets[0].lower().endswith(NOT_TEXT):
+        raise ValueError(f"The output is CSV or TSV, so {targets[0]} would be misnamed.")
+    for place, target in enumerate(map(Path, targets)):
+        for other in map(Path, [*sources, *targets[:place]]):
+            exist = target.exists() and other.exists()
+            if target.samefile(other) if exist else target.resolve() == other.resolve():
+                raise ValueError(f"Writing {target} would overwrite {other}. Name another file.")
+
+
+def earlier_results(table: Table, may_replace: bool) -> list[int]:
+    """The positions of the columns that OUT's own would clash with."""
+    places = [place for place, name in enumerate(table.names) if folded(name) in ADDED]
+    if places and not may_replace:
+        raise ValueError(
+            f"The file has a column {table.names[places[0]]!r} already. Rename it; or if it is "
+            "from an earlier run, pass --replace."
+        )
+    return places
+
+
+def write_rows(
+    stream: BinaryIO,
+    name: str,
+    table: Table,
+    results: tuple[NDArray[Any], Floats],
+    *,
+    with_mark: bool,
+) -> None:
+    """In UTF-8, with the input's delimiter unless the name asks for another."""
+    delimiter = {".tsv": "\t", ".csv": table.delimiter.replace("\t", ",")}.get(
+        Path(name).suffix.lower(), table.delimiter
+    )
+    point = "," if marks_shown(table) == {","} else "."
+    kept = [place for place, own in enumerate(table.names) if folded(own) not in ADDED]
+    text = io.TextIOWrapper(stream, "utf-8-sig" if with_mark else "utf-8", newline="")
+    writer = csv.writer(text, delimiter=delimiter)
+    writer.writerow([*(_as_text(table.names[place]) for place in kept), *ADDED])
+    for start in range(0, len(table.frame), BLOCK_ROWS):
+        rows = slice(start, start + BLOCK_ROWS)
+        columns = [_texts(table.frame.iloc[rows, place], table.is_typed) for place in kept]
+        guesses, confidences = (result[rows].tolist() for result in results)
+        columns.append([_as_text(str(guess)) for guess in guesses])
+        columns.append([f"{confidence:.4f}".replace(".", point) for confidence in confidences])
+        writer.writerows(zip(*columns, strict=True))
+    text.detach()
+
+
+def _texts(column: Any, is_typed: bool) -> list[str]:
+    if is_typed:
+        column = column.astype(object).where(column.notna(), "").map(str)
+    return list(map(_as_text, column))
+
+
+def _as_text(cell: str) -> str:
+    """An apostrophe keeps a spreadsheet from running a cell that starts like a formula."""
+    return f"'{cell}" if FORMULA.match(cell) and not is_number(cell.strip()) else cell

@@ -1,0 +1,8 @@
+"""Model files and pickles that outlive a release: see docs/model_files.md."""
+
+from sslkit.persistence.archive import load, save
+from sslkit.persistence.pickles import register, restore
+
+register()
+
+__all__ = ["load", "restore", "save"]

@@ -1,0 +1,470 @@
+"""Format 1: every class that can be stored, under a name that outlives its module.
+
+The sizes are those of core_layouts.py; s counts support vectors, and f a kernel's features.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from sslcore._base.status import Status
+from sslcore.embedding.bag import Tagged
+from sslcore.embedding.sketches import KernelSketch
+from sslcore.kernels.functions import Custom
+from sslcore.manifold.deformation import Deformation
+from sslkit import auto, cluster, graph, logistic, meta, mixture, model_selection, svm
+from sslkit.auto import candidate, pairwise, report, trial
+from sslkit.kernels import FeatureKernel
+from sslkit.model_selection.comparison import Comparison
+from sslkit.parts import Part
+from sslkit.persistence import core_layouts as core
+from sslkit.persistence.schema import (
+    COUNT,
+    FINITE,
+    FLAG,
+    POSITIVE,
+    REAL,
+    TEXT,
+    WHOLE,
+    Check,
+    Layout,
+    Sizes,
+    array,
+    each,
+    floats,
+    indices,
+    instance,
+    matrix,
+    number,
+    or_none,
+    part,
+    require,
+    size,
+    within,
+)
+from sslkit.tables import Categories, Numbers, TableModel, Text
+
+FORMAT = 1
+
+
+def check_model(model: Any, _: Sizes | None = None) -> None:
+    """One that takes rows from the user. Unless it is unfitted, it must know their width."""
+    require(type(model) in LAYOUT_OF, f"it is a {type(model).__name__}")
+    layout = LAYOUT_OF[type(model)]
+    require(layout.parameters or layout in (FOLDS, TABLE_MODEL), f"it is a {layout.name}")
+    for name in layout.parameters:
+        with within(name):
+            _check_plain(getattr(model, name))
+    if layout.state_of(model).keys() - {*layout.parameters, "_sklearn_output_config"}:
+        common = PART if isinstance(model, Part) else CLASSIFIER if layout.parameters else {}
+        layout.check(model, Sizes(), common)
+
+
+def _check_plain(value: Any, _: Sizes | None = None) -> None:
+    """No object that has a layout may hide among parameters, and so escape its checks."""
+    if type(value) in LAYOUT_OF:
+        check_model(value)
+    elif isinstance(value, dict):
+        _check_plain(list(value.items()))
+    elif isinstance(value, list | tuple | set):
+        for item in value:
+            _check_plain(item)
+
+
+def _classes(classes: Any, sizes: Sizes) -> None:
+    array("k+")(classes, sizes)
+    sizes.meet("m", 1 if sizes["k"] == 2 else sizes["k"])
+
+
+def _width(width: Any, sizes: Sizes) -> None:
+    number(0, 2**63, int)(width, sizes)
+    sizes.meet("d", width)
+
+
+def _estimator(kind: type, fields: Mapping[str, Check], rule: Check | None = None) -> Layout:
+    return Layout(kind.__name__, kind, fields, rule)
+
+
+def _inner(*layouts: Layout, shares: str) -> Check:
+    """An estimator that is fitted inside another, and only ever called by it."""
+
+    def check(value: Any, sizes: Sizes) -> None:
+        part(*layouts, shares=shares)(value, sizes)
+        _check_plain(value.get_params(deep=False))
+
+    return check
+
+
+def _fitted_part(*kinds: type, shares: str = "d") -> Check:
+    def check(value: Any, sizes: Sizes) -> None:
+        require(type(value) in kinds, f"it is a {type(value).__name__}")
+        _check_plain(value.get_params(deep=False))
+        LAYOUT_OF[type(value)].check(value, sizes.sharing(shares), PART)
+
+    return check
+
+
+COLUMNS = {"n_features_in_": _width, "feature_names_in_?": array("d", np.object_)}
+PART = {
+    **COLUMNS,
+    "_n_classes": COUNT,
+    "_fitted_with": _check_plain,
+    "_sklearn_output_config?": _check_plain,
+}
+CLASSIFIER = {
+    **COLUMNS,
+    "classes_": _classes,
+    "class_prior_?": floats("k"),
+    "transduction_": array("rows"),
+    "n_iter_?": _check_plain,
+    "objective_?": REAL,
+}
+
+# Graphs, and kernels that are learned from the rows.
+
+LEARNED = graph.GraphKernel, cluster.SpectralKernel, cluster.RandomWalkKernel
+LEARNED_KERNEL = _fitted_part(*LEARNED, cluster.BaggedKMeansKernel, shares="d f runs")
+GRAPH = _fitted_part(graph.NeighborGraph, shares="d n")
+KERNEL = {
+    "degree": core.DEGREE,
+    "gamma_?": POSITIVE,
+    "kernel_?": _fitted_part(
+        *LEARNED, cluster.BaggedKMeansKernel, graph.NeighborGraph, shares="d n"
+    ),
+}
+CUSTOM = Layout("Custom", Custom, {"function": check_model})
+FUNCTION = part(core.RBF, core.POLYNOMIAL, core.PRECOMPUTED, CUSTOM, shares="d")
+DEFORMATION = Layout(
+    "Deformation",
+    Deformation,
+    {
+        "kernel": FUNCTION,
+        "basis": matrix("l+ d"),
+        "coef": floats("f+ l"),
+        "mean": floats("f"),
+        "C_graph": FINITE,
+    },
+)
+KERNEL_SKETCH = Layout(
+    "KernelSketch",
+    KernelSketch,
+    {
+        "kernel": FUNCTION,
+        "landmarks": matrix("l+ d"),
+        "axes": floats("z+ l"),
+        "centre": floats("z"),
+    },
+)
+SPECTRAL = {
+    **KERNEL,
+    "eigenvalues_": floats("*"),
+    "n_components_": WHOLE,
+    "_n_features_out": size("f"),
+    "_landmarks?": matrix("l d"),
+    "_coef": floats("f+ l+"),
+}
+
+
+def _weighs_its_basis(kernel: Any, sizes: Sizes) -> None:
+    """Which is its landmarks, or else the rows of its graph or of its precomputed matrix."""
+    if not hasattr(kernel, "_landmarks"):
+        sizes.meet("l", sizes["n" if hasattr(kernel, "kernel_") else "d"])
+
+
+PARTS = (
+    _estimator(
+        graph.NeighborGraph,
+        {
+            "_k": COUNT,
+            "_index": part(core.INDEX, shares="d n"),
+            "_radii": floats("n"),
+            "affinity_": matrix("n n"),
+            "neighbors_": indices("n j", "n", np.int32, least=-1),
+            "distances_": array("n j", np.float64),
+            "algorithm_": TEXT,
+            "recall_": FINITE,
+        },
+    ),
+    _estimator(
+        graph.GraphKernel,
+        {
+            **KERNEL,
+            "graph_?": GRAPH,
+            "C_graph_": FINITE,
+            "_n_features_out": size("f"),
+            "_deformation": part(DEFORMATION, shares="d f"),
+        },
+    ),
+    _estimator(cluster.SpectralKernel, SPECTRAL, _weighs_its_basis),
+    _estimator(cluster.RandomWalkKernel, {**SPECTRAL, "n_steps_": COUNT}, _weighs_its_basis),
+    _estimator(
+        cluster.BaggedKMeansKernel,
+        {
+            **KERNEL,
+            "n_clusters_": array("runs", np.intp),
+            "_base": FUNCTION,
+            "_sketch": part(core.ROW_SKETCH, KERNEL_SKETCH, shares="d z"),
+            "_bag": part(core.BAG, shares="z runs"),
+        },
+    ),
+)
+
+# Estimators.
+
+TAGGED = Layout("Tagged", Tagged, {"rows": matrix("s d"), "ids": array("s runs", np.uint16)})
+
+
+def _suits_its_kernel(machine: Any, sizes: Sizes) -> None:
+    """The parameter chooses the path, and the fitted fields must be that path's."""
+    if isinstance(machine.kernel, Part):
+        fitted = getattr(machine, "kernel_", None)
+        require(type(fitted) is type(machine.kernel), "its kernel was changed after the fit")
+    if hasattr(machine, "coef_"):
+        floats("m f" if isinstance(machine.kernel, FeatureKernel) else "m d")(machine.coef_, sizes)
+    if hasattr(machine, "_basis"):
+        is_tagged = isinstance(machine.kernel, cluster.BaggedKMeansKernel)
+        (part(TAGGED, shares="s d runs") if is_tagged else matrix("s d"))(machine._basis, sizes)
+    else:
+        indices("s", "d")(machine.support_, sizes)
+
+
+def _models_what_it_reads(model: Any, sizes: Sizes) -> None:
+    part(core.GAUSSIANS, shares="k d=z" if model._sketch else "k d")(model._gaussians, sizes)
+
+
+COSTS = {"C_": FINITE, "C_unlabeled_": FINITE}
+S3VM = {**COSTS, "_unit": FINITE, "gap_?": REAL}
+LINEAR = {"coef_": floats("m d"), "intercept_": floats("m")}
+MACHINE = {
+    **KERNEL,
+    "kernel_?": LEARNED_KERNEL,
+    "support_": array("s", np.intp),
+    "support_vectors_?": matrix("s d"),
+    "dual_coef_": floats("m s"),
+    "intercept_": floats("m"),
+    "coef_?": instance(np.ndarray),
+    "_basis?": instance(np.ndarray, sp.csr_array, Tagged),
+}
+LAPLACIAN = {
+    **MACHINE,
+    "graph_?": GRAPH,
+    "C_": FINITE,
+    "C_graph_": FINITE,
+    "laplacian_power_": COUNT,
+    "unreached_": array("rows", np.bool_),
+}
+TRANSDUCTIVE = {
+    "graph_?": _fitted_part(graph.NeighborGraph, shares="d n=rows"),
+    "label_distributions_": floats("rows k"),
+    "unreached_": array("rows", np.bool_),
+}
+TEACHING = {"labeled_in_": array("rows"), "_fitted": each(check_model, "learners+")}
+VIEWS = each(lambda view, sizes: indices("* " * np.ndim(view), "d")(view, sizes))
+TSVM = _estimator(svm.TSVM, {**MACHINE, **S3VM}, _suits_its_kernel)
+INNER_ESTIMATORS = (
+    TSVM,
+    _estimator(svm.LinearTSVM, {**LINEAR, **S3VM}),
+    _estimator(
+        svm.LandmarkTSVM,
+        {
+            "C_unlabeled_": FINITE,
+            "gamma_": REAL,
+            "n_components_": size("z"),
+            "n_landmarks_": size("l"),
+            "_sketch": part(core.ROW_SKETCH, shares="d z"),
+            "_outputs": part(core.EXPANSION, shares="m l d=z"),
+        },
+    ),
+    _estimator(
+        cluster.ClusterKernelSVC,
+        {
+            "cluster_kernel_?": LEARNED_KERNEL,
+            "C_": FINITE,
+            "unreached_": array("rows", np.bool_),
+            "_svm": _inner(TSVM, shares="d m"),
+            "_gains": floats("m"),
+            "_shifts": floats("m"),
+        },
+    ),
+)
+ESTIMATORS = (
+    *INNER_ESTIMATORS,
+    _estimator(graph.LapSVM, LAPLACIAN, _suits_its_kernel),
+    _estimator(graph.LapRLS, LAPLACIAN, _suits_its_kernel),
+    _estimator(graph.GraphPropagation, TRANSDUCTIVE),
+    _estimator(graph.SpectralGraphTransducer, TRANSDUCTIVE),
+    _estimator(graph.ManifoldNeighbors, TRANSDUCTIVE),
+    _estimator(
+        graph.AnchorGraphClassifier,
+        {
+            "anchors_": matrix("n d"),
+            "unreached_": array("rows", np.bool_),
+            "_k": COUNT,
+            "_index": part(core.INDEX, shares="d n"),
+            "_radii": floats("n"),
+            "_anchor_votes": floats("n k"),
+        },
+    ),
+    _estimator(
+        cluster.LowDensitySeparation,
+        {
+            **S3VM,
+            "landmarks_": indices("l", "rows"),
+            "n_components_": size("z"),
+            "_map": part(core.PATH_MAP, shares="d z n=rows points=l"),
+            "_coef": floats("m z"),
+            "_intercept": floats("m"),
+        },
+    ),
+    _estimator(
+        cluster.ConstrainedKMeans,
+        {
+            "labels_": indices("rows", "k"),
+            "cluster_centers_": floats("k d"),
+            "inertia_": REAL,
+            "_metric": core.OWN_METRIC,
+            "_centres": floats("k w"),
+        },
+    ),
+    _estimator(logistic.EntropyLogisticRegression, {**LINEAR, **COSTS}),
+    _estimator(logistic.InformationRegularization, {**LINEAR, **COSTS}),
+    _estimator(
+        mixture.EMNaiveBayes,
+        {
+            "log_likelihoods_": array("*", np.float64),
+            "smoothing_": FINITE,
+            "length_": FINITE,
+            "_words": part(core.WORD_CHANCES, shares="d k"),
+        },
+    ),
+    _estimator(
+        mixture.EMGaussianMixture,
+        {
+            "log_likelihoods_": array("*", np.float64),
+            "_sketch": or_none(part(core.ROW_SKETCH, shares="d z")),
+            "_gaussians": instance(core.GAUSSIANS.kind),
+        },
+        _models_what_it_reads,
+    ),
+    _estimator(
+        meta.CoTSVM, {**LINEAR, "views_": VIEWS, "C_unlabeled_": FINITE, "C_agreement_": FINITE}
+    ),
+    _estimator(meta.SelfTraining, {**TEACHING, "estimator_": check_model}),
+    _estimator(
+        meta.CoTraining, {**TEACHING, "views_": VIEWS, "estimators_": each(check_model, "learners")}
+    ),
+    _estimator(
+        model_selection.Calibrated,
+        {"estimator_": check_model, "_calibration": part(core.CALIBRATION, shares="k")},
+    ),
+)
+FOLDS = Layout(
+    "LabeledKFold",
+    model_selection.LabeledKFold,
+    dict.fromkeys(["n_splits", "shuffle", "unlabeled", "random_state"], _check_plain),
+)
+
+# The default classifier. Its candidates read x rescaled columns, or their sketch.
+
+SCORERS = (
+    core.EXPANSION,
+    Layout("Scores", candidate.Scores, {"estimator": _inner(*INNER_ESTIMATORS, shares="d m rows")}),
+    Layout("Votes", candidate.Votes, {"graph": GRAPH, "votes": floats("n k")}),
+    Layout(
+        "Pairs",
+        pairwise.Pairs,
+        {
+            "centre": floats("d"),
+            "unit": POSITIVE,
+            "support_vectors": floats("s+ d"),
+            "classes": indices("s", "k"),
+            "weights": floats("s k"),
+            "biases": floats("k k"),
+        },
+    ),
+)
+
+
+def _scores_what_it_reads(model: candidate.Model, sizes: Sizes) -> None:
+    width = "z" if model.reads_sketch else "x"
+    part(*SCORERS, shares=f"k m rows d={width}")(model.of_rows, sizes)
+
+
+MODEL = Layout(
+    "Model",
+    candidate.Model,
+    {
+        "of_rows": instance(object),
+        "reads_sketch": FLAG,
+        "n_iter": WHOLE,
+        "status": instance(Status),
+    },
+    _scores_what_it_reads,
+)
+MEMBER = Layout(
+    "Member",
+    trial.Member,
+    {"model": part(MODEL, shares="k m rows x z"), "calibration": part(core.CALIBRATION, shares="k")},
+)
+STANDING = Layout(
+    "Standing", report.Standing, {"uses_unlabeled": FLAG, "weight": REAL, "error": or_none(REAL)}
+)
+COMPARISON = Layout(
+    "Comparison",
+    Comparison,
+    {
+        **dict.fromkeys(["error", "supervised_error", "gain", "confidence"], REAL),
+        "interval": each(REAL),
+        "verdict": TEXT,
+    },
+)
+REPORT = Layout(
+    "Report",
+    report.Report,
+    {
+        **dict.fromkeys(["n_labeled", "n_unlabeled"], WHOLE),
+        **dict.fromkeys(["scaling", "prior_source", "verdict"], TEXT),
+        **dict.fromkeys(["class_prior", "candidates"], instance(dict)),
+        "comparison": or_none(part(COMPARISON)),
+        "notes": each(TEXT),
+    },
+    lambda found, sizes: each(part(STANDING))(list(found.candidates.values()), sizes),
+)
+DEFAULT = _estimator(
+    auto.SemiSupervisedClassifier,
+    {
+        "report_": part(REPORT),
+        "_scaling": part(*core.SCALINGS, shares="d x"),
+        "_sketch": or_none(part(core.ROW_SKETCH, shares="z d=x")),
+        "_weights": floats("members+"),
+        "_members": each(part(MEMBER, shares="k m rows x z"), "members"),
+        "_doubts": part(core.DOUBTS, shares="k n=rows"),
+    },
+)
+
+# What the command saves of a table.
+
+ENCODINGS = (
+    Layout(
+        "Numbers",
+        Numbers,
+        {"name": TEXT, "fill": or_none(FINITE), "unit": or_none(POSITIVE), "marks_gaps": FLAG},
+    ),
+    Layout("Categories", Categories, {"name": TEXT, "values": each(TEXT, "v+")}),
+    Layout("Text", Text, {"name": TEXT, "words": each(TEXT, "v+"), "rarities": floats("v")}),
+)
+TABLE_MODEL = Layout(
+    "TableModel",
+    TableModel,
+    {"columns": each(part(*ENCODINGS), "columns+"), "label": TEXT, "estimator": check_model},
+)
+
+LAYOUTS = (
+    *core.LAYOUTS,
+    *(CUSTOM, DEFORMATION, KERNEL_SKETCH, TAGGED, *PARTS, *ESTIMATORS, FOLDS),
+    *(*SCORERS, MODEL, MEMBER, STANDING, COMPARISON, REPORT, DEFAULT, *ENCODINGS, TABLE_MODEL),
+)
+LAYOUT_OF = {layout.kind: layout for layout in LAYOUTS}
+LAYOUT_NAMED = {layout.name: layout for layout in LAYOUTS}

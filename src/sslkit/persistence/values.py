@@ -1,0 +1,139 @@
+"""Python's values as JSON. What JSON lacks is an object with one key, which says what it is.
+
+What has an identity is listed once among the `objects`, after its parts, and named by its place.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from sslcore._base.status import Status
+from sslkit.persistence.layouts import LAYOUT_NAMED, LAYOUT_OF
+from sslkit.persistence.schema import require
+from sslkit.validation import check_sparse
+
+GENERATOR_WORDS = 624  # of the Mersenne Twister
+
+
+@dataclass
+class Encoder:
+    objects: list[Any] = field(default_factory=list)
+    arrays: list[NDArray[Any]] = field(default_factory=list)
+    _seen: dict[int, tuple[int, Any]] = field(default_factory=dict)  # held, so that no id is reused
+
+    def __call__(self, value: Any) -> Any:
+        if isinstance(value, np.generic) and value.dtype.kind in "biuf":
+            return {"scalar": [value.dtype.name, self(value.item())]}
+        match value:
+            case None | bool() | int() | str():
+                return value
+            case float():
+                return value if math.isfinite(value) else {"float": str(value)}
+            case bytes():
+                return {"bytes": value.hex()}
+            case list() | range():
+                return list(map(self, value))
+            case tuple():
+                return {"tuple": self(list(value))}
+            case set():
+                return {"set": self(list(value))}
+            case slice():
+                return {"slice": self([value.start, value.stop, value.step])}
+            case np.dtype():
+                return {"dtype": value.name}
+            case Status():
+                return {"status": value.name}
+        if isinstance(value, Mapping) or (hasattr(value, "iloc") and _names_its_values(value)):
+            return {"dict": self([list(pair) for pair in value.items()])}
+        if id(value) not in self._seen:
+            self.objects.append(self._object(value))
+            self._seen[id(value)] = len(self.objects) - 1, value
+        return {"object": self._seen[id(value)][0]}
+
+    def _object(self, value: Any) -> Any:
+        if layout := LAYOUT_OF.get(type(value)):
+            state = {name: self(part) for name, part in layout.state_of(value).items()}
+            return {"record": [layout.name, state]}
+        if sp.issparse(value):
+            X = value.tocsr()
+            return {"csr": self([X.data, X.indices, X.indptr, list(X.shape)])}
+        if isinstance(value, np.random.RandomState):
+            return {"random_state": self(list(value.get_state()))}
+        if not hasattr(value, "__array__"):
+            raise TypeError(
+                f"A model file cannot hold a {type(value).__name__}: it holds only plain data and "
+                "sslkit's own estimators, so that loading runs no code. Use joblib.dump."
+            )
+        if (array := np.asarray(value)).dtype.kind not in "OT":
+            self.arrays.append(array)
+            return {"array": len(self.arrays) - 1}
+        places: dict[Any, int] = {}
+        codes = [places.setdefault(item, len(places)) for item in array.ravel()]
+        dtype = np.min_scalar_type(len(places))
+        return {"choices": self([list(places), np.array(codes, dtype).reshape(array.shape)])}
+
+
+@dataclass
+class Decoder:
+    array: Callable[[int], NDArray[Any]]
+    objects: list[Any] = field(default_factory=list)
+
+    def __call__(self, node: Any) -> Any:
+        if not isinstance(node, dict):
+            return list(map(self, node)) if isinstance(node, list) else node
+        ((tag, content),) = node.items()
+        if tag == "record":
+            name, state = content
+            require(name in LAYOUT_NAMED, f"this version has no {name!r}")
+            return LAYOUT_NAMED[name].build({key: self(part) for key, part in state.items()})
+        if tag == "object":
+            return self.objects[content]
+        return (self.array if tag == "array" else READERS[tag])(self(content))
+
+
+def _names_its_values(table: Any) -> bool:
+    """A Series of shares by class does, unlike a mask or a list of columns."""
+    return table.ndim == 1 and table.dtype.kind == "f"
+
+
+def _csr(parts: list[Any]) -> Any:
+    data, columns, starts, shape = parts
+    require(columns.dtype.kind == starts.dtype.kind == "i", "its indices are not whole numbers")
+    X = sp.csr_array((data, columns, starts), shape=tuple(shape))
+    check_sparse(X, "in it")
+    return X
+
+
+def _random_state(state: list[Any]) -> np.random.RandomState:
+    is_whole = np.shape(state[1]) == (GENERATOR_WORDS,) and 0 <= state[2] <= GENERATOR_WORDS
+    require(is_whole, "its random_state is no generator's")
+    generator = np.random.RandomState()
+    generator.set_state(tuple(state))
+    return generator
+
+
+def _choices(parts: list[Any]) -> NDArray[Any]:
+    values, codes = parts
+    require(not any(type(value) in LAYOUT_OF for value in values), "an array holds a record")
+    return np.fromiter(values, object, len(values))[codes]
+
+
+READERS: dict[str, Callable[[Any], Any]] = {
+    "scalar": lambda parts: np.dtype(parts[0]).type(parts[1]),
+    "float": float,
+    "bytes": bytes.fromhex,
+    "tuple": tuple,
+    "set": set,
+    "dict": dict,
+    "slice": lambda parts: slice(*parts),
+    "dtype": np.dtype,
+    "status": lambda name: Status[name],
+    "csr": _csr,
+    "random_state": _random_state,
+    "choices": _choices,
+}

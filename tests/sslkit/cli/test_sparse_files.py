@@ -1,0 +1,99 @@
+import io
+import tracemalloc
+
+import numpy as np
+import pytest
+from sklearn.datasets import dump_svmlight_file
+
+import sslkit
+from tests.problems import topics
+
+FAST = "--method", "LinearTSVM"
+X, Y, TRUTH = topics(n=80, n_topics=2, n_words=100)
+X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)  # for the writer
+SIGNS = np.array([-1, 1, 0])[Y]
+
+
+def lines_of(y=SIGNS, **settings):
+    dump_svmlight_file(X, y, stream := io.BytesIO(), **{"zero_based": False} | settings)
+    return stream.getvalue().decode().splitlines()
+
+
+def label(run, lines, *options):
+    return run("label", "train", *FAST, *options, files={"train": "\n".join(lines)})
+
+
+def test_zero_is_unlabeled_and_the_result_is_the_librarys(run):
+    done = label(run, lines_of(), "--set", "C=0.5", "solver=annealing", "--prior=+1=0.4")
+    model = sslkit.LinearTSVM(0.5, solver="annealing", class_prior=[0.6, 0.4], unlabeled=0)
+    assert done.column("predicted") == [str(sign) for sign in model.fit(X, SIGNS).transduction_]
+    assert done.column("label") == [str(sign) for sign in SIGNS]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        lines_of(zero_based=True),
+        lines_of(query_id=np.arange(80), comment="made: today"),
+        [f"{line} # row: 1\r" for line in lines_of()],
+        ["\ufeff# a comment", "", *lines_of()[:5], "  ", *lines_of()[5:], "", ""],
+        [line.replace(" ", "\t") for line in lines_of()],
+    ],
+    ids=["from 0", "qid", "comments and CRLF", "mark and blank lines", "tabs"],
+)
+def test_other_forms_give_the_same(run, lines):
+    assert label(run, lines).text.lstrip("\ufeff") == label(run, lines_of()).text
+
+
+def test_svmlins_pair_of_files_with_an_empty_row(run):
+    lines = [*lines_of()[:40], "0", *lines_of()[40:]]
+    rows, labels = [line.partition(" ")[2] for line in lines], [line.split()[0] for line in lines]
+    expected = label(run, lines, "--save", "model").text
+    files = {"rows": "\n".join(rows) + "\n\n", "labels": "\n".join(labels), "few": "1\n-1\n"}
+    assert run("label", "rows", *FAST, "--label-file", "labels", files=files).text == expected
+    assert "--label-file" in run("label", "rows").err
+    assert "81 lines, but few has 2" in run("label", "rows", "--label-file", "few").err
+    assert "its own labels" in run("label", "train", "--label-file", "labels").err
+    assert run("predict", "model", "rows").text.splitlines()[0] == "predicted,confidence"
+
+
+def test_predict_takes_narrower_and_wider_files_and_counts_errors(run):
+    label(run, lines_of(), "--save", "model")
+    truth = lines_of(sslkit.LinearTSVM(unlabeled=0).fit(X, SIGNS).predict(X))
+    flipped = [*truth[:-1], f"{-int(truth[-1].split()[0]):+} {truth[-1].partition(' ')[2]} 900:5"]
+    done = run("predict", "model", "test", files={"test": "\n".join(flipped)})
+    assert "1 values were left out" in done.report
+    assert "1.25%, 1 of 80" in done.report
+    assert run("predict", "model", "test", files={"test": "0 1:1"}).column("predicted") == ["-1"]
+
+
+def test_other_markers_and_many_classes(run):
+    expected = label(run, lines_of()).column("predicted")
+    universvm = lines_of(np.array([-1, 1, -3])[Y])
+    assert label(run, universvm, "--unlabeled", "-3").column("predicted") == expected
+    assert "--unlabeled='-1'" in label(run, lines_of(np.array([1, 2, -1])[Y])).err
+    assert "nothing, as every row has a label" in label(run, lines_of(TRUTH)).report
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("1 5:1 2:1", "sorted"),
+        ("1 2:0,5", "0,5"),
+        ("1 2:nan", "NaN"),
+        ("spam 2:1", "spam"),
+        ("1 -2:1", "index"),
+        ("1 2000000000:1", "over 33,554,432"),
+        ("1 99999999999999999999:1", "over 33,554,432"),
+    ],
+)
+@pytest.mark.parametrize("place", [1, 37, 80])
+def test_a_fault_is_named_with_its_line_before_memory_is_taken(run, line, message, place):
+    lines = ["# comment", *lines_of()[:place], line, *lines_of()[place:]]
+    label(run, lines)  # which imports
+    tracemalloc.start()
+    error, peak = label(run, lines).err, tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert f"Line {place + 2} of train" in error
+    assert message in error
+    assert peak < 10**7

@@ -1,0 +1,248 @@
+import csv
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import sslkit
+from tests.problems import blobs
+
+FAST = "--method", "LinearTSVM"
+N = 60
+TRUTH = ["spam", "ham"] * (N // 2)
+
+
+def rows():
+    rng = np.random.default_rng(0)
+    table = [["id", "size", "visits", "city", "note", "label"]]
+    for i, label in enumerate(TRUTH):
+        words = (
+            ["cheap", "pills", "offer", "now"] if label == "spam" else ["see", "you", "at", "tea"]
+        )
+        size = f"{1000 * rng.normal(2 + 3 * (label == 'spam'), 0.4):.2f}" if i != 11 else ""
+        city = rng.choice(["Köln", "Oslo", "New York"])
+        note = ", ".join(rng.choice(words, 5))
+        table.append([str(i), size, str(i % 7), str(city), note, label if i < 8 else ""])
+    return table
+
+
+def text_of(table, **settings):
+    csv.writer(stream := io.StringIO(), **{"lineterminator": "\n"} | settings).writerows(table)
+    return stream.getvalue()
+
+
+def changed(column, change, only=None):
+    table = rows()
+    place = table[0].index(column)
+    for number, row in enumerate(table[1:], 2):
+        if only in (None, number):
+            row[place] = change(row[place]) if callable(change) else change
+    return table
+
+
+def label(run, content, *options, name="in.csv", **settings):
+    content = text_of(content) if isinstance(content, list) else content
+    return run("label", name, *FAST, *options, files={name: content}, **settings)
+
+
+def test_a_mixed_table_by_default(run):
+    done = run("label", "in.csv", "--save", "model", files={"in.csv": text_of(rows())})
+    assert [row[:-2] for row in csv.reader(io.StringIO(done.text))] == rows()
+    assert done.column("predicted") == TRUTH
+    confidences = np.array(done.column("confidence"), dtype=float)
+    assert (confidences[:8] == 1).all()
+    assert 0.5 < confidences[8:].min() < 1
+    for said in ("numbers: 'size', 'visits'.", "categories: 'city'.", "text: 'note'.", "): 'id'."):
+        assert said in done.report
+    model = sslkit.load("model")
+    assert str(model.estimator.report_) in done.out
+    assert model.predict(pd.read_csv("in.csv").iloc[:, ::-1]).tolist() == TRUTH
+
+
+def test_a_table_of_numbers_gives_what_the_library_gives(run):
+    X, y, _ = blobs()
+    frame = pd.DataFrame(X).assign(label=pd.Series(y, dtype="Int64").mask(y < 0))
+    done = run("label", "in.csv", "--seed", "3", files={"in.csv": frame.to_csv()})
+    model = sslkit.SemiSupervisedClassifier(random_state=3).fit(X, y)
+    assert_array_equal(np.array(done.column("predicted"), dtype=int), model.transduction_)
+    confidences = np.array(done.column("confidence"), dtype=float)
+    assert_allclose(confidences[y < 0], model.predict_proba(X[y < 0]).max(axis=1), atol=1e-4)
+
+
+def grouped(cell):
+    return cell and f"{float(cell):,.2f}"
+
+
+SAVED = {
+    "semicolons": text_of(rows(), delimiter=";"),
+    "decimal commas": text_of(changed("size", lambda c: c.replace(".", ",")), delimiter=";"),
+    "thousands": text_of(changed("size", grouped)),
+    "German thousands": text_of(
+        changed("size", lambda cell: grouped(cell).translate(str.maketrans(".,", ",."))),
+        delimiter=";",
+    ),
+    "tabs": text_of(rows(), delimiter="\t"),
+    "mark and CRLF": "\ufeff" + text_of(rows(), lineterminator="\r\n"),
+    "CR": text_of(rows(), lineterminator="\r"),
+    "all quoted": text_of(rows(), quoting=csv.QUOTE_ALL),
+    "spaces before quotes": text_of(rows()).replace(',"', ', "'),
+    "blank rows": text_of([[], *rows()[:5], [], [""] * 6, [" "], *rows()[5:], [], []]),
+    "title": text_of([["label"], ['Made on "Monday",\nby us', ""], [], *rows()]),
+    "Excel's hint": "sep=;\n" + text_of(rows(), delimiter=";"),
+    "empty columns": text_of([["", *row, "", ""] for row in rows()]),
+    "spaces": text_of([[f" {cell} " for cell in row] for row in rows()]),
+    "header's case": text_of([[name.upper() for name in rows()[0]], *rows()[1:]]),
+    "a label's case": text_of(changed("label", "Spam\xa0", only=4)),
+    "a category's case": text_of(changed("city", str.upper, only=20)),
+    "a named gap": text_of(changed("size", "N/A", only=13)),
+    "short rows": text_of([row if row[-1] else row[:-1] for row in rows()]),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_table_as_people_save_it_gives_the_clean_result(run, form):
+    clean, done = label(run, rows()), label(run, SAVED[form])
+    delimiter = ";" if "predicted;" in done.text else ","
+    assert done.column("predicted", delimiter) == TRUTH
+    found = [cell.replace(",", ".") for cell in done.column("confidence", delimiter)]
+    assert found == clean.column("confidence")
+    assert done.text.startswith("\ufeff") == SAVED[form].startswith("\ufeff")
+
+
+def test_parquet_and_other_encodings_too(run):
+    clean = label(run, rows()).column("confidence")
+    frame = pd.read_csv("in.csv", dtype={"city": "category", "visits": "Int64"}).set_index("id")
+    done = label(run, frame.to_parquet(), name="in.parquet")
+    assert (done.column("confidence"), done.column("visits")[:2]) == (clean, ["0", "1"])
+    for encoding in ("cp1252", "utf-16"):
+        data = text_of(rows()).encode(encoding)
+        assert "--encoding" in label(run, data).err
+        done = label(run, data, "--encoding", encoding)
+        assert (done.column("confidence"), "Köln" in done.text) == (clean, True)
+
+
+def test_parquet_keeps_its_types(run):
+    frame = pd.read_csv(io.StringIO(text_of(rows())), dtype={"visits": str})
+    assert "categories: 'visits'" in label(run, frame.to_parquet(), name="in").report
+    lists = frame.assign(vector=[[1, 2]] * N).to_parquet()
+    assert "'vector' holds lists" in label(run, lists, name="in").err
+    assert label(run, lists, "--ignore", "vector", name="in").column("predicted") == TRUTH
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (changed("size", "12 kg", only=30), "Row 30 has '12 kg' in column 'size'"),
+        ([["Title"], [], *changed("size", "1.2.3", only=30)], "Row 32 has '1.2.3'"),
+        (changed("size", "inf", only=9), "Row 9 has 'inf'"),
+        (changed("size", "1e308", only=9), "Row 9 has '1e308'"),
+        (changed("size", "$5"), "Row 2 has '$5'"),
+        (changed("size", "3,5", only=40), "Row 40 has '3,5'"),
+        (changed("size", lambda cell: cell and f"{int(float(cell)):,}"), "--decimal"),
+        (changed("label", "NA", only=20), "Row 20 has 'NA' in column 'label'. If that marks"),
+        (changed("label", lambda cell: cell or "-1"), "--unlabeled='-1'"),
+        (changed("label", lambda cell: cell and "spam"), "has 1: 'spam'"),
+        (changed("label", ""), "has 0."),
+        ([["Title"], *rows()[:9], ["1"] * 7], "Row 11 has 7 cells, and the header 6"),
+        (text_of(rows()) + '1,2,3,"Oslo', "Row 62 opens a double quote"),
+        (rows() + rows(), "Row 62 repeats the header"),
+        (rows()[:1], "no rows"),
+        (rows()[1:], "no column 'label'"),
+        ([[*row, row[1]] for row in rows()], "2 columns are named 'size'"),
+        ([[row[0], row[-1]] for row in rows()], "No column is left"),
+        ("\n", "is empty"),
+        (b"PK\x03\x04", "workbook"),
+        (b"\x1f\x8b", "compressed"),
+        (b"PAR1 cut PAR1", "Parquet"),
+    ],
+    ids=lambda value: value[:30] if isinstance(value, str) else "",
+)
+def test_a_fault_is_named_with_its_row(run, content, message):
+    assert message in label(run, content).err
+
+
+def test_the_options_that_those_messages_name_work(run):
+    whole = changed("size", lambda cell: cell and str(int(float(cell))))
+    expected = label(run, whole).column("confidence")
+    thousands = changed("size", lambda cell: cell and f"{int(float(cell)):,}")
+    assert label(run, thousands, "--decimal", ".").column("confidence") == expected
+    for mark in ("-1", "NA"):
+        marked = [[*row[:-1], row[-1] or mark] for row in whole]
+        assert label(run, marked, "--unlabeled", mark).column("confidence") == expected
+    assert "'NA' 52" in label(run, marked, "--unlabeled=").report
+    assert "cannot be measurements" in label(run, rows(), "--label", "size").err
+    done = label(
+        run, changed("size", "12 kg", only=30), "--ignore", "size,visits", "--numeric", "id"
+    )
+    assert "numbers: 'id'. Columns, ignored: 'size', 'visits'." in done.report
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "kind"),
+    [
+        ("customer", np.arange(N)[::-1] * 17, "left out as ids"),
+        ("customer", np.random.default_rng(0).permutation(N), "left out as ids"),
+        ("customer", np.random.default_rng(0).integers(10**6, 10**7, N), "left out as ids"),
+        ("customer", [f"A-{i}" for i in range(N)], "left out as ids"),
+        ("userId", np.arange(N) % 5, "left out as ids"),
+        ("paid", np.random.default_rng(0).integers(10**6, size=N), "numbers"),
+        ("postcode", ["01067", "80331"] * (N // 2), "categories"),
+        ("flag", [True, False] * (N // 2), "categories"),
+        ("remark", ["今天天气很好", "便宜的药"] * (N // 2), "text"),
+        ("same", ["x"] * N, "left out as constant"),
+        ("void", [""] * N, "left out as constant"),
+    ],
+)
+def test_each_columns_kind_is_told(run, name, values, kind):
+    table = [[*row[1:], cell] for row, cell in zip(rows(), [name, *values], strict=True)]
+    lines = label(run, table).report.split("Columns, ")
+    assert [line[: len(kind)] for line in lines if repr(name) in line] == [kind]
+
+
+def test_text_never_becomes_a_formula_and_numbers_stay_numbers(run):
+    table = changed("label", lambda cell: cell.replace("spam", "=spam"))
+    table[0][3], table[9][1] = "@city", "-3.5"
+    formulas = ['=HYPERLINK("x")', "+1+1", "-a", "@SUM(1)", " \t=1", "\r=1"]
+    for row, formula in zip(table[1:], formulas, strict=False):
+        row[4] = formula
+    done = label(run, text_of(table, lineterminator="\r\n"), "--save", "model")
+    assert done.column("note")[:6] == [f"'{formula}" for formula in formulas]
+    assert (done.column("size")[8], len(done.column("'@city"))) == ("-3.5", N)
+    assert set(done.column("predicted")) == {"'=spam", "ham"}
+    again = run("label", "out.csv", *FAST, "--replace", output="again.csv")
+    assert again.text == done.text
+    assert "--replace" in run("label", "out.csv", output="third.csv").err
+
+
+def test_predict_matches_columns_by_name(run):
+    fitted = label(run, rows(), "--save", "model")
+    new = [[*row[:0:-1], "more"] for row in rows()]
+    new[0][1], new[1][2] = " NOTE", "Paris"
+    done = run("predict", "model", "new.tsv", files={"new.tsv": text_of(new, delimiter="\t")})
+    assert done.column("confidence")[8:] == fitted.column("confidence")[8:]
+    assert "value in 'city' that is new" in done.report
+    assert "0.00%, 0 of 8" in done.report
+    for table, message in [
+        ([row[:2] for row in rows()], "no column 'visits', 'city', 'note'"),
+        (changed("visits", "many"), "Row 2 has 'many'"),
+    ]:
+        assert message in run("predict", "model", "new.csv", files={"new.csv": text_of(table)}).err
+
+
+def test_predict_takes_a_model_from_python(run):
+    X, y, truth = blobs()
+    frame = pd.DataFrame(X, columns=list("abcdef"))
+    sslkit.save(sslkit.GraphPropagation().fit(frame, y), "model")
+    files = {"new.csv": frame.iloc[:, ::-1].to_csv(index=False)}
+    assert run("predict", "model", "new.csv", files=files).column("predicted") == [*map(str, truth)]
+    gap = {"new.csv": frame.mask(frame > 11).to_csv()}
+    assert "needs a number" in run("predict", "model", "new.csv", files=gap).err
+    for model, message in [
+        (sslkit.TSVM().fit(X, y), "no names"),
+        (sslkit.TSVM(), "never fitted"),
+        (sslkit.NeighborGraph().fit(X), "no classifier"),
+    ]:
+        sslkit.save(model, "model")
+        assert message in run("predict", "model", "new.csv").err

@@ -1,0 +1,98 @@
+"""What a release stored opens, whole, in this version."""
+
+import copy
+import json
+import pickle
+import pickletools
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import BaseEstimator
+
+import sslkit
+from sslkit.persistence.layouts import FORMAT, LAYOUT_NAMED, LAYOUT_OF
+from tests.stored_models import CASES, fitted, outputs, queries_for, read_expected
+
+STORED = sorted(Path(__file__).parent.glob("format*/*.sslkit"))
+
+
+@pytest.mark.parametrize("suffix", [".sslkit", ".pickle"])
+@pytest.mark.parametrize("path", STORED, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_stored_model_predicts_as_it_did(path, suffix):
+    path = path.with_suffix(suffix)
+    model = sslkit.load(path) if suffix == ".sslkit" else pickle.loads(path.read_bytes())
+    X, expected = read_expected(path)
+    assert_allclose(outputs(model, X), expected, atol=1e-4)
+
+
+def test_the_stored_models_hold_every_estimator_and_layout():
+    names = set()
+    for path in Path(__file__).parent.glob(f"format{FORMAT}/*.sslkit"):
+        with zipfile.ZipFile(path) as archive:
+            objects = json.loads(archive.read("model.json"))["objects"]
+        names |= {node["record"][0] for node in objects if "record" in node}
+    assert names == set(LAYOUT_NAMED)
+    assert {name for name in sslkit.__all__ if isinstance(getattr(sslkit, name), type)} <= names
+
+
+def assert_same(one, other):
+    assert type(one) is type(other)
+    if layout := LAYOUT_OF.get(type(one)):
+        assert_same(layout.state_of(one), layout.state_of(other))
+    elif isinstance(one, dict):
+        assert one.keys() == other.keys()
+        assert_same([one[key] for key in one], [other[key] for key in one])
+    elif isinstance(one, list | tuple):
+        for pair in zip(one, other, strict=True):
+            assert_same(*pair)
+    elif sp.issparse(one):
+        assert_same(one.toarray(), other.toarray())
+    else:
+        assert_array_equal(one, other, strict=True)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_new_model_comes_back_field_for_field(name, tmp_path):
+    model, X = fitted(name), queries_for(name)
+    sslkit.save(model, tmp_path / "model")
+    copies = sslkit.load(tmp_path / "model"), pickle.loads(pickle.dumps(model)), copy.copy(model)
+    for other in copies:
+        assert_same(other, model)
+        assert_allclose(outputs(other, X), outputs(model, X), atol=1e-12)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_pickle_names_no_module_of_ours_but_one(name):
+    texts = {
+        arg for _, arg, _ in pickletools.genops(pickle.dumps(fitted(name))) if type(arg) is str
+    }
+    assert {text for text in texts if text.startswith(("ssl", "sklearn"))} == {"sslkit.persistence"}
+
+
+def test_a_newer_pickle_is_refused():
+    with pytest.raises(ValueError, match=r"format 99.*Upgrade"):
+        sslkit.persistence.restore(99, "TSVM", {})
+
+
+def test_a_parameter_that_is_newer_than_the_state_has_its_default():
+    assert (
+        sslkit.persistence.restore(1, "TSVM", {"C": 2}).get_params()
+        == sslkit.TSVM(C=2).get_params()
+    )
+
+
+class Own(sslkit.TSVM):
+    pass
+
+
+def test_a_pickle_keeps_subclasses_functions_and_added_attributes():
+    X, y = np.eye(4), [0, 1, 0, 1]
+    for model in (Own().fit(X, y), sslkit.TSVM(np.inner).fit(X, y)):
+        model.note = BaseEstimator()
+        back = pickle.loads(pickle.dumps(model))
+        assert (type(back), type(back.note)) == (type(model), BaseEstimator)
+        assert_array_equal(back.decision_function(X), model.decision_function(X))

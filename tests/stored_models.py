@@ -1,0 +1,127 @@
+"""A small model of every estimator, and of every path that stores other fields.
+
+`python -m tests.stored_models FOLDER` writes those that the folder lacks. A file that is there
+stands for a release, and is never written again.
+"""
+
+import pickle
+import sys
+import warnings
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from sklearn.base import clone
+
+import sslkit as kit
+from sslkit.tables import TableModel
+from sslkit.tables.kinds import Encoded
+from sslkit.tables.table import Table
+from tests import problems
+
+BAG = kit.BaggedKMeansKernel(n_runs=3)
+APPROXIMATE = kit.NeighborGraph(3, algorithm="approximate")
+# By name: the model, and the form of its rows.
+CASES = {
+    **{
+        name: (getattr(kit, name)(), "dense")
+        for name in (
+            "TSVM LinearTSVM LandmarkTSVM GraphPropagation AnchorGraphClassifier LapSVM LapRLS "
+            "LowDensitySeparation SpectralGraphTransducer ManifoldNeighbors CoTSVM EMNaiveBayes "
+            "EMGaussianMixture EntropyLogisticRegression InformationRegularization NeighborGraph "
+            "ConstrainedKMeans GraphKernel SpectralKernel RandomWalkKernel SemiSupervisedClassifier"
+        ).split()
+    },
+    "BaggedKMeansKernel": (BAG, "dense"),
+    "ClusterKernelSVC": (kit.ClusterKernelSVC(BAG), "dense"),
+    "SelfTraining": (kit.SelfTraining(kit.LinearTSVM()), "dense"),
+    "CoTraining": (kit.CoTraining([kit.LinearTSVM(), kit.TSVM()], [slice(2), [2, 3]]), "dense"),
+    "Calibrated": (kit.Calibrated(kit.LinearTSVM(), cv=kit.LabeledKFold(2)), "frame"),
+    "default-units": (kit.SemiSupervisedClassifier(), "units"),
+    "default-words": (kit.SemiSupervisedClassifier(), "words"),
+    "TSVM-linear": (kit.TSVM("linear"), "sparse"),
+    "TSVM-poly": (kit.TSVM(kit.GraphKernel("poly", n_landmarks=10)), "dense"),
+    "TSVM-precomputed": (kit.TSVM("precomputed"), "kernel"),
+    "clusters-precomputed": (kit.ClusterKernelSVC(clone(BAG).set_params(kernel="precomputed")), "kernel"),
+    "clusters-nested": (kit.BaggedKMeansKernel(kit.SpectralKernel(), n_runs=2), "dense"),
+    "clusters-graph": (kit.ClusterKernelSVC(kit.SpectralKernel(kit.NeighborGraph())), "dense"),
+    "graph-approximate": (kit.GraphPropagation(graph=APPROXIMATE), "many"),
+    "graph-sparse": (kit.GraphPropagation(metric="cosine"), "sparse"),
+    "graph-precomputed": (kit.GraphPropagation(metric="precomputed"), "kernel"),
+    "gaussians-projected": (kit.EMGaussianMixture(max_features=2, covariance_type="full"), "sparse"),
+    "table": (kit.LinearTSVM(), "table"),
+}  # fmt: skip
+
+
+def rows_in(form):
+    """X and y."""
+    X, y, _ = problems.touching(n=150 if form == "many" else 45)
+    X = np.abs(X + 2)
+    if form == "words":
+        X, y, _ = problems.topics(n=30, n_words=330)
+    elif form == "units":
+        X[:, 0] *= 1000
+    elif form == "sparse":
+        X = sp.hstack([sp.csr_array(X), sp.csr_array((45, 300))], format="csr", dtype=np.float32)
+    elif form == "kernel":
+        X = np.exp(-np.square(X[:, None] - X).sum(axis=2) / 10)
+    elif form in ("frame", "table"):
+        X, y = pd.DataFrame(X, columns=list("abcde")), np.array(["ant", "bee", "cat", None])[y]
+    if form == "table":
+        X["kind"], X["note"] = np.resize(["Old", "new"], 45), np.resize(["a b c", "b c d e"], 45)
+        X.loc[3, "a"] = None
+    return X, y
+
+
+def fitted(name):
+    model, form = CASES[name]
+    (X, y), model = rows_in(form), clone(model).set_params(random_state=0)
+    with mock.patch("sslcore.neighbors.index.FEW", 100), warnings.catch_warnings(action="ignore"):
+        if form != "table":
+            return model.fit(X, y)
+        encoded = Encoded.of(Table.of(X), -1, {}, rescales=False)
+        return TableModel(encoded.columns, "label", model.fit(encoded.X, y))
+
+
+def outputs(model, X):
+    """The finest that it gives."""
+    if isinstance(model, TableModel):
+        model, X = model.estimator, model.transform(X)
+    for method in ("decision_function", "predict_proba", "predict", "weights"):
+        if hasattr(model, method):
+            found = getattr(model, method)(X)
+            return found.toarray() if sp.issparse(found) else found
+    return model(X, X)
+
+
+def queries_for(name):
+    X = rows_in(CASES[name][1])[0][:8]
+    return X if CASES[name][1] in ("kernel", "table", "words") else X * 1.0625
+
+
+def write_missing(folder):
+    for name in CASES:
+        if not (path := Path(folder, f"{name}.sslkit")).exists():
+            kit.save(model := fitted(name), path)
+            path.with_suffix(".pickle").write_bytes(pickle.dumps(model, protocol=5))
+            X = queries_for(name)
+            if hasattr(X, "columns"):
+                stored = {f"column {key}": np.array(X[key].tolist()) for key in X}
+            else:
+                stored = {"sparse" if sp.issparse(X) else "dense": sp.coo_array(X).toarray()}
+            np.savez_compressed(path.with_suffix(".npz"), outputs=outputs(model, X), **stored)
+
+
+def read_expected(path):
+    """The queries that were stored beside a model, and its outputs then."""
+    with np.load(path.with_suffix(".npz")) as stored:
+        columns = {key.split()[1]: stored[key] for key in stored if key.startswith("column")}
+        if "sparse" in stored:
+            return sp.csr_array(stored["sparse"]), stored["outputs"]
+        return pd.DataFrame(columns) if columns else stored["dense"], stored["outputs"]
+
+
+if __name__ == "__main__":
+    write_missing(sys.argv[1])
