@@ -23,17 +23,15 @@ from tests import problems
 
 BAG = kit.BaggedKMeansKernel(n_runs=3)
 APPROXIMATE = kit.NeighborGraph(3, algorithm="approximate")
+WITH_DEFAULTS = """
+    TSVM LinearTSVM LandmarkTSVM GraphPropagation AnchorGraphClassifier LapSVM LapRLS CoTSVM
+    LowDensitySeparation SpectralGraphTransducer ManifoldNeighbors EMNaiveBayes EMGaussianMixture
+    EntropyLogisticRegression InformationRegularization NeighborGraph ConstrainedKMeans GraphKernel
+    SpectralKernel RandomWalkKernel SemiSupervisedClassifier
+"""
 # By name: the model, and the form of its rows.
 CASES = {
-    **{
-        name: (getattr(kit, name)(), "dense")
-        for name in (
-            "TSVM LinearTSVM LandmarkTSVM GraphPropagation AnchorGraphClassifier LapSVM LapRLS "
-            "LowDensitySeparation SpectralGraphTransducer ManifoldNeighbors CoTSVM EMNaiveBayes "
-            "EMGaussianMixture EntropyLogisticRegression InformationRegularization NeighborGraph "
-            "ConstrainedKMeans GraphKernel SpectralKernel RandomWalkKernel SemiSupervisedClassifier"
-        ).split()
-    },
+    **{name: (getattr(kit, name)(), "dense") for name in WITH_DEFAULTS.split()},
     "BaggedKMeansKernel": (BAG, "dense"),
     "ClusterKernelSVC": (kit.ClusterKernelSVC(BAG), "dense"),
     "SelfTraining": (kit.SelfTraining(kit.LinearTSVM()), "dense"),
@@ -44,15 +42,21 @@ CASES = {
     "TSVM-linear": (kit.TSVM("linear"), "sparse"),
     "TSVM-poly": (kit.TSVM(kit.GraphKernel("poly", n_landmarks=10)), "dense"),
     "TSVM-precomputed": (kit.TSVM("precomputed"), "kernel"),
-    "clusters-precomputed": (kit.ClusterKernelSVC(clone(BAG).set_params(kernel="precomputed")), "kernel"),
+    "clusters-precomputed": (
+        kit.ClusterKernelSVC(clone(BAG).set_params(kernel="precomputed")),
+        "kernel",
+    ),
     "clusters-nested": (kit.BaggedKMeansKernel(kit.SpectralKernel(), n_runs=2), "dense"),
     "clusters-graph": (kit.ClusterKernelSVC(kit.SpectralKernel(kit.NeighborGraph())), "dense"),
     "graph-approximate": (kit.GraphPropagation(graph=APPROXIMATE), "many"),
     "graph-sparse": (kit.GraphPropagation(metric="cosine"), "sparse"),
     "graph-precomputed": (kit.GraphPropagation(metric="precomputed"), "kernel"),
-    "gaussians-projected": (kit.EMGaussianMixture(max_features=2, covariance_type="full"), "sparse"),
+    "gaussians-projected": (
+        kit.EMGaussianMixture(max_features=2, covariance_type="full"),
+        "sparse",
+    ),
     "table": (kit.LinearTSVM(), "table"),
-}  # fmt: skip
+}
 
 
 def rows_in(form):

@@ -2,15 +2,20 @@
 
     minimise  Σ_views (the objective of gradient.py)  +  C_agreement Σ_pool (f₁ - f₂)².
 
-The coupling is convex, so it is there from the start, while the pool's own cost rises. More than
-two classes start from each view's annealed solution instead.
+The coupling is convex, so it is there from the start, while the pool's own cost rises.
+
+Of more than two classes each is rare, and both views could agree on its mean label for every row.
+There the pool has the squared hinge loss, of labels that the views share and that keep the class
+counts. Labels and weights are improved by turns, from each view's annealed solution.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from sslcore._base.types import Floats, Progress, no_progress
+from sslcore._base.status import Status
+from sslcore._base.types import Floats, Indices, Progress, no_progress
+from sslcore.optim.balance import assign
 from sslcore.optim.landscape import Loss, Outputs
 from sslcore.optim.space import Space
 from sslcore.s3vm.gradient import LEVELS, annealed_start, follow, smooth_loss
@@ -54,27 +59,54 @@ def fit_two_views(
     progress: Progress = no_progress,
 ) -> Solution:
     """Both spaces are centred on the pool."""
-    coupling = C_agreement * (problem.codes < 0)
-
-    def coupled(level: float) -> Loss:
-        own = smooth_loss(problem, level, np.zeros(len(coupling)))
-
-        def loss(f: Floats) -> tuple[float, Floats]:
-            left, right = _halves(f)
-            (first, in_first), (second, in_second), gaps = own(left), own(right), left - right
-            pulls = coupling * gaps
-            slopes = np.hstack([in_first + 2 * pulls, in_second - 2 * pulls])
-            return first + second + float(np.vdot(pulls, gaps)), slopes
-
-        return loss
-
-    start, levels = None, LEVELS
-    if len(problem.prior) > 2 and problem.C_unlabeled:  # each class is rare: see `is_stuck`
-        starts = [annealed_start(view, problem, settings) for view in (views.first, views.second)]
-        start, levels = np.hstack(starts), LEVELS[:0]
-    place = Outputs(views, problem.mean_label, start)
-    end = follow(place, map(coupled, levels), coupled(1), settings, progress)
+    coupling = np.where(problem.codes < 0, C_agreement, 0.0)
+    if len(problem.prior) > 2 and problem.C_unlabeled:
+        return _by_turns(views, problem, coupling, settings, progress)
+    sharp, place = np.zeros(len(coupling)), Outputs(views, problem.mean_label)
+    *easier, last = (_coupled(smooth_loss(problem, at, sharp), coupling) for at in [*LEVELS, 1])
+    end = follow(place, easier, last, settings, progress)
     return Solution(place.w, problem.mean_label, place.f, *end)
+
+
+def _by_turns(
+    views: Pair, problem: Problem, coupling: Floats, settings: Settings, progress: Progress
+) -> Solution:
+    starts = [annealed_start(view, problem, settings) for view in (views.first, views.second)]
+    place, codes = Outputs(views, problem.mean_label, np.hstack(starts)), problem.codes.copy()
+    before, status = np.inf, Status.MAX_ITER
+    for n_iter in range(1, settings.max_iter + 1):
+        progress(1 - 0.5**n_iter)
+        pools = [half[:, problem.pool] for half in _halves(place.f)]
+        gains = sum(np.maximum(1 + f, 0) ** 2 - np.maximum(1 - f, 0) ** 2 for f in pools)
+        codes[problem.pool] = assign(np.asarray(gains), problem.counts).labels
+        loss = _coupled(_hinge_loss(problem, codes), coupling)
+        objective, _, solved = follow(place, [], loss, settings, no_progress)
+        if objective >= (1 - settings.tol) * before:
+            status = solved
+            break
+        before = objective
+    return Solution(place.w, problem.mean_label, place.f, objective, n_iter, status)
+
+
+def _hinge_loss(problem: Problem, codes: Indices) -> Loss:
+    y, costs = problem.signs(codes), problem.costs()
+
+    def loss(f: Floats) -> tuple[float, Floats]:
+        hinges = np.maximum(1 - y * f, 0)
+        return float(np.vdot(costs * hinges, hinges)), -2 * costs * y * hinges
+
+    return loss
+
+
+def _coupled(own: Loss, coupling: Floats) -> Loss:
+    def loss(f: Floats) -> tuple[float, Floats]:
+        left, right = _halves(f)
+        (first, in_first), (second, in_second), gaps = own(left), own(right), left - right
+        pulls = coupling * gaps
+        slopes = np.hstack([in_first + 2 * pulls, in_second - 2 * pulls])
+        return first + second + float(np.vdot(pulls, gaps)), slopes
+
+    return loss
 
 
 def _halves(table: Floats) -> list[Floats]:

@@ -16,6 +16,7 @@ from sslcore.s3vm.sampling import sample_of
 from sslkit.auto.candidate import TRIAL_ROWS, View
 from sslkit.auto.contest import Contest
 from sslkit.auto.scaling import choose_scaling
+from sslkit.auto.trial import Member
 from sslkit.base import BaseSemiSupervised, Outcome, as_scores, finite
 from sslkit.labels import Labels
 from sslkit.validation import check_choice, check_count, seed_from
@@ -46,6 +47,8 @@ class SemiSupervisedClassifier(BaseSemiSupervised):
     classes_, class_prior_ : arrays of shape (n_classes,)
     transduction_ : array of shape (n_rows,)
         The given label of each labeled row, and the predicted one of each other.
+    label_distributions_ : array of shape (n_rows, n_classes)
+        Each training row's probabilities. A labeled row is sure of its label.
     report_ : Report
         To print or display: each candidate's weight and estimated error, the prior, and whether
         the unlabeled rows helped.
@@ -128,14 +131,14 @@ class SemiSupervisedClassifier(BaseSemiSupervised):
             fitted = [(entry.member, entry.rows) for entry in contest.winners]
             if not is_all:
                 view = replace(view, X=self._scaling(X))
-                stages = in_stages(within(progress, 0.4, 1), len(fitted))
-                fitted = [
-                    entry.on(view, labels, stage)
-                    for entry, stage in zip(contest.winners, stages, strict=True)
-                ]
+                fitted, contest = _on_all_rows(
+                    contest, view, labels, rows, within(progress, 0.4, 1)
+                )
         self._sketch, self._weights = view.sketch, contest.weights[contest.weights > 0]
         self._members = [member for member, _ in fitted]
         probabilities = self._blended([logits for _, logits in fitted])
+        given = labels.codes[:, None] == np.arange(len(labels.classes))
+        self.label_distributions_ = np.where(labels.pool[:, None], probabilities, given)
 
         pool = np.flatnonzero(labels.pool)
         pool = np.sort(rng.permutation(pool)[:TRIAL_ROWS])
@@ -160,6 +163,24 @@ class SemiSupervisedClassifier(BaseSemiSupervised):
 
     def _blended(self, logits: list[Floats]) -> Floats:
         return softmax(finite(np.tensordot(self._weights, logits, 1)), axis=1)
+
+
+def _on_all_rows(
+    contest: Contest, view: View, labels: Labels, tried: Indices, progress: Progress
+) -> tuple[list[tuple[Member, Floats]], Contest]:
+    """Each winner with its logits of all rows; and the contest, with a note of any that drifted."""
+    fitted, notes = [], list(contest.notes)
+    for entry, stage in zip(
+        contest.winners, in_stages(progress, len(contest.winners)), strict=True
+    ):
+        member, logits = entry.on(view, labels, stage)
+        if contest.has_drifted(entry, logits[tried]):
+            member, logits = entry.member, entry.member(view)
+            notes.append(
+                f"On all rows, {entry.kind.name!r} went astray, so its trial's fit is used."
+            )
+        fitted.append((member, logits))
+    return fitted, replace(contest, notes=tuple(notes))
 
 
 def _extreme_rows(X: Matrix) -> Indices:

@@ -84,6 +84,17 @@ class Contest:
     def winners(self) -> list[Entry]:
         return [entry for entry, weight in zip(self.entries, self.weights, strict=True) if weight]
 
+    def has_drifted(self, entry: Entry, logits: Floats) -> bool:
+        """Whether another fit's logits, of the trial's rows, change more of the pool's classes than
+        the entry can have had wrong. More rows can break an assumption that a sample kept: a graph
+        falls apart along one-hot columns, once each of their cells is full enough."""
+        if (error := self._error(entry)) is None:
+            return False
+        n, pool = len(self.trial.answers), self.trial.labels.pool
+        most_wrong = (n * error + 2 + 2 * (n * error + 1) ** 0.5) / n  # Poisson's bound, at 2 σ
+        n_changed = np.count_nonzero(logits[pool].argmax(axis=1) != entry.rows[pool].argmax(axis=1))
+        return n_changed > most_wrong * pool.sum()
+
     def report(self, labels: Labels, scaling: str) -> Report:
         standings = {
             entry.kind.name: Standing(entry.kind.uses_pool, float(weight), self._error(entry))

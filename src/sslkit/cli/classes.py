@@ -1,6 +1,7 @@
 """The label column: which spellings are one class, and which mark an unlabeled row."""
 
 import re
+import warnings
 from collections import Counter
 from dataclasses import dataclass
 from decimal import Decimal
@@ -72,6 +73,10 @@ class Classes:
                 f"It takes from 2 to {MAX_CLASSES:,} classes, and column {cells.name!r} has "
                 f"{len(keys):,}{': ' if keys else ''}{listed(self.counts, 5)}."
             )
+        for name in self.counts:
+            if (bare := key_of(name.strip(".,;:!\"'"))) != key_of(name) and bare in keys:
+                message = f"{name!r} and {self.named(bare)!r} are taken as two classes."
+                warnings.warn(message, stacklevel=2)
 
     def named(self, label: str) -> str:
         for name in self.counts:

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from sslcore._base.types import Matrix
 from sslkit import Calibrated, SemiSupervisedClassifier, load
 from sslkit.cli.classes import Classes, key_of
-from sslkit.cli.method import estimator_for, judge, prior_from
+from sslkit.cli.method import estimator_for, fill_in, judge, prior_from
 from sslkit.cli.output import check_targets, earlier_results, write_rows
 from sslkit.cli.source import Source
 from sslkit.cli.sparse_files import SparseFile
@@ -74,10 +74,8 @@ def label(options: Namespace) -> str:
         model.fit(lesson.X, y)
         fitted = model.estimator_ if options.calibrate else estimator
         estimator.verbose = fitted.verbose = False
-        pool = np.flatnonzero(np.equal(y, np.array(None)))
-        guesses, confidences = y.copy(), np.ones(len(y))
-        if len(pool):
-            guesses[pool], confidences[pool] = judge(model, lesson.X[pool])
+        pool = np.equal(y, np.array(None))
+        guesses, confidences = fill_in(model, lesson.X, y, pool)
         if kept:
             name = options.label or LABEL
             write(model if sparse else TableModel(lesson.columns, name, model), kept[0])

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 import sslkit
-from sslcore._base.types import Floats, Matrix
+from sslcore._base.types import Floats, Mask, Matrix
 from sslkit.base import BaseSemiSupervised
 from sslkit.cli.classes import Classes
 from sslkit.nesting import scores_of
@@ -66,16 +66,25 @@ def prior_from(words: list[str] | None, classes: Classes) -> Any:
 
 def judge(model: Any, X: Matrix) -> tuple[NDArray[Any], Floats]:
     """Each row's class, and how sure it is: by probability, or else by the margin."""
-    guesses, confidences = [], []
-    for start in range(0, X.shape[0], BLOCK_ROWS):
-        rows = X[start : start + BLOCK_ROWS]
+
+    def chances_of(rows: Matrix) -> Floats:
         if hasattr(model, "predict_proba"):
-            chances = model.predict_proba(rows)
-        else:
-            chances = softmax(SHARPNESS * scores_of(model, rows), axis=1)
-        guesses.append(model.classes_[chances.argmax(axis=1)])
-        confidences.append(chances.max(axis=1))
-    return np.concatenate(guesses), np.concatenate(confidences)
+            return model.predict_proba(rows)
+        return softmax(SHARPNESS * scores_of(model, rows), axis=1)
+
+    starts = range(0, X.shape[0], BLOCK_ROWS)
+    return _best(model, np.vstack([chances_of(X[at : at + BLOCK_ROWS]) for at in starts]))
+
+
+def fill_in(model: Any, X: Matrix, y: NDArray[Any], pool: Mask) -> tuple[NDArray[Any], Floats]:
+    """The same of the training rows. A labeled one is sure of its label."""
+    known = getattr(model, "label_distributions_", None)
+    guesses, confidences = judge(model, X) if known is None else _best(model, known)
+    return np.where(pool, guesses, y), np.where(pool, confidences, 1)
+
+
+def _best(model: Any, chances: Floats) -> tuple[NDArray[Any], Floats]:
+    return model.classes_[chances.argmax(axis=1)], chances.max(axis=1)
 
 
 def _pairs(option: str, words: list[str]) -> list[tuple[str, str]]:

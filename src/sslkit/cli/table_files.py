@@ -13,7 +13,8 @@ from sslkit.cli.source import Source
 from sslkit.tables.table import Table, folded, listed
 
 DELIMITERS = ",;\t|"
-HEADER_WITHIN = 100  # rows
+HEADER_WITHIN, FEW_ROWS = 100, 10
+TOTAL = re.compile(r"(grand )?(total|sum)s?:?", re.IGNORECASE)
 
 
 def read_table(source: Source, names: list[str], decimal: str | None) -> Table:
@@ -40,6 +41,7 @@ def read_table(source: Source, names: list[str], decimal: str | None) -> Table:
     body = body.drop(_rows_like(body, [""] * len(header))).set_axis(header, axis=1)
     if body.empty:
         raise ValueError(f"{source.name} has a header, but no rows.")
+    _check_for_footer(body)
     is_used = [bool(name.strip()) or body.iloc[:, i].any() for i, name in enumerate(header)]
     notes = [f"The header is row {n_above + 1}; the rows above it were left out."] * (n_above > 0)
     return Table(body.loc[:, is_used], False, delimiter, decimal, notes)
@@ -90,6 +92,20 @@ class LacksColumns(ValueError):
 def _pads_quotes(source: Source, delimiter: str) -> bool:
     """Whether spaces stand before a quoted cell, which would else be read as text with quotes."""
     return f'{delimiter} "'.encode() in source.data
+
+
+def _check_for_footer(body: Any) -> None:
+    """A last row that is unlike all others: a total, or a remark in its first cell alone."""
+    first, *rest = (cell.strip() for cell in body.iloc[-1])
+    if TOTAL.fullmatch(first):
+        is_footer = (body.iloc[:, 0].str.strip() == first).sum() == 1
+    else:
+        others = body.iloc[-1000:-1, 1:].to_numpy()
+        is_footer = len(rest) > 1 and not any(rest) and all(map(any, others))
+    if is_footer and len(body) > FEW_ROWS:
+        raise ValueError(
+            f"Row {body.index[-1]}, {listed([first])}, looks like a footer. Delete it."
+        )
 
 
 def _rows_like(body: Any, cells: list[str]) -> Any:

@@ -29,6 +29,7 @@ class CoTSVM(BaseSemiSupervised):
     C_agreement Σ_pool (f₁ - f₂)², and predicts from the mean of f₁ and f₂, shifted if need be
     until the classes' sizes suit the prior. Each view is first scaled to a total variance of 1, so
     their units do not matter. Time is linear in the values that X stores, and they are copied once.
+    With more than two classes, the pool has the squared hinge loss of labels that the views share.
     With no unlabeled row it is the mean of two SVMs.
 
     Parameters

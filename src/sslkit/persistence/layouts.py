@@ -370,7 +370,7 @@ FOLDS = Layout(
 
 SCORERS = (
     core.EXPANSION,
-    Layout("Scores", candidate.Scores, {"estimator": _inner(*INNER_ESTIMATORS, shares="d m rows")}),
+    Layout("Scores", candidate.Scores, {"estimator": _inner(*INNER_ESTIMATORS, shares="d m")}),
     Layout("Votes", candidate.Votes, {"graph": GRAPH, "votes": floats("n k")}),
     Layout(
         "Pairs",
@@ -389,7 +389,7 @@ SCORERS = (
 
 def _scores_what_it_reads(model: candidate.Model, sizes: Sizes) -> None:
     width = "z" if model.reads_sketch else "x"
-    part(*SCORERS, shares=f"k m rows d={width}")(model.of_rows, sizes)
+    part(*SCORERS, shares=f"k m d={width}")(model.of_rows, sizes)
 
 
 MODEL = Layout(
@@ -406,7 +406,7 @@ MODEL = Layout(
 MEMBER = Layout(
     "Member",
     trial.Member,
-    {"model": part(MODEL, shares="k m rows x z"), "calibration": part(core.CALIBRATION, shares="k")},
+    {"model": part(MODEL, shares="k m x z"), "calibration": part(core.CALIBRATION, shares="k")},
 )
 STANDING = Layout(
     "Standing", report.Standing, {"uses_unlabeled": FLAG, "weight": REAL, "error": or_none(REAL)}
@@ -435,11 +435,12 @@ REPORT = Layout(
 DEFAULT = _estimator(
     auto.SemiSupervisedClassifier,
     {
+        "label_distributions_": floats("rows k"),
         "report_": part(REPORT),
         "_scaling": part(*core.SCALINGS, shares="d x"),
         "_sketch": or_none(part(core.ROW_SKETCH, shares="z d=x")),
         "_weights": floats("members+"),
-        "_members": each(part(MEMBER, shares="k m rows x z"), "members"),
+        "_members": each(part(MEMBER, shares="k m x z"), "members"),
         "_doubts": part(core.DOUBTS, shares="k n=rows"),
     },
 )

@@ -1,4 +1,4 @@
-"""How a column becomes features. Each kind gives them a variance of about a half in all."""
+"""How a column becomes features. Each kind sets two rows about 1 apart."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -61,7 +61,8 @@ class Categories:
         columns = np.array([places.get(folded(value), -1) for value in cells.values])[cells.codes]
         rows = np.flatnonzero(columns >= 0)
         shape = len(columns), len(places)
-        return sp.csr_array((np.ones(len(rows), np.float32), (rows, columns[rows])), shape)
+        ones = np.full(len(rows), 0.5**0.5, np.float32)  # two categories lie 1 apart
+        return sp.csr_array((ones, (rows, columns[rows])), shape)
 
 
 @dataclass(frozen=True)

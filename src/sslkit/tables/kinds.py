@@ -23,6 +23,7 @@ ID_NAME = re.compile(
     r"|.*[a-z](?:Id|ID)"
 )
 CODE = re.compile(r"0[0-9]+")  # such as a postcode, whose zero a number would lose
+DATE = re.compile(r"[0-9]{1,4}\.[0-9]{1,2}\.[0-9]{2,4}")
 SPACED_WORD = re.compile(rf"[{IDEOGRAPHS}]|[^\s{IDEOGRAPHS}]+")
 SAMPLED, FEW_ROWS = 1000, 10
 
@@ -93,7 +94,7 @@ def _kind_of(cells: Cells, holds_numbers: bool | None) -> str:
     some = filled[:: -(-len(filled) // SAMPLED)]
     values, n_filled = [cells.values[place] for place in some], cells.counts[filled].sum()
     # One word among numbers is a slip; by rows, lest a column of 0 and 1 with two slips pass.
-    likes = [bool(NUMBER_LIKE.fullmatch(value)) for value in values]
+    likes = [bool(NUMBER_LIKE.fullmatch(value)) and not DATE.fullmatch(value) for value in values]
     is_numeric = holds_numbers is None and np.average(likes, weights=cells.counts[some]) > 0.5
     if is_numeric and not any(map(CODE.fullmatch, cells.values)):
         return NUMBERS

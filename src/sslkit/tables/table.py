@@ -22,7 +22,7 @@ def tidied(text: str) -> str:
 
 def folded(text: str) -> str:
     """What is left of a name or a category, whatever its letter case and spaces."""
-    return unicodedata.normalize("NFC", tidied(text).casefold())
+    return unicodedata.normalize("NFKC", tidied(text)).casefold()
 
 
 def listed(names: Iterable[Any], most: int = 12) -> str:

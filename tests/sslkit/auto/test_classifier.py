@@ -1,5 +1,7 @@
 import pickle
+from dataclasses import replace
 from html.parser import HTMLParser
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -11,7 +13,9 @@ from sklearn.svm import SVC
 from bench.classifier import calibration_error
 from bench.datasets import transductive
 from bench.suite import across, svc_error, uniform
-from sslkit import TSVM, SemiSupervisedClassifier
+from sslkit import TSVM, SemiSupervisedClassifier, load, save
+from sslkit.auto.pairwise import Pairs
+from sslkit.auto.trial import Entry
 from tests.problems import blobs, hide, topics, touching
 
 SUPERVISED = {"kernel SVM", "pairwise SVM", "linear SVM"}
@@ -238,9 +242,37 @@ def test_many_rows_are_tried_on_a_sample_and_then_all_fitted(monkeypatch, n_labe
     assert "trial on 40" in model.report_.notes[0]
     assert ("clusters" in model.report_.candidates) == (n_labels == 8)
     assert_array_equal(model.transduction_[y < 0], model.predict(X[y < 0]))
+    assert_allclose(model.label_distributions_[y < 0], model.predict_proba(X[y < 0]), atol=1e-4)
+    assert_array_equal(model.label_distributions_[y >= 0], np.eye(3)[y[y >= 0]])
     assert error(model, truth, y) < 0.06
     assert calibration_error(model, transductive(X, truth, np.flatnonzero(y >= 0))) < 0.06
     assert (y[model.suggest(400)] < 0).all()
+
+
+def test_a_candidate_that_goes_astray_on_all_rows_keeps_its_trials_fit(monkeypatch, tmp_path):
+    def with_classes_swapped(entry, view, labels, progress):
+        codes = np.where(labels.pool, -1, 2 - labels.codes)
+        return on(entry, view, replace(labels, codes=codes), progress)
+
+    on = Entry.on
+    monkeypatch.setattr("sslkit.auto.classifier.TRIAL_ROWS", 400)
+    monkeypatch.setattr(Entry, "on", with_classes_swapped)
+    X, y, truth = touching(n=900, per_class=20)
+    save(fitted(X, y), tmp_path / "model")
+    model = load(tmp_path / "model")
+    assert "went astray" in model.report_.notes[0]
+    assert error(model, truth, y) < 0.06
+    assert model.score(X, truth) > 0.94
+
+
+def test_pairs_give_the_margins_of_scikit_learns_machines():
+    X, _, truth = touching(4)
+    margins = SVC(C=10, decision_function_shape="ovo").fit(X, truth).decision_function(X + 1)
+    losses = np.zeros((len(X), 4))
+    for margin, (first, second) in zip(margins.T, combinations(range(4), 2), strict=True):
+        losses[:, first] += np.maximum(1 - margin, 0) ** 2
+        losses[:, second] += np.maximum(1 + margin, 0) ** 2
+    assert_allclose(Pairs.of(X, truth)(X + 1), -np.sqrt(losses), atol=5e-3)
 
 
 def test_suggestions_are_distinct_unlabeled_rows_that_the_model_tends_to_miss(digits):

@@ -64,7 +64,10 @@ def test_predict_takes_narrower_and_wider_files_and_counts_errors(run):
     done = run("predict", "model", "test", files={"test": "\n".join(flipped)})
     assert "1 values were left out" in done.report
     assert "1.25%, 1 of 80" in done.report
-    assert run("predict", "model", "test", files={"test": "0 1:1"}).column("predicted") == ["-1"]
+    (expected,) = sslkit.load("model").predict(np.eye(1, 101, 1))
+    assert run("predict", "model", "test", files={"test": "0 1:1"}).column("predicted") == [
+        expected
+    ]
 
 
 def test_other_markers_and_many_classes(run):

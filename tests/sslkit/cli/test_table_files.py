@@ -148,6 +148,8 @@ def test_parquet_keeps_its_types(run):
         ([["Title"], *rows()[:9], ["1"] * 7], "Row 11 has 7 cells, and the header 6"),
         (text_of(rows()) + '1,2,3,"Oslo', "Row 62 opens a double quote"),
         (rows() + rows(), "Row 62 repeats the header"),
+        ([*rows(), ["Total", "1234.5", "", "", "", ""]], "Row 62, 'Total', looks like a footer"),
+        ([*rows(), ["Source: us"]], "Row 62, 'Source: us', looks like a footer"),
         (rows()[:1], "no rows"),
         (rows()[1:], "no column 'label'"),
         ([[*row, row[1]] for row in rows()], "2 columns are named 'size'"),
@@ -189,6 +191,7 @@ def test_the_options_that_those_messages_name_work(run):
         ("userId", np.arange(N) % 5, "left out as ids"),
         ("paid", np.random.default_rng(0).integers(10**6, size=N), "numbers"),
         ("postcode", ["01067", "80331"] * (N // 2), "categories"),
+        ("day", ["31.01.2024", "1.2.2024"] * (N // 2), "categories"),
         ("flag", [True, False] * (N // 2), "categories"),
         ("remark", ["今天天气很好", "便宜的药"] * (N // 2), "text"),
         ("same", ["x"] * N, "left out as constant"),
@@ -199,6 +202,10 @@ def test_each_columns_kind_is_told(run, name, values, kind):
     table = [[*row[1:], cell] for row, cell in zip(rows(), [name, *values], strict=True)]
     lines = label(run, table).report.split("Columns, ")
     assert [line[: len(kind)] for line in lines if repr(name) in line] == [kind]
+
+
+def test_a_label_with_a_stray_full_stop_gets_a_warning(run):
+    assert "'spam.' and 'spam' are taken as two" in label(run, changed("label", "spam.", 2)).err
 
 
 def test_text_never_becomes_a_formula_and_numbers_stay_numbers(run):

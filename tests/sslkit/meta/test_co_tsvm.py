@@ -39,3 +39,18 @@ def test_uncoupled_it_is_the_mean_of_two_machines(has_pool):
     single = LinearTSVM(solver="gradient", tol=1e-7)
     parts = [single.fit(frame[view], y).decision_function(frame[view]) for view in views]
     assert_allclose(model.decision_function(frame), np.mean(parts, axis=0), atol=1e-4)
+
+
+def test_many_classes_end_at_the_minimum_for_their_labels():
+    X, y, truth = touching(3, n=60)
+    X, pool = np.hstack([X + 2 * np.eye(5)[truth]] * 2)[:, :-1], y < 0
+    model = CoTSVM([range(5), range(5, 9)], C=2, C_unlabeled=0.1, C_agreement=0.3, tol=1e-7)
+    signs = 2 * np.eye(3)[model.fit(X, y).transduction_] - 1
+    views = [(A - A[pool].mean(axis=0)) / A.var(axis=0).sum() ** 0.5 for A in np.hsplit(X, [5])]
+
+    def objective(w):
+        f = [A @ own - 1 / 3 for A, own in zip(views, np.vsplit(w.reshape(9, 3), [5]), strict=True)]
+        hinges = sum(np.maximum(1 - signs * own, 0) ** 2 for own in f).sum(axis=1)
+        return w @ w / 2 + hinges @ np.where(pool, 0.1, 2) + 0.3 * np.sum((f[0] - f[1])[pool] ** 2)
+
+    assert minimize(objective, np.zeros(27)).fun == pytest.approx(model.objective_)

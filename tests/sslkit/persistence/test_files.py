@@ -199,7 +199,8 @@ def test_a_pickle_inside_is_not_run(path):
 
 
 # Fields whose size nothing else depends on; and whole numbers that index nothing.
-ANY_LENGTH = {"transduction_", "log_likelihoods_", "eigenvalues_", "used", "views_", "runs", "Z"}
+ANY_LENGTH = {"transduction_", "unreached_", "log_likelihoods_", "eigenvalues_", "views_"}
+ANY_LENGTH |= {"used", "runs", "Z"}
 ANY_VALUE = {"classes_", "transduction_", "labeled_in_", "n_clusters_", "ids", "hashes", "support_"}
 
 
@@ -268,6 +269,7 @@ def test_every_wrong_shape_index_and_dtype_is_refused(stored, path):
 )
 def test_plain_data_that_compiled_code_relies_on_is_checked(name, old, new, path):
     entries = entries_of(FOLDER / f"{name}.sslkit")
-    assert old in (text := entries["model.json"].decode())
+    text = entries["model.json"].decode()
+    assert old in text
     with pytest.raises(ValueError, match="damaged"):
         load(rewrite(path, entries | {"model.json": text.replace(old, new)}))
