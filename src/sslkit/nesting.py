@@ -29,10 +29,18 @@ def final_step(fitted: Any) -> Any:
     return fitted
 
 
+def check_gives_scores(estimator: Any) -> None:
+    ranks = hasattr(estimator, "decision_function") or hasattr(estimator, "predict_proba")
+    if not ranks or isinstance(estimator, type):
+        raise TypeError(
+            "estimator must be a classifier with decision_function or predict_proba, such as "
+            f"LinearTSVM() or LogisticRegression(); got {estimator!r}."
+        )
+
+
 def scores_of(model: Any, X: Any) -> Floats:
     """A column for each class, from any classifier."""
     if hasattr(model, "decision_function"):
         return by_class(model.decision_function(X))
-    if not hasattr(model, "predict_proba"):
-        raise TypeError(f"{model!r} gives no scores: it needs decision_function or predict_proba.")
+    check_gives_scores(model)
     return by_class(np.log(np.maximum(model.predict_proba(X), LEAST_LIKELY)))

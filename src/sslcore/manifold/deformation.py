@@ -14,7 +14,7 @@ from scipy.linalg.lapack import dpstrf
 from sslcore._base.blocks import row_blocks
 from sslcore._base.types import Floats, Matrix
 from sslcore.kernels.functions import Kernel
-from sslcore.manifold.roughness import Roughness
+from sslcore.manifold.roughness import Roughness, check_cost
 
 # A landmark is left out if under this share of it lies outside the others' span, by X's precision.
 INDEPENDENT = {4: 1e-5, 8: 1e-9}
@@ -37,6 +37,7 @@ class Deformation:
     ) -> Self:
         K = kernel.matrix(landmarks)
         unit = float(K.diagonal().mean())
+        check_cost(C_graph or 0, unit)
         R, pivots, rank, _ = dpstrf(K, tol=INDEPENDENT[X.dtype.itemsize] * unit, lower=True)
         kept = pivots[:rank] - 1
         basis = landmarks if rank == len(K) else landmarks[np.sort(kept)]

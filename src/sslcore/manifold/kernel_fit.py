@@ -13,7 +13,7 @@ from sslcore.kernels.functions import Gram
 from sslcore.kernels.reach import find_unreached
 from sslcore.linear.kernel_space import KernelSpace
 from sslcore.manifold.primal import Loss, minimise
-from sslcore.manifold.roughness import Roughness
+from sslcore.manifold.roughness import Roughness, check_cost
 from sslcore.s3vm.problem import Problem, Settings, Solution
 
 MAX_RIDGE = 0.01  # on K's unit diagonal, to cover its rounding; more changes the problem
@@ -43,6 +43,7 @@ def fit_manifold(
 
     With no C_graph, it comes from the data.
     """
+    check_cost(C_graph or 0, gram.unit)
     n, cache = len(codes), RowCache(gram.matrix, np.inf)
     with serial_blas():
         cache.fill()

@@ -11,6 +11,7 @@ from sslcore._base.types import Floats, Indices, Matrix
 
 SMOOTHING = 500.0  # the default penalty of a typical kernel function, over its square norm
 SHALLOW, DEEP = 5, 50  # links; SMOOTHING carries a label as far as DEEP
+MAX_COST = 1e13  # for a K whose diagonal is near 1; beyond it, ‖f‖² is lost in the rounding
 MIN_ROUGHNESS = 1e-5  # what rounding leaves of a kernel that is flat along the graph
 
 
@@ -61,3 +62,8 @@ class Roughness:
         stretch = max(self.depth / DEEP, 1) ** 2
         typical = trace / max(int(np.count_nonzero(self.L.diagonal())), 1)
         return float(f"{stretch * SMOOTHING / max(typical, MIN_ROUGHNESS):.3g}")
+
+
+def check_cost(C_graph: float, unit: float) -> None:
+    if C_graph > MAX_COST / unit:
+        raise ValueError(f"C_graph must be under {MAX_COST / unit:.0e} on this X. Try the default.")

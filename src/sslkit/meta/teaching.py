@@ -16,7 +16,7 @@ from sslcore._base.types import Floats, Progress
 from sslcore.optim.recruiting import quotas, recruit
 from sslkit.base import BaseSemiSupervised, Outcome, as_scores, finite
 from sslkit.labels import Labels
-from sslkit.nesting import LEAST_LIKELY, scores_of, settings_of
+from sslkit.nesting import LEAST_LIKELY, check_gives_scores, scores_of, settings_of
 from sslkit.validation import check_count, check_number, check_sparse, seed_from
 
 
@@ -55,12 +55,7 @@ class BaseTeaching(MetaEstimatorMixin, BaseSemiSupervised):
         check_number("pool_share", self.pool_share, "[0, 1]")
         check_count("n_rounds", self.n_rounds, most=10_000)
         for learner in self._learners():
-            ranks = hasattr(learner, "decision_function") or hasattr(learner, "predict_proba")
-            if not ranks or isinstance(learner, type):
-                raise TypeError(
-                    "estimator must be a classifier with decision_function or predict_proba, "
-                    f"such as LogisticRegression(); got {learner!r}."
-                )
+            check_gives_scores(learner)
             if "ovo" in settings_of(learner, "decision_function_shape").values():
                 raise ValueError(
                     "estimator must score each class: use decision_function_shape='ovr'."

@@ -13,7 +13,7 @@ from sslcore._base.types import Floats
 from sslcore.evidence.calibration import Calibration, span_of
 from sslkit.base import best_classes, labeled_accuracy
 from sslkit.model_selection.held_out import HeldOut
-from sslkit.nesting import final_step, scores_of, setting_of
+from sslkit.nesting import check_gives_scores, final_step, scores_of, setting_of
 from sslkit.validation import all_or_nothing
 
 INHERITED = ("n_features_in_", "feature_names_in_")
@@ -60,6 +60,7 @@ class Calibrated(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Fit on labeled and unlabeled rows, as the estimator takes them."""
         with all_or_nothing(self):
+            check_gives_scores(self.estimator)
             fitted = self.estimator_ = clone(self.estimator).fit(X, y)
             held = HeldOut.of(self.estimator, X, y, self.cv, self.random_state, fitted)
             labels, seen = held.labels, held.scores_by(fitted, X)

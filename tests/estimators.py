@@ -1,0 +1,53 @@
+"""The estimators that the shared suites run over. A new public one is in by itself."""
+
+import numpy as np
+
+import sslkit
+from sslkit.base import BaseSemiSupervised
+from sslkit.parts import Part
+from tests import problems
+
+PUBLIC = [getattr(sslkit, name) for name in sslkit.__all__]
+VIEWS = slice(0, None, 2), slice(1, None, 2)
+ARGUMENTS = {
+    sslkit.SelfTraining: [sslkit.LinearTSVM()],
+    sslkit.CoTraining: [sslkit.LinearTSVM(), VIEWS],
+    sslkit.CoTSVM: [VIEWS],
+}
+DEFAULTS = [
+    cls(*ARGUMENTS.get(cls, []))
+    for cls in PUBLIC
+    if isinstance(cls, type) and issubclass(cls, BaseSemiSupervised)
+]
+# Settings that take another path through an estimator.
+VARIANTS = [
+    sslkit.TSVM(solver="switch"),
+    sslkit.TSVM(kernel="linear"),
+    sslkit.TSVM(kernel="poly", coef0=1.0),
+    *(sslkit.TSVM(solver=name) for name in ("gradient", "annealing")),
+    *(sslkit.LinearTSVM(solver=name) for name in ("annealing", "gradient", "continuation", "cccp")),
+    *(
+        sslkit.GraphPropagation(name)
+        for name in ("poisson_mbo", "poisson", "harmonic", "spreading", "discrete")
+    ),
+    sslkit.GraphPropagation("spreading", n_steps=300),
+    sslkit.GraphPropagation(metric="cosine"),
+    sslkit.TSVM(kernel=sslkit.GraphKernel(n_landmarks=100)),
+    sslkit.ClusterKernelSVC(sslkit.SpectralKernel(n_landmarks=100)),
+    sslkit.ClusterKernelSVC(sslkit.RandomWalkKernel(sslkit.NeighborGraph(), n_components=16)),
+    sslkit.TSVM(kernel=sslkit.BaggedKMeansKernel(n_runs=8)),
+    sslkit.LandmarkTSVM(40, graph_weight=None),
+    sslkit.ManifoldNeighbors("unfolding"),
+    sslkit.EMGaussianMixture(2, covariance_type="full"),
+]
+CLASSIFIERS = [*DEFAULTS, sslkit.Calibrated(sslkit.LinearTSVM()), sslkit.ConstrainedKMeans()]
+OTHERS = [
+    *CLASSIFIERS[len(DEFAULTS) :],
+    *(cls() for cls in PUBLIC if isinstance(cls, type) and issubclass(cls, Part)),
+]
+
+
+def blobs(*args, **kwargs):
+    """With no negative value, and with either view enough, as some models require."""
+    X, y, truth = problems.blobs(*args, **kwargs)
+    return np.abs(X).repeat(2, axis=1), y, truth
