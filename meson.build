@@ -18,8 +18,16 @@ add_project_arguments(
   '-X', 'cdivision=True',
   '-X', 'autotestdict=False',
   '-X', 'auto_pickle=False',
+  '--shared=sslcore._base._cyutility',
   language: 'cython',
 )
+
+# Cython's support for memoryviews, compiled once. In each module it would be half of the build.
+utility = custom_target(
+  output: '_cyutility.c',
+  command: [meson.get_compiler('cython').cmd_array(), '-3', '--generate-shared=@OUTPUT@'],
+)
+py.extension_module('_cyutility', utility, subdir: 'sslcore/_base', install: true)
 
 # Each package's subpackages, with their extension modules.
 packages = {

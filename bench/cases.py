@@ -13,6 +13,7 @@ from sslkit import (
     LapSVM,
     LinearTSVM,
     LowDensitySeparation,
+    SemiSupervisedClassifier,
 )
 
 GAMMA, C = 0.0128, 10.0
@@ -84,6 +85,10 @@ def landmark(copies: int = 1, seed: int = 0) -> Case:
     return task, LandmarkTSVM(random_state=0)
 
 
+def default(n_rows: int = 60_000) -> Case:
+    return mnist(list(range(10)), 100, n_rows), SemiSupervisedClassifier(random_state=0)
+
+
 def without_zeros(task: Task) -> Task:
     """The same rbf kernel from rows that are not sparse, so that it goes through BLAS."""
     return replace(task, X=task.X + 1, X_test=task.X_test + 1)
@@ -105,5 +110,6 @@ CASES: dict[str, Callable[..., Case]] = {
         spectral,
         low_density,
         landmark,
+        default,
     )
 }

@@ -43,7 +43,7 @@ def far_offsets() -> None:
     wide[:, -d:] = X[-n:]
     for model in [
         sslkit.TSVM(),
-        sslkit.LinearTSVM(),
+        sslkit.LinearTSVM(tol=0.1, C_unlabeled=0),  # a pass takes seconds
         sslkit.GraphPropagation(),
         sslkit.ConstrainedKMeans(),
     ]:

@@ -16,7 +16,7 @@ import scipy.sparse as sp
 from sklearn.base import clone
 
 import sslkit as kit
-from sslkit.tables import TableModel
+from sslkit.tables import FileModel
 from sslkit.tables.kinds import Encoded
 from sslkit.tables.table import Table
 from tests import problems
@@ -86,12 +86,12 @@ def fitted(name):
         if form != "table":
             return model.fit(X, y)
         encoded = Encoded.of(Table.of(X), -1, {}, rescales=False)
-        return TableModel(encoded.columns, "label", model.fit(encoded.X, y))
+        return FileModel(model.fit(encoded.X, y), encoded.columns, "label")
 
 
 def outputs(model, X):
     """The finest that it gives."""
-    if isinstance(model, TableModel):
+    if isinstance(model, FileModel):
         model, X = model.estimator, model.transform(X)
     for method in ("decision_function", "predict_proba", "predict", "weights"):
         if hasattr(model, method):

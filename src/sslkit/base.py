@@ -20,7 +20,7 @@ from sslcore._base.sets import LabelSets
 from sslcore._base.status import Status
 from sslcore._base.types import Floats, Indices, Matrix, Progress, no_progress
 from sslkit.labels import NO_SETS, Labels, read_answers, read_labels
-from sslkit.validation import all_or_nothing, check_rows
+from sslkit.validation import all_or_nothing, check_pairing, check_rows
 
 CALLER = 3  # the stack level of whoever called fit, seen from a method that fit calls
 COLLAPSE = 0.05  # a fit has collapsed if the other classes get under this share of their due
@@ -96,6 +96,7 @@ class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
                 raise ValueError(
                     f"{type(self).__name__} requires y to be passed, but the target y is None."
                 )
+            check_pairing(X, y)
             X = self._check_rows(X, reset=True)
             labels = read_labels(y, self.unlabeled, self._given_prior)
             check_consistent_length(X, labels.codes)

@@ -16,6 +16,7 @@ from sslcore.graph.prior import Prior
 
 CALLER = 5  # the stack level of whoever called fit
 NEARLY_ALL = 0.8
+MARKERS = "-1", "-1.0", "", "nan", "None", "<NA>"
 NO_SETS = (
     "y holds sets of classes, which only LandmarkTSVM, EMNaiveBayes and EMGaussianMixture take. "
     "Use one of those, or mark these rows as unlabeled."
@@ -138,6 +139,8 @@ def _read_classes(
     classes, codes[~pool] = np.unique(_as_labels(values[~pool]), return_inverse=True)
     if not pool.any():
         _check_for_missed_marker(classes, unlabeled)
+    if _is_auto(unlabeled):
+        _check_for_second_marker(classes)
     if not distinct:
         return classes, codes, None
 
@@ -252,12 +255,27 @@ def _check_for_missed_marker(classes: NDArray[Any], unlabeled: Any) -> None:
         )
 
 
+def _check_for_second_marker(classes: NDArray[Any]) -> None:
+    """-1 beside missing values, or what a missing value becomes in an array of strings."""
+    names = classes.tolist()
+    doubtful = [name for name in names if str(name).strip() in MARKERS]
+    if len(names) > 2 and doubtful:
+        name = doubtful[0]
+        warnings.warn(
+            f"{name!r} is taken as a class. If it marks unlabeled rows, pass unlabeled={name!r}; "
+            "if not, unlabeled=None.",
+            stacklevel=CALLER,
+        )
+
+
 def _as_labels(values: NDArray[Any]) -> NDArray[Any]:
     """Check that these values name classes; numbers held as objects get their own dtype back."""
     if values.dtype.kind == "O":
         kinds = set(map(type, values))
         if all(issubclass(kind, Number | np.bool_) for kind in kinds):
             values = np.array(values.tolist())
+        elif kinds & {np.str_} and kinds <= {str, np.str_}:
+            values = np.array(list(map(str, values)), dtype=object)
         elif not all(issubclass(kind, str) for kind in kinds):
             names = ", ".join(sorted(kind.__name__ for kind in kinds))
             raise TypeError(f"Labels must be all strings or all numbers, but y holds: {names}.")

@@ -3,6 +3,8 @@
 import copy
 import math
 import os
+import re
+import warnings
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from numbers import Integral, Real
@@ -60,8 +62,27 @@ def check_rows(estimator: BaseEstimator, X: Any, *, reset: bool) -> Matrix:
         if is_texts:
             return np.array(list(X), dtype=object)
     check_sparse(X, "X")
-    X = validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=FLOATS)
+    try:
+        X = validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=FLOATS)
+    except ValueError as error:
+        if not (found := re.match("could not convert string.*|Input X contains NaN", str(error))):
+            raise
+        raise ValueError(
+            f"{found[0][:80]}. X must hold a number in every cell: encode texts and categories, "
+            "and fill the gaps, in a pipeline. The command `sslkit label` does that for a file."
+        ) from None
     return _canonical(X)
+
+
+def check_pairing(X: Any, y: Any) -> None:
+    if not (hasattr(X, "iloc") and hasattr(y, "iloc")) or X.index.equals(y.index):
+        return
+    if len(X) == len(y) and X.index.is_unique and y.index.is_unique and y.index.isin(X.index).all():
+        warnings.warn(
+            "X and y have one index in two orders, but rows are paired by position. If the index "
+            "tells which belong together, pass y.loc[X.index].",
+            stacklevel=3,
+        )
 
 
 def check_values(X: Any) -> Matrix:

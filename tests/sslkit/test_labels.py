@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
+from sslkit import LinearTSVM
 from sslkit.labels import read_answers, read_labels
 
 NAN = float("nan")
@@ -136,3 +137,30 @@ def test_bad_priors(class_prior):
 )
 def test_scoring_reads_the_marker_as_the_fit_did(y, unlabeled, classes, answers):
     assert read_answers(y, unlabeled, np.array(classes))[0].tolist() == answers
+
+
+@pytest.mark.parametrize(
+    ("y", "name"),
+    [([0, 1, -1, np.nan], "-1"), (np.array(["a", "b", np.nan]), "'nan'"), (["a", "b", " "], "' '")],
+)
+def test_a_class_that_may_be_a_second_marker_gets_a_warning(y, name):
+    with pytest.warns(UserWarning, match=f"{name} is taken as a class"):
+        read_labels(y, "auto", None)
+    assert len(read_labels(y, None, None).classes) == 3
+
+
+def test_numpys_strings_become_pythons():
+    classes = read_labels([*np.array(["a", "b"]), None], "auto", None).classes
+    assert repr(classes.tolist()) == "['a', 'b']"
+
+
+def test_an_index_in_another_order_gets_a_warning():
+    X, y = pd.DataFrame({"x": [0, 1, 2, 3]}), pd.Series([0, 0, 1, 1])
+    with pytest.warns(UserWarning, match="paired by position"):
+        LinearTSVM().fit(X, y[::-1])
+    LinearTSVM().fit(X, y.set_axis([7, 8, 9, 0]))
+
+
+def test_text_in_x_is_told_its_cure():
+    with pytest.raises(ValueError, match=r"'red'.*in a pipeline"):
+        LinearTSVM().fit(pd.DataFrame({"colour": ["red", "blue"]}), [0, 1])

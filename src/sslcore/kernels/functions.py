@@ -38,6 +38,13 @@ class Gram:
     resolution: Floats | float = FLOAT32_EPS
     is_local: bool = False
 
+    def require_resolution(self, most: float) -> None:
+        if np.median(self.resolution) > most:
+            raise ValueError(
+                "The kernel's values are lost in rounding. Check X for extreme values, standardise "
+                "its columns, or lower gamma."
+            )
+
     def blurs(self, coef: Floats) -> bool:
         """Whether the rounding of K shows in the outputs coef @ K."""
         return bool(np.linalg.norm(coef * self.resolution, axis=1).max() > MAX_NOISE)
@@ -80,11 +87,7 @@ class Kernel(ABC):
 
     def matrix(self, X: Matrix) -> Floats:
         """k(X, X), fit to be factorised."""
-        if np.median(self.gram(X).resolution) > MAX_ROUNDING:
-            raise ValueError(
-                "The kernel's values are lost in rounding. Check X for extreme values, standardise "
-                "its columns, or lower gamma."
-            )
+        self.gram(X).require_resolution(MAX_ROUNDING)
         K = self.values(X, X)
         if not K.diagonal().mean() > 0:
             raise ValueError(

@@ -43,6 +43,7 @@ def fit_manifold(
 
     With no C_graph, it comes from the data.
     """
+    gram.require_resolution(1e3)  # K may then be far from positive, and the descent diverge
     check_cost(C_graph or 0, gram.unit)
     n, cache = len(codes), RowCache(gram.matrix, np.inf)
     with serial_blas():

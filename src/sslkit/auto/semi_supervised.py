@@ -21,7 +21,7 @@ from sslkit.cluster import BaggedKMeansKernel, ClusterKernelSVC
 from sslkit.graph import GraphPropagation
 from sslkit.labels import Labels
 from sslkit.svm import LandmarkTSVM, LinearTSVM
-from sslkit.svm.landmark import POOL_COST
+from sslkit.svm.landmark import DEFAULT_C, POOL_COST
 
 TILT = 0.5  # graph_weight, halved: the graph also has a say of its own
 N_RUNS = 32
@@ -123,5 +123,4 @@ def bound_for(labels: Labels) -> list[type[Candidate]]:
 
 
 def _problem(labels: Labels) -> Problem:
-    C = LandmarkTSVM().C
-    return Problem(labels.codes, labels.prior, C, POOL_COST * C)
+    return Problem(labels.codes, labels.prior, DEFAULT_C, POOL_COST * DEFAULT_C)

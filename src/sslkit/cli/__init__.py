@@ -4,15 +4,14 @@ import sys
 import warnings
 from argparse import Namespace
 
-from sslkit.cli.commands import label, predict
+from sslkit.cli.label import label
+from sslkit.cli.predict import predict
 
 
 def run(options: Namespace) -> int:
     """The exit status. An error or a warning is one line."""
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("default", UserWarning)
-            warnings.showwarning = lambda message, *_, **__: _say("warning", message)
+        with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
             report = {"label": label, "predict": predict}[options.command](options)
     except OSError as error:
         _say("error", f"{error.filename}: {error.strerror}." if error.filename else error)
@@ -21,6 +20,8 @@ def run(options: Namespace) -> int:
     except (ValueError, TypeError) as error:
         _say("error", error)
     else:
+        for message in dict.fromkeys(str(warning.message) for warning in caught):
+            _say("warning", message)
         if not options.quiet:
             print(
                 report.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding)

@@ -14,6 +14,7 @@ from sslkit.tables.numbers import GAPS
 from sslkit.tables.table import Cells, folded, listed, tidied
 
 MAX_CLASSES = 1000
+MANY = 10  # labels of one class, beside which the only label of another may be a slip
 MARKS = GAPS - {"", "none", "-"} | {"unlabeled", "unlabelled"}  # those two often name a class
 NUMBER = re.compile(r"[-+]?[0-9]+(?:[.,][0-9]*)?(?:e[-+]?[0-9]{1,2})?")
 
@@ -73,10 +74,12 @@ class Classes:
                 f"It takes from 2 to {MAX_CLASSES:,} classes, and column {cells.name!r} has "
                 f"{len(keys):,}{': ' if keys else ''}{listed(self.counts, 5)}."
             )
-        for name in self.counts:
-            if (bare := key_of(name.strip(".,;:!\"'"))) != key_of(name) and bare in keys:
-                message = f"{name!r} and {self.named(bare)!r} are taken as two classes."
-                warnings.warn(message, stacklevel=2)
+        most = max(self.counts.values())
+        for name, count in self.counts.items():
+            bare = key_of(name.strip(".,;:!\"'"))
+            if (count == 1 and most >= MANY) or (bare != key_of(name) and bare in keys):
+                place = cells.place_of(cells.where(lambda value, own=name: tidied(value) == own))
+                warnings.warn(f"{place}. It is taken as a class of its own.", stacklevel=1)
 
     def named(self, label: str) -> str:
         for name in self.counts:

@@ -1,11 +1,14 @@
-"""OUT: the input's cells as they were typed, with `predicted` and `confidence`."""
+"""What the command puts out. OUT is the input's cells, with `predicted` and `confidence`."""
 
 import csv
 import io
 import re
+import textwrap
+from collections import Counter
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
 from numpy.typing import NDArray
 
 from sslcore._base.types import Floats
@@ -67,9 +70,20 @@ def write_rows(
     text.detach()
 
 
+def tally(guesses: NDArray[Any]) -> str:
+    found = [f"{name!r} {count:,}" for name, count in sorted(Counter(guesses.tolist()).items())]
+    return f"Predicted: {', '.join(found) or 'nothing, as every row has a label'}."
+
+
+def wrapped(lines: list[str]) -> str:
+    return "\n".join(textwrap.fill(line, 88, subsequent_indent="  ") for line in lines)
+
+
 def _texts(column: Any, is_typed: bool) -> list[str]:
-    if is_typed:
-        column = column.astype(object).where(column.notna(), "").map(str)
+    if is_typed:  # a float32 keeps its shortest spelling, and a list all its values
+        values = column.to_numpy(na_value=np.nan) if column.dtype.kind == "f" else column
+        whole = (value.tolist() if isinstance(value, np.ndarray) else value for value in values)
+        column = ["" if gap else str(cell) for cell, gap in zip(whole, column.isna(), strict=True)]
     return list(map(_as_text, column))
 
 

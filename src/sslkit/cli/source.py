@@ -14,7 +14,7 @@ OTHER_FORMATS = {
 }
 # The first line that is not blank, a comment or a label alone; and the start of a sparse row.
 FIRST_ROW = re.compile(rb"^(?![ \t]*(?:[-+\d.]+[ \t]*)?(?:#.*)?\r?$).*", re.MULTILINE)
-SPARSE_ROW = re.compile(rb"\s*(?:[^\s:]+\s+)?(?:qid|-?\d+):")
+SPARSE_ROW = re.compile(rb"\s*(?:[-+.,\deE]+\s+)?(?:qid|-?\d+):|\S+(?:\s+\d+:\S+){2}")
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,8 @@ class Source:
                 raise ValueError(f"{name} is {what}.")
         if data.startswith(PARQUET) and data.endswith(PARQUET):
             return cls(name, data)
+        if data.startswith(PARQUET + b"\x15"):  # as its first page starts
+            raise ValueError(f"{name} is a Parquet file that was cut short.")
         cure = "Save it as UTF-8, or name its --encoding, such as cp1252 or utf-16."
         try:
             text = data.decode(encoding)
@@ -53,8 +55,10 @@ class Source:
         return self.data.startswith(PARQUET) and self.data.endswith(PARQUET)
 
     @property
+    def is_named_table(self) -> bool:
+        return self.is_parquet or self.name.lower().endswith(TABLE_SUFFIXES)
+
+    @property
     def is_sparse_text(self) -> bool:
-        if self.is_parquet or self.name.lower().endswith(TABLE_SUFFIXES):
-            return False
-        first = FIRST_ROW.search(self.data)
+        first = None if self.is_named_table else FIRST_ROW.search(self.data)
         return bool(first and SPARSE_ROW.match(first[0]))

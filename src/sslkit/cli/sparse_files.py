@@ -2,6 +2,7 @@
 
 import io
 import re
+import warnings
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -14,25 +15,24 @@ from sslcore._base.types import Matrix
 from sslkit.cli.source import FIRST_ROW, Source
 from sslkit.tables.table import Table
 
+LABEL = "label"
 MAX_INDEX = 2**25  # a linear model holds a number for every index up to the largest
 FORM = "Each line is a label and then index:value pairs, by rising index."
 
 
 @dataclass(frozen=True)
 class SparseFile:
-    """Index i is column i of X, so that files agree whether or not they use 0.
-
-    `table` has the rows' line numbers; and their labels, if there are any.
-    """
+    """Index i is column i of X. `table` has the rows' line numbers, and any labels."""
 
     X: Matrix
     table: Table
 
     @classmethod
-    def of(cls, source: Source, label_file: Source | None) -> Self:
+    def of(cls, source: Source, label_name: str | None, encoding: str) -> Self:
         lines = source.data.splitlines()
+        label_file = Source.of(label_name, encoding) if label_name else None
         first = FIRST_ROW.search(source.data)
-        has_labels = bool(first and b":" not in first[0].split()[0])
+        has_labels = not first or b":" not in first[0].split()[0]
         if label_file and has_labels:
             raise ValueError(f"{source.name} has its own labels, so it takes no --label-file.")
         if not has_labels:
@@ -45,15 +45,23 @@ class SparseFile:
             place, problem = _first_fault(lines)
             raise ValueError(f"Line {numbers[place]} of {source.name}: {problem}") from None
         labels = [re.split(rb"[\s#]", line.lstrip(), maxsplit=1)[0].decode() for line in lines]
-        columns = {"label": labels} if has_labels or label_file else {}
+        columns = {LABEL: labels} if has_labels or label_file else {}
         return cls(X, Table(pd.DataFrame(columns, index=numbers, dtype=object)))
 
-    def of_width(self, width: int) -> Matrix:
-        if n_beyond := np.count_nonzero(self.X.indices >= width):
-            note = f"{n_beyond:,} values were left out: the model's last index is {width - 1:,}."
-            self.table.notes.append(note)
-        X = self.X.copy()
-        X.resize(X.shape[0], width)
+    @property
+    def first_index(self) -> int:
+        """1, unless the file uses 0: as scikit-learn reads it."""
+        return int(self.X.indices.min(initial=1) > 0 and self.X.shape[1] > 1)
+
+    def columns(self, first: int, count: int) -> Matrix:
+        X = self.X[:, first:]
+        X.resize(X.shape[0], count)
+        if X.nnz < self.X.nnz:
+            warnings.warn(
+                f"The model has the indices {first} to {first + count - 1:,}. Values outside them "
+                f"were left out: {self.X.nnz - X.nnz:,}.",
+                stacklevel=2,
+            )
         return X
 
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import warnings
 from itertools import islice
 from typing import Any
 
@@ -17,20 +18,33 @@ HEADER_WITHIN, FEW_ROWS = 100, 10
 TOTAL = re.compile(r"(grand )?(total|sum)s?:?", re.IGNORECASE)
 
 
-def read_table(source: Source, names: list[str], decimal: str | None) -> Table:
-    """The header is the first row that holds these names. Blank rows are dropped."""
+class LacksColumns(ValueError):
+    pass
+
+
+def read_table(source: Source, names: list[str], decimal: str | None, least: int = 1) -> Table:
+    """The header is the first row that holds these names, among at `least` so many."""
     if source.is_parquet:
-        return Table.of(_parquet(source))
-    delimiter, n_above, start = _header(source, names)
+        table = Table.of(_parquet(source), decimal)
+        if absent := [name for name in names if not table.has(name)]:
+            own = listed(table.names)
+            raise LacksColumns(f"{source.name} has no column {listed(absent)}, only {own}.")
+        return table
+    csv.field_size_limit(2**31 - 1)
+    delimiter, n_above, start = _header(source, names, least)
+    data = source.data[start:]
+    # Spaces before a quoted cell would make its quotes text.
+    is_padded = delimiter != "\t" and f'{delimiter} "'.encode() in data
     try:
         frame = pd.read_csv(
-            io.BytesIO(source.data[start:]),
+            io.BytesIO(data),
             sep=delimiter,
             header=None,
             dtype=object,
             na_filter=False,
             skip_blank_lines=False,
-            skipinitialspace=delimiter != "\t" and _pads_quotes(source, delimiter),
+            skipinitialspace=is_padded,
+            quoting=_quoting(data, delimiter, is_padded, n_above),
         )
     except pd.errors.ParserError as error:
         raise ValueError(_malformed(str(error), n_above, delimiter)) from None
@@ -41,10 +55,13 @@ def read_table(source: Source, names: list[str], decimal: str | None) -> Table:
     body = body.drop(_rows_like(body, [""] * len(header))).set_axis(header, axis=1)
     if body.empty:
         raise ValueError(f"{source.name} has a header, but no rows.")
-    _check_for_footer(body)
+    if n_above:
+        warnings.warn(f"The header is row {n_above + 1}. Those above are left out.", stacklevel=1)
+    if len(body) > FEW_ROWS and _ends_in_footer(body):
+        message = f"Row {body.index[-1]}, {listed(body.iloc[-1, :1])}, looks like a footer."
+        warnings.warn(f"{message} It is taken as a row; if it is none, delete it.", stacklevel=1)
     is_used = [bool(name.strip()) or body.iloc[:, i].any() for i, name in enumerate(header)]
-    notes = [f"The header is row {n_above + 1}; the rows above it were left out."] * (n_above > 0)
-    return Table(body.loc[:, is_used], False, delimiter, decimal, notes)
+    return Table(body.loc[:, is_used], False, delimiter, decimal)
 
 
 def _parquet(source: Source) -> Any:
@@ -54,10 +71,11 @@ def _parquet(source: Source) -> Any:
         raise ValueError("Parquet needs pyarrow: pip install 'sslkit[parquet]'.") from None
     if not len(frame):
         raise ValueError(f"{source.name} has no rows.")
-    return frame.reset_index(drop=frame.index.names == [None])
+    levels = [name for name in frame.index.names if name is not None and name not in frame]
+    return frame.reset_index(levels) if levels else frame
 
 
-def _header(source: Source, names: list[str]) -> tuple[str, int, int]:
+def _header(source: Source, names: list[str], least: int) -> tuple[str, int, int]:
     """Its delimiter, the number of rows above it, and its first byte."""
     wanted = set(map(folded, names))
     lines = source.data[: 1 << 24].splitlines(keepends=True)[: 10 * HEADER_WITHIN]
@@ -65,17 +83,11 @@ def _header(source: Source, names: list[str]) -> tuple[str, int, int]:
     for delimiter in DELIMITERS:
         texts = (line.decode(errors="replace") for line in lines)
         reader, n_lines = csv.reader(texts, delimiter=delimiter, skipinitialspace=True), 0
-        try:
-            for number, row in enumerate(islice(reader, HEADER_WITHIN)):
-                cells = set(map(folded, row)) - {""}
-                is_lone = len(cells) < 2  # a title, unless no wider row holds the names
-                rank = len(wanted - cells), is_lone, number, -len(cells)
-                candidates.append((rank, delimiter, sum(map(len, lines[:n_lines])), row))
-                n_lines = reader.line_num
-        except csv.Error:  # a very long cell, which no header has
-            continue
-    if not candidates:
-        raise ValueError(f"{source.name} has no header: its first row must name the columns.")
+        for number, row in enumerate(islice(reader, HEADER_WITHIN)):
+            cells = set(map(folded, row)) - {""}
+            rank = len(wanted - cells), len(cells) < least, number, -len(cells)
+            candidates.append((rank, delimiter, sum(map(len, lines[:n_lines])), row))
+            n_lines = reader.line_num
     (n_absent, _, n_above, _), delimiter, start, row = min(candidates, key=lambda one: one[0])
     if n_absent:
         absent = [name for name in names if folded(name) not in map(folded, row)]
@@ -85,27 +97,30 @@ def _header(source: Source, names: list[str]) -> tuple[str, int, int]:
     return delimiter, n_above, start
 
 
-class LacksColumns(ValueError):
-    pass
+def _quoting(data: bytes, delimiter: str, is_padded: bool, n_above: int) -> int:
+    """pandas lets a stray quote swallow the rows up to the next one. Tabs often go without any."""
+    if b'"' not in data:
+        return csv.QUOTE_NONE
+    text, n_whole = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""), n_above
+    try:
+        for _ in csv.reader(text, delimiter=delimiter, skipinitialspace=is_padded, strict=True):
+            n_whole += 1
+    except csv.Error:
+        if delimiter == "\t":
+            return csv.QUOTE_NONE
+        raise ValueError(
+            f"Row {n_whole + 1} opens a double quote that does not close at the end of a cell. "
+            "Put the cell in quotes, and double each quote in it."
+        ) from None
+    return csv.QUOTE_MINIMAL
 
 
-def _pads_quotes(source: Source, delimiter: str) -> bool:
-    """Whether spaces stand before a quoted cell, which would else be read as text with quotes."""
-    return f'{delimiter} "'.encode() in source.data
-
-
-def _check_for_footer(body: Any) -> None:
-    """A last row that is unlike all others: a total, or a remark in its first cell alone."""
+def _ends_in_footer(body: Any) -> bool:
+    """In a row that is unlike all others: a total, or a remark in its first cell alone."""
     first, *rest = (cell.strip() for cell in body.iloc[-1])
     if TOTAL.fullmatch(first):
-        is_footer = (body.iloc[:, 0].str.strip() == first).sum() == 1
-    else:
-        others = body.iloc[-1000:-1, 1:].to_numpy()
-        is_footer = len(rest) > 1 and not any(rest) and all(map(any, others))
-    if is_footer and len(body) > FEW_ROWS:
-        raise ValueError(
-            f"Row {body.index[-1]}, {listed([first])}, looks like a footer. Delete it."
-        )
+        return bool(rest) and (body.iloc[:, 0].str.strip() == first).sum() == 1
+    return len(rest) > 1 and not any(rest) and all(map(any, body.iloc[-1000:-1, 1:].to_numpy()))
 
 
 def _rows_like(body: Any, cells: list[str]) -> Any:
@@ -116,12 +131,10 @@ def _rows_like(body: Any, cells: list[str]) -> Any:
 
 
 def _malformed(problem: str, n_above: int, delimiter: str) -> str:
-    """pandas counts from the header: its lines from 1, and its rows from 0."""
+    """pandas counts from the header."""
     if found := re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", problem):
         return (
             f"Row {int(found[2]) + n_above} has {found[3]} cells, and the header {found[1]}. Put a "
             f"cell that holds {delimiter!r} in double quotes, or name the other columns."
         )
-    if found := re.search(r"EOF inside string starting at row (\d+)", problem):
-        return f"Row {int(found[1]) + n_above + 1} opens a double quote that is never closed."
     return problem

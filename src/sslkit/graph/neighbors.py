@@ -131,6 +131,11 @@ class GraphParameters(BaseEstimator):
         graph = self.graph
         if graph is None:
             graph = NeighborGraph(self.n_neighbors, metric=self.metric)
+        elif (self.n_neighbors, self.metric) != (10, "euclidean"):
+            raise ValueError(
+                "graph takes the place of n_neighbors and metric. Set them there; in a grid "
+                "search, as graph__n_neighbors."
+            )
         if isinstance(graph, NeighborGraph):
             self.graph_ = graph._for(self, X, progress)
             return self.graph_.affinity_

@@ -35,8 +35,8 @@ class GraphPropagation(BaseTransductive):
     n_steps : int or None, default=None
         For "spreading": iterate, and stop after so many steps, or sooner if no row moves. None
         solves for the limit, by conjugate gradients.
-    p : float in [1, 2], default=1
-        For "discrete": the power. 2 is spreading; 1, total variation, has sharper boundaries.
+    gradient_power : float in [1, 2], default=1
+        For "discrete". 2 is spreading; 1, total variation, has sharper boundaries.
     tol : float, default=1e-3
         The relative precision of a linear solve.
     max_iter : int, default=5000
@@ -85,7 +85,7 @@ class GraphPropagation(BaseTransductive):
         graph: NeighborGraph | None = None,
         alpha: float = 0.99,
         n_steps: int | None = None,
-        p: float = 1,
+        gradient_power: float = 1,
         tol: float = 1e-3,
         max_iter: int = 5000,
         class_prior: Any = None,
@@ -99,7 +99,7 @@ class GraphPropagation(BaseTransductive):
         self.graph = graph
         self.alpha = alpha
         self.n_steps = n_steps
-        self.p = p
+        self.gradient_power = gradient_power
         self.tol = tol
         self.max_iter = max_iter
         self.class_prior = class_prior
@@ -118,7 +118,7 @@ class GraphPropagation(BaseTransductive):
         super()._check_params()
         check_choice("method", self.method, METHODS)
         check_number("alpha", self.alpha, "[1e-6, 1)")
-        check_number("p", self.p, "[1, 2]")
+        check_number("gradient_power", self.gradient_power, "[1, 2]")
         check_number("tol", self.tol, "[1e-12, 1)")
         check_count("max_iter", self.max_iter)
         if self.n_steps is not None:
@@ -126,4 +126,4 @@ class GraphPropagation(BaseTransductive):
 
     def _method(self, rows: Indices, n_classes: int) -> tuple[Method, Settings]:
         numbers = float(self.tol), int(self.max_iter), float(self.alpha), self.n_steps
-        return METHODS[self.method], Settings(*numbers, float(self.p))
+        return METHODS[self.method], Settings(*numbers, float(self.gradient_power))

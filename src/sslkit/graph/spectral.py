@@ -16,6 +16,7 @@ from sslkit.graph.neighbors import NeighborGraph
 from sslkit.graph.transductive import BaseTransductive
 from sslkit.validation import check_choice, check_count, check_memory, check_number
 
+DEFAULT_C = 3200.0
 BYTES_A_VALUE = 50  # of the eigenvectors, at the peak
 
 
@@ -30,8 +31,8 @@ class SpectralGraphTransducer(BaseTransductive):
     ----------
     n_components : int, default=80
         The number of eigenvectors. It should be well over the number of classes.
-    C : float, default=3200
-        The cost of a label's squared error, against the cut's.
+    C : float or None, default=None
+        The cost of a label's squared error, against the cut's. None is Joachims' 3,200.
     n_neighbors, metric, graph, class_prior, unlabeled, verbose, random_state
         As in `GraphPropagation`.
 
@@ -39,6 +40,7 @@ class SpectralGraphTransducer(BaseTransductive):
     ----------
     classes_, class_prior_, transduction_, label_distributions_, unreached_, graph_
         As in `GraphPropagation`.
+    C_ : float
 
     Examples
     --------
@@ -54,7 +56,7 @@ class SpectralGraphTransducer(BaseTransductive):
         self,
         n_components: int = 80,
         *,
-        C: float = 3200,
+        C: float | None = None,
         n_neighbors: int = 10,
         metric: str = "euclidean",
         graph: NeighborGraph | None = None,
@@ -76,11 +78,12 @@ class SpectralGraphTransducer(BaseTransductive):
     def _check_params(self) -> None:
         super()._check_params()
         check_count("n_components", self.n_components, most=1000)
-        check_number("C", self.C, "[1e-6, 1e12]")
+        check_number("C", self.C, "[1e-6, 1e12]", also=[None])
 
     def _method(self, rows: Indices, n_classes: int) -> tuple[Method, Settings]:
         count = _affordable(int(self.n_components), len(rows))
-        return part_by_part(partial(transduce, count, float(self.C))), Settings()
+        self.C_ = float(self.C or DEFAULT_C)
+        return part_by_part(partial(transduce, count, self.C_)), Settings()
 
 
 class ManifoldNeighbors(BaseTransductive):

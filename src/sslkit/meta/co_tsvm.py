@@ -17,9 +17,10 @@ from sslkit.base import BaseSemiSupervised, Outcome, as_scores
 from sslkit.labels import Labels
 from sslkit.meta.views import read_views
 from sslkit.svm.linear_tsvm import WORKING_ARRAYS
+from sslkit.svm.s3vm import DEFAULT_C, POOL_WEIGHT
 from sslkit.validation import check_count, check_memory, check_number
 
-POOL_WEIGHT, AGREEMENT_WEIGHT = 2.0, 1.0  # of the whole pool, against all the labeled rows
+AGREEMENT_WEIGHT = 1.0  # of the whole pool, against all the labeled rows
 
 
 class CoTSVM(BaseSemiSupervised):
@@ -37,7 +38,8 @@ class CoTSVM(BaseSemiSupervised):
     views : pair or None, default=None
         Each is a list of column positions or names, a slice or a mask. None deals the columns to
         two halves at random, which suits many redundant ones, such as words.
-    C : float, default=10
+    C : float or None, default=None
+        None is 10.
     C_unlabeled : float or None, default=None
         None is 2 C n_labeled / n_unlabeled, and at most C. 0 leaves only the agreement.
     C_agreement : float or None, default=None
@@ -53,7 +55,7 @@ class CoTSVM(BaseSemiSupervised):
         The positions of their columns.
     coef_, intercept_
         As in `LinearTSVM`, of the mean of the two views' outputs.
-    classes_, class_prior_, transduction_, objective_, n_iter_, C_unlabeled_, C_agreement_
+    classes_, class_prior_, transduction_, objective_, n_iter_, C_, C_unlabeled_, C_agreement_
         As in `LinearTSVM`.
 
     Examples
@@ -70,7 +72,7 @@ class CoTSVM(BaseSemiSupervised):
         self,
         views: Any = None,
         *,
-        C: float = 10,
+        C: float | None = None,
         C_unlabeled: float | None = None,
         C_agreement: float | None = None,
         tol: float = 1e-3,
@@ -92,7 +94,7 @@ class CoTSVM(BaseSemiSupervised):
         self.random_state = random_state
 
     def _check_params(self) -> None:
-        check_number("C", self.C, "[1e-9, 1e6]")
+        check_number("C", self.C, "[1e-9, 1e6]", also=[None])
         for name in ("C_unlabeled", "C_agreement"):
             check_number(name, getattr(self, name), "[0, 1e6]", also=[None])
         check_number("tol", self.tol, "[1e-12, 1)")
@@ -106,14 +108,15 @@ class CoTSVM(BaseSemiSupervised):
             self.views, d, getattr(self, "feature_names_in_", None), self.random_state
         )
         self.views_ = [np.unique(view) for view in views]
+        self.C_, ratio = float(self.C or DEFAULT_C), (n - n_pool) / max(n_pool, 1)
         self.C_unlabeled_, self.C_agreement_ = (
-            float(self.C * min(1, weight * (n - n_pool) / max(n_pool, 1)) if cost is None else cost)
+            float(self.C_ * min(1, weight * ratio) if cost is None else cost)
             for cost, weight in [
                 (self.C_unlabeled, POOL_WEIGHT),
                 (self.C_agreement, AGREEMENT_WEIGHT),
             ]
         )
-        problem = Problem(labels.codes, labels.prior, float(self.C), self.C_unlabeled_)
+        problem = Problem(labels.codes, labels.prior, self.C_, self.C_unlabeled_)
         settings = Settings(float(self.tol), int(self.max_iter))
         uses_pool = n_pool > 0 and self.C_unlabeled_ + self.C_agreement_ > 0
         members = problem.pool if uses_pool else problem.labeled

@@ -90,9 +90,9 @@ class BaseTeaching(MetaEstimatorMixin, BaseSemiSupervised):
                 for learner, view in zip(learners, views, strict=True)
             ]
 
-        self.labeled_in_ = np.where(labels.pool, -1, 0)
+        self.labeled_iter_ = np.where(labels.pool, -1, 0)
         for number, due in enumerate(rounds, 1):
-            models, gained = fitted(), np.bincount(codes[self.labeled_in_ > 0], minlength=k)
+            models, gained = fitted(), np.bincount(codes[self.labeled_iter_ > 0], minlength=k)
             for turn, (model, view) in enumerate(zip(models, views, strict=True)):
                 # An odd row goes to each learner in turn.
                 counts = (due - gained + (turn + number) % len(models)) // len(models)
@@ -100,7 +100,7 @@ class BaseTeaching(MetaEstimatorMixin, BaseSemiSupervised):
                     free = np.flatnonzero(codes < 0)
                     scores = finite(scores_of(model, _safe_indexing(view, free)))
                     codes[free] = recruit(scores, counts, rng)
-                    self.labeled_in_[free[codes[free] >= 0]] = number
+                    self.labeled_iter_[free[codes[free] >= 0]] = number
             progress(number / (len(rounds) + 2))
         self._fitted = fitted()
         return Outcome(self._joint_scores(views), max(len(rounds), 1), Status.CONVERGED)

@@ -36,7 +36,7 @@ class SelfTraining(BaseTeaching):
     Attributes
     ----------
     estimator_ : the last fit
-    labeled_in_ : array of shape (n_rows,)
+    labeled_iter_ : array of shape (n_rows,)
         The round in which each row was added: 0 if it had a label, and -1 if never.
     classes_, class_prior_, transduction_, n_iter_
         As in `TSVM`.
@@ -110,7 +110,7 @@ class CoTraining(BaseTeaching):
     estimators_ : list of the two last fits
     views_ : list of two arrays
         The positions of their columns.
-    labeled_in_, classes_, class_prior_, transduction_, n_iter_
+    labeled_iter_, classes_, class_prior_, transduction_, n_iter_
         As in `SelfTraining`.
 
     Examples

@@ -103,6 +103,10 @@ class HeldOut:
             )
 
 
+def _is_split(split: Any) -> bool:
+    return np.iterable(split) and [np.ndim(rows) for rows in split] == [1, 1]
+
+
 def _splits(cv: Any, X: Any, codes: Indices, random_state: Any) -> Iterable[Any]:
     """Any splitter but ours sees only the labeled rows, and the others always train."""
     if isinstance(cv, LabeledKFold):
@@ -112,6 +116,8 @@ def _splits(cv: Any, X: Any, codes: Indices, random_state: Any) -> Iterable[Any]
         splits = cv.split(_safe_indexing(X, known), codes[known])
         return [(np.union1d(known[train], pool), known[test]) for train, test in splits]
     if np.iterable(cv) and not isinstance(cv, str):
-        return list(cv)
+        splits = list(cv)
+        if all(_is_split(split) for split in splits):
+            return splits
     check_count("cv, unless it is a splitter or splits,", cv, least=2)
     return splits_of(codes, int(cv), np.random.default_rng(seed_from(random_state)))

@@ -44,7 +44,7 @@ from sslkit.persistence.schema import (
     size,
     within,
 )
-from sslkit.tables import Categories, Numbers, TableModel, Text
+from sslkit.tables import Categories, FileModel, Numbers, Text
 
 FORMAT = 1
 
@@ -53,7 +53,7 @@ def check_model(model: Any, _: Sizes | None = None) -> None:
     """One that takes rows from the user. Unless it is unfitted, it must know their width."""
     require(type(model) in LAYOUT_OF, f"it is a {type(model).__name__}")
     layout = LAYOUT_OF[type(model)]
-    require(layout.parameters or layout in (FOLDS, TABLE_MODEL), f"it is a {layout.name}")
+    require(layout.parameters or layout in (FOLDS, FILE_MODEL), f"it is a {layout.name}")
     for name in layout.parameters:
         with within(name):
             _check_plain(getattr(model, name))
@@ -221,6 +221,7 @@ def _suits_its_kernel(machine: Any, sizes: Sizes) -> None:
     if isinstance(machine.kernel, Part):
         fitted = getattr(machine, "kernel_", None)
         require(type(fitted) is type(machine.kernel), "its kernel was changed after the fit")
+    require(hasattr(machine, "_basis") != machine._is_precomputed, "its kernel was changed")
     if hasattr(machine, "coef_"):
         floats("m f" if isinstance(machine.kernel, FeatureKernel) else "m d")(machine.coef_, sizes)
     if hasattr(machine, "_basis"):
@@ -260,7 +261,7 @@ TRANSDUCTIVE = {
     "label_distributions_": floats("rows k"),
     "unreached_": array("rows", np.bool_),
 }
-TEACHING = {"labeled_in_": array("rows"), "_fitted": each(check_model, "learners+")}
+TEACHING = {"labeled_iter_": array("rows"), "_fitted": each(check_model, "learners+")}
 VIEWS = each(lambda view, sizes: indices("* " * np.ndim(view), "d")(view, sizes))
 TSVM = _estimator(svm.TSVM, {**MACHINE, **S3VM}, _suits_its_kernel)
 INNER_ESTIMATORS = (
@@ -269,7 +270,7 @@ INNER_ESTIMATORS = (
     _estimator(
         svm.LandmarkTSVM,
         {
-            "C_unlabeled_": FINITE,
+            **COSTS,
             "gamma_": REAL,
             "n_components_": size("z"),
             "n_landmarks_": size("l"),
@@ -294,7 +295,7 @@ ESTIMATORS = (
     _estimator(graph.LapSVM, LAPLACIAN, _suits_its_kernel),
     _estimator(graph.LapRLS, LAPLACIAN, _suits_its_kernel),
     _estimator(graph.GraphPropagation, TRANSDUCTIVE),
-    _estimator(graph.SpectralGraphTransducer, TRANSDUCTIVE),
+    _estimator(graph.SpectralGraphTransducer, {**TRANSDUCTIVE, "C_": FINITE}),
     _estimator(graph.ManifoldNeighbors, TRANSDUCTIVE),
     _estimator(
         graph.AnchorGraphClassifier,
@@ -348,9 +349,7 @@ ESTIMATORS = (
         },
         _models_what_it_reads,
     ),
-    _estimator(
-        meta.CoTSVM, {**LINEAR, "views_": VIEWS, "C_unlabeled_": FINITE, "C_agreement_": FINITE}
-    ),
+    _estimator(meta.CoTSVM, {**LINEAR, **COSTS, "views_": VIEWS, "C_agreement_": FINITE}),
     _estimator(meta.SelfTraining, {**TEACHING, "estimator_": check_model}),
     _estimator(
         meta.CoTraining, {**TEACHING, "views_": VIEWS, "estimators_": each(check_model, "learners")}
@@ -389,6 +388,7 @@ SCORERS = (
 
 def _scores_what_it_reads(model: candidate.Model, sizes: Sizes) -> None:
     width = "z" if model.reads_sketch else "x"
+    require(sizes[width], "it reads no columns")
     part(*SCORERS, shares=f"k m d={width}")(model.of_rows, sizes)
 
 
@@ -445,7 +445,7 @@ DEFAULT = _estimator(
     },
 )
 
-# What the command saves of a table.
+# What the command saves.
 
 ENCODINGS = (
     Layout(
@@ -456,16 +456,22 @@ ENCODINGS = (
     Layout("Categories", Categories, {"name": TEXT, "values": each(TEXT, "v+")}),
     Layout("Text", Text, {"name": TEXT, "words": each(TEXT, "v+"), "rarities": floats("v")}),
 )
-TABLE_MODEL = Layout(
-    "TableModel",
-    TableModel,
-    {"columns": each(part(*ENCODINGS), "columns+"), "label": TEXT, "estimator": check_model},
+FILE_MODEL = Layout(
+    "FileModel",
+    FileModel,
+    {
+        "estimator": check_model,
+        "columns": each(part(*ENCODINGS)),
+        "label": TEXT,
+        "first_index": or_none(number(-1, 2, int)),
+        "had_decimal_commas": FLAG,
+    },
 )
 
 LAYOUTS = (
     *core.LAYOUTS,
     *(CUSTOM, DEFORMATION, KERNEL_SKETCH, TAGGED, *PARTS, *ESTIMATORS, FOLDS),
-    *(*SCORERS, MODEL, MEMBER, STANDING, COMPARISON, REPORT, DEFAULT, *ENCODINGS, TABLE_MODEL),
+    *(*SCORERS, MODEL, MEMBER, STANDING, COMPARISON, REPORT, DEFAULT, *ENCODINGS, FILE_MODEL),
 )
 LAYOUT_OF = {layout.kind: layout for layout in LAYOUTS}
 LAYOUT_NAMED = {layout.name: layout for layout in LAYOUTS}

@@ -62,7 +62,7 @@ class Encoder:
         if sp.issparse(value):
             X = value.tocsr()
             return {"csr": self([X.data, X.indices, X.indptr, list(X.shape)])}
-        if isinstance(value, np.random.RandomState):
+        if isinstance(value, np.random.RandomState) and str(value).endswith("(MT19937)"):
             return {"random_state": self(list(value.get_state()))}
         if not hasattr(value, "__array__"):
             raise TypeError(

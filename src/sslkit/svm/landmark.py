@@ -22,6 +22,7 @@ from sslkit.labels import Labels
 from sslkit.sharded import BaseSharded, classes_by, shards_of
 from sslkit.validation import MEGABYTE, check_count, check_number, physical_memory, seed_from
 
+DEFAULT_C = 50.0
 POOL_COST = 0.03  # times C
 
 
@@ -47,7 +48,8 @@ class LandmarkTSVM(BaseSharded):
         The kernel is exp(-gamma ‖x - x'‖²) of the projected rows. None is 0.5 over their variance,
         and at least 0.2 over the squared distance from a row to its tenth nearest landmark. If all
         rows have one length, as tf-idf's do, their projections are taken at length 1.
-    C : float, default=50
+    C : float or None, default=None
+        None is 50.
     C_unlabeled : float or None, default=None
         None is 0.03 C. 0 ignores the pool.
     graph_weight : float or None, default=1
@@ -74,7 +76,7 @@ class LandmarkTSVM(BaseSharded):
     n_iter_ : int
         The passes over the rows, or over the sample.
     n_landmarks_, n_components_ : int
-    gamma_, C_unlabeled_ : float
+    gamma_, C_, C_unlabeled_ : float
         The values used.
 
     Examples
@@ -93,7 +95,7 @@ class LandmarkTSVM(BaseSharded):
         *,
         n_components: int | None = None,
         gamma: float | None = None,
-        C: float = 50,
+        C: float | None = None,
         C_unlabeled: float | None = None,
         graph_weight: float | None = 1,
         memory_budget: float = 1024,
@@ -129,7 +131,7 @@ class LandmarkTSVM(BaseSharded):
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name))
         check_number("gamma", self.gamma, "(0, inf)", also=[None])
-        check_number("C", self.C, "[1e-9, 1e9]")
+        check_number("C", self.C, "[1e-9, 1e9]", also=[None])
         check_number("C_unlabeled", self.C_unlabeled, "[0, 1e9]", also=[None])
         check_number("graph_weight", self.graph_weight, "[0, 1000]", also=[None])
         check_number("memory_budget", self.memory_budget, "[128, inf]")
@@ -152,9 +154,10 @@ class LandmarkTSVM(BaseSharded):
                 f"memory_budget and this machine allow {budget.most_landmarks:,} landmarks, whose "
                 "memory grows with their square. Lower n_landmarks, or raise memory_budget."
             )
-        rule = POOL_COST * self.C if self.C_unlabeled is None else self.C_unlabeled
+        self.C_ = float(self.C or DEFAULT_C)
+        rule = POOL_COST * self.C_ if self.C_unlabeled is None else self.C_unlabeled
         self.C_unlabeled_ = float(rule)
-        costs = float(self.C), rule * labels.pool.any()
+        costs = self.C_, rule * labels.pool.any()
         problem = Problem(labels.codes, labels.prior, *costs, labels.sets)
         rng = np.random.default_rng(seed_from(self.random_state))
 

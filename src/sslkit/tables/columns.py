@@ -1,5 +1,6 @@
 """How a column becomes features. Each kind sets two rows about 1 apart."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import Self, TypeAlias
@@ -12,6 +13,7 @@ from sslcore._base.types import Floats, Matrix
 from sslkit.tables.table import Cells, folded
 
 MAX_CATEGORIES, MAX_WORDS = 1000, 100_000  # the commonest are kept
+WHOLE = re.compile(r"0*([0-9]+)(?:\.0)?")
 IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"  # written without spaces, so each counts as a word
 # Stored vocabularies rely on this. \w lacks the vowel signs of Indic scripts, so they are added.
 WORD = rf"[{IDEOGRAPHS}]|(?:[^\W{IDEOGRAPHS}]|[\u0900-\u0963\u0966-\u0dff])+"
@@ -53,12 +55,14 @@ class Categories:
     def of(cls, cells: Cells) -> Self:
         counts = Counter[str]()
         for value, count in zip(cells.values, cells.counts.tolist(), strict=True):
-            counts[folded(value)] += count
+            counts[_category(value)] += count
         return cls(cells.name, sorted(value for value, _ in counts.most_common(MAX_CATEGORIES)))
 
     def __call__(self, cells: Cells) -> Matrix:
         places = {value: place for place, value in enumerate(self.values)}
-        columns = np.array([places.get(folded(value), -1) for value in cells.values])[cells.codes]
+        columns = np.array([places.get(_category(value), -1) for value in cells.values])[
+            cells.codes
+        ]
         rows = np.flatnonzero(columns >= 0)
         shape = len(columns), len(places)
         ones = np.full(len(rows), 0.5**0.5, np.float32)  # two categories lie 1 apart
@@ -88,6 +92,12 @@ class Text:
 
 
 Column: TypeAlias = Numbers | Categories | Text
+
+
+def _category(value: str) -> str:
+    """The same for 7, 07 and 7.0, as one tool or another writes a code."""
+    whole = WHOLE.fullmatch(value)
+    return whole[1] if whole else folded(value)
 
 
 def _vectorizer(**settings: object) -> TfidfVectorizer:

@@ -15,6 +15,7 @@ from sslkit.tables.table import Cells, Table, folded
 
 NUMBERS, CATEGORIES, TEXT, IGNORED = "numbers", "categories", "text", "ignored"
 IDS = "left out as ids (--numeric, --categorical or --text takes one in)"
+DATES = "left out as dates (--categorical takes one in)"
 CONSTANT, UNNAMED = "left out as constant", "left out as unnamed"
 CURE = "Mend the cell, or name the column in --categorical, --text or --ignore."
 
@@ -22,8 +23,14 @@ ID_NAME = re.compile(
     r"(?i:(?:.*[\W_])?(?:id|uuid|guid)|id[\W_].*|index|row|no\.?|nr\.?|#|unnamed: \d+)"
     r"|.*[a-z](?:Id|ID)"
 )
+MAY_NAME_ID = re.compile(r"(?i).*(?:(?<![aiobcl])id|number|no|nr|key|code|ref)\.?")
 CODE = re.compile(r"0[0-9]+")  # such as a postcode, whose zero a number would lose
-DATE = re.compile(r"[0-9]{1,4}\.[0-9]{1,2}\.[0-9]{2,4}")
+MEASURE = re.compile(r"[-+]?[0-9][0-9.,]* ?(?:[^\W\d_]|[°/²³]){1,4}")  # such as 62 kg
+MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+DATE = re.compile(
+    rf"(?i)(?:\d{{1,4}}([-./])\d\d?\1\d{{1,4}}|\d\d?[- ]{MONTH}[- ]\d{{2,4}}|{MONTH} \d\d?, \d{{4}}"
+    r"|\d+ days)(?:[ T]\d\d?:\d\d.{0,20})?"
+)
 SPACED_WORD = re.compile(rf"[{IDEOGRAPHS}]|[^\s{IDEOGRAPHS}]+")
 SAMPLED, FEW_ROWS = 1000, 10
 
@@ -69,12 +76,12 @@ def _add(table: Table, place: int, told: str | None, found: list[tuple[Column, M
     if not cells.name:
         return UNNAMED
     table.find(cells.name)  # which refuses a name that stands twice
-    kind = told or _kind_of(cells, table.holds_numbers(place))
+    kind = told or _kind_of(cells)
     if kind == NUMBERS:
         numbers = read_numbers(cells, table, CURE)
         if np.isnan(numbers).all() or numbers.min() == numbers.max():
             return CONSTANT
-        if not told and _are_serial(numbers):
+        if not told and _are_ids(numbers, cells.name):
             return IDS
         found.append((Numbers.of(cells.name, numbers), numbers))
     elif kind in (CATEGORIES, TEXT):
@@ -85,18 +92,25 @@ def _add(table: Table, place: int, told: str | None, found: list[tuple[Column, M
     return kind
 
 
-def _kind_of(cells: Cells, holds_numbers: bool | None) -> str:
+def _kind_of(cells: Cells) -> str:
     if ID_NAME.fullmatch(cells.name):
         return IDS
     filled = np.flatnonzero(~gaps_in(cells))
-    if holds_numbers or not len(filled):
+    if cells.are_numbers or not len(filled):
         return NUMBERS
     some = filled[:: -(-len(filled) // SAMPLED)]
     values, n_filled = [cells.values[place] for place in some], cells.counts[filled].sum()
-    # One word among numbers is a slip; by rows, lest a column of 0 and 1 with two slips pass.
-    likes = [bool(NUMBER_LIKE.fullmatch(value)) and not DATE.fullmatch(value) for value in values]
-    is_numeric = holds_numbers is None and np.average(likes, weights=cells.counts[some]) > 0.5
-    if is_numeric and not any(map(CODE.fullmatch, cells.values)):
+
+    def most_are(*patterns: re.Pattern[str]) -> bool:
+        """By rows, so that a few slips do not outvote a column of 0 and 1."""
+        hits = [any(pattern.fullmatch(value) for pattern in patterns) for value in values]
+        return bool(np.average(hits, weights=cells.counts[some]) > 0.5)
+
+    if most_are(DATE):
+        return DATES
+    are_codes = len(set(map(len, values))) == 1 and any(map(CODE.fullmatch, cells.values))
+    spellings = (NUMBER_LIKE, MEASURE) if len(filled) > FEW_ROWS else (NUMBER_LIKE,)
+    if cells.are_numbers is None and not are_codes and most_are(*spellings):
         return NUMBERS
     n_words = np.mean([len(SPACED_WORD.findall(value)) for value in values])
     n_distinct = len(filled) * len(set(map(folded, values))) / len(values)
@@ -106,11 +120,11 @@ def _kind_of(cells: Cells, holds_numbers: bool | None) -> str:
     return IDS if is_varied else CATEGORIES
 
 
-def _are_serial(numbers: Floats) -> bool:
-    """Whole and all different; and in order, or with few gaps, or long and all of one length."""
-    if len(numbers) < FEW_ROWS or (numbers % 1 != 0).any():
+def _are_ids(numbers: Floats, name: str) -> bool:
+    """Whole and nearly all different; and in order, with few gaps, very long, or named so."""
+    numbers = numbers[~np.isnan(numbers)]
+    n, steps, low, high = len(numbers), np.diff(numbers), numbers.min(), numbers.max()
+    if n < FEW_ROWS or (numbers % 1 != 0).any() or len(np.unique(numbers)) < 0.98 * n - 1:
         return False
-    steps, low, high = np.diff(numbers), numbers.min(), numbers.max()
-    is_of_one_length = low >= 1e4 and int(np.log10(low)) == int(np.log10(high))
-    is_serial = (steps > 0).all() or (steps < 0).all() or high - low < 2 * len(numbers)
-    return (is_serial or is_of_one_length) and len(np.unique(numbers)) == len(numbers)
+    is_sorted = max(np.mean(steps > 0), np.mean(steps < 0)) > 0.95
+    return bool(is_sorted or high - low < 2 * n or low >= 1e7 or MAY_NAME_ID.fullmatch(name))

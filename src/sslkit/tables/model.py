@@ -1,6 +1,7 @@
 """An estimator, with the encoding of the columns that it learned from."""
 
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,26 +14,33 @@ from sslkit.tables.columns import Categories, Column, Numbers
 from sslkit.tables.numbers import gaps_in, read_numbers
 from sslkit.tables.table import Table
 
+FLAGS = {"false": "0", "true": "1"}
 MAX_DENSE = 64  # features, unless all are numbers
 
 
 @dataclass(frozen=True)
-class TableModel:
-    """What `sslkit label --save` stores of a table. `label` names the column that it fills in."""
+class FileModel:
+    """What `sslkit label --save` stores. `label` names the column that it fills in.
 
+    Of sparse text it has no `columns`, but the `first_index`: that of the estimator's column 0.
+    """
+
+    estimator: Any
     columns: list[Column]
     label: str
-    estimator: Any
+    first_index: int | None = None
+    had_decimal_commas: bool = False
 
-    def transform(self, frame: Any) -> Matrix:
-        """The rows that `estimator` takes, from a DataFrame with these columns in any order."""
-        return self._rows_of(Table.of(frame))
+    def transform(self, X: Any) -> Matrix:
+        """The rows that `estimator` takes, from a DataFrame with its columns in any order."""
+        return self._rows_of(Table.of(X)) if self.columns else X
 
-    def predict(self, frame: Any) -> NDArray[Any]:
-        """The class of each of a DataFrame's rows."""
-        return self.estimator.predict(self.transform(frame))
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The class of each row, as text."""
+        return self.estimator.predict(self.transform(X))
 
     def _rows_of(self, table: Table) -> Matrix:
+        table = replace(table, may_have_commas=self.had_decimal_commas)
         X = joined([_block(column, table) for column in self.columns], self.columns)
         names = getattr(self.estimator, "feature_names_in_", None)
         return X if names is None else pd.DataFrame(X, columns=names)
@@ -51,9 +59,17 @@ def _block(column: Column, table: Table) -> Matrix:
     cells = table.cells(table.find(column.name))
     if not isinstance(column, Numbers):
         block = column(cells)
-        if isinstance(column, Categories) and (n_new := block.shape[0] - block.nnz):
-            table.notes.append(f"{n_new:,} rows have a value in {column.name!r} that is new.")
+        if isinstance(column, Categories) and block.nnz < block.shape[0]:
+            is_new = np.zeros(len(cells.values), dtype=bool)
+            is_new[cells.codes[np.diff(block.indptr) == 0]] = True
+            warnings.warn(
+                f"{cells.place_of(is_new)}, a category that the model does not know. Rows with "
+                f"such: {block.shape[0] - block.nnz:,}.",
+                stacklevel=1,
+            )
         return block
+    if column.fill is None:  # from Python, where a flag is a number
+        cells = replace(cells, values=[FLAGS.get(value.lower(), value) for value in cells.values])
     if column.fill is None and (gaps := gaps_in(cells)).any():
         raise ValueError(f"{cells.place_of(gaps)}, and the model needs a number in every cell.")
     return column(read_numbers(cells, table, "The model takes numbers there."))

@@ -7,7 +7,7 @@ import numpy as np
 from sslcore._base.types import Floats, Mask
 from sslkit.tables.table import Cells, Table
 
-GAPS = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", "."])
+GAPS = frozenset(["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "?", "-", "."])
 LARGEST, SAMPLED_CELLS = 1e100, 100_000
 
 
@@ -39,7 +39,7 @@ def is_number(text: str) -> bool:
 def read_numbers(cells: Cells, table: Table, cure: str) -> Floats:
     """One for each row, and NaN for a gap."""
     gaps = gaps_in(cells)
-    mark = table.decimal or _decimal_mark(cells, table)
+    mark = "." if cells.are_numbers else table.decimal or _decimal_mark(cells, table)
     if (wrong := ~gaps & ~cells.where(SPELLINGS[mark].fullmatch)).any():
         raise ValueError(
             f"{cells.place_of(wrong)}, which is not a plain number with the decimal mark {mark!r}. "
@@ -63,9 +63,9 @@ def _decimal_mark(cells: Cells, table: Table) -> str:
             doubtful = doubtful or (value if marks else None)
     if doubtful is None:
         return "."
-    if len(shown := marks_shown(table)) == 1:
+    if not table.is_typed and len(shown := marks_shown(table)) == 1:
         return shown.pop()
-    if table.delimiter != ";" and "," not in doubtful:
+    if not (table.delimiter == ";" or table.may_have_commas or "," in doubtful):
         return "."
     raise ValueError(
         f"{cells.place_of(cells.where(doubtful.__eq__))}, which may be in thousands or have three "

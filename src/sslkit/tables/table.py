@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from sslcore._base.types import Indices, Mask
 
+NUMERIC = "integer", "floating", "decimal"
 GUARD = re.compile(r"^'(?=[=+\-@])")  # which keeps a spreadsheet from reading a formula
 
 
@@ -32,12 +33,16 @@ def listed(names: Iterable[Any], most: int = 12) -> str:
 
 @dataclass(frozen=True)
 class Cells:
-    """A column: row i holds values[codes[i]], stripped. `rows` are numbered as in a spreadsheet."""
+    """A column: row i holds values[codes[i]], stripped. `rows` are numbered as in a spreadsheet.
+
+    `are_numbers` is None if the file does not say.
+    """
 
     name: str
     values: list[str]
     codes: Indices
     rows: Indices
+    are_numbers: bool | None
 
     @cached_property
     def counts(self) -> Indices:
@@ -57,20 +62,21 @@ class Cells:
 class Table:
     """The frame's index holds the rows' numbers. Unless it `is_typed`, all its cells are strings.
 
-    `decimal` is the user's word on the decimal mark, and `notes` are for the user.
+    `decimal` is the user's word on the decimal mark. `may_have_commas` says that a file like it
+    had decimal commas.
     """
 
     frame: Any
     is_typed: bool = False
     delimiter: str = ","
     decimal: str | None = None
-    notes: list[str] = field(default_factory=list)
+    may_have_commas: bool = False
 
     @classmethod
-    def of(cls, frame: Any) -> Self:
+    def of(cls, frame: Any, decimal: str | None = None) -> Self:
         """From a DataFrame."""
         frame = frame.set_axis(np.arange(1, len(frame) + 1)).rename(columns=str)
-        return cls(frame, is_typed=True)
+        return cls(frame, is_typed=True, decimal=decimal)
 
     @property
     def names(self) -> list[str]:
@@ -89,13 +95,6 @@ class Table:
     def has(self, name: str) -> bool:
         return folded(name) in map(folded, self.names)
 
-    def holds_numbers(self, place: int) -> bool | None:
-        """None, if the file does not say."""
-        if not self.is_typed:
-            return None
-        column = self.frame.iloc[:, place]
-        return pd.api.types.infer_dtype(column) in ("integer", "floating", "decimal")
-
     def cells(self, place: int) -> Cells:
         column, name = self.frame.iloc[:, place], tidied(self.names[place])
         try:
@@ -110,4 +109,5 @@ class Table:
         values = [str(text).strip() for text in texts]
         if codes.min(initial=0) < 0:
             codes, values = codes + 1, ["", *values]
-        return Cells(name, values, codes, self.frame.index.to_numpy())
+        are_numbers = pd.api.types.infer_dtype(column) in NUMERIC if self.is_typed else None
+        return Cells(name, values, codes, self.frame.index.to_numpy(), are_numbers)

@@ -62,12 +62,30 @@ def test_predict_takes_narrower_and_wider_files_and_counts_errors(run):
     truth = lines_of(sslkit.LinearTSVM(unlabeled=0).fit(X, SIGNS).predict(X))
     flipped = [*truth[:-1], f"{-int(truth[-1].split()[0]):+} {truth[-1].partition(' ')[2]} 900:5"]
     done = run("predict", "model", "test", files={"test": "\n".join(flipped)})
-    assert "1 values were left out" in done.report
+    assert "indices 1 to 100. Values outside them were left out: 1." in done.err
     assert "1.25%, 1 of 80" in done.report
-    (expected,) = sslkit.load("model").predict(np.eye(1, 101, 1))
+    (expected,) = sslkit.load("model").predict(np.eye(1, 100))
     assert run("predict", "model", "test", files={"test": "0 1:1"}).column("predicted") == [
         expected
     ]
+
+
+def test_a_model_from_python_reads_a_file_as_scikit_learn_does(run):
+    sslkit.save(model := sslkit.LinearTSVM(unlabeled=0).fit(X, SIGNS), "model")
+    for zero_based in (False, True):
+        lines = lines_of(0 * SIGNS, zero_based=zero_based)
+        done = run("predict", "model", "test", files={"test": "\n".join(lines)})
+        assert done.column("predicted") == [str(sign) for sign in model.predict(X)]
+        assert "Error" not in done.report
+        assert "Not counted: 80 rows" in done.report
+    assert len(run("predict", "model", "test", files={"test": "1\n"}).column("predicted")) == 1
+
+
+def test_a_model_keeps_the_first_index_of_its_own_file(run):
+    fitted = label(run, lines_of(zero_based=True), "--save", "model").column("confidence")
+    row = next(row for row in range(80) if X[row, 0] == 0 and Y[row] < 0)
+    done = run("predict", "model", "test", files={"test": lines_of(zero_based=True)[row]})
+    assert done.column("confidence") == [fitted[row]]
 
 
 def test_other_markers_and_many_classes(run):

@@ -128,7 +128,9 @@ def test_parquet_keeps_its_types(run):
     assert "categories: 'visits'" in label(run, frame.to_parquet(), name="in").report
     lists = frame.assign(vector=[[1, 2]] * N).to_parquet()
     assert "'vector' holds lists" in label(run, lists, name="in").err
-    assert label(run, lists, "--ignore", "vector", name="in").column("predicted") == TRUTH
+    assert label(run, lists, "--ignore", "vector", name="in").column("vector")[0] == "[1, 2]"
+    narrow = frame.astype({"size": np.float32}).set_index("id", drop=False).to_parquet()
+    assert label(run, narrow, name="in").column("size")[9:12] == [row[1] for row in rows()[10:13]]
 
 
 @pytest.mark.parametrize(
@@ -148,8 +150,9 @@ def test_parquet_keeps_its_types(run):
         ([["Title"], *rows()[:9], ["1"] * 7], "Row 11 has 7 cells, and the header 6"),
         (text_of(rows()) + '1,2,3,"Oslo', "Row 62 opens a double quote"),
         (rows() + rows(), "Row 62 repeats the header"),
-        ([*rows(), ["Total", "1234.5", "", "", "", ""]], "Row 62, 'Total', looks like a footer"),
-        ([*rows(), ["Source: us"]], "Row 62, 'Source: us', looks like a footer"),
+        (text_of(rows()).replace("\n20,", '\n"20,'), "Row 22 opens a double quote"),
+        (changed("size", lambda cell: cell and f"{cell} kg"), "kg' in column 'size'"),
+        (pd.DataFrame({"a": [1]}).to_parquet()[:99], "cut short"),
         (rows()[:1], "no rows"),
         (rows()[1:], "no column 'label'"),
         ([[*row, row[1]] for row in rows()], "2 columns are named 'size'"),
@@ -186,12 +189,15 @@ def test_the_options_that_those_messages_name_work(run):
     [
         ("customer", np.arange(N)[::-1] * 17, "left out as ids"),
         ("customer", np.random.default_rng(0).permutation(N), "left out as ids"),
-        ("customer", np.random.default_rng(0).integers(10**6, 10**7, N), "left out as ids"),
+        ("Ticket number", np.random.default_rng(0).integers(10**6, size=N), "left out as ids"),
         ("customer", [f"A-{i}" for i in range(N)], "left out as ids"),
         ("userId", np.arange(N) % 5, "left out as ids"),
         ("paid", np.random.default_rng(0).integers(10**6, size=N), "numbers"),
         ("postcode", ["01067", "80331"] * (N // 2), "categories"),
-        ("day", ["31.01.2024", "1.2.2024"] * (N // 2), "categories"),
+        ("day", ["31.01.2024", "1.2.2024"] * (N // 2), "left out as dates"),
+        ("day", ["2024-01-31 12:00:00", "31 Jan 2024"] * (N // 2), "left out as dates"),
+        ("ticket", [1000, 1000, "", *range(1004, 1004 + 2 * (N - 3), 2)], "left out as ids"),
+        ("age", ["05", *np.arange(N - 1) % 20], "numbers"),
         ("flag", [True, False] * (N // 2), "categories"),
         ("remark", ["今天天气很好", "便宜的药"] * (N // 2), "text"),
         ("same", ["x"] * N, "left out as constant"),
@@ -204,8 +210,38 @@ def test_each_columns_kind_is_told(run, name, values, kind):
     assert [line[: len(kind)] for line in lines if repr(name) in line] == [kind]
 
 
-def test_a_label_with_a_stray_full_stop_gets_a_warning(run):
-    assert "'spam.' and 'spam' are taken as two" in label(run, changed("label", "spam.", 2)).err
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (changed("label", "spam.", 2), "Row 2 has 'spam.' in column 'label'. It is taken as a"),
+        ([*changed("label", "ham"), ["60", "1", "1", "", "", "please"]], "Row 62 has 'please'"),
+        ([*rows(), ["Total", "1234.5", "", "", "", ""]], "Row 62, 'Total', looks like a footer"),
+        ([*rows(), ["Source: us"]], "Row 62, 'Source: us', looks like a footer"),
+        ([["Export 12:30"], *rows()], "The header is row 2"),
+    ],
+    ids=range(5),
+)
+def test_what_may_be_a_slip_gets_one_warning(run, table, message):
+    done = label(run, table, "-q", name="in.txt")
+    assert (done.status, done.err.count(message)) == (0, 1)
+
+
+def test_tabs_may_go_without_quoting(run):
+    table = changed("note", '"Great" offer, "now', only=5)
+    done = label(run, "\n".join(map("\t".join, table)))
+    assert done.column("note") == [row[4] for row in table[1:]]
+
+
+def test_predict_reads_a_lone_column_codes_and_decimals_as_label_did(run):
+    label(run, [row[-2:] for row in rows()], "--save", "model")
+    done = run("predict", "model", "new.csv", files={"new.csv": "note\npills\nsee; note; you\n"})
+    assert done.column("predicted") == ["spam", "ham"]
+    codes = [["k", "label"], *([f"0{i % 2}", row[-1]] for i, row in enumerate(rows()[1:]))]
+    label(run, codes, "--save", "model")
+    assert sslkit.load("model").predict(pd.DataFrame({"k": [1.0, 0]})).tolist() == ["ham", "spam"]
+    label(run, SAVED["decimal commas"], "--save", "model")
+    doubtful = {"new.csv": text_of([rows()[0], changed("size", "2.500")[1]])}
+    assert "--decimal" in run("predict", "model", "new.csv", files=doubtful).err
 
 
 def test_text_never_becomes_a_formula_and_numbers_stay_numbers(run):
@@ -229,7 +265,7 @@ def test_predict_matches_columns_by_name(run):
     new[0][1], new[1][2] = " NOTE", "Paris"
     done = run("predict", "model", "new.tsv", files={"new.tsv": text_of(new, delimiter="\t")})
     assert done.column("confidence")[8:] == fitted.column("confidence")[8:]
-    assert "value in 'city' that is new" in done.report
+    assert "Row 2 has 'Paris' in column 'city', a category that" in done.err
     assert "0.00%, 0 of 8" in done.report
     for table, message in [
         ([row[:2] for row in rows()], "no column 'visits', 'city', 'note'"),
@@ -240,7 +276,7 @@ def test_predict_matches_columns_by_name(run):
 
 def test_predict_takes_a_model_from_python(run):
     X, y, truth = blobs()
-    frame = pd.DataFrame(X, columns=list("abcdef"))
+    frame = pd.DataFrame(X, columns=list("abcdef")).assign(flag=X[:, 5] > 0)
     sslkit.save(sslkit.GraphPropagation().fit(frame, y), "model")
     files = {"new.csv": frame.iloc[:, ::-1].to_csv(index=False)}
     assert run("predict", "model", "new.csv", files=files).column("predicted") == [*map(str, truth)]

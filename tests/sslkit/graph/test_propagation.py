@@ -49,7 +49,7 @@ def test_spreadings_iteration_stops_by_itself_at_the_limit(problem):
 def test_discrete_regularisation(p):
     X, y, _ = touching(2, n=30)
     W = reference.affinity(X, 8)
-    found = pool_probabilities(W, y, "discrete", alpha=0.9, p=p)
+    found = pool_probabilities(W, y, "discrete", alpha=0.9, gradient_power=p)
     assert_allclose(found, reference.discrete(W, y, 0.9, p)[y < 0], atol=1e-4)
 
 
@@ -165,3 +165,8 @@ def test_too_few_iterations_warn(model):
 def test_bad_parameters(params):
     with pytest.raises(ValueError, match=f"{next(iter(params))} must be"):
         GraphPropagation(**params).fit(*touching()[:2])
+
+
+def test_a_graph_beside_its_own_parameters_is_refused():
+    with pytest.raises(ValueError, match="graph__n_neighbors"):
+        GraphPropagation(n_neighbors=5, graph=NeighborGraph()).fit([[0], [1]], [0, 1])

@@ -39,8 +39,8 @@ def test_they_equal_a_plain_loop(is_co):
         model = SelfTraining(LogisticRegression(), **settings)
         guessed, scores = plain_loop([X], y, [2, 4, 8, 16])
     assert_allclose(model.fit(X, y).decision_function(X), scores)
-    assert_array_equal(model.labeled_in_ >= 0, guessed >= 0)
-    assert np.bincount(model.labeled_in_ + 1).tolist() == [52, 4, 4, 8, 16, 32]
+    assert_array_equal(model.labeled_iter_ >= 0, guessed >= 0)
+    assert np.bincount(model.labeled_iter_ + 1).tolist() == [52, 4, 4, 8, 16, 32]
     assert_allclose(model.predict_proba(X)[:, 1], 1 / (1 + np.exp(-scores)))
 
 

@@ -97,7 +97,8 @@ def test_repeated_folds_do_not_narrow_the_interval(digits):
 
 def test_minus_one_stays_a_class_and_any_splitter_will_do():
     X, y, _ = blobs(per_class=10)
-    result = compare(TSVM(), X, np.array([-1, 0, 1, np.nan])[y], cv=StratifiedKFold(3))
+    with pytest.warns(UserWarning, match="-1.0 is taken as a class"):
+        result = compare(TSVM(), X, np.array([-1, 0, 1, np.nan])[y], cv=StratifiedKFold(3))
     assert result.error == result.supervised_error == 0
 
 

@@ -41,7 +41,7 @@ def test_shuffling_follows_the_seed():
     ("names", "unlabeled"),
     [
         ([0, 1, 2, -1], "auto"),
-        ([-1, 0, 1, np.nan], "auto"),
+        ([-1, 0, 1, np.nan], None),
         ([*"abc", None], "auto"),
         ([*"abc?"], "?"),
     ],

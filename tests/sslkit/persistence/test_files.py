@@ -109,9 +109,10 @@ def with_note(model):
         (with_note(TSVM().fit(X, Y)), "note.*joblib"),
         (TSVM().fit(X, Y).set_params(kernel=sslkit.GraphKernel()), "changed after the fit"),
         ({"C": 1}, "dict"),
+        (TSVM(random_state=np.random.RandomState(np.random.PCG64())), "RandomState"),
         ("model.sslkit", "comes first"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_what_a_file_cannot_hold_is_refused_and_the_old_file_stays(model, message, path):
     save(TSVM(C=3), path)
@@ -201,7 +202,15 @@ def test_a_pickle_inside_is_not_run(path):
 # Fields whose size nothing else depends on; and whole numbers that index nothing.
 ANY_LENGTH = {"transduction_", "unreached_", "log_likelihoods_", "eigenvalues_", "views_"}
 ANY_LENGTH |= {"used", "runs", "Z"}
-ANY_VALUE = {"classes_", "transduction_", "labeled_in_", "n_clusters_", "ids", "hashes", "support_"}
+ANY_VALUE = {
+    "classes_",
+    "transduction_",
+    "labeled_iter_",
+    "n_clusters_",
+    "ids",
+    "hashes",
+    "support_",
+}
 
 
 def arrays_by_field(manifest):
@@ -257,6 +266,7 @@ def test_every_wrong_shape_index_and_dtype_is_refused(stored, path):
     [
         ("TSVM", '"n_features_in_": 5', '"n_features_in_": 4'),
         ("TSVM", '"n_features_in_": 5, ', ""),
+        ("TSVM", '"kernel": "rbf"', '"kernel": "precomputed"'),
         ("TSVM", '"degree": 3', '"degree": -1'),
         ("TSVM", '"gamma_"', '"_check_rows"'),
         ("GraphPropagation", '"width": 5', '"width": 6'),
