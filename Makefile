@@ -6,16 +6,19 @@ export PATH := $(abspath $(VENV))/bin:$(PATH)
 RUN = $(VENV)/bin/python -m
 INSTALL = $(RUN) pip install --quiet
 
-.PHONY: demo test lint packaging clean
+QUIET_THREADS = OMP_WAIT_POLICY=passive OPENBLAS_THREAD_TIMEOUT=4
+PYTEST = pytest --numprocesses=auto --dist=worksteal
+COMPILED_TESTS = tests/sslcore tests/sslkit/test_hardening.py tests/sslkit/persistence
+SCRATCH = set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT
+
+.PHONY: demo test lint packaging trial wheel bench clean
 
 demo: $(VENV)/.built
 	$(VENV)/bin/python examples/digits.py demo.png
 
 # Idle threads sleep, and leave their core to the other process.
-test: export OMP_WAIT_POLICY = passive
-test: export OPENBLAS_THREAD_TIMEOUT = 4
 test: $(VENV)/.built
-	$(RUN) pytest --numprocesses=auto --dist=worksteal
+	$(QUIET_THREADS) $(RUN) $(PYTEST)
 
 lint: $(VENV)/.linters
 	$(RUN) ruff check .
@@ -25,15 +28,43 @@ lint: $(VENV)/.linters
 	$(RUN) mypy.stubtest --mypy-config-file pyproject.toml \
 		$$(cd src && find . -name '*.pyi' | sed 's|^\./||; s|\.pyi$$||; s|/|.|g')
 
-# Builds a wheel from the sdist of the last commit, and runs the demo from it in a new environment.
-# Optimising would double the time, and the tests have run on an optimised build.
+# Builds a wheel with bounds checks from the sdist of the last commit. In a new environment, it runs
+# the demo and the tests that lean most on compiled code.
 packaging: $(VENV)/.built
 	$(INSTALL) build
-	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
-	$(RUN) build -Csetup-args=-Doptimization=0 --outdir "$$scratch" . > "$$scratch/log" 2>&1 \
-		|| { cat "$$scratch/log"; exit 1; }; \
-	$(VENV)/bin/python -m venv "$$scratch/venv"; cp examples/digits.py "$$scratch"; cd "$$scratch"; \
-	venv/bin/pip install --quiet "$$(ls sslkit-*.whl)[plot]"; venv/bin/python digits.py demo.png
+	$(SCRATCH); \
+	$(RUN) build --no-isolation -Csetup-args=-Doptimization=1 -Csetup-args=-Dboundscheck=true \
+		--outdir "$$scratch" . > "$$scratch/log" 2>&1 || { cat "$$scratch/log"; exit 1; }; \
+	$(call demo_from,"$$scratch"/sslkit-*.whl); \
+	"$$scratch/venv/bin/pip" install --quiet pytest pytest-xdist; \
+	$(QUIET_THREADS) "$$scratch/venv/bin/python" -m $(PYTEST) --quiet $(COMPILED_TESTS)
+
+# A wheel to hand out, in dist/: auditwheel adds OpenMP's library.
+wheel: $(VENV)/.built
+	$(INSTALL) build auditwheel patchelf
+	$(SCRATCH); $(RUN) build --outdir "$$scratch" .; \
+	$(RUN) auditwheel repair --wheel-dir "$$scratch/dist" "$$scratch"/sslkit-*.whl; \
+	$(call demo_from,"$$scratch"/dist/sslkit-*.whl); mkdir -p dist; cp "$$scratch"/dist/* dist
+
+define demo_from
+$(PYTHON) -m venv "$$scratch/venv"; \
+"$$scratch/venv/bin/pip" install --quiet --no-compile "$$(ls $(1))[plot]"; \
+"$$scratch/venv/bin/python" examples/digits.py "$$scratch/demo.png"; \
+"$$scratch/venv/bin/sslkit" --help > /dev/null
+endef
+
+# The tests on another build, in a new environment: see docs/development.md.
+trial:
+	$(SCRATCH); $(PYTHON) -m venv "$$scratch/venv"; \
+	$(if $(LOWEST),$(LOWEST_VERSIONS),true) > "$$scratch/pins"; \
+	PIP_CONSTRAINT="$$scratch/pins" "$$scratch/venv/bin/pip" install --quiet \
+		$(addprefix --config-settings=setup-args=,$(OPTIONS)) '.[test]'; \
+	$(QUIET_THREADS) $(UNDER) "$$scratch/venv/bin/python" -m $(PYTEST) $(TESTS)
+
+LOWEST_VERSIONS = grep -oE '"[A-Za-z][^" ]*>=[0-9.]+' pyproject.toml | sed -E 's/"|\[.*\]//g; s/>=/==/'
+
+bench: $(VENV)/.built
+	$(RUN) bench
 
 clean:
 	rm -rf build $(VENV)/.built

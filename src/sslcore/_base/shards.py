@@ -4,6 +4,7 @@ A solver that is written against `Shards` serves an array, a memory map and a cl
 sends a model out, and gets sums of the model's size back.
 """
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -24,6 +25,17 @@ Sums: TypeAlias = tuple[Any, ...]
 
 SKIPPED = -2  # the mark of a row that a pass does not read
 FEWEST_RUNS, LONGEST_RUN = 32, 8
+
+
+_own = threading.local()
+
+
+def scratch(n_rows: int, width: int) -> NDArray[np.float32]:
+    """Room for a step's result, until this thread's next block. Fresh pages would cost as much as
+    filling them, and threads would queue for them in the kernel."""
+    if len(getattr(_own, "room", ())) < n_rows * width:
+        _own.room = np.empty(n_rows * width, np.float32)
+    return _own.room[: n_rows * width].reshape(n_rows, width)
 
 
 class Shards(ABC):
@@ -78,7 +90,8 @@ class Block:
 
     def stored(self) -> "Block":
         rows, _ = replace(self, marks=np.zeros_like(self.marks)).read()
-        return Block(rows, self.span, self.marks)
+        is_scratch = hasattr(_own, "room") and getattr(rows, "base", None) is _own.room
+        return Block(rows.copy() if is_scratch else rows, self.span, self.marks)
 
 
 class Blocks(Shards):

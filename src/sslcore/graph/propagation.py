@@ -22,6 +22,7 @@ from sslcore.graph.prior import Prior, sharpness, with_masses
 MBO_ROUNDS, MBO_STEPS = 10, 10
 MBO_PUSH = 1.4  # the most that a round scales a class by: more drives it through bottlenecks
 MBO_SETTLED = 1e-3  # the share of rows that may still change class in the last round
+MBO_LARGE, MBO_SLACK = 25_000, 10  # nodes, from which the start is solved only to so many tol
 MBO_RATE = 0.9  # under 1, or a graph without odd cycles would swing for ever
 
 
@@ -125,6 +126,8 @@ def mbo(task: Task, settings: Settings, progress: Progress) -> tuple[Indices, So
     """From the harmonic labels. Unlike a potential, they are not swamped by one loose cluster."""
     system = Laplacian(task.W, np.zeros(len(task.codes)))
     task = task.ordered_as(system)
+    if len(task.codes) > MBO_LARGE:
+        settings = replace(settings, tol=min(MBO_SLACK * settings.tol, settings.tol**0.5))
     rows, solved = harmonic(task, settings, progress)
     logits = np.zeros((len(task.codes), solved.x.shape[1]))
     logits[rows] = solved.x

@@ -9,17 +9,20 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from sslcore._base.blocks import row_blocks
+from sslcore._base.shards import scratch
 from sslcore._base.threads import in_threads
 from sslcore._base.types import Floats, Matrix, Progress, no_progress
 from sslcore.embedding.sketches import RowSketch, lies_on_sphere
+from sslcore.kernels.functions import FLOAT32_EPS
 from sslcore.landmark._blocks import to_rbf
 from sslcore.neighbors.index import Index
-from sslcore.neighbors.kmeans import cover
+from sslcore.neighbors.kmeans import COVER_STEPS, cover
 from sslcore.neighbors.sketch import STEP, Sketch
 
 FIRST_TRY, MAX_WIDTH, VARIANCE_KEPT = 96, 256, 0.85
 WIDEST = 0.5  # gamma times the sketches' variance, at least
 DECAY, NEIGHBOUR = 0.2, 10  # gamma d², at least, from a row to this nearest landmark
+MANY, FEW_STEPS = 2000, 3  # so many landmarks gain nothing from more steps of k-means
 LARGEST_EXPONENT = 3000  # gamma ‖z‖² of all but outliers, so that float32 keeps three digits
 
 
@@ -66,8 +69,11 @@ class Landmarks:
         cls, Z: Sketch, count: int, gamma: float | None, seed: int, progress: Progress = no_progress
     ) -> Self:
         """k-means centres. The kernel is wide, but narrows where they lie along a thin shape."""
-        is_few = len(Z) <= count
-        points = Z if is_few else cover(Z, count, is_cosine=False, seed=seed, progress=progress)[0]
+        points, steps = Z, FEW_STEPS if count >= MANY else COVER_STEPS
+        if len(Z) > count:
+            points, _ = cover(
+                Z, count, is_cosine=False, seed=seed, max_steps=steps, progress=progress
+            )
         if gamma is None:
             some = Z[:: -(-len(Z) // 2000)].astype(np.float64)
             squares = np.square(some - np.median(some, axis=0)).sum(axis=1)
@@ -78,13 +84,19 @@ class Landmarks:
             gamma = max(WIDEST / spread, narrow if len(index.points) > NEIGHBOUR else 0)
         return cls(points.astype(np.float64), float(gamma))
 
-    def __call__(self, Z: NDArray[Any], dtype: type = np.float32) -> NDArray[Any]:
+    def __call__(
+        self, Z: NDArray[Any], dtype: type = np.float32, out: NDArray[Any] | None = None
+    ) -> NDArray[Any]:
         """The kernel's values, with a column for each landmark."""
         columns, halves = self._packed[dtype]
         rows, row_halves = self._scaled(Z, dtype)
-        features = rows @ columns
+        features = np.matmul(rows, columns, out=out)
         to_rbf(features, row_halves, halves)
         return features
+
+    def in_scratch(self, Z: Sketch) -> NDArray[np.float32]:
+        """The same, as a step of a pass."""
+        return self(Z, out=scratch(len(Z), len(self.points)))
 
     def matrix(self) -> Floats:
         K = np.empty((len(self.points), len(self.points)))
@@ -126,3 +138,17 @@ class Expansion:
 
     def __call__(self, Z: Sketch) -> Floats:
         return self.landmarks.expand(self.coef, Z) + self.intercept
+
+    def sure_classes(self, features: NDArray[np.float32]) -> NDArray[np.int32]:
+        """Each row's best class from float32 features, at a third of the cost; or -1, where their
+        rounding might have turned it."""
+        f = features @ self.coef.T.astype(np.float32) + self.intercept
+        f = np.hstack([-f, f]) if f.shape[1] == 1 else f
+        second, first = np.partition(f, -2, axis=1)[:, -2:].T
+        return np.where(first - second > self._doubt, f.argmax(axis=1), -1).astype(np.int32)
+
+    @cached_property
+    def _doubt(self) -> float:
+        """A feature's exponent is off by about ε ‖l‖², and no feature exceeds 1."""
+        halves = self.landmarks._packed[np.float64][1]
+        return 2 * FLOAT32_EPS * float((np.abs(self.coef) @ (1 + 4 * halves)).max())

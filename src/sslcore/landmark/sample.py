@@ -1,10 +1,11 @@
 """The bounded sample on which a fit finds its landmarks and its start."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from sslcore._base.types import Indices
+from sslcore._base.types import Floats, Indices
 from sslcore.landmark.features import Landmarks
 from sslcore.neighbors.sketch import Sketch
 
@@ -18,6 +19,11 @@ class Sample:
     rows: Indices
     Z: Sketch
     hints: Indices
+
+    @classmethod
+    def of(cls, rows: Indices, Z: Sketch, votes: Floats) -> Self:
+        """A row without a vote gets no hint."""
+        return cls(rows, Z, np.where(votes.any(axis=1), votes.argmax(axis=1), -1))
 
     def n_unreached(self, landmarks: Landmarks) -> int:
         """The rows with no hint, which the kernel does not tie to one that has a hint either."""

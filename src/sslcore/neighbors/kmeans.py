@@ -86,7 +86,13 @@ def kmeans(
 
 
 def cover(
-    X: Matrix, n_centres: int, *, is_cosine: bool, seed: int, progress: Progress = no_progress
+    X: Matrix,
+    n_centres: int,
+    *,
+    is_cosine: bool,
+    seed: int,
+    max_steps: int = COVER_STEPS,
+    progress: Progress = no_progress,
 ) -> tuple[Matrix, Floats]:
     """At most n_centres anchors or landmarks in the form of X, and each one's share of the rows.
 
@@ -99,7 +105,7 @@ def cover(
     if len(points) == 0:
         return X[:1].copy(), np.ones(1)
     with serial_blas():
-        groups = _rough_groups(metric, points, n_centres, COVER_STEPS, rng, progress)
+        groups = _rough_groups(metric, points, n_centres, max_steps, rng, progress)
     sizes = np.bincount(groups)
     weights = ((points.factors if is_cosine else 1) / sizes[groups]).astype(X.dtype)
     mixes = sp.csr_array((weights, (groups, points.rows)), shape=(len(sizes), X.shape[0]))

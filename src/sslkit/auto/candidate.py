@@ -126,4 +126,4 @@ class Candidate(ABC):
     ) -> Fit:
         outcome = estimator._fit(rows, labels, progress)
         model = Model(Scores(estimator), rows is not self.view.X, outcome.n_iter, outcome.status)
-        return Fit(model, self.view, outcome.scores if outcome.scores.ndim == 2 else None)
+        return Fit(model, self.view, outcome.scores)

@@ -16,7 +16,7 @@ from sslcore.landmark.descent import fit_landmarks
 from sslcore.landmark.features import Expansion, Landmarks
 from sslcore.landmark.sample import Sample
 from sslcore.s3vm.problem import Problem, Settings
-from sslkit.auto.candidate import EXACT_LABELS, TRIAL_ROWS, Candidate, Fit, Model, Votes
+from sslkit.auto.candidate import EXACT_LABELS, TRIAL_ROWS, Candidate, Fit, Model, Scores, Votes
 from sslkit.cluster import BaggedKMeansKernel, ClusterKernelSVC
 from sslkit.graph import GraphPropagation
 from sslkit.labels import Labels
@@ -35,8 +35,7 @@ class Graph(Candidate):
     name = "graph"
 
     def fit(self, labels: Labels, progress: Progress) -> Fit:
-        key = labels.codes.tobytes(), labels.prior.tobytes()
-        if key not in self.view.propagated:
+        if (key := _key(labels)) not in self.view.propagated:
             graph = GraphPropagation(graph=self.view.graph)
             outcome = graph._fit(self.view.Z, labels, progress)
             votes = graph.label_distributions_ * ~graph.unreached_[:, None]
@@ -69,9 +68,12 @@ class GraphMargin(Candidate):
         Z, seed = self.view.Z, self.view.seed
         if len(Z) > 2 * TRIAL_ROWS:
             whole = LandmarkTSVM(n_components=Z.shape[1], graph_weight=TILT, random_state=seed)
-            return self._fit(whole, Z, labels, progress)
-        votes = Graph(self.view, labels).fit(labels, progress).scores()
-        sample = Sample(np.arange(len(Z)), Z, np.where(votes.any(axis=1), votes.argmax(axis=1), -1))
+            _, known = self.view.propagated.get(_key(labels), (None, None))
+            outcome = whole._fit(Z, labels, progress, known)
+            return Fit(Model(Scores(whole), True, outcome.n_iter, outcome.status), self.view)
+        votes = Graph(self.view, labels).fit(labels, progress).known
+        assert votes is not None
+        sample = Sample.of(np.arange(len(Z)), Z, votes)
         landmarks, curvature, features = self._shared
         fit = fit_landmarks(features, curvature, _problem(labels), sample, TILT, Settings())
         outputs = Expansion(landmarks, fit.coef, fit.intercept)
@@ -120,6 +122,10 @@ def bound_for(labels: Labels) -> list[type[Candidate]]:
     if len(labels.classes) <= ANNEALED_CLASSES:
         kinds.append(LowDensity)
     return kinds
+
+
+def _key(labels: Labels) -> tuple[bytes, bytes]:
+    return labels.codes.tobytes(), labels.prior.tobytes()
 
 
 def _problem(labels: Labels) -> Problem:

@@ -146,7 +146,10 @@ class LandmarkTSVM(BaseSharded):
         self._check_width(X, reset=reset)
         return np.asarray(X)
 
-    def _fit(self, X: Any, labels: Labels, progress: Progress) -> Outcome:
+    def _fit(
+        self, X: Any, labels: Labels, progress: Progress, votes: Floats | None = None
+    ) -> Outcome:
+        """`votes` are a graph's, if one has been solved on all the rows already."""
         budget = Budget(min(float(self.memory_budget) * MEGABYTE, physical_memory()))
         count = int(self.n_landmarks or min(MAX_LANDMARKS, budget.most_landmarks))
         if min(count, X.shape[0]) > budget.most_landmarks:
@@ -165,15 +168,19 @@ class LandmarkTSVM(BaseSharded):
             sketches = self._project(shards_of(X, block_rows), problem, budget, rng)
             rows = _in_play(problem, budget.sample_rows(self.n_components_, len(labels.prior)), rng)
             Z = sketches.take(rows)
-            hints = self._hints(Z, labels.of_rows(rows), rng, within(progress, 0, 0.2))
-            sample = Sample(rows, Z, hints)
+            if votes is None:
+                votes = self._votes(Z, labels.of_rows(rows), rng, within(progress, 0, 0.2))
+            else:
+                votes = votes[rows]
+            sample = Sample.of(rows, Z, votes)
+            del votes
             landmarks = self._place_landmarks(Z, count, rng, within(progress, 0.2, 0.3))
             curvature = Curvature.of(landmarks, problem, sample, rng)
 
             room = sketches.n_processes * budget.for_rows(self.n_landmarks_, Z.nbytes) / X.shape[0]
             sketch_bytes, feature_bytes = 4 * self.n_components_, 4 * self.n_landmarks_
             sketches = sketches.kept(room / sketch_bytes)
-            features = sketches.then(landmarks)
+            features = sketches.then(landmarks.in_scratch)
             if problem.C_unlabeled or not labels.pool.any():
                 features = features.kept((room - sketch_bytes) / feature_bytes)
             settings = Settings(float(self.tol), int(self.max_iter))
@@ -186,9 +193,9 @@ class LandmarkTSVM(BaseSharded):
                 settings,
                 within(progress, 0.4, 1),
             )
-            del features, curvature
+            del curvature
             self._outputs = Expansion(landmarks, fit.coef, fit.intercept)
-            predicted = classes_by(self._outputs, sketches)
+            predicted = self._best_classes(sketches, features)
             if sets := labels.sets:
                 scores = np.vstack(sketches.only(sets.rows).gather(self._outputs))
                 predicted[sets.rows] = sets[sets.rows].best(scores)
@@ -204,15 +211,15 @@ class LandmarkTSVM(BaseSharded):
         self.n_components_ = self._sketch.projection.basis.shape[1]
         return rows.then(self._sketch)
 
-    def _hints(
+    def _votes(
         self, Z: Sketch, labels: Labels, rng: np.random.Generator, progress: Progress
-    ) -> Indices:
+    ) -> Floats:
         is_each_labeled = len(np.unique(labels.codes[~labels.pool])) == len(labels.classes)
         if self.graph_weight is None or not labels.pool.any() or not is_each_labeled:
-            return np.full(len(Z), -1)
+            return np.zeros((len(Z), 1))
         graph = GraphPropagation(random_state=int(rng.integers(2**31)))
         graph._fit(Z, labels, progress)
-        return np.where(graph.unreached_, -1, graph.label_distributions_.argmax(axis=1))
+        return graph.label_distributions_ * ~graph.unreached_[:, None]
 
     def _place_landmarks(
         self, Z: Sketch, count: int, rng: np.random.Generator, progress: Progress
@@ -228,7 +235,14 @@ class LandmarkTSVM(BaseSharded):
         return np.vstack(shards_of(X, block_rows).then(self._sketch).gather(self._outputs))
 
     def _classes_of(self, X: Matrix) -> Indices:
-        return classes_by(self._outputs, shards_of(X, block_rows).then(self._sketch))
+        sketches = shards_of(X, block_rows).then(self._sketch)
+        return self._best_classes(sketches, sketches.then(self._outputs.landmarks.in_scratch))
+
+    def _best_classes(self, sketches: Shards, features: Shards) -> Indices:
+        classes = np.concatenate(features.gather(self._outputs.sure_classes), dtype=np.intp)
+        if len(doubtful := np.flatnonzero(classes < 0)):
+            classes[doubtful] = classes_by(self._outputs, sketches.only(doubtful))
+        return classes
 
 
 def _in_play(problem: Problem, size: int, rng: np.random.Generator) -> Indices:

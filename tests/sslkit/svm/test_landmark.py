@@ -165,3 +165,16 @@ def test_bad_parameters_are_refused(params):
 def test_more_landmarks_than_the_budget_holds_are_refused():
     with pytest.raises(ValueError, match="raise memory_budget"):
         LandmarkTSVM(20_000).fit(*touching(n=30_000)[:2])
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_classes_are_those_of_the_exact_scores_even_at_a_boundary(n_classes):
+    X, y, _ = touching(n_classes)
+    model = LandmarkTSVM(random_state=0).fit(X, y)
+    ends = X[[np.argmax(model.predict(X) == c) for c in (0, 1)]]
+    for _ in range(25):
+        middle = ends.mean(axis=0)
+        ends[int(model.predict([middle])[0] != 0)] = middle
+    rows = np.vstack([X, np.linspace(2 * ends[0] - ends[1], 2 * ends[1] - ends[0], 50)])
+    scores = model.decision_function(rows)
+    assert_array_equal(model.predict(rows), scores > 0 if n_classes == 2 else scores.argmax(axis=1))
