@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
-import graphlearning
 import numpy as np
-from pynndescent import NNDescent
 from sklearn.neighbors import NearestNeighbors
 
 from bench.datasets import Task, all_of_mnist, load, newsgroups
-from bench.measure import Timing, peak_megabytes, print_row, start_table, timed
+from bench.measure import Timing, peak_megabytes, print_row, run_tables, start_table, timed
 from sslkit import AnchorGraphClassifier, GraphPropagation, NeighborGraph
 
 K = 10
@@ -32,11 +32,15 @@ def recall(X: np.ndarray, found: np.ndarray) -> float:
 
 def nn_descent(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Indices and distances. Each row lists itself first."""
-    return NNDescent(X, n_neighbors=K + 1, random_state=0, n_jobs=1).neighbor_graph
+    return (
+        import_module("pynndescent")
+        .NNDescent(X, n_neighbors=K + 1, random_state=0, n_jobs=1)
+        .neighbor_graph
+    )
 
 
 def peer_labels(method: str, W: Any, task: Task) -> np.ndarray:
-    solver = getattr(graphlearning.ssl, method)(
+    solver = getattr(import_module("graphlearning").ssl, method)(
         W, class_priors=np.full(10, 0.1) if "mbo" in method else None
     )
     return solver.fit_predict(np.flatnonzero(task.labeled), task.y[task.labeled])[~task.labeled]
@@ -50,7 +54,7 @@ def graphs(X: np.ndarray) -> tuple[NeighborGraph, Any]:
     print_row("NeighborGraph", ours.cost, f"{recall(X, graph.neighbors_):.3f}")
     print_row("pynndescent", theirs.cost, f"{recall(X, peer[0][0][:, 1:]):.3f}")
     print_row("its first call, on 5,000 rows", start.cost, "")
-    return graph, graphlearning.weightmatrix.knn(None, K, knn_data=peer[0])
+    return graph, import_module("graphlearning").weightmatrix.knn(None, K, knn_data=peer[0])
 
 
 def solves(graph: NeighborGraph, peer_graph: Any, draws: list[list[Task]]) -> None:
@@ -75,7 +79,20 @@ def solves(graph: NeighborGraph, peer_graph: Any, draws: list[list[Task]]) -> No
         print_row(name, ours.cost, theirs.cost, theirs.cpu / ours.cpu)
 
 
-def whole_fits(draws: list[list[Task]]) -> None:
+def all_draws() -> list[list[Task]]:
+    return [[all_of_mnist(per_class, seed) for seed in range(3)] for per_class in (10, 1)]
+
+
+def beside_peers() -> None:
+    if absent := [name for name in ("pynndescent", "graphlearning") if not find_spec(name)]:
+        print(f"Not installed: {', '.join(absent)}. They are in the bench extra.")
+        return
+    draws = all_draws()
+    solves(*graphs(draws[0][0].X), draws)
+
+
+def whole_fits() -> None:
+    draws = all_draws()
     first = draws[0][0]
     start_table(
         "from raw rows", "error, 100 labels", "10 labels", "cost, G", "two threads, times faster",
@@ -117,14 +134,5 @@ def other_data() -> None:
         print_row(name, X.shape, f"{kinds[0].recall_:.3f}", *costs, kinds[2].algorithm_, last)
 
 
-def main() -> None:
-    draws = [[all_of_mnist(per_class, seed) for seed in range(3)] for per_class in (10, 1)]
-    solves(*graphs(draws[0][0].X), draws)
-    whole_fits(draws)
-    del draws
-    ten_times_the_rows()
-    other_data()
-
-
 if __name__ == "__main__":
-    main()
+    run_tables(__doc__, beside_peers, whole_fits, ten_times_the_rows, other_data)

@@ -7,7 +7,7 @@ import numpy as np
 
 from bench import cases, peers
 from bench.datasets import Task, secstr, splits
-from bench.measure import peak_megabytes, print_row, start_table, timed, unit
+from bench.measure import peak_megabytes, print_row, run_tables, start_table, timed, unit
 from sslkit import LinearTSVM
 
 SOLVERS = ["multiswitch", "annealing"]
@@ -59,5 +59,4 @@ def at_scale() -> None:
 
 
 if __name__ == "__main__":
-    beside_svmlin()
-    at_scale()
+    run_tables(__doc__, beside_svmlin, at_scale)

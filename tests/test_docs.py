@@ -1,6 +1,7 @@
 """The examples in the docs run, and print what their comments say."""
 
 import doctest
+import inspect
 import re
 import runpy
 from pathlib import Path
@@ -39,3 +40,28 @@ def test_the_moons_example_draws_every_solver(tmp_path, capsys, monkeypatch):
     assert set(objectives) == {*DUAL, *PRIMAL}
     assert min(objectives, key=lambda solver: float(objectives[solver])) == "exact"
     assert (tmp_path / "moons.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_api_page_lists_every_name_with_parameters_that_it_has():
+    page = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    assert [name for name in sslkit.__all__ if f"`{name}`" not in page] == []
+    rows = re.findall(r"^\| \[`(\w+)`[^|]*\| `([^`]*\*[^`]*)`", page, re.MULTILINE)
+    assert len(rows) > 15
+    for name, listed in rows:
+        parameters = inspect.signature(getattr(sslkit, name)).parameters
+        by_position, by_name = (re.findall(r"\w+", part) for part in listed.split("*"))
+        assert by_position == [
+            key for key, one in parameters.items() if one.kind != one.KEYWORD_ONLY
+        ]
+        assert set(by_name) <= set(parameters)
+
+
+def test_links_between_the_pages_lead_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for file, place in re.findall(r"]\(([\w./]*)#?([\w-]*)\)", page.read_text("utf-8")):
+            target = page.parent / file if file else page
+            assert target.exists(), (page.name, file)
+            if place:
+                titles = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.MULTILINE)
+                places = [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
+                assert place in places, (page.name, file, place)

@@ -57,7 +57,8 @@ def harmonic(W, y, masses):
 def poisson(W, y):
     """The potentials, on a connected graph."""
     Y = one_hot(y)
-    u = np.linalg.pinv(laplacian(W)) @ ((y >= 0)[:, None] * (Y / Y[y >= 0].mean(axis=0) - 1))
+    sources = (y >= 0)[:, None] * (Y / Y[y >= 0].mean(axis=0) - 1)
+    u = np.linalg.solve(laplacian(W) + 1, sources)  # they sum to 0, so the 1 only fixes the mean
     return u - np.average(u, axis=0, weights=W.sum(axis=1))
 
 

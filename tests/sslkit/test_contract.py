@@ -26,7 +26,7 @@ from sslcore._base.status import Status
 from sslcore.s3vm.kernel_fit import PRIMAL
 from sslkit.mixture.em import BaseEM
 from tests.estimators import DEFAULTS, VARIANTS, blobs
-from tests.problems import hide
+from tests.problems import N_THREADS, hide
 
 
 def noise_for(model, shape, dtype=np.float64):
@@ -218,9 +218,9 @@ def test_a_fit_repeats_exactly_on_any_number_of_threads_and_beside_others(model,
 
     with threadpool_limits(1):
         expected = scores()
-    with threadpool_limits(3):
+    with threadpool_limits(N_THREADS):
         assert_allclose(scores(), expected, atol=1e-10)
-    with ThreadPoolExecutor(3) as threads:
+    with threadpool_limits(N_THREADS), ThreadPoolExecutor(3) as threads:
         for result in threads.map(scores, range(3)):
             assert_allclose(result, expected, atol=1e-10)
 

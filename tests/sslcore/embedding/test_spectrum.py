@@ -29,7 +29,8 @@ def test_lanczos_finds_what_the_dense_solver_does(name, monkeypatch):
 
 def test_of_more_parts_than_eigenvectors_the_largest_have_one(monkeypatch):
     monkeypatch.setattr(spectrum, "DIRECT_ROWS", 0)
-    found = Spectrum.of(sp.block_diag([np.ones((n, n)) for n in (2, 9, 3, 7)], "csr"), 2)
+    parts = [sp.csr_array(np.ones((n, n))) for n in (2, 9, 3, 7)]
+    found = Spectrum.of(sp.block_diag(parts, "csr"), 2)
     assert_allclose(found.values, 1)
     assert np.count_nonzero(found.extension, axis=1).tolist() == [9, 7]
 

@@ -5,13 +5,14 @@ from threadpoolctl import threadpool_limits
 
 from sslcore._base.threads import serial_blas
 from sslcore.optim.cholesky import TILE, cholesky
+from tests.problems import N_THREADS
 
 
 @pytest.mark.parametrize("n", [1, TILE, 3 * TILE + 5])
 def test_the_factor_is_lapacks_on_any_number_of_threads(n):
     B = np.random.default_rng(0).normal(size=(n, n + 9))
     A, factors = B @ B.T, []
-    for n_threads in (1, 3):
+    for n_threads in (1, N_THREADS):
         with threadpool_limits(n_threads), serial_blas():
             factors.append(cholesky(np.tril(A)))
     assert_array_equal(*factors)

@@ -124,7 +124,7 @@ def test_an_asymmetric_graph_is_averaged_and_loops_and_scale_are_ignored(model, 
 
 
 def test_clusters_tied_by_next_to_nothing(model):
-    W = sp.block_diag([np.ones((20, 20))] * 4, format="lil")
+    W = sp.lil_array(np.kron(np.eye(4), np.ones((20, 20))))
     W[0, 20], W[20, 40], W[40, 60] = 1e-3, 1e-9, 1e-30
     y = np.full(80, -1)
     y[[1, 21]] = 0, 1
