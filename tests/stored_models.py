@@ -109,7 +109,7 @@ def write_missing(folder):
     for name in CASES:
         if not (path := Path(folder, f"{name}.sslkit")).exists():
             kit.save(model := fitted(name), path)
-            path.with_suffix(".pickle").write_bytes(pickle.dumps(model, protocol=5))
+            path.with_suffix(".pickle").write_bytes(pickle.dumps(model, protocol=4))
             X = queries_for(name)
             if hasattr(X, "columns"):
                 stored = {f"column {key}": np.array(X[key].tolist()) for key in X}
