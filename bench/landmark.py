@@ -60,7 +60,7 @@ def growth() -> None:
 
 def threads() -> None:
     start_table("rows", "one thread, s", "two, s", "times one")
-    for copies, repeats in [(1, 7), (10, 2)]:
+    for copies, repeats in [(1, 3), (10, 1)]:
         task, model = cases.landmark(copies)
         fit = partial(model.fit, task.X, task.y)
         turns = [[timed(fit, threads).wall for threads in (1, 2)] for _ in range(repeats)]
