@@ -30,8 +30,8 @@ lint: $(VENV)/.linters
 
 # Builds a wheel with bounds checks from the sdist of the last commit. In a new environment, it runs
 # the demo and the tests that lean most on compiled code.
-packaging: $(VENV)/.built
-	$(INSTALL) build
+packaging: $(VENV)/.linters
+	$(INSTALL) build patchelf
 	$(SCRATCH); \
 	$(RUN) build --no-isolation -Csetup-args=-Doptimization=1 -Csetup-args=-Dboundscheck=true \
 		--outdir "$$scratch" . > "$$scratch/log" 2>&1 || { cat "$$scratch/log"; exit 1; }; \
