@@ -3,6 +3,7 @@ VENV ?= .venv
 
 # An editable install rebuilds on import, with the ninja and Cython that it finds on PATH.
 export PATH := $(abspath $(VENV))/bin:$(PATH)
+unexport MAKEFLAGS  # or ninja would look for a share in these jobs
 RUN = $(VENV)/bin/python -m
 INSTALL = $(RUN) pip install --quiet
 

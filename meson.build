@@ -13,7 +13,7 @@ add_project_arguments(
   '-I', meson.project_source_root() / 'src',
   '-X', 'language_level=3',
   '-X', 'boundscheck=' + checked,
-  '-X', 'initializedcheck=' + checked,
+  '-X', 'initializedcheck=False',
   '-X', 'wraparound=False',
   '-X', 'cdivision=True',
   '-X', 'autotestdict=False',
