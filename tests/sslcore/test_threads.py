@@ -1,4 +1,5 @@
 import multiprocessing
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -16,15 +17,15 @@ def blas_threads():
     return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
 
-def test_the_last_of_overlapping_holders_lifts_the_limit():
-    with threadpool_limits(2):
+def test_the_last_of_overlapping_holders_lifts_the_limit_from_any_thread():
+    with threadpool_limits(2), ThreadPoolExecutor(1) as one, ThreadPoolExecutor(1) as another:
         before = blas_threads()
         first, second = serial_blas(), serial_blas()
-        first.__enter__()
-        second.__enter__()
-        first.__exit__(None, None, None)
+        one.submit(first.__enter__).result()
+        another.submit(second.__enter__).result()
+        one.submit(first.__exit__, None, None, None).result()
         assert blas_threads() == {1}
-        second.__exit__(None, None, None)
+        another.submit(second.__exit__, None, None, None).result()
         assert blas_threads() == before
 
 

@@ -4,12 +4,12 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
 
 import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the controller looks)
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, OpenBLASController, ThreadpoolController
 
 from sslcore._base import _openmp
 
@@ -22,13 +22,21 @@ if hasattr(os, "register_at_fork"):
 
 # The limit is global to the process, so of overlapping calls the last one out lifts it.
 _lock = threading.Lock()
-_limit = ExitStack()
+_usual: dict[LibController, int] = {}
 _holders = 0
 
 
 @cache
-def _controller() -> ThreadpoolController:
-    return ThreadpoolController()
+def _blas_libraries() -> list[LibController]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
+
+
+def _set_threads(counts: dict[LibController, int]) -> None:
+    """threadpoolctl obeys only the first thread that set a limit, so take over, and let go."""
+    OpenBLASController.clear_controlling_thread(force=True)
+    for blas, count in counts.items():
+        blas.set_num_threads(count)
+    OpenBLASController.clear_controlling_thread()
 
 
 @contextmanager
@@ -37,7 +45,8 @@ def serial_blas() -> Iterator[None]:
     global _holders
     with _lock:
         if _holders == 0 and _openmp.enabled():
-            _limit.enter_context(_controller().limit(limits=1, user_api="blas"))
+            _usual.update({blas: blas.num_threads for blas in _blas_libraries()})
+            _set_threads(dict.fromkeys(_usual, 1))
         _holders += 1
     try:
         yield
@@ -45,7 +54,7 @@ def serial_blas() -> Iterator[None]:
         with _lock:
             _holders -= 1
             if _holders == 0:
-                _limit.close()
+                _set_threads(_usual)
 
 
 def in_threads(work: Callable[[S], T], items: Sequence[S]) -> Iterator[T]:
