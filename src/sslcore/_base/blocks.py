@@ -1,19 +1,29 @@
 """Passes over a matrix in bounded memory."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import DTypeLike, NDArray
 
 from sslcore._base.types import Floats, Matrix
 
 BLOCK_VALUES = 1 << 23
+CACHE_LINE = 64
 
 
 def row_blocks(n_rows: int, values_per_row: float) -> Iterator[slice]:
     """Slices of rows that hold about BLOCK_VALUES values each."""
     step = max(1, int(BLOCK_VALUES / max(values_per_row, 1)))
     return (slice(start, start + step) for start in range(0, n_rows, step))
+
+
+def aligned_zeros(n_rows: int, width: int, dtype: DTypeLike = np.float32) -> NDArray[Any]:
+    """A table that starts on a cache line, so that no vector in it lies on two."""
+    n_bytes = n_rows * width * np.dtype(dtype).itemsize
+    room = np.zeros(n_bytes + CACHE_LINE, np.uint8)
+    return room[-room.ctypes.data % CACHE_LINE :][:n_bytes].view(dtype).reshape(n_rows, width)
 
 
 def stored_per_row(X: Matrix) -> float:

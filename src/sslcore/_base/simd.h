@@ -27,6 +27,12 @@
 #define PREFETCH_NEAR(address) ((void)(address))
 #endif
 
+INLINE void prefetch_bytes(const void *start, ptrdiff_t n_bytes)
+{
+    for (ptrdiff_t offset = 0; offset < n_bytes; offset += 64)
+        PREFETCH_NEAR((const char *)start + offset);
+}
+
 /* Compilers keep a floating-point min or max scalar, for the sake of NaN. Non-negative floats are
  * ordered as their bits are, so the loops compare and clamp bits. */
 INLINE int32_t bits32(float x) { int32_t b; memcpy(&b, &x, sizeof b); return b; }

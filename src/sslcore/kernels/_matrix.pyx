@@ -15,6 +15,8 @@ from sslcore._base.parallel cimport check_interrupt, max_threads
 from sslcore._base.types cimport n_pieces, piece
 from sslcore.kernels cimport loops
 
+from sslcore._base.blocks import aligned_zeros
+
 
 cdef enum:
     MANY_SUMS = 32  # of a tile's rows, from which BLAS is faster than skipping the zero weights
@@ -27,8 +29,8 @@ cdef class KernelMatrix:
         self.n_rows, self.n_columns, self.wide = n_rows, n_columns, wide
         self.is_threaded, self.n_threads = threaded, max_threads() if threaded else 1
         self.everything = np.arange(max(n_rows, n_columns), dtype=np.intp)
-        self.wide_tiles = np.empty((self.n_threads, TILE * STRIDE))  # untouched unless needed
-        self.tiles = np.empty((self.n_threads, TILE * STRIDE), dtype=np.float32)
+        self.wide_tiles = aligned_zeros(self.n_threads, TILE * STRIDE, np.float64)
+        self.tiles = aligned_zeros(self.n_threads, TILE * STRIDE)
 
     cdef int compute(self, Span rows, Span columns, void* out, int thread) except -1 nogil:
         """Write K[rows, columns], a tile at most, to out."""

@@ -14,12 +14,7 @@ from libc.string cimport memset
 from sslcore._base.types cimport Span, intp, n_pieces, piece
 from sslcore.kernels cimport loops
 from sslcore.kernels._matrix cimport STRIDE, InnerProductMatrix
-
-
-cdef struct Csr:
-    const void* values
-    const int32_t* features
-    const int64_t* starts
+from sslcore.kernels.loops cimport Csr
 
 
 cdef class SparseMatrix(InnerProductMatrix):
@@ -51,6 +46,7 @@ cdef Csr _borrow(packed):
         <void*> <size_t> packed.values.ctypes.data,
         <int32_t*> <size_t> packed.features.ctypes.data,
         <int64_t*> <size_t> packed.starts.ctypes.data,
+        len(packed.values) / max(len(packed.half_norms), 1.0),
     )
 
 
@@ -61,23 +57,17 @@ cdef void _products(
     cdef floating* panel = <floating*> (memory + -<size_t> memory % loops.PANEL_BYTES)
     cdef int32_t* line_of = &matrix.line_of[thread, 0]
     cdef int32_t* feature_of = &matrix.feature_of[thread, 0]
-    cdef const floating* values = <const floating*> matrix.rows.values
-    cdef intp lanes = loops.PANEL_BYTES // sizeof(floating), part, n_lines, line, i, start, count
+    cdef intp lanes = loops.PANEL_BYTES // sizeof(floating), part, n_lines, line
     for part in range(n_pieces(columns.size, lanes)):
         n_lines = _spread(matrix.columns, piece(columns, part, lanes), panel, line_of, feature_of)
-        for i in range(rows.size):
-            start = matrix.rows.starts[rows.at[i]]
-            count = matrix.rows.starts[rows.at[i] + 1] - start
-            if floating is float:
-                loops.panel_products32(
-                    out + i * STRIDE + part * lanes, values + start,
-                    matrix.rows.features + start, count, panel, line_of,
-                )
-            else:
-                loops.panel_products64(
-                    out + i * STRIDE + part * lanes, values + start,
-                    matrix.rows.features + start, count, panel, line_of,
-                )
+        if floating is float:
+            loops.panel_products32(
+                out + part * lanes, STRIDE, matrix.rows, rows.at, rows.size, panel, line_of
+            )
+        else:
+            loops.panel_products64(
+                out + part * lanes, STRIDE, matrix.rows, rows.at, rows.size, panel, line_of
+            )
         memset(panel, 0, n_lines * loops.PANEL_BYTES)
         for line in range(1, n_lines):
             line_of[feature_of[line]] = 0

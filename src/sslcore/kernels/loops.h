@@ -1,8 +1,13 @@
 /* The vector loops of kernel matrices, most of them in both float (32) and double (64). */
-#include "sslcore/_base/simd.h"
+#include "sslcore/_base/panels.h"
 
-/* A line of a sparse panel fills eight AVX2 registers. */
-#define PANEL_BYTES 256
+/* CSR rows, in either precision. */
+typedef struct {
+    const void *values;
+    const int32_t *features;
+    const int64_t *starts;
+    double values_a_row;
+} Csr;
 
 #define DEFINE_LOOPS(real, bits)                                                                  \
                                                                                                   \
@@ -40,21 +45,30 @@ VECTORISED void add_rows##bits(double *restrict out, real *const *rows, const do
             out[j] += weights[k] * rows[k][start + j];                                            \
 }                                                                                                 \
                                                                                                   \
-/* One sparse row against a panel, whose line line_of[feature] holds that feature's values. */    \
-VECTORISED void panel_products##bits(real *restrict out, const real *restrict values,             \
-                                     const int32_t *restrict features, ptrdiff_t count,           \
+/* Some rows against a panel, whose line line_of[feature] holds that feature's values. */         \
+VECTORISED void panel_products##bits(real *restrict out, ptrdiff_t stride, const Csr x,           \
+                                     const ptrdiff_t *rows, ptrdiff_t n,                          \
                                      const real *restrict panel, const int32_t *restrict line_of) \
 {                                                                                                 \
-    typedef real vector AS_VECTOR;                                                                \
-    enum { WIDTH = PANEL_BYTES / sizeof(vector) };                                                \
-    vector sums[WIDTH] = {0};                                                                     \
-    for (ptrdiff_t k = 0; k < count; k++) {                                                       \
-        const vector *line = (const vector *)panel + (ptrdiff_t)line_of[features[k]] * WIDTH;     \
-        for (int part = 0; part < WIDTH; part++)                                                  \
-            sums[part] += values[k] * line[part];                                                 \
-    }                                                                                             \
-    for (int part = 0; part < WIDTH; part++)                                                      \
-        ((vector *)out)[part] = sums[part];                                                       \
+    enum { WIDTH = PANEL_BYTES / sizeof(vector##bits) };                                          \
+    const real *values = x.values;                                                                \
+    const int n_legs = count_legs(x.values_a_row);                                                \
+    for (int done = 0; done < n_legs; done++)                                                     \
+        for (ptrdiff_t i = 0; i < n; i++) {                                                       \
+            Leg leg = leg_of(x.starts, rows[i], done, n_legs);                                    \
+            Leg soon = leg_of(x.starts, rows[i + 2 < n ? i + 2 : i], done, n_legs);               \
+            prefetch_leg(soon, x.features, values, sizeof(real));                                 \
+            vector##bits sums[WIDTH], *kept = (vector##bits *)(out + i * stride);                 \
+            for (int part = 0; part < WIDTH; part++)                                              \
+                sums[part] = done ? kept[part] : (vector##bits){0};                               \
+            for (int64_t k = leg.first; k < leg.end; k++) {                                       \
+                ptrdiff_t line = line_of[x.features[k]];                                          \
+                for (int part = 0; part < WIDTH; part++)                                          \
+                    sums[part] += values[k] * ((const vector##bits *)panel)[line * WIDTH + part]; \
+            }                                                                                     \
+            for (int part = 0; part < WIDTH; part++)                                              \
+                kept[part] = sums[part];                                                          \
+        }                                                                                         \
 }
 
 DEFINE_LOOPS(float, 32)

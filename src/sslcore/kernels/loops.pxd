@@ -1,12 +1,19 @@
 # The declarations of loops.h.
 
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, int64_t
 
 from sslcore._base.types cimport intp
 
 
 cdef extern from "sslcore/kernels/loops.h" nogil:
     enum: PANEL_BYTES
+
+    ctypedef struct Csr:
+        const void* values
+        const int32_t* features
+        const int64_t* starts
+        double values_a_row
+
     void rbf32(float*, float, const float*, intp)
     void rbf64(double*, double, const double*, intp)
     void poly32(float*, float, int, float*, intp)
@@ -14,8 +21,6 @@ cdef extern from "sslcore/kernels/loops.h" nogil:
     void add_rows32(double*, float**, const double*, intp, intp, intp)
     void add_rows64(double*, double**, const double*, intp, intp, intp)
     double weighted_sum(const float*, const double*, intp)
-    void panel_products32(float*, const float*, const int32_t*, intp, const float*, const int32_t*)
-    void panel_products64(
-        double*, const double*, const int32_t*, intp, const double*, const int32_t*
-    )
+    void panel_products32(float*, intp, Csr, const intp*, intp, const float*, const int32_t*)
+    void panel_products64(double*, intp, Csr, const intp*, intp, const double*, const int32_t*)
     void gather(float*, const float*, const float*, const intp*, intp)

@@ -14,7 +14,7 @@ from libc.string cimport memset
 from scipy.linalg.cython_blas cimport dgemm, dgemv
 
 from sslcore._base.types cimport n_pieces
-from sslcore.optim.passes cimport dot
+from sslcore.optim.passes cimport add, dot
 
 
 cdef extern from "sslcore/linear/products.h" nogil:
@@ -76,11 +76,14 @@ cdef class Rows:
         with nogil:
             for c in range(classes):
                 shifts[c] = dot(&weights[c, 0], &self.centre[0], self.n_features)
-            for first in prange(0, self.n_features, <intp> BAND, use_threads_if=n_parts > 1):
-                if table.wide:
-                    _turn_in(<double*> table.at, table.line, weights, first)
-                else:
-                    _turn_in(<float*> table.at, table.line, weights, first)
+            if classes == 1:  # a single row of weights is its own table
+                table.at = <void*> &weights[0, 0]
+            else:
+                for first in prange(0, self.n_features, <intp> BAND, use_threads_if=n_parts > 1):
+                    if table.wide:
+                        _turn_in(<double*> table.at, table.line, weights, first)
+                    else:
+                        _turn_in(<float*> table.at, table.line, weights, first)
             for part in prange(n_parts, schedule="dynamic", use_threads_if=n_parts > 1):
                 first, end = self.cuts[part], self.cuts[part + 1]
                 self.gather(first, end - first, table, &out[0, 0] + first, self.n_rows)
@@ -95,8 +98,8 @@ cdef class Rows:
             raise ValueError(f"Expected {self.n_rows} coefficients, got {coef.shape[1]}.")
         cdef intp classes = coef.shape[0], n_parts = self.cuts.shape[0] - 1, part, first, c, j
         cdef Table tables = self._tables(n_parts, classes), own
-        cdef intp n_bytes = self.n_features * tables.line * (8 if tables.wide else 4)
-        cdef double[:, ::1] out = np.empty((classes, self.n_features))
+        cdef intp d = self.n_features, n_bytes = d * tables.line * (8 if tables.wide else 4)
+        cdef double[:, ::1] out = np.empty((classes, d))
         cdef const double[::1] sums = np.asarray(coef).sum(axis=1)
         with nogil:
             for part in prange(n_parts, schedule="dynamic", use_threads_if=n_parts > 1):
@@ -106,14 +109,20 @@ cdef class Rows:
                 self.scatter(
                     first, self.cuts[part + 1] - first, own, &coef[0, 0] + first, self.n_rows
                 )
-            for first in prange(0, self.n_features, <intp> BAND, use_threads_if=n_parts > 1):
-                if tables.wide:
-                    _turn_out(<double*> tables.at, tables.line, n_parts, out, first)
-                else:
-                    _turn_out(<float*> tables.at, tables.line, n_parts, out, first)
-                for c in range(classes):
-                    for j in range(first, min(first + BAND, self.n_features)):
-                        out[c, j] -= sums[c] * self.centre[j]
+            if classes == 1:
+                memset(&out[0, 0], 0, n_bytes)
+                for part in range(n_parts):
+                    add(&out[0, 0], 1, <double*> tables.at + part * d, d)
+                add(&out[0, 0], -sums[0], &self.centre[0], d)
+            else:
+                for first in prange(0, d, <intp> BAND, use_threads_if=n_parts > 1):
+                    if tables.wide:
+                        _turn_out(<double*> tables.at, tables.line, n_parts, out, first)
+                    else:
+                        _turn_out(<float*> tables.at, tables.line, n_parts, out, first)
+                    for c in range(classes):
+                        for j in range(first, min(first + BAND, d)):
+                            out[c, j] -= sums[c] * self.centre[j]
         return out.base
 
     cdef Table _tables(self, intp count, intp classes) except *:

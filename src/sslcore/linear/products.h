@@ -1,5 +1,5 @@
 /* Products of rows with a table of weights, whose line j holds feature j's weight in each class. */
-#include "sslcore/_base/simd.h"
+#include "sslcore/_base/panels.h"
 
 /* CSR rows, times scale. The values are double if wide, and otherwise float. */
 typedef struct {
@@ -52,43 +52,22 @@ VECTORISED void scatter_one(const Csr x, ptrdiff_t n, double *restrict w, const 
     }
 }
 
-/* Many classes go by panels of up to eight AVX2 registers, and lines are padded to whole ones.
+/* Many classes go by panels, and lines are padded to whole registers.
  * Such a table outgrows the caches, so each line is asked for AHEAD values early. */
-enum { REGISTER = 32, PANEL = 8 * REGISTER, AHEAD = 16 };
-
-INLINE void prefetch(const void *line, int n_registers)
-{
-    for (int byte = 0; byte < n_registers * REGISTER; byte += 64)
-        PREFETCH_NEAR((const char *)line + byte);
-}
-
-/* Calls a panel's loop with its count of registers as a constant, so that it is unrolled. */
-#define UNROLLED(loop, bytes, ...)                                                                \
-    switch ((bytes) / REGISTER) {                                                                 \
-    case 1: loop(1, __VA_ARGS__); break;                                                          \
-    case 2: loop(2, __VA_ARGS__); break;                                                          \
-    case 3: loop(3, __VA_ARGS__); break;                                                          \
-    case 4: loop(4, __VA_ARGS__); break;                                                          \
-    case 5: loop(5, __VA_ARGS__); break;                                                          \
-    case 6: loop(6, __VA_ARGS__); break;                                                          \
-    case 7: loop(7, __VA_ARGS__); break;                                                          \
-    default: loop(8, __VA_ARGS__);                                                                \
-    }
+enum { AHEAD = 16 };
 
 #define DEFINE_PANELS(real, bits)                                                                 \
-                                                                                                  \
-typedef real vector##bits AS_VECTOR;                                                              \
                                                                                                   \
 INLINE void gather_panel##bits(int n_registers, const Csr x, ptrdiff_t i, int64_t end,            \
                                const real *table, ptrdiff_t line, real *restrict out)             \
 {                                                                                                 \
     int count = n_registers * REGISTER / sizeof(vector##bits);                                    \
-    vector##bits sums[PANEL / sizeof(vector##bits)] = {0};                                        \
+    vector##bits sums[PANEL_BYTES / sizeof(vector##bits)] = {0};                                  \
     for (int64_t k = x.starts[i]; k < x.starts[i + 1]; k++) {                                     \
         const vector##bits *weights = (const vector##bits *)(table + x.features[k] * line);       \
         real value = x.scale * stored(x, k);                                                      \
         if (k + AHEAD < end)                                                                      \
-            prefetch(table + x.features[k + AHEAD] * line, n_registers);                          \
+            prefetch_bytes(table + x.features[k + AHEAD] * line, n_registers * REGISTER);         \
         for (int part = 0; part < count; part++)                                                  \
             sums[part] += value * weights[part];                                                  \
     }                                                                                             \
@@ -100,14 +79,14 @@ INLINE void scatter_panel##bits(int n_registers, const Csr x, ptrdiff_t i, int64
                                 real *restrict table, ptrdiff_t line, const real *coef)           \
 {                                                                                                 \
     int count = n_registers * REGISTER / sizeof(vector##bits);                                    \
-    vector##bits factors[PANEL / sizeof(vector##bits)];                                           \
+    vector##bits factors[PANEL_BYTES / sizeof(vector##bits)];                                     \
     for (int part = 0; part < count; part++)                                                      \
         factors[part] = ((const vector##bits *)coef)[part];                                       \
     for (int64_t k = x.starts[i]; k < x.starts[i + 1]; k++) {                                     \
         vector##bits *weights = (vector##bits *)(table + x.features[k] * line);                   \
         real value = x.scale * stored(x, k);                                                      \
         if (k + AHEAD < end)                                                                      \
-            prefetch(table + x.features[k + AHEAD] * line, n_registers);                          \
+            prefetch_bytes(table + x.features[k + AHEAD] * line, n_registers * REGISTER);         \
         for (int part = 0; part < count; part++)                                                  \
             weights[part] += value * factors[part];                                               \
     }                                                                                             \
@@ -117,7 +96,7 @@ INLINE void scatter_panel##bits(int n_registers, const Csr x, ptrdiff_t i, int64
 VECTORISED void gather##bits(const Csr x, ptrdiff_t n, const real *table, ptrdiff_t line,         \
                              ptrdiff_t classes, double *restrict out, ptrdiff_t stride)           \
 {                                                                                                 \
-    enum { WIDTH = PANEL / sizeof(real) };                                                        \
+    enum { WIDTH = PANEL_BYTES / sizeof(real) };                                                  \
     for (ptrdiff_t first = 0; first < classes; first += WIDTH)                                    \
         for (ptrdiff_t i = 0; i < n; i++) {                                                       \
             real sums[WIDTH];                                                                     \
@@ -132,7 +111,7 @@ VECTORISED void gather##bits(const Csr x, ptrdiff_t n, const real *table, ptrdif
 VECTORISED void scatter##bits(const Csr x, ptrdiff_t n, real *restrict table, ptrdiff_t line,     \
                               ptrdiff_t classes, const double *coef, ptrdiff_t stride)            \
 {                                                                                                 \
-    enum { WIDTH = PANEL / sizeof(real) };                                                        \
+    enum { WIDTH = PANEL_BYTES / sizeof(real) };                                                  \
     for (ptrdiff_t first = 0; first < classes; first += WIDTH)                                    \
         for (ptrdiff_t i = 0; i < n; i++) {                                                       \
             real factors[WIDTH] = {0};                                                            \

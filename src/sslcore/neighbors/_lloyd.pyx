@@ -20,13 +20,17 @@ from sslcore._base.parallel cimport check_interrupt, max_threads
 from sslcore._base.types cimport intp, n_pieces
 from sslcore.neighbors.distance cimport Points, borrow
 
+from sslcore._base.blocks import aligned_zeros
+
 
 cdef extern from "sslcore/neighbors/lloyd.h" nogil:
     enum: LANES
     void shift_point(float*, const Points*, intp, const double*)
     void add_point(double*, const Points*, intp, double)
     double distance_from(const Points*, intp, const double*, double)
-    void lane_products(float*, intp, const Points*, intp, const float*)
+    void lane_products(
+        float*, intp, const Points*, const intp*, intp, double, const float*, intp, float*
+    )
     void keep_two_least(float*, float*, int32_t*, const float*, float, int32_t, intp)
 
 
@@ -54,7 +58,7 @@ cdef class Lloyd:
     cdef double[::1] halves, upper, lower
     cdef float[:, ::1] tiles, gathered
     cdef intp height
-    cdef double slack, interrupt_due
+    cdef double values_a_point, slack, interrupt_due
 
     def __init__(self, points, intp capacity, bint is_spherical=False):
         self.owner, self.x, self.is_spherical = points, borrow(points), is_spherical
@@ -64,11 +68,13 @@ cdef class Lloyd:
         self.counts, self.is_stale = np.zeros(capacity, np.intp), np.zeros(capacity, np.uint8)
         self.label, self.counted_in = np.full((2, n), -1, dtype=np.int32)
         self.halves, self.upper, self.lower = np.full((3, n), -1.0)
-        self.slack = 2.5e-7 * (4 + sqrt(points.stored_per_point))
+        self.values_a_point = points.stored_per_point
+        self.slack = 2.5e-7 * (4 + sqrt(self.values_a_point))
         self.tiles = np.empty((n_threads, BREADTH * STRIDE), np.float32)
         if self.x.features:
             self.origin, self.height = np.zeros(d), HEIGHT
-            self.shifted = np.zeros((n_pieces(capacity, LANES), d * LANES), np.float32)
+            self.shifted = aligned_zeros(n_pieces(capacity, LANES), d * LANES)
+            self.gathered = aligned_zeros(n_threads, HEIGHT * LANES)
         else:
             self.origin, self.height = points.median(), max(1, min(<intp> HEIGHT, SCRATCH // d))
             self.shifted = np.zeros((capacity, d), np.float32)
@@ -246,8 +252,10 @@ cdef class Lloyd:
         for part in range(n_pieces(self.size, step)):
             breadth = min(step, self.size - part * step)
             if self.x.features:
-                for t in range(count):
-                    lane_products(tile + t, STRIDE, &self.x, some[t], &self.shifted[part, 0])
+                lane_products(
+                    tile, STRIDE, &self.x, some, count, self.values_a_point,
+                    &self.shifted[part, 0], breadth, &self.gathered[thread, 0],
+                )
             else:
                 inner_products(
                     breadth, count, d, &self.shifted[part * step, 0], d,

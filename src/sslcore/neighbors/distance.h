@@ -28,12 +28,6 @@ INLINE double value_at(const void *values, int wide, int64_t k)
     return wide ? ((const double *)values)[k] : ((const float *)values)[k];
 }
 
-INLINE void prefetch_bytes(const void *start, ptrdiff_t n_bytes)
-{
-    for (ptrdiff_t offset = 0; offset < n_bytes; offset += 64)
-        PREFETCH_NEAR((const char *)start + offset);
-}
-
 /* Where a point's row lies, which must be known before the row can be asked for. */
 INLINE void prefetch_place(const Points *x, ptrdiff_t i)
 {

@@ -1,4 +1,5 @@
 /* The vector loops of k-means, on the Points of distance.h, which must be included first. */
+#include "sslcore/_base/panels.h"
 
 /* out = factor x - origin in float32, for a dense point. */
 VECTORISED void shift_point(float *restrict out, const Points *x, ptrdiff_t i, const double *origin)
@@ -53,26 +54,46 @@ VECTORISED double distance_from(const Points *x, ptrdiff_t i, const double *c, d
     return total > 1e-30 * square_norm ? total : 0;
 }
 
-/* A sparse point's products with the LANES centres of a panel, whose line f holds their feature f.
- * They are written `stride` apart. */
-#define LANES 64
+/* A panel's line f holds feature f of LANES centres. */
+enum { LANES = PANEL_BYTES / sizeof(float) };
 
-VECTORISED void lane_products(float *restrict out, ptrdiff_t stride, const Points *x, ptrdiff_t i,
-                              const float *panel)
+INLINE void add_lines(int n_registers, float *restrict out, const Points *x, ptrdiff_t i, Leg leg,
+                      const float *panel)
 {
-    typedef float vector AS_VECTOR;
-    enum { WIDTH = LANES * sizeof(float) / sizeof(vector) };
-    vector sums[WIDTH] = {0}, copy[WIDTH];
-    EACH_STORED(x, i, k) {
-        const vector *line = (const vector *)panel + (ptrdiff_t)x->features[k] * WIDTH;
-        float value = x->factors[i] * value_at(x->values, x->wide, k);
-        for (int part = 0; part < WIDTH; part++)
+    const int count = n_registers * REGISTER / sizeof(vector32);
+    const double factor = x->factors[i];
+    vector32 sums[PANEL_BYTES / sizeof(vector32)];
+    for (int part = 0; part < count; part++)
+        sums[part] = ((vector32 *)out)[part];
+    for (int64_t k = leg.first; k < leg.end; k++) {
+        const vector32 *line = (const vector32 *)(panel + (ptrdiff_t)x->features[k] * LANES);
+        float value = x->wide ? (float)(factor * ((const double *)x->values)[k])
+                              : (float)factor * ((const float *)x->values)[k];
+        for (int part = 0; part < count; part++)
             sums[part] += value * line[part];
     }
-    for (int part = 0; part < WIDTH; part++)
-        copy[part] = sums[part];
-    for (int lane = 0; lane < LANES; lane++)
-        out[lane * stride] = ((const float *)copy)[lane];
+    for (int part = 0; part < count; part++)
+        ((vector32 *)out)[part] = sums[part];
+}
+
+/* out[c * stride + t] = the sparse point some[t] times centre c, for a panel's first `breadth`.
+ * `sums` is scratch, with a line for each point. */
+VECTORISED void lane_products(float *restrict out, ptrdiff_t stride, const Points *x,
+                              const ptrdiff_t *some, ptrdiff_t n, double values_a_point,
+                              const float *panel, ptrdiff_t breadth, float *restrict sums)
+{
+    const int n_legs = count_legs(values_a_point);
+    memset(sums, 0, n * PANEL_BYTES);
+    for (int done = 0; done < n_legs; done++)
+        for (ptrdiff_t t = 0; t < n; t++) {
+            Leg leg = leg_of(x->starts, x->rows[some[t]], done, n_legs);
+            Leg soon = leg_of(x->starts, x->rows[some[t + 2 < n ? t + 2 : t]], done, n_legs);
+            prefetch_leg(soon, x->features, x->values, x->wide ? 8 : 4);
+            UNROLLED(add_lines, breadth * sizeof(float), sums + t * LANES, x, some[t], leg, panel)
+        }
+    for (ptrdiff_t t = 0; t < n; t++)
+        for (ptrdiff_t c = 0; c < breadth; c++)
+            out[c * stride + t] = sums[t * LANES + c];
 }
 
 /* One centre against n points, each of which keeps its two least scores, floor - product. */

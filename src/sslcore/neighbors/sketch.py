@@ -8,7 +8,7 @@ import scipy.linalg
 import scipy.sparse as sp
 from numpy.typing import DTypeLike, NDArray
 
-from sslcore._base.blocks import row_blocks
+from sslcore._base.blocks import aligned_zeros, row_blocks
 from sslcore._base.types import Indices, Matrix
 from sslcore.neighbors.points import Points
 
@@ -60,7 +60,7 @@ class Projection:
         return cls(columns, centre, basis)
 
     def sketch(self, points: Points) -> Sketch:
-        out = _aligned_rows(len(points), self.basis.shape[1])
+        out = aligned_zeros(len(points), self.basis.shape[1])
         # Dense blocks are small enough to stay in the CPU's cache between the passes.
         cost = (points.stored_per_point + WIDTH) * (1 if self.centre is None else 32)
         with np.errstate(over="ignore", invalid="ignore"):
@@ -75,15 +75,8 @@ class Projection:
 
 def reordered(sketch: Sketch, order: NDArray[np.integer]) -> Sketch:
     return np.take(
-        sketch, order, axis=0, out=_aligned_rows(len(order), sketch.shape[1]), mode="clip"
+        sketch, order, axis=0, out=aligned_zeros(len(order), sketch.shape[1]), mode="clip"
     )
-
-
-def _aligned_rows(n: int, width: int) -> Sketch:
-    """Room for a sketch whose rows start on cache lines."""
-    room = np.empty(n * width + 16, dtype=np.float32)
-    start = -room.ctypes.data % 64 // 4
-    return room[start : start + n * width].reshape(n, width)
 
 
 def _principal_axes(

@@ -13,7 +13,10 @@ from sslcore.s3vm.problem import Problem, Settings, Solution
 from sslcore.s3vm.square_hinge import SquareHinge, fit_supervised
 from sslcore.s3vm.switching import switch_by_levels
 
-SLACK = 0.5  # of the one Newton step that a refit takes below the last level
+# Of C_unlabeled. Under 1 a refit is one rough Newton step, so the level just under 1 makes most of
+# the last switches, and leaves few for the exact refits.
+LEVELS = np.append(2.0 ** np.arange(-17, 0), [1 - 1e-9, 1])
+SLACK = 0.5  # of a rough step
 
 
 def fit_multiswitch(
@@ -26,7 +29,9 @@ def fit_multiswitch(
 
     model = SquareHinge(space, problem, fit_supervised(space, problem, settings.tol))
     refit = _Refit(model, space, settings.tol)
-    n_iter, status = switch_by_levels(refit, model.gains(), problem, settings, progress, few)
+    n_iter, status = switch_by_levels(
+        refit, LEVELS, model.gains(), problem, settings, progress, few
+    )
     newton = model.newton
     return Solution(newton.w, newton.b, newton.f, model.objective(), n_iter, status)
 

@@ -29,6 +29,7 @@ Refit: TypeAlias = Callable[[Indices, float], tuple[Floats, bool]]
 
 def switch_by_levels(
     refit: Refit,
+    levels: Floats,
     gains: Floats,
     problem: Problem,
     settings: Settings,
@@ -41,7 +42,7 @@ def switch_by_levels(
     """
     assignment = assign(gains, problem.counts)
     n_iter, status = 0, Status.CONVERGED
-    for number, level in enumerate(LEVELS):
+    for number, level in enumerate(levels):
         for refits in range(1, settings.max_iter + 1):
             gains, solved = refit(assignment.labels, level)
             n_iter = max(n_iter, refits)
@@ -52,7 +53,7 @@ def switch_by_levels(
                 break
         else:
             status = Status.MAX_ITER
-        progress((number + 1) / len(LEVELS))
+        progress((number + 1) / len(levels))
     return n_iter, status
 
 
@@ -81,7 +82,7 @@ def fit_switching(
         return problem.by_class(solver.outputs[None, pool]), solved
 
     start = problem.by_class(solver.outputs[None, pool])
-    n_iter, status = switch_by_levels(refit, start, problem, settings, progress)
+    n_iter, status = switch_by_levels(refit, LEVELS, start, problem, settings, progress)
     f = solver.outputs[:n] + solver.bias
     objective = solver.half_norm + float(problem.costs() @ hinge(signs * f))
     return Machine(solver.coef[:n], solver.bias, f, objective, solver.gap, n_iter, status)
