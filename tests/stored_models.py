@@ -52,7 +52,7 @@ CASES = {
     "graph-sparse": (kit.GraphPropagation(metric="cosine"), "sparse"),
     "graph-precomputed": (kit.GraphPropagation(metric="precomputed"), "kernel"),
     "gaussians-projected": (
-        kit.EMGaussianMixture(max_features=2, covariance_type="full"),
+        kit.EMGaussianMixture(max_dimensions=2, covariance_type="full"),
         "sparse",
     ),
     "table": (kit.LinearTSVM(), "table"),

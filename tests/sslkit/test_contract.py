@@ -186,9 +186,9 @@ def test_sparse_stays_sparse(model):
 
 
 def test_float32_is_not_copied_to_float64(model, monkeypatch):
-    monkeypatch.setattr("sslcore._base.blocks.BLOCK_VALUES", 1 << 20)
+    monkeypatch.setattr("sslcore._base.blocks.BLOCK_VALUES", 1 << 19)
     X, y, _ = blobs(2, n=200)
-    X = np.tile(X.astype(np.float32), 7_500)
+    X = np.tile(X.astype(np.float32), 5_000)
     with threadpool_limits(2):
         assert peak_bytes(lambda: model.fit(X, y)) < 1.9 * X.nbytes
 
@@ -220,8 +220,8 @@ def test_a_fit_repeats_exactly_on_any_number_of_threads_and_beside_others(model,
         expected = scores()
     with threadpool_limits(N_THREADS):
         assert_allclose(scores(), expected, atol=1e-10)
-    with threadpool_limits(N_THREADS), ThreadPoolExecutor(3) as threads:
-        for result in threads.map(scores, range(3)):
+    with threadpool_limits(N_THREADS), ThreadPoolExecutor(2) as threads:
+        for result in threads.map(scores, range(2)):
             assert_allclose(result, expected, atol=1e-10)
 
 

@@ -1,6 +1,5 @@
 """Low density separation."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from sslcore.embedding.paths import MAX_AXES, PathMap, landmark_rows
 from sslcore.kernels.moments import moments_of
 from sslcore.neighbors.index import Index
 from sslcore.s3vm.linear_fit import cost_unit, fit_linear
+from sslcore.s3vm.problem import Settings
 from sslkit.base import Outcome
 from sslkit.graph.neighbors import BYTES_A_LINK, METRICS
 from sslkit.labels import Labels
@@ -64,8 +64,6 @@ class LowDensitySeparation(BaseS3VM):
     >>> LowDensitySeparation().fit(X, y).score(X, truth)
     1.0
     """
-
-    solver, ramp, time_limit = "gradient", 0.0, math.inf
 
     def __init__(
         self,
@@ -121,9 +119,11 @@ class LowDensitySeparation(BaseS3VM):
         coordinates = self._map.training_coordinates()
         self.n_components_ = coordinates.shape[1]
 
-        optimiser, moments = self._optimiser(labels), moments_of(coordinates)
+        optimiser = "gradient" if self._uses_pool(labels) else None
+        moments = moments_of(coordinates)
         self._unit = cost_unit(moments, None)
-        problem, settings = self._problem(labels, self._unit), self._settings()
+        problem = self._problem(labels, self._unit)
+        settings = Settings(float(self.tol), int(self.max_iter))
         fit = fit_linear(
             coordinates, moments, problem, optimiser, settings, within(progress, 0.5, 1)
         )

@@ -32,7 +32,7 @@ class EMGaussianMixture(BaseEM):
     covariance_type : {"tied", "full", "diag", "spherical"}, default="tied"
         As in scikit-learn's `GaussianMixture`. With no unlabeled row and little shrinkage, "tied"
         is linear discriminant analysis, and "full" is quadratic.
-    max_features : int, default=32
+    max_dimensions : int, default=32
         X with more columns is projected on so many principal components.
     shrinkage : float, default=10
         Each covariance also gets so many rows of a sphere, with the columns' mean variance. That
@@ -63,7 +63,7 @@ class EMGaussianMixture(BaseEM):
         n_gaussians: int = 1,
         *,
         covariance_type: str = "tied",
-        max_features: int = 32,
+        max_dimensions: int = 32,
         shrinkage: float = 10,
         unlabeled_weight: float = 1,
         tol: float = 1e-3,
@@ -75,7 +75,7 @@ class EMGaussianMixture(BaseEM):
     ) -> None:
         self.n_gaussians = n_gaussians
         self.covariance_type = covariance_type
-        self.max_features = max_features
+        self.max_dimensions = max_dimensions
         self.shrinkage = shrinkage
         self.unlabeled_weight = unlabeled_weight
         self.tol = tol
@@ -89,14 +89,14 @@ class EMGaussianMixture(BaseEM):
         super()._check_params()
         check_count("n_gaussians", self.n_gaussians)
         check_choice("covariance_type", self.covariance_type, SHAPES)
-        check_count("max_features", self.max_features)
+        check_count("max_dimensions", self.max_dimensions)
         check_number("shrinkage", self.shrinkage, "[1e-6, 1e9]")
 
     def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> Outcome:
         (n, d), count, seed = X.shape, int(self.n_gaussians), seed_from(self.random_state)
-        width = min(d, int(self.max_features))
+        width = min(d, int(self.max_dimensions))
         n_bytes = 8.0 * TABLES * len(labels.classes) * count * (n + width**2)
-        check_memory("The Gaussians", n_bytes, "Lower n_gaussians or max_features.")
+        check_memory("The Gaussians", n_bytes, "Lower n_gaussians or max_dimensions.")
         self._sketch = None
         if d > width:
             rng = np.random.default_rng(seed)

@@ -17,13 +17,13 @@ from sslcore.s3vm.sharded_fit import fit_sharded, spread_of
 from sslkit.base import Outcome
 from sslkit.labels import Labels
 from sslkit.sharded import BaseSharded, classes_by, is_dask, shards_of
-from sslkit.svm.s3vm import BaseS3VM
+from sslkit.svm.s3vm import BaseTSVM
 from sslkit.validation import check_choice, check_count, check_memory
 
 WORKING_ARRAYS = 20  # at most, with a float64 for each machine and each row, or each used feature
 
 
-class LinearTSVM(BaseSharded, BaseS3VM):
+class LinearTSVM(BaseSharded, BaseTSVM):
     """Linear transductive SVM, for large sparse data such as text.
 
     It minimises ½‖w‖² + C Σ_labeled loss + C_unlabeled Σ_pool loss, while the pool is balanced by

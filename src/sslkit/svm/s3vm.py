@@ -1,4 +1,4 @@
-"""What the two S3VM estimators share, and the objective on which their solvers can be compared."""
+"""What the S3VM estimators share, and the objective on which their solvers can be compared."""
 
 import warnings
 from abc import abstractmethod
@@ -22,11 +22,8 @@ SMALL_POOL = 3  # rows a class
 class BaseS3VM(BaseSemiSupervised):
     C: float | None
     C_unlabeled: float | None
-    solver: str
-    ramp: float
     tol: float
     max_iter: int
-    time_limit: float
     _unit: float  # after a fit, the variance of the rows in feature space
 
     @abstractmethod
@@ -35,31 +32,44 @@ class BaseS3VM(BaseSemiSupervised):
 
     def _check_params(self) -> None:
         _check_costs(self.C, self.C_unlabeled)
-        check_number("ramp", self.ramp, "(-1, 0]")
         check_number("tol", self.tol, "[1e-12, 1)")
         check_count("max_iter", self.max_iter)
-        check_number("time_limit", self.time_limit, "(0, inf]")
 
-    def _optimiser(self, labels: Labels) -> str | None:
-        """None where there is no pool to learn from."""
-        return self.solver if labels.pool.any() and self.C_unlabeled != 0 else None
-
-    def _settings(self) -> Settings:
-        return Settings(
-            float(self.tol), int(self.max_iter), float(self.ramp), float(self.time_limit)
-        )
+    def _uses_pool(self, labels: Labels) -> bool:
+        return bool(labels.pool.any() and self.C_unlabeled != 0)
 
     def _problem(self, labels: Labels, unit: float) -> Problem:
         """Choose the costs, for rows whose variance is `unit`."""
         self.C_, self.C_unlabeled_ = _costs(self.C, self.C_unlabeled, labels.pool, unit)
         n_pool = int(labels.pool.sum())
-        if self._optimiser(labels) and n_pool < SMALL_POOL * len(labels.classes):
+        if self._uses_pool(labels) and n_pool < SMALL_POOL * len(labels.classes):
             warnings.warn(
                 f"Holding only {n_pool} unlabeled rows to the class prior can distort the model. "
                 "Add more, or pass C_unlabeled=0 to fit on the labeled rows alone.",
                 stacklevel=CALLER + 1,
             )
         return Problem(labels.codes, labels.prior, self.C_, self.C_unlabeled_)
+
+
+class BaseTSVM(BaseS3VM):
+    """One whose solver the user chooses."""
+
+    solver: str
+    ramp: float
+    time_limit: float
+
+    def _check_params(self) -> None:
+        super()._check_params()
+        check_number("ramp", self.ramp, "(-1, 0]")
+        check_number("time_limit", self.time_limit, "(0, inf]")
+
+    def _optimiser(self, labels: Labels) -> str | None:
+        return self.solver if self._uses_pool(labels) else None
+
+    def _settings(self) -> Settings:
+        return Settings(
+            float(self.tol), int(self.max_iter), float(self.ramp), float(self.time_limit)
+        )
 
     def _report_gap(self, fit: Solution, optimiser: str | None) -> None:
         if self.solver == "exact":  # with no pool, the problem is convex

@@ -12,11 +12,11 @@ from sslcore.s3vm.kernel_fit import DUAL, PRIMAL, fit_kernel
 from sslkit.base import Outcome
 from sslkit.kernels import KernelMachine
 from sslkit.labels import Labels
-from sslkit.svm.s3vm import BaseS3VM
+from sslkit.svm.s3vm import BaseTSVM
 from sslkit.validation import MEGABYTE, check_choice, check_memory, check_number
 
 
-class TSVM(KernelMachine, BaseS3VM):
+class TSVM(KernelMachine, BaseTSVM):
     """Transductive support vector machine: a boundary that also keeps clear of unlabeled rows.
 
     It minimises ½‖w‖² + C Σ_labeled loss + C_unlabeled Σ_pool loss, while the pool is balanced by
