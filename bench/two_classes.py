@@ -15,6 +15,7 @@ def main() -> None:
     start_table(
         "solver", "U", "error", "objective", "cost, G", "two threads, times one",
         "without zeros, G", "peer", "its error", "its cost, G", "times ours",
+        "times our wall time on two threads",
     )  # fmt: skip
     for case, peer in [(cases.cccp, peers.universvm), (cases.switch, peers.svmlight)]:
         for size in sizes:
@@ -25,8 +26,8 @@ def main() -> None:
             print_row(
                 model.solver, size, task.error(model), model.objective_, one.cost,
                 one.wall / two.wall, dense.cost, peer.__name__,
-                *([theirs.error, theirs.cpu / unit(), round(theirs.cpu / one.cpu)]
-                  if theirs else ["not on PATH", "", ""]),
+                *([theirs.error, theirs.cpu / unit(), round(theirs.cpu / one.cpu),
+                   round(theirs.cpu / two.wall)] if theirs else ["not on PATH", "", "", ""]),
             )  # fmt: skip
 
 

@@ -10,7 +10,7 @@ from distributed import Client, LocalCluster, wait
 
 from bench import cases
 from bench.datasets import Task
-from bench.measure import print_row, start_table
+from bench.measure import print_row, run_tables, start_table
 from sslkit import LinearTSVM
 
 N_CHUNKS = 8
@@ -38,17 +38,22 @@ def seconds(model: Any, images: Task, n_workers: int) -> tuple[float, float]:
         return elapsed, sum(moved.values()) / 2**20
 
 
-def main() -> None:
-    task, landmark = cases.landmark(10)
-    is_odd = np.where(task.labeled, task.y % 2, -1)
-    parity = Task(task.X[:240_000], is_odd[:240_000], task.X_test, task.y_test % 2)
+def report(model: Any, images: Task) -> None:
     start_table("model", "rows", "error", "one worker, s", "two, s", "times one", "MB")
-    for model, images in [(landmark, task), (LinearTSVM(solver="gradient"), parity)]:
-        (one, _), (two, moved) = (seconds(model, images, n) for n in (1, 2))
-        print_row(
-            type(model).__name__, len(images.y), images.error(model), one, two, one / two, moved
-        )
+    (one, _), (two, moved) = (seconds(model, images, n) for n in (1, 2))
+    print_row(type(model).__name__, len(images.y), images.error(model), one, two, one / two, moved)
+
+
+def landmark() -> None:
+    task, model = cases.landmark(10)
+    report(model, task)
+
+
+def linear() -> None:
+    task, _ = cases.landmark(4)
+    is_odd = np.where(task.labeled, task.y % 2, -1)
+    report(LinearTSVM(solver="gradient"), Task(task.X, is_odd, task.X_test, task.y_test % 2))
 
 
 if __name__ == "__main__":
-    main()
+    run_tables(__doc__, landmark, linear)

@@ -20,7 +20,7 @@ from sslcore._base.sets import LabelSets
 from sslcore._base.status import Status
 from sslcore._base.types import Floats, Indices, Matrix, Progress, no_progress
 from sslkit.labels import NO_SETS, Labels, read_answers, read_labels
-from sslkit.validation import all_or_nothing, check_pairing, check_rows
+from sslkit.validation import all_or_nothing, check_label_count, check_pairing, check_rows
 
 CALLER = 3  # the stack level of whoever called fit, seen from a method that fit calls
 COLLAPSE = 0.05  # a fit has collapsed if the other classes get under this share of their due
@@ -99,7 +99,7 @@ class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
             check_pairing(X, y)
             X = self._check_rows(X, reset=True)
             labels = read_labels(y, self.unlabeled, self._given_prior)
-            check_consistent_length(X, labels.codes)
+            check_label_count(X, labels.codes)
             if labels.sets and not self._takes_sets:
                 raise TypeError(NO_SETS)
             with progress_bar(self) as progress:
@@ -170,8 +170,8 @@ class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
         if len(judged) - counts[winner] < COLLAPSE * due[winner]:
             warnings.warn(
                 f"{name} collapsed to one class: {counts[winner]} of {len(judged)} rows are "
-                f"{labels.classes.tolist()[winner]!r}. Check class_prior, the parameters, and X "
-                "for extreme values.",
+                f"{labels.classes.tolist()[winner]!r}. Label more rows; or check class_prior, the "
+                "parameters, and X for extreme values.",
                 stacklevel=CALLER,
             )
 
@@ -194,6 +194,7 @@ def progress_bar(estimator: Any) -> Iterator[Progress]:
 
 
 def labeled_accuracy(model: Any, X: Any, y: Any, unlabeled: Any, sample_weight: Any) -> float:
+    check_pairing(X, y, stacklevel=4)
     predicted = np.asarray(model.predict(X))
     answers, rows = read_answers(y, unlabeled, model.classes_)
     check_consistent_length(predicted, rows, sample_weight)

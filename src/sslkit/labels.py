@@ -17,6 +17,7 @@ from sslcore.graph.prior import Prior
 CALLER = 5  # the stack level of whoever called fit
 NEARLY_ALL = 0.8
 MARKERS = "-1", "-1.0", "", "nan", "None", "<NA>"
+WORDS_FOR_NONE = "?", "n/a", "na", "unknown", "unlabeled", "unlabelled"
 NO_SETS = (
     "y holds sets of classes, which only LandmarkTSVM, EMNaiveBayes and EMGaussianMixture take. "
     "Use one of those, or mark these rows as unlabeled."
@@ -140,7 +141,7 @@ def _read_classes(
     if not pool.any():
         _check_for_missed_marker(classes, unlabeled)
     if _is_auto(unlabeled):
-        _check_for_second_marker(classes)
+        _check_for_second_marker(classes, () if pool.any() else WORDS_FOR_NONE)
     if not distinct:
         return classes, codes, None
 
@@ -255,10 +256,11 @@ def _check_for_missed_marker(classes: NDArray[Any], unlabeled: Any) -> None:
         )
 
 
-def _check_for_second_marker(classes: NDArray[Any]) -> None:
-    """-1 beside missing values, or what a missing value becomes in an array of strings."""
+def _check_for_second_marker(classes: NDArray[Any], words: tuple[str, ...]) -> None:
+    """-1 beside missing values, what a missing value becomes among strings, or one of the words."""
     names = classes.tolist()
-    doubtful = [name for name in names if str(name).strip() in MARKERS]
+    texts = {name: str(name).strip() for name in names}
+    doubtful = [name for name, text in texts.items() if text in MARKERS or text.lower() in words]
     if len(names) > 2 and doubtful:
         name = doubtful[0]
         warnings.warn(

@@ -14,7 +14,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_array, validate_data
+from sklearn.utils.validation import check_array, check_consistent_length, validate_data
 
 from sslcore._base.types import Matrix
 
@@ -74,15 +74,24 @@ def check_rows(estimator: BaseEstimator, X: Any, *, reset: bool) -> Matrix:
     return _canonical(X)
 
 
-def check_pairing(X: Any, y: Any) -> None:
+def check_pairing(X: Any, y: Any, stacklevel: int = 3) -> None:
     if not (hasattr(X, "iloc") and hasattr(y, "iloc")) or X.index.equals(y.index):
         return
     if len(X) == len(y) and X.index.is_unique and y.index.is_unique and y.index.isin(X.index).all():
         warnings.warn(
             "X and y have one index in two orders, but rows are paired by position. If the index "
             "tells which belong together, pass y.loc[X.index].",
-            stacklevel=3,
+            stacklevel=stacklevel,
         )
+
+
+def check_label_count(X: Any, codes: Any) -> None:
+    try:
+        check_consistent_length(X, codes)
+    except ValueError as error:
+        raise ValueError(
+            f"{error}. y needs an entry for every row of X: None or -1 for an unlabeled one."
+        ) from None
 
 
 def check_values(X: Any) -> Matrix:

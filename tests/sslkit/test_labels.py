@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from sslkit import LinearTSVM
+from sslkit import LinearTSVM, compare
 from sslkit.labels import read_answers, read_labels
 
 NAN = float("nan")
@@ -158,7 +158,27 @@ def test_an_index_in_another_order_gets_a_warning():
     X, y = pd.DataFrame({"x": [0, 1, 2, 3]}), pd.Series([0, 0, 1, 1])
     with pytest.warns(UserWarning, match="paired by position"):
         LinearTSVM().fit(X, y[::-1])
-    LinearTSVM().fit(X, y.set_axis([7, 8, 9, 0]))
+    model = LinearTSVM().fit(X, y.set_axis([7, 8, 9, 0]))
+    with pytest.warns(UserWarning, match="paired by position") as caught:
+        model.score(X, y[::-1])
+    assert caught[0].filename == __file__
+    X, y = pd.DataFrame({"x": range(20)}), pd.Series([0, 0, 0, 1, 1, 1] + 14 * [-1])
+    with pytest.warns(UserWarning, match="paired by position") as caught:
+        compare(LinearTSVM(), X, y[::-1])
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize("word", ["?", "Unknown", "unlabeled"])
+def test_a_word_for_no_label_gets_a_warning_unless_another_mark_is_in_use(word):
+    with pytest.warns(UserWarning, match="is taken as a class") as caught:
+        read_labels(["a", "b", word, word], "auto", None)
+    assert f"unlabeled={word!r}" in str(caught[0].message)
+    assert word in read_labels(["a", "b", word, None], "auto", None).classes
+
+
+def test_a_y_without_its_unlabeled_rows_is_told_its_cure():
+    with pytest.raises(ValueError, match="an entry for every row"):
+        LinearTSVM().fit(np.eye(4), [0, 1])
 
 
 def test_text_in_x_is_told_its_cure():

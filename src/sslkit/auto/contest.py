@@ -116,6 +116,12 @@ class Contest:
         if not trial.importance.any():
             yield "It takes two classes with two labels each to test the weights and probabilities."
             return
+        commonest = np.bincount(trial.answers, trial.importance).max()
+        if trial.importance @ ~self._mistakes(self.winners) <= (1 + 1e-9) * commonest:
+            yield (
+                "On the hidden labels, always guessing the commonest class does as well. "
+                "Label more rows, or add columns that tell the classes apart."
+            )
         if len(untested := np.delete(labels.classes, np.unique(trial.answers))):
             names = reprlib.repr(untested.tolist())
             yield f"The errors leave out the classes with only one label: {names}."

@@ -57,7 +57,7 @@ class Classes:
         """That these are classes to learn."""
         keys = set(map(key_of, self.counts))
         is_whole = sum(self.counts.values()) == len(self.y)
-        doubtful = keys & (MARKS | {"-1"} if is_whole and len(keys) > 2 else MARKS)
+        doubtful = keys & (MARKS | {"-1", "unknown"} if is_whole and len(keys) > 2 else MARKS)
         if marker is None and doubtful:
             key = min(doubtful)
             raise ValueError(

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_consistent_length, check_is_fitted
+from sklearn.utils.validation import check_is_fitted
 
 from sslcore._base.blocks import row_blocks, stored_per_row
 from sslcore._base.status import Status
@@ -27,7 +27,9 @@ from sslkit.validation import (
     all_or_nothing,
     check_choice,
     check_count,
+    check_label_count,
     check_memory,
+    check_pairing,
     check_rows,
     seed_from,
 )
@@ -114,12 +116,13 @@ class ConstrainedKMeans(ClusterMixin, BaseEstimator):
             check_count("n_init", self.n_init)
             check_count("max_iter", self.max_iter)
             rng = np.random.default_rng(seed_from(self.random_state))
+            check_pairing(X, y)
             X = check_rows(self, X, reset=True)
             n, is_cosine = X.shape[0], self.metric == "cosine"
             classes, codes = (
                 read_seeds(np.full(n, -1), -1) if y is None else read_seeds(y, self.unlabeled)
             )
-            check_consistent_length(X, codes)
+            check_label_count(X, codes)
             pairs = _pairs("must_link", must_link, n), _pairs("cannot_link", cannot_link, n)
             groups, k = Groups.of(codes, *pairs), self._count_clusters(len(classes), n)
             self._metric = Metric.of(X, is_cosine=is_cosine)

@@ -11,7 +11,7 @@ from sslcore.evidence.calibration import Calibration, span_of
 from sslcore.evidence.paired import Gain
 from sslkit.model_selection.held_out import HeldOut
 from sslkit.nesting import settings_of
-from sslkit.validation import check_number
+from sslkit.validation import check_number, check_pairing
 
 
 @dataclass(frozen=True)
@@ -90,6 +90,7 @@ def compare(
 
 
 def held_out_for_comparing(estimator: Any, X: Any, y: Any, cv: Any, random_state: Any) -> HeldOut:
+    check_pairing(X, y, stacklevel=4)
     held = HeldOut.of(estimator, X, y, cv, random_state)
     if not held.labels.pool.any():
         raise ValueError("y has no unlabeled row, so there is nothing to compare.")

@@ -13,7 +13,7 @@ from sslcore.evidence.folds import importance, splits_of
 from sslkit.labels import Labels, read_labels
 from sslkit.model_selection.folds import LabeledKFold
 from sslkit.nesting import final_step, scores_of, setting_of, settings_of
-from sslkit.validation import check_count, seed_from
+from sslkit.validation import check_count, check_label_count, seed_from
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,8 @@ class HeldOut:
         cls, estimator: Any, X: Any, y: Any, cv: Any, random_state: Any, fitted: Any = None
     ) -> Self:
         """An estimated prior is that of a fit on all rows: `fitted`, if there is one."""
+        if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
+            raise TypeError(f"estimator must be one classifier or pipeline, got {estimator!r}.")
         if y is None:
             raise ValueError("This requires y to be passed, but the target y is None.")
         prior = setting_of(estimator, "class_prior", None)
@@ -39,6 +41,7 @@ class HeldOut:
                 clone(estimator).fit(X, y) if fitted is None else fitted
             ).class_prior_
         labels = read_labels(y, setting_of(estimator, "unlabeled", "auto"), prior)
+        check_label_count(X, labels.codes)
         X, y = indexable(X, y)
         rows, given = np.arange(len(labels.codes)), _splits(cv, X, labels.codes, random_state)
         splits = [(rows[train], rows[test][~labels.pool[test]]) for train, test in given]

@@ -20,15 +20,12 @@ MAX_DENSE = 64  # features, unless all are numbers
 
 @dataclass(frozen=True)
 class FileModel:
-    """What `sslkit label --save` stores. `label` names the column that it fills in.
-
-    Of sparse text it has no `columns`, but the `first_index`: that of the estimator's column 0.
-    """
+    """What `sslkit label --save` stores: the fitted `estimator`, and how to encode rows for it."""
 
     estimator: Any
-    columns: list[Column]
-    label: str
-    first_index: int | None = None
+    columns: list[Column]  # none for sparse text
+    label: str  # the column that it fills in
+    first_index: int | None = None  # in sparse text, that of the estimator's column 0
     had_decimal_commas: bool = False
 
     def transform(self, X: Any) -> Matrix:

@@ -195,6 +195,13 @@ def test_the_report_names_the_classes_that_it_could_not_test():
     assert report.notes == ("The errors leave out the classes with only one label: [1].",)
 
 
+@pytest.mark.filterwarnings("ignore:.*collapsed")
+def test_the_report_says_when_nothing_was_learned():
+    X, y = np.random.default_rng(0).normal(size=(300, 2)), np.full(300, -1)
+    y[:60] = np.arange(60) % 10 == 0
+    assert "always guessing the commonest class" in fitted(X, y).report_.notes[0]
+
+
 def test_rare_classes_do_not_make_the_labels_lie_apart():
     truth = np.repeat(range(4), [1000, 45, 45, 45])
     X = np.random.default_rng(0).normal(size=(len(truth), 4)) + 4 * np.eye(4)[truth]

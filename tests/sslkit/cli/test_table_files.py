@@ -145,6 +145,7 @@ def test_parquet_keeps_its_types(run):
         (changed("size", lambda cell: cell and f"{int(float(cell)):,}"), "--decimal"),
         (changed("label", "NA", only=20), "Row 20 has 'NA' in column 'label'. If that marks"),
         (changed("label", lambda cell: cell or "-1"), "--unlabeled='-1'"),
+        (changed("label", lambda cell: cell or "Unknown"), "--unlabeled='unknown'"),
         (changed("label", lambda cell: cell and "spam"), "has 1: 'spam'"),
         (changed("label", ""), "has 0."),
         ([["Title"], *rows()[:9], ["1"] * 7], "Row 11 has 7 cells, and the header 6"),

@@ -135,3 +135,9 @@ def test_a_plot_names_the_extra_that_it_needs(digits, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     with pytest.raises(ImportError, match=r"sslkit\[plot\]"):
         plot_learning_curve(TSVM(), *digits)
+
+
+@pytest.mark.parametrize("given", [LinearTSVM, [LinearTSVM(), LinearTSVM()]])
+def test_anything_but_one_estimator_is_refused(given):
+    with pytest.raises(TypeError, match="one classifier or pipeline"):
+        compare(given, np.eye(6), [0, 0, 1, 1, -1, -1])

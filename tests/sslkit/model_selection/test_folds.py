@@ -25,7 +25,7 @@ def test_each_label_is_tested_once_in_even_folds_and_the_pool_always_trains(sett
 
 def test_a_marker_that_it_was_not_told_of_gets_a_warning():
     with pytest.warns(UserWarning, match="no unlabeled row"):
-        LabeledKFold(2).split([*"aabb???"], [*"aabb???"])
+        LabeledKFold(2).split([*"aabb___"], [*"aabb___"])
 
 
 def test_shuffling_follows_the_seed():
