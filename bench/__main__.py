@@ -1,4 +1,4 @@
-"""`make bench`: the quick tables, in about ten minutes. docs/benchmarks.md has the others."""
+"""`make bench`: the quick tables, in under ten minutes. docs/benchmarks.md has the others."""
 
 import shutil
 import subprocess
