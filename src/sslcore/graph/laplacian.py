@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial, reduce
 
 import numpy as np
 import scipy.sparse as sp
@@ -80,6 +81,11 @@ class Laplacian:
     def diffuse(self, start: Floats, rates: Floats, n_steps: int) -> Floats:
         """n_steps of x ← x - rates · A x."""
         return _joined([self._solver.diffuse(x, rates, n_steps) for x in _panels(start)])
+
+    def diffuse_by_turns(self, start: Floats, turns: Sequence[Floats]) -> Floats:
+        """A step of `diffuse` at each of several rates."""
+        step = partial(self._solver.diffuse, n_steps=1)
+        return _joined([reduce(step, turns, x) for x in _panels(start)])
 
 
 def _panels(table: Floats) -> Iterator[Floats]:

@@ -6,20 +6,20 @@ one (Urschel, Xu, Hu and Zikatanov 2015). What is wrong with such a start is rou
 of a Chebyshev filter remove it: the time is linear in the links.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import scipy.linalg
-import scipy.sparse as sp
 
-from sslcore._base.threads import in_threads
+from sslcore._base.threads import serial_blas
 from sslcore._base.types import Floats, Matrix
-from sslcore.neighbors.grouping import levels_of
+from sslcore.graph.laplacian import Laplacian
+from sslcore.neighbors.grouping import Level, coarsenings, places_in
 
 DIRECT_NODES = 1000
 DEGREE, MAX_ROUNDS = 12, 8
 SETTLED = 0.03  # the share by which an eigenvalue may still fall in the last round
-PANEL = 16  # columns
 
 
 @dataclass(frozen=True)
@@ -33,67 +33,52 @@ class Harmonics:
 def harmonics(W: Matrix, count: int) -> Harmonics:
     """At most `count` of them; the constant is left out."""
     wanted = min(count + 1, W.shape[0])
-    width = wanted + max(wanted // 4, 6)  # the spare ones keep the filter's edge off the wanted
-    masses = W.sum(axis=1)
-    levels = [(sp.csr_array(sp.diags_array(masses) - W), masses)]
-    merges: list[Matrix] = []
-    most = max(DIRECT_NODES, 4 * width)
-    for level in levels_of(W) if len(masses) > most else []:
-        L, masses = levels[-1]
-        if len(masses) <= most or len(level.cuts) < width:
-            break
-        P = sp.csr_array((np.ones(len(masses)), level.groups, np.arange(len(masses) + 1)))
-        levels.append((sp.csr_array(P.T @ L @ P), P.T @ masses))
-        merges.append(P)
-
-    L, masses = levels.pop()
-    if len(masses) <= most:
-        ends = [0, min(width, len(masses)) - 1]
-        values, U = scipy.linalg.eigh(_scaled(L, masses).toarray(), subset_by_index=ends)
-    else:  # hubs would merge it into too few groups
-        U = np.random.default_rng(0).standard_normal((len(masses), width))
-        values, U = _refined(_scaled(L, masses), U, wanted)
-    V = U / np.sqrt(masses)[:, None]
-    while levels:
-        L, masses = levels.pop()
-        roots = np.sqrt(masses)[:, None]
-        values, U = _refined(_scaled(L, masses), roots * (merges.pop() @ V), wanted)
-        V = np.divide(U, roots, out=U)
+    with serial_blas():
+        values, V = _least(W, W.sum(axis=1), coarsenings(W), wanted)
     return Harmonics(np.maximum(values[1:wanted], 0), V[:, 1:wanted])
 
 
-def _scaled(L: Matrix, masses: Floats) -> Matrix:
-    scales = sp.diags_array(masses**-0.5)
-    return sp.csr_array(scales @ L @ scales)
+def _least(
+    W: Matrix, masses: Floats, coarser: Iterator[tuple[Level, Matrix]], wanted: int
+) -> tuple[Floats, Floats]:
+    """Eigenpairs of W's Laplacian L against the masses M: L v = λ M v."""
+    n, roots = len(masses), np.sqrt(masses)[:, None]
+    width = wanted + max(wanted // 4, 6)  # the spare ones keep the filter's edge off the wanted
+    if n <= max(DIRECT_NODES, 4 * width):
+        A = (np.diag(W.sum(axis=1)) - W.toarray()) / roots / roots.T
+        values, U = scipy.linalg.eigh(A, subset_by_index=[0, min(width, n) - 1])
+        return values, U / roots
+
+    system, (level, merged) = Laplacian(W, np.zeros(n)), next(coarser)
+    if len(level.cuts) >= width:
+        V = _least(merged, level.totals(masses), coarser, wanted)[1][level.groups[system.order]]
+    else:  # hubs merge it into too few groups
+        V = np.random.default_rng(0).standard_normal((n, width)) / roots[system.order]
+    values, V = _refined(system, masses[system.order], V, wanted)
+    return values, V[places_in(system.order)]
 
 
-def _refined(A: Matrix, U: Floats, wanted: int) -> tuple[Floats, Floats]:
-    """Subspace iteration, for the least eigenpairs of A. Twice its diagonal bounds them all."""
-    values, U = _ritz(A, U)
-    top = 2 * A.diagonal().max()
+def _refined(system: Laplacian, masses: Floats, V: Floats, wanted: int) -> tuple[Floats, Floats]:
+    """Subspace iteration. Twice the diagonal of M⁻¹L bounds its eigenvalues.
+
+    The filter is Π (1 - M⁻¹L / θ), over the zeros θ of Chebyshev's polynomial on the unwanted ones.
+    """
+    values, V = _ritz(system, masses, V)
+    top = 2 * (system.degrees / masses).max()
     for _ in range(MAX_ROUNDS):
         edge = np.clip(values[-1], top / DEGREE**2, 0.9 * top)
-        shifted = sp.csr_array(sp.eye_array(len(U)) * (top + edge) - 2 * A) * (2 / (top - edge))
-        panels = [(shifted, U[:, first : first + PANEL]) for first in range(0, U.shape[1], PANEL)]
-        before, (values, U) = values, _ritz(A, np.hstack(list(in_threads(_filtered, panels))))
+        zeros = np.polynomial.Chebyshev.basis(DEGREE, (edge, top)).roots()[::-1]
+        V = system.diffuse_by_turns(V, [1 / (zero * masses) for zero in zeros])
+        before, (values, V) = values, _ritz(system, masses, V)
         if (before - values <= SETTLED * values + 1e-12)[:wanted].all():
             break
-    return values, U
+    return values, V
 
 
-def _filtered(task: tuple[Matrix, Floats]) -> Floats:
-    """T(B) U by Chebyshev's recurrence, given 2B: small for eigenvalues of B within ±1."""
-    twice, U = task
-    last, current = U, twice @ U / 2
-    for _ in range(DEGREE - 1):
-        following = twice @ current
-        following -= last
-        last, current = current, following
-    return current / np.linalg.norm(current, axis=0)
-
-
-def _ritz(A: Matrix, U: Floats) -> tuple[Floats, Floats]:
-    """The best eigenpairs within the span of U."""
-    gram = U.T @ U
-    values, mix = scipy.linalg.eigh(U.T @ (A @ U), gram + 1e-13 * np.diag(gram.diagonal()))
-    return values, U @ mix
+def _ritz(system: Laplacian, masses: Floats, V: Floats) -> tuple[Floats, Floats]:
+    """The best eigenpairs within the span of V."""
+    MV = masses[:, None] * V
+    gram = MV.T @ V
+    energies = gram - MV.T @ system.diffuse(V.copy(), 1 / masses, 1)  # VᵀLV
+    values, mix = scipy.linalg.eigh(energies, gram + 1e-13 * np.diag(gram.diagonal()))
+    return values, V @ mix

@@ -4,6 +4,7 @@ Each node joins its heaviest neighbour, the groups are the nodes of a coarser gr
 no link is left. In that order, nodes that are read together lie together in memory.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,13 +30,18 @@ class Level:
 
 def levels_of(W: Matrix) -> list[Level]:
     """From the finest up: one at least."""
+    return [level for level, _ in coarsenings(W)]
+
+
+def coarsenings(W: Matrix) -> Iterator[tuple[Level, Matrix]]:
+    """Each level, with the graph of its groups."""
     rng = np.random.default_rng(0)
-    levels: list[Level] = []
-    while W.nnz or not levels:
+    while True:
         n_groups, groups = _join(W, 1 + JITTER * rng.random(W.shape[0]))
         W = _between(W, groups, n_groups)
-        levels.append(Level(groups, W.sum(axis=1)))
-    return levels
+        yield Level(groups, W.sum(axis=1)), W
+        if not W.nnz:
+            return
 
 
 def orders_of(levels: list[Level]) -> list[Indices]:
