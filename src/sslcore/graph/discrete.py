@@ -26,16 +26,17 @@ def regularise(
     """x, from sources = D^½ Y."""
     degrees, origins = W.sum(axis=1), origins_of(W)
 
-    def solve(weights: Floats) -> Solved:
+    def solve(weights: Floats, start: Floats) -> Solved:
         system = Laplacian(sp.csr_array((weights, W.indices, W.indptr), W.shape), mu * degrees)
-        solved = system.solve_in_every_row(mu * sources[system.order], tol, max_iter)
+        b = mu * sources[system.order]
+        solved = system.solve_in_every_row(b, tol, max_iter, start[system.order])
         return Solved(solved.x[places_in(system.order)], solved.n_iter, solved.converged)
 
     def gradients(x: Floats) -> Floats:
         squares = np.einsum("ij,ij->i", x, x)
         return np.maximum(degrees * squares + W @ squares - 2 * np.einsum("ij,ij->i", x, W @ x), 0)
 
-    solved = solve(W.data)
+    solved = solve(W.data, np.zeros_like(sources))
     x, n_iter = solved.x, solved.n_iter
     unit, last = gradients(x).mean() or 1.0, np.ones(len(x))
     for done in range(MAX_ROUNDS):
@@ -43,6 +44,6 @@ def regularise(
         slopes = (1 + gradients(x) / unit) ** (p / 2 - 1)
         if np.abs(np.log(slopes / last)).max() <= SETTLED * tol or not solved.converged:
             return Solved(x, n_iter, solved.converged)
-        solved, last = solve(W.data * (slopes[origins] + slopes[W.indices]) / 2), slopes
+        solved, last = solve(W.data * (slopes[origins] + slopes[W.indices]) / 2, x), slopes
         x, n_iter = solved.x, max(n_iter, solved.n_iter)
     return Solved(x, n_iter, False)

@@ -47,13 +47,17 @@ class Laplacian:
         x *= size
         return Solved(x, max(counts), all(verdicts))
 
-    def solve_in_every_row(self, b: Floats, tol: float, max_iter: int) -> Solved:
+    def solve_in_every_row(
+        self, b: Floats, tol: float, max_iter: int, start: Floats | None = None
+    ) -> Solved:
         """For b ≥ 0. Far from the sources x is tiny, and a small residual says nothing of it there.
 
         So rows whose residual is not small beside their own sum are solved for again, each time at
         a smaller scale. Those that stay under FAINTEST come out as 0.
         """
         x, residual, n_iter = np.zeros_like(b), b, 0
+        if start is not None:
+            x, residual = start, b + self.W @ start - self.diagonal[:, None] * start
         for _ in range(MAX_REFINEMENTS):
             step = self.solve(residual, tol, max_iter)
             x, n_iter = np.maximum(np.add(x, step.x, out=x), 0, out=x), max(n_iter, step.n_iter)
