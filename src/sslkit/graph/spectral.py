@@ -17,7 +17,7 @@ from sslkit.graph.transductive import BaseTransductive
 from sslkit.validation import check_choice, check_count, check_memory, check_number
 
 DEFAULT_C = 3200.0
-BYTES_A_VALUE = 50  # of the eigenvectors, at the peak
+BYTES_A_VALUE = 60  # of the eigenvectors, at the peak
 
 
 class SpectralGraphTransducer(BaseTransductive):
