@@ -19,6 +19,7 @@ from sslcore.neighbors.grouping import Level, coarsenings, places_in
 
 DIRECT_NODES = 1000
 DEGREE, MAX_ROUNDS = 12, 8
+ZEROS = np.cos(np.pi * (np.arange(DEGREE) + 0.5) / DEGREE)  # of Chebyshev's polynomial
 SETTLED = 0.03  # the share by which an eigenvalue may still fall in the last round
 
 
@@ -61,13 +62,13 @@ def _least(
 def _refined(system: Laplacian, masses: Floats, V: Floats, wanted: int) -> tuple[Floats, Floats]:
     """Subspace iteration. Twice the diagonal of M⁻¹L bounds its eigenvalues.
 
-    The filter is Π (1 - M⁻¹L / θ), over the zeros θ of Chebyshev's polynomial on the unwanted ones.
+    The filter is Π (1 - M⁻¹L / θ), where the θ are ZEROS spread over the unwanted eigenvalues.
     """
     values, V = _ritz(system, masses, V)
     top = 2 * (system.degrees / masses).max()
     for _ in range(MAX_ROUNDS):
         edge = np.clip(values[-1], top / DEGREE**2, 0.9 * top)
-        zeros = np.polynomial.Chebyshev.basis(DEGREE, (edge, top)).roots()[::-1]
+        zeros = (top + edge) / 2 + (top - edge) / 2 * ZEROS
         V = system.diffuse_by_turns(V, [1 / (zero * masses) for zero in zeros])
         before, (values, V) = values, _ritz(system, masses, V)
         if (before - values <= SETTLED * values + 1e-12)[:wanted].all():
