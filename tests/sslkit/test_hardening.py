@@ -178,10 +178,10 @@ def test_memory_does_not_grow_with_the_fits(estimator):
 
     tracemalloc.start()
     try:
-        before, after = held_after(2), held_after(4)
+        held = [held_after(2) for _ in range(3)]
     finally:
         tracemalloc.stop()
-    assert after - before < 2 * X.nbytes
+    assert np.diff(held).min() < X.nbytes  # a leak shows both times; a table that grows, once
 
 
 def test_fits_in_joblibs_processes_are_those_here():
