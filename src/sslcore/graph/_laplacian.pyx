@@ -25,7 +25,7 @@ cdef extern from "sslcore/graph/laplacian.h" nogil:
         const int64_t* starts
 
     void apply(System, const double*, double*, double*, intp, intp, int)
-    void relax(System, const double*, const double*, double*, intp, intp, int)
+    void relax(System, const double*, const double*, double, double*, intp, intp, int)
     void advance(double*, double*, const double*, const double*, const double*, intp, intp, int)
     void gather_up(const double*, const double*, const int32_t*, double*, double*, intp, intp, int)
     void hand_down(
@@ -122,17 +122,18 @@ cdef class Solver:
                     step[c] = energy[c] / total if total > 0 and energy[c] > goal[c] else 0
         return x.base, n_iter, n_open == 0
 
-    def diffuse(self, double[:, ::1] x, const double[::1] rates, intp n_steps):
-        """x after n_steps of x ← x - rates · A x. The array given is overwritten."""
+    def diffuse(self, double[:, ::1] x, const double[::1] rates, const double[::1] lengths):
+        """x after x ← x - length · rates · A x for each length. The array given is overwritten."""
         cdef int line = self._line(x)
         cdef double[:, ::1] other = np.empty_like(x)
         cdef double* before = &x[0, 0]
         cdef double* after = &other[0, 0]
         cdef double due = 0
+        cdef intp n_steps = lengths.shape[0], step
         with nogil:
-            for _ in range(n_steps):
+            for step in range(n_steps):
                 check_interrupt(&due)
-                self._relax(before, &rates[0], after, line)
+                self._relax(before, &rates[0], lengths[step], after, line)
                 before, after = after, before
         return other.base if n_steps % 2 else x.base
 
@@ -156,7 +157,7 @@ cdef class Solver:
         with nogil:
             while n_steps < max_steps and moves:
                 check_interrupt(&due)
-                self._relax(before, &rates[0], after, line)
+                self._relax(before, &rates[0], 1, after, line)
                 for s in range(sources.shape[0]):
                     for c in range(line):
                         after[sources[s] * line + c] += rates[sources[s]] * b[s, c]
@@ -164,10 +165,12 @@ cdef class Solver:
                 moves = _moves(before, after, self.n, line, tol)
         return other.base if n_steps % 2 else x.base, n_steps
 
-    cdef void _relax(self, double* x, const double* rates, double* out, int line) noexcept nogil:
+    cdef void _relax(
+        self, double* x, const double* rates, double length, double* out, int line
+    ) noexcept nogil:
         cdef intp part
         for part in prange(self.n_parts, schedule="dynamic", use_threads_if=self.n > 2 * PART):
-            relax(self.A, x, rates, out, self.cuts[part], self.cuts[part + 1], line)
+            relax(self.A, x, rates, length, out, self.cuts[part], self.cuts[part + 1], line)
 
     cdef int _line(self, double[:, ::1] table) except -1:
         if table.shape[0] != self.n or not 0 < table.shape[1] <= MAX_LINE:

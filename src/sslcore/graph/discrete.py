@@ -26,17 +26,18 @@ def regularise(
     """x, from sources = D^½ Y."""
     degrees, origins = W.sum(axis=1), origins_of(W)
 
-    def solve(weights: Floats, start: Floats) -> Solved:
+    def solve(weights: Floats, guess: Floats | None = None) -> Solved:
         system = Laplacian(sp.csr_array((weights, W.indices, W.indptr), W.shape), mu * degrees)
         b = mu * sources[system.order]
-        solved = system.solve_in_every_row(b, tol, max_iter, start[system.order])
+        start = None if guess is None else guess[system.order]
+        solved = system.solve_in_every_row(b, tol, max_iter, start)
         return Solved(solved.x[places_in(system.order)], solved.n_iter, solved.converged)
 
     def gradients(x: Floats) -> Floats:
         squares = np.einsum("ij,ij->i", x, x)
         return np.maximum(degrees * squares + W @ squares - 2 * np.einsum("ij,ij->i", x, W @ x), 0)
 
-    solved = solve(W.data, np.zeros_like(sources))
+    solved = solve(W.data)
     x, n_iter = solved.x, solved.n_iter
     unit, last = gradients(x).mean() or 1.0, np.ones(len(x))
     for done in range(MAX_ROUNDS):

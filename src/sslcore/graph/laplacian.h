@@ -58,15 +58,15 @@ VECTORISED void apply(const System A, const double *p, double *restrict q, doubl
     )
 }
 
-/* out = x - rate A x: a step of diffusion. */
-VECTORISED void relax(const System A, const double *x, const double *rate, double *restrict out,
-                      ptrdiff_t first, ptrdiff_t end, int n_columns)
+/* out = x - length rate A x: a step of diffusion. */
+VECTORISED void relax(const System A, const double *x, const double *rate, double length,
+                      double *restrict out, ptrdiff_t first, ptrdiff_t end, int n_columns)
 {
     UNROLLED(n_columns,
         for (ptrdiff_t i = first; i < end; i++) {
             apply_row(A, x, i, A.starts[end], out + i * line, line);
             for (int c = 0; c < line; c++)
-                out[i * line + c] = x[i * line + c] - rate[i] * out[i * line + c];
+                out[i * line + c] = x[i * line + c] - length * rate[i] * out[i * line + c];
         }
     )
 }

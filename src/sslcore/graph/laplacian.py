@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
 
 import numpy as np
 import scipy.sparse as sp
@@ -57,13 +56,11 @@ class Laplacian:
         """
         x, residual, n_iter = np.zeros_like(b), b, 0
         if start is not None:
-            x, residual = start, b + self.W @ start - self.diagonal[:, None] * start
+            x, residual = start, self._residual(start, b, scratch=x)
         for _ in range(MAX_REFINEMENTS):
             step = self.solve(residual, tol, max_iter)
             x, n_iter = np.maximum(np.add(x, step.x, out=x), 0, out=x), max(n_iter, step.n_iter)
-            residual = self.W @ x
-            residual += b
-            residual -= np.multiply(self.diagonal[:, None], x, out=step.x)
+            residual = self._residual(x, b, scratch=step.x)
             allowed = self.diagonal * np.maximum(x.sum(axis=1), FAINTEST)
             settled = np.abs(residual, out=step.x).sum(axis=1) <= max(tol, 1e-13) * allowed
             if settled.all() or not step.converged:
@@ -71,6 +68,13 @@ class Laplacian:
             residual[settled] = 0
         x[x.sum(axis=1) < FAINTEST] = 0
         return Solved(x, n_iter, bool(settled.all()))
+
+    def _residual(self, x: Floats, b: Floats, scratch: Floats) -> Floats:
+        """b - A x."""
+        residual = self.W @ x
+        residual += b
+        residual -= np.multiply(self.diagonal[:, None], x, out=scratch)
+        return residual
 
     def iterate(self, start: Floats, b: Floats, tol: float, max_steps: int) -> Solved:
         """Jacobi's iteration, until no row moves by tol of its sum or the steps run out."""
@@ -82,14 +86,9 @@ class Laplacian:
         )
         return Solved(np.maximum(_joined(x), 0), max(counts), True)
 
-    def diffuse(self, start: Floats, rates: Floats, n_steps: int) -> Floats:
-        """n_steps of x ← x - rates · A x."""
-        return _joined([self._solver.diffuse(x, rates, n_steps) for x in _panels(start)])
-
-    def diffuse_by_turns(self, start: Floats, turns: Sequence[Floats]) -> Floats:
-        """A step of `diffuse` at each of several rates."""
-        step = partial(self._solver.diffuse, n_steps=1)
-        return _joined([reduce(step, turns, x) for x in _panels(start)])
+    def diffuse(self, start: Floats, rates: Floats, lengths: Floats) -> Floats:
+        """A step x ← x - length · rates · A x for each of the lengths."""
+        return _joined([self._solver.diffuse(x, rates, lengths) for x in _panels(start)])
 
 
 def _panels(table: Floats) -> Iterator[Floats]:

@@ -232,6 +232,7 @@ def _shorten_boundaries(
         labels = np.where(pool, logits.argmax(axis=1), task.codes)
         if done and np.mean(labels != last) <= MBO_SETTLED:
             break
-        heat, last = system.diffuse(task.one_hot(labels, out=logits), rates, MBO_STEPS), labels
+        heat = system.diffuse(task.one_hot(labels, out=logits), rates, np.ones(MBO_STEPS))
+        last = labels
         logits = with_masses(heat, pool, task.prior.masses, MBO_PUSH)
     return logits

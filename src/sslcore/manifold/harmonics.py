@@ -69,7 +69,7 @@ def _refined(system: Laplacian, masses: Floats, V: Floats, wanted: int) -> tuple
     for _ in range(MAX_ROUNDS):
         edge = np.clip(values[-1], top / DEGREE**2, 0.9 * top)
         zeros = (top + edge) / 2 + (top - edge) / 2 * ZEROS
-        V = system.diffuse_by_turns(V, [1 / (zero * masses) for zero in zeros])
+        V = system.diffuse(V, 1 / masses, 1 / zeros)
         before, (values, V) = values, _ritz(system, masses, V)
         if (before - values <= SETTLED * values + 1e-12)[:wanted].all():
             break
@@ -80,6 +80,6 @@ def _ritz(system: Laplacian, masses: Floats, V: Floats) -> tuple[Floats, Floats]
     """The best eigenpairs within the span of V."""
     MV = masses[:, None] * V
     gram = MV.T @ V
-    energies = gram - MV.T @ system.diffuse(V.copy(), 1 / masses, 1)  # VᵀLV
+    energies = gram - MV.T @ system.diffuse(V.copy(), 1 / masses, np.ones(1))  # VᵀLV
     values, mix = scipy.linalg.eigh(energies, gram + 1e-13 * np.diag(gram.diagonal()))
     return values, V @ mix

@@ -29,7 +29,10 @@ def test_solving_and_diffusing_any_number_of_columns(system, n_columns):
     assert_allclose(solved.x, np.linalg.solve(A, b), atol=1e-6)
     rates = np.linspace(0, 1, len(A)) / A.diagonal()
     step = np.eye(len(A)) - rates[:, None] * A
-    assert_allclose(system.diffuse(b.copy(), rates, 3), step @ step @ step @ b, atol=1e-12)
+    assert_allclose(system.diffuse(b.copy(), rates, np.ones(3)), step @ step @ step @ b, atol=1e-12)
+    doubled = 2 * step - np.eye(len(b))
+    found = system.diffuse(b.copy(), rates, np.array([1.0, 2.0]))
+    assert_allclose(found, doubled @ step @ b, atol=1e-12)
 
 
 def test_running_out_of_iterations_is_reported(system):
