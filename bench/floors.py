@@ -13,10 +13,10 @@ import numpy as np
 from bench import cases
 from bench.datasets import mnist_parity
 from bench.measure import print_row, start_table, timed, unit
+from sslcore.clustering.kmeans import kmeans
+from sslcore.decomposition.pca import SEARCH_WIDTH
 from sslcore.graph.propagation import MBO_ROUNDS, MBO_STEPS
 from sslcore.linear.features import FeatureSpace
-from sslcore.neighbors.kmeans import kmeans
-from sslcore.neighbors.sketch import WIDTH
 
 Floor = tuple[float, float]  # G of arithmetic, and of memory traffic
 
@@ -39,7 +39,9 @@ def written(n_bytes: int) -> float:
 
 def of_graph(n: int, d: int, n_sweeps: int) -> Floor:
     """A projection; each row read beside its ten neighbours; sweeps over 14 links a row."""
-    return products(n * d * min(d, WIDTH)), 11 * read(4 * n * d) + n_sweeps * read(n * (168 + 160))
+    return products(n * d * min(d, SEARCH_WIDTH)), 11 * read(4 * n * d) + n_sweeps * read(
+        n * (168 + 160)
+    )
 
 
 def of_landmarks(n: int, d: int, z: int, m: int, n_passes: int) -> Floor:

@@ -3,8 +3,8 @@
 import numpy as np
 
 import sslkit
-from sslkit.base import BaseSemiSupervised
-from sslkit.parts import Part
+from sslkit._base.estimator import BaseSemiSupervised
+from sslkit._base.unsupervised import BaseUnsupervised
 from tests import problems
 
 PUBLIC = [getattr(sslkit, name) for name in sslkit.__all__]
@@ -43,7 +43,7 @@ VARIANTS = [
 CLASSIFIERS = [*DEFAULTS, sslkit.Calibrated(sslkit.LinearTSVM()), sslkit.ConstrainedKMeans()]
 OTHERS = [
     *CLASSIFIERS[len(DEFAULTS) :],
-    *(cls() for cls in PUBLIC if isinstance(cls, type) and issubclass(cls, Part)),
+    *(cls() for cls in PUBLIC if isinstance(cls, type) and issubclass(cls, BaseUnsupervised)),
 ]
 
 

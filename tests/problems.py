@@ -9,7 +9,7 @@ from sslcore.kernels._cache import RowCache
 from sslcore.kernels.functions import Rbf
 from sslcore.kernels.moments import moments_of
 from sslcore.linear.features import feature_space
-from sslcore.s3vm.problem import Problem
+from sslcore.optim.problem import Problem
 from tests.reference.kernels import rbf
 
 N_THREADS = 3 if _openmp.enabled() else 1  # without OpenMP they would be BLAS's, and change sums

@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.metrics import roc_curve
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
-from sslkit.labels import read_answers
-from sslkit.nesting import final_step, setting_of
-from sslkit.validation import check_count
+from sslkit._base.labels import read_answers
+from sslkit._base.nesting import final_step, setting_of
+from sslkit._base.validation import check_count
 
 
 def roc50_score(y_true: Any, y_score: Any, *, n_false_positives: int = 50) -> float:

@@ -30,6 +30,6 @@ def path_costs(X, k, rho):
     rate = rho / np.sqrt(np.median(D[rows, nearest] ** 2))
     jumps, links = np.expm1(rate * D), np.zeros_like(D)
     links[rows, nearest] = jumps[rows, nearest]
-    tolls = np.maximum(np.bincount(nearest.ravel(), minlength=len(X)) / (3 * k), 1)
-    walks = floyd_warshall(tolls[:, None] * np.maximum(links, links.T))
+    link_factors = np.maximum(np.bincount(nearest.ravel(), minlength=len(X)) / (3 * k), 1)
+    walks = floyd_warshall(link_factors[:, None] * np.maximum(links, links.T))
     return (jumps[:, :, None] + walks[None]).min(axis=1), rate

@@ -32,7 +32,7 @@ def laplacian(W):
     return np.diag(W.sum(axis=1)) - W
 
 
-def with_masses(F, pool, masses, most=np.inf):
+def mass_normalised_logits(F, pool, masses, most=np.inf):
     F = F / F.sum(axis=1, keepdims=True)
     masses = masses / np.sum(masses * np.ones(F.shape[1]))
     F = F * np.clip(masses / F[pool].mean(axis=0), 1 / most, most)
@@ -45,13 +45,13 @@ def spreading(W, y, alpha, n_steps=None):
         F = np.linalg.solve(np.eye(len(W)) - alpha * normalised(W), (1 - alpha) * Y)
     for _ in range(n_steps or 0):
         F = alpha * normalised(W) @ F + (1 - alpha) * Y
-    return with_masses(F, y < 0, 1)
+    return mass_normalised_logits(F, y < 0, 1)
 
 
 def harmonic(W, y, masses):
     F, pool = one_hot(y), y < 0
     F[pool] = np.linalg.solve(laplacian(W)[pool][:, pool], W[pool] @ F)
-    return with_masses(F, pool, masses)
+    return mass_normalised_logits(F, pool, masses)
 
 
 def poisson(W, y):
@@ -68,7 +68,7 @@ def mbo(W, y, start):
     walk[~pool] = np.eye(len(W))[~pool]
     labels = np.where(pool, start.argmax(axis=1), y)
     for _ in range(10):
-        F = with_masses(np.linalg.matrix_power(walk, 10) @ one_hot(labels), pool, 1, 1.4)
+        F = mass_normalised_logits(np.linalg.matrix_power(walk, 10) @ one_hot(labels), pool, 1, 1.4)
         last, labels = labels, np.where(pool, F.argmax(axis=1), y)
         if (labels == last).all():
             break
@@ -113,4 +113,4 @@ def discrete(W, y, alpha, p):
         return (roughness + (1 / alpha - 1) * np.sum((F - Y) ** 2)) / s
 
     end = minimize(objective, start.ravel(), jac="3-point", tol=1e-8)
-    return with_masses(end.x.reshape(Y.shape), y < 0, 1)
+    return mass_normalised_logits(end.x.reshape(Y.shape), y < 0, 1)

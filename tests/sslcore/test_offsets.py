@@ -8,10 +8,10 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
+from sslcore.clustering.lloyd import nearest_centres
 from sslcore.kernels import packing
 from sslcore.kernels._sparse import SparseMatrix
 from sslcore.linear._products import SparseRows
-from sslcore.neighbors.lloyd import nearest_centres
 from sslcore.neighbors.points import Points
 
 OFFSET = 2**31 + 5
@@ -39,7 +39,7 @@ def test_products_with_weights(far, n_classes):
 
 
 def test_kernel_tiles(far):
-    rows = packing.SparseRows(far.data, far.indices, far.indptr, 30, np.zeros(200))
+    rows = packing.PackedSparse(far.data, far.indices, far.indptr, 30, np.zeros(200))
     columns, out = replace(rows, starts=far.indptr[:9], half_norms=np.zeros(8)), np.empty((200, 8))
     SparseMatrix(rows, columns, 1, 0.0).write(out, 1.0)
     assert_allclose(out, (X @ X[:8].T).toarray(), rtol=1e-5)

@@ -6,7 +6,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sslcore._base.shards import SKIPPED, Blocks
-from sslcore.s3vm.sampling import sample_of
+from sslcore.supervision.sampling import stratified_sample
 from tests.reference.kernels import dense
 
 X = np.random.default_rng(0).normal(size=(103, 4))
@@ -38,7 +38,7 @@ def test_a_scheduler_can_tell_how_much_blocks_hold():
 def test_a_sample_has_every_class_and_both_kinds_of_rows(n_labeled, due):
     codes = np.where(np.arange(10_000) < n_labeled, 0, -1)
     codes[3] = 1
-    rows = sample_of(codes, 100, np.random.default_rng(0))
+    rows = stratified_sample(codes, 100, np.random.default_rng(0))
     assert 100 <= len(rows) <= 102
     assert due <= np.sum(codes[rows] >= 0) <= due + 2
     assert 3 in rows

@@ -14,10 +14,10 @@ from distributed import Client, LocalCluster, wait
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
-from sslcore.landmark.budget import Budget
+from sslcore.landmark.budget import MemoryBudget
 from sslcore.s3vm import sharded_fit
 from sslkit import LandmarkTSVM, LinearTSVM
-from sslkit.distributed import Chunks
+from sslkit._base.distributed import Chunks
 from tests.problems import topics, touching
 
 MODELS = pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def client():
 
 @pytest.fixture(autouse=True)
 def small_sample(monkeypatch):
-    monkeypatch.setattr(Budget, "sample_rows", lambda *_: 1000)
+    monkeypatch.setattr(MemoryBudget, "sample_rows", lambda *_: 1000)
 
 
 def assert_same(found, expected):

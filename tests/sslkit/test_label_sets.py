@@ -15,7 +15,7 @@ from sslkit import (
     LabeledKFold,
     LandmarkTSVM,
 )
-from sslkit.labels import read_labels
+from sslkit._base.labels import read_labels
 from tests.problems import topics, touching
 
 

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from sslkit import LinearTSVM, compare
-from sslkit.labels import read_answers, read_labels
+from sslkit._base.labels import read_answers, read_labels
 
 NAN = float("nan")
 

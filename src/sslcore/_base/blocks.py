@@ -41,3 +41,10 @@ def contrast(weights: Floats, X: Matrix) -> Floats:
     for rows in row_blocks(X.shape[0], stored_per_row(X)):
         total += weights[:, rows] @ (X[rows] if sp.issparse(X) else X[rows] - X[0])
     return total
+
+
+def unit_rows(features: NDArray[Any]) -> NDArray[Any]:
+    """The rows of a dense array, scaled to length 1. A row of zeros stays as it is."""
+    largest = np.abs(features).max(axis=1, keepdims=True, initial=0)
+    features = features / np.where(largest > 0, largest, 1)
+    return features / np.maximum(np.linalg.norm(features, axis=1, keepdims=True), 1)

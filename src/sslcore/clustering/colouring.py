@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import softmax
 
 from sslcore._base.types import Floats, Indices, Matrix
-from sslcore.neighbors.grouping import origins_of
+from sslcore.neighbors.coarsening import origins_of
 
 MIN_MOVES, MOVES_A_NODE, MAX_MOVES = 2000, 50, 100_000
 N_BELIEFS, MAX_REGRET = 100, 3

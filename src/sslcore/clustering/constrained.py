@@ -13,17 +13,17 @@ import scipy.sparse as sp
 from sslcore._base.status import Status
 from sslcore._base.threads import serial_blas
 from sslcore._base.types import Floats, Indices, Progress, no_progress
+from sslcore.clustering._lloyd import Lloyd
 from sslcore.clustering.colouring import colour, conflicts, improved
 from sslcore.clustering.groups import Groups
-from sslcore.neighbors._lloyd import Lloyd
-from sslcore.neighbors.lloyd import SETTLED, iterate, seed_centres
+from sslcore.clustering.lloyd import SETTLED, iterate, seed_centres
 from sslcore.neighbors.points import Points
 
 N_SEARCHES = 3
 
 
 @dataclass(frozen=True)
-class Run:
+class ConstrainedRun:
     """In the units of the points. The first clusters are the classes."""
 
     centres: Floats
@@ -43,9 +43,9 @@ def constrained_kmeans(
     max_iter: int,
     rng: np.random.Generator,
     progress: Progress = no_progress,
-) -> Run:
+) -> ConstrainedRun:
     """The best of n_init runs. Cannot-links count once a run has roughly settled without them."""
-    placer, runs = Placer(points, groups), []
+    placer, runs = GroupAssigner(points, groups), []
     with serial_blas():
         for done in range(n_init):
             state = _seeded(points, placer, k, is_spherical, rng)
@@ -55,13 +55,15 @@ def constrained_kmeans(
             n_iter, has_converged = iterate(state, max_iter, place=placer.place)
             status = Status.CONVERGED if has_converged else Status.MAX_ITER
             inertia = float(state.square_distances().sum())
-            runs.append(Run(state.centres, state.labels.astype(np.intp), inertia, n_iter, status))
+            runs.append(
+                ConstrainedRun(state.centres, state.labels.astype(np.intp), inertia, n_iter, status)
+            )
             runs = [min(runs, key=lambda run: run.inertia)]
             progress((done + 1) / n_init)
     return runs[0]
 
 
-class Placer:
+class GroupAssigner:
     """Puts the groups in clusters. A group's cost is its size times its mean's square distance."""
 
     def __init__(self, points: Points, groups: Groups) -> None:
@@ -110,7 +112,7 @@ class Placer:
 
 
 def _seeded(
-    points: Points, placer: Placer, k: int, is_spherical: bool, rng: np.random.Generator
+    points: Points, placer: GroupAssigner, k: int, is_spherical: bool, rng: np.random.Generator
 ) -> Lloyd:
     """The classes' means, and then k-means++."""
     state, groups = Lloyd(points, k, is_spherical), placer.groups

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 
 from sslcore._base.blocks import row_blocks
 from sslcore._base.types import Floats, Indices, Matrix
-from sslcore.embedding.sketches import lies_on_sphere
+from sslcore.decomposition.pca import have_equal_norms
 
 MAX_COLUMNS = 2048  # in use, of a table
 SAMPLE_VALUES = 1 << 22
@@ -82,14 +82,14 @@ class Words:
     is_likely = True
 
     used: Indices
-    rarities: Floats  # and last, that of a word which the sample lacks
+    idf: Floats  # and last, that of a word which the sample lacks
     one: float
 
     @classmethod
     def of(cls, X: Matrix, used: Indices, uses: Indices) -> Self | None:
         n = X.shape[0]
         is_sparse = len(used) >= MIN_WORDS and uses.sum() < MAX_DENSITY * n * len(used)
-        if not is_sparse or X.min() < 0 or lies_on_sphere(X):
+        if not is_sparse or X.min() < 0 or have_equal_norms(X):
             return None
         values = sp.csr_array(X).data
         one = float(values[values > 0].min())
@@ -102,7 +102,7 @@ class Words:
         places = np.searchsorted(self.used, X.indices)
         places[self.used.take(places, mode="clip") != X.indices] = -1
         counts = X.data.astype(np.float64) / self.one
-        values = (np.minimum(counts, 1) + np.log(np.maximum(counts, 1))) * self.rarities[places]
+        values = (np.minimum(counts, 1) + np.log(np.maximum(counts, 1))) * self.idf[places]
         rows = np.repeat(np.arange(X.shape[0]), np.diff(X.indptr))
         X.data[:] = values / np.sqrt(np.bincount(rows, values**2) + 1e-300)[rows]
         return X

@@ -16,11 +16,11 @@ import scipy.sparse as sp
 
 from sslcore._base.blocks import row_blocks, stored_per_row
 from sslcore._base.types import Floats, Indices, Matrix, Progress, no_progress
+from sslcore.clustering.kmeans import kmeans_landmarks
+from sslcore.decomposition.mds import principal_axes
 from sslcore.embedding._paths import shorten
-from sslcore.embedding.scaling import principal_axes
 from sslcore.kernels.functions import square_distances
-from sslcore.neighbors.index import Index
-from sslcore.neighbors.kmeans import cover
+from sslcore.neighbors.index import NeighborIndex
 from sslcore.neighbors.lists import Neighbors
 from sslcore.neighbors.points import Points
 
@@ -30,27 +30,27 @@ HUB = 3  # times n_neighbors: the rows that may list one before it is a hub
 CORE = 0.1  # the share of the landmarks that are nearest to their centre
 
 
-def landmark_rows(X: Matrix, index: Index, count: int, seed: int) -> Indices:
+def landmark_rows(X: Matrix, index: NeighborIndex, count: int, seed: int) -> Indices:
     """The distinct rows nearest to so many k-means centres, or all if there are no more."""
     if len(index.points) <= count:
         return np.union1d(index.points.rows, index.original[:1])
-    centres, _ = cover(X, count, is_cosine=index.metric.is_cosine, seed=seed)
+    centres, _ = kmeans_landmarks(X, count, is_cosine=index.metric.is_cosine, seed=seed)
     return np.unique(np.maximum(index.query(centres, 1).indices, 0)).astype(np.intp)
 
 
 @dataclass(frozen=True)
-class PathMap:
+class PathEmbedding:
     """`costs` has a row for each training row and a column for each landmark. `rate` is ρ, per unit
-    of the index's distances, and `tolls` multiply the costs of each row's links.
+    of the index's distances, and `link_factors` multiply the costs of each row's links.
 
     Path distances set an outlier far from all rows, where it would outweigh many. So coordinates
     are scaled to unit length about the landmarks' `centre`, but for those within its `core`.
     """
 
-    index: Index
+    index: NeighborIndex
     n_neighbors: int
     rate: float
-    tolls: Floats
+    link_factors: Floats
     landmarks: Points
     costs: Floats
     axes: Floats
@@ -61,7 +61,7 @@ class PathMap:
     def of(
         cls,
         X: Matrix,
-        index: Index,
+        index: NeighborIndex,
         neighbors: Neighbors,
         sources: Indices,
         rho: float,
@@ -74,14 +74,14 @@ class PathMap:
         landmarks = index.metric.points(X)[sources]
         costs, k = np.empty((n, len(sources))), listed.shape[1]
         n_listings = np.bincount(neighbors.indices[index.points.rows].ravel() + 1, minlength=n + 1)
-        tolls = np.maximum(n_listings[1:] / (HUB * k), 1)
-        paths = cls(index, k, rho / link, tolls, landmarks, costs, np.empty(0), np.empty(0))
+        link_factors = np.maximum(n_listings[1:] / (HUB * k), 1)
+        paths = cls(index, k, rho / link, link_factors, landmarks, costs, np.empty(0), np.empty(0))
         for block in paths._blocks(X):
             progress(block.start / n / 2)
             costs[block] = paths._jumps(X[block])
         ends = np.nonzero(listed)[0], neighbors.indices[listed]
         links = sp.csr_array((paths._cost(squares), ends), shape=(n, n))
-        shorten(costs, sources, sp.csr_array(links.maximum(links.T) * tolls[:, None]))
+        shorten(costs, sources, sp.csr_array(links.maximum(links.T) * link_factors[:, None]))
         copies = np.flatnonzero(index.original != np.arange(n))
         costs[copies] = costs[index.original[copies]]
         K = paths._products(costs[sources])
@@ -101,7 +101,7 @@ class PathMap:
         """A path to a new row is a jump, or ends with a link from one of its neighbours."""
         costs, near = self._jumps(X), self.index.query(X, self.n_neighbors)
         links = np.where(near.indices < 0, np.inf, self._cost(near.square_distances))
-        links *= self.tolls[near.indices]
+        links *= self.link_factors[near.indices]
         for rows, link in zip(near.indices.T, links.T, strict=True):
             np.minimum(costs, self.costs[rows] + link[:, None], out=costs)
         return costs

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sslcore._base.types import Indices, Matrix
-from sslcore.kernels.functions import Custom, Gram, Kernel, Slab
+from sslcore.kernels.functions import Custom, Gram, Kernel, KernelBlock
 from sslcore.neighbors._scan import fingerprints
 from sslcore.neighbors.points import Metric
 
@@ -32,8 +32,8 @@ class Precomputed(Kernel):
     def gram(self, X: Matrix) -> Gram:
         return self._by_number(X, X).gram(np.arange(X.shape[0]))
 
-    def slabs(self, basis: Matrix, X: Matrix) -> Iterator[Slab]:
-        return self._by_number(basis, X).slabs(np.arange(basis.shape[0]), np.arange(X.shape[0]))
+    def blocks(self, basis: Matrix, X: Matrix) -> Iterator[KernelBlock]:
+        return self._by_number(basis, X).blocks(np.arange(basis.shape[0]), np.arange(X.shape[0]))
 
     def _by_number(self, basis: Matrix, X: Matrix) -> Custom:
         columns = self._columns_of(basis)

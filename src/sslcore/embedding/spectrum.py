@@ -6,12 +6,11 @@ like nothing but itself, and would count as a cluster, so its entry on K's diago
 """
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
-from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import LinearOperator, eigsh
 
@@ -148,10 +147,3 @@ def steps_for(values: Floats, n_classes: int, n_sought: int) -> int:
         if weights.sum() ** 2 <= most * (weights @ weights):
             break
     return int(n_steps)
-
-
-def unit_rows(features: NDArray[Any]) -> NDArray[Any]:
-    """A row of zeros, which is similar to no training row, stays one."""
-    largest = np.abs(features).max(axis=1, keepdims=True, initial=0)
-    features = features / np.where(largest > 0, largest, 1)
-    return features / np.maximum(np.linalg.norm(features, axis=1, keepdims=True), 1)

@@ -40,7 +40,7 @@ cdef enum:
     PART = 2048  # nodes
 
 
-cdef class Solver:
+cdef class LaplacianSolver:
     """For A = diag(diagonal) - W, under the preconditioner of a `Hierarchy` whose order W is in."""
 
     cdef const double[::1] weights, diagonal, inverse

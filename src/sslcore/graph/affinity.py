@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from sslcore._base.blocks import row_blocks, stored_per_row
 from sslcore._base.types import Floats, Indices, Matrix
-from sslcore.neighbors.grouping import origins_of
+from sslcore.neighbors.coarsening import origins_of
 from sslcore.neighbors.lists import Neighbors
 
 SHARPNESS = 4.0

@@ -14,7 +14,7 @@ from scipy.sparse.csgraph import connected_components
 
 from sslcore._base.threads import serial_blas
 from sslcore._base.types import Floats, Indices, Matrix
-from sslcore.graph.prior import Prior, mass_factors
+from sslcore.supervision.prior import Prior, mass_factors
 
 SMOOTHING = 0.3
 RIDGE = 1e-9  # of an anchor's own diagonal entry: Z's columns may depend on one another

@@ -13,8 +13,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from sslcore._base.types import Floats, Matrix, Progress
-from sslcore.graph.laplacian import Laplacian, Solved
-from sslcore.neighbors.grouping import origins_of, places_in
+from sslcore.graph.laplacian import Laplacian, LinearSolution
+from sslcore.neighbors.coarsening import origins_of, places_in
 
 SETTLED = 30  # times tol: the most that the last round may change a weight by, relatively
 MAX_ROUNDS = 200
@@ -22,16 +22,16 @@ MAX_ROUNDS = 200
 
 def regularise(
     W: Matrix, sources: Floats, mu: float, p: float, tol: float, max_iter: int, progress: Progress
-) -> Solved:
+) -> LinearSolution:
     """x, from sources = D^½ Y."""
     degrees, origins = W.sum(axis=1), origins_of(W)
 
-    def solve(weights: Floats, guess: Floats | None = None) -> Solved:
+    def solve(weights: Floats, guess: Floats | None = None) -> LinearSolution:
         system = Laplacian(sp.csr_array((weights, W.indices, W.indptr), W.shape), mu * degrees)
         b = mu * sources[system.order]
         start = None if guess is None else guess[system.order]
         solved = system.solve_in_every_row(b, tol, max_iter, start)
-        return Solved(solved.x[places_in(system.order)], solved.n_iter, solved.converged)
+        return LinearSolution(solved.x[places_in(system.order)], solved.n_iter, solved.converged)
 
     def gradients(x: Floats) -> Floats:
         squares = np.einsum("ij,ij->i", x, x)
@@ -44,7 +44,7 @@ def regularise(
         progress(done / (done + 5))
         slopes = (1 + gradients(x) / unit) ** (p / 2 - 1)
         if np.abs(np.log(slopes / last)).max() <= SETTLED * tol or not solved.converged:
-            return Solved(x, n_iter, solved.converged)
+            return LinearSolution(x, n_iter, solved.converged)
         solved, last = solve(W.data * (slopes[origins] + slopes[W.indices]) / 2, x), slopes
         x, n_iter = solved.x, max(n_iter, solved.n_iter)
-    return Solved(x, n_iter, False)
+    return LinearSolution(x, n_iter, False)

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sslcore._base.types import Floats, Indices, Matrix
-from sslcore.neighbors.grouping import levels_of, orders_of, places_in
+from sslcore.neighbors.coarsening import levels_of, orders_of, places_in
 
 ROUNDING = 1e-13  # of a group's volume: a weaker tie to the rest is noise in the residual
 

@@ -7,16 +7,16 @@ import numpy as np
 import scipy.sparse as sp
 
 from sslcore._base.types import Floats, Matrix
-from sslcore.graph._laplacian import MAX_COLUMNS, Solver
+from sslcore.graph._laplacian import MAX_COLUMNS, LaplacianSolver
 from sslcore.graph.hierarchy import Hierarchy
-from sslcore.neighbors.grouping import places_in
+from sslcore.neighbors.coarsening import places_in
 
 FAINTEST = 1e-280  # a row's sum, short of float64's underflow
 MAX_REFINEMENTS = 300
 
 
 @dataclass(frozen=True)
-class Solved:
+class LinearSolution:
     x: Floats
     n_iter: int
     converged: bool
@@ -35,20 +35,20 @@ class Laplacian:
         self.W = sp.csr_array((W.data, places_in(self.order)[W.indices], W.indptr), shape=W.shape)
         self.degrees = W.sum(axis=1)
         self.diagonal = self.degrees + leak[self.order]
-        self._solver = Solver(self.W, self.diagonal, hierarchy)
+        self._solver = LaplacianSolver(self.W, self.diagonal, hierarchy)
 
-    def solve(self, b: Floats, tol: float, max_iter: int) -> Solved:
+    def solve(self, b: Floats, tol: float, max_iter: int) -> LinearSolution:
         """To about tol in A's own norm. In a component with no leak, b must sum to 0."""
         size = max(b.max(), -b.min()) or 1.0
         results = (self._solver.solve(r, tol, max_iter) for r in _panels(b / size))
         panels, counts, verdicts = zip(*results, strict=True)
         x = _joined(panels)
         x *= size
-        return Solved(x, max(counts), all(verdicts))
+        return LinearSolution(x, max(counts), all(verdicts))
 
     def solve_in_every_row(
         self, b: Floats, tol: float, max_iter: int, start: Floats | None = None
-    ) -> Solved:
+    ) -> LinearSolution:
         """For b ≥ 0. Far from the sources x is tiny, and a small residual says nothing of it there.
 
         So rows whose residual is not small beside their own sum are solved for again, each time at
@@ -67,7 +67,7 @@ class Laplacian:
                 break
             residual[settled] = 0
         x[x.sum(axis=1) < FAINTEST] = 0
-        return Solved(x, n_iter, bool(settled.all()))
+        return LinearSolution(x, n_iter, bool(settled.all()))
 
     def _residual(self, x: Floats, b: Floats, scratch: Floats) -> Floats:
         """b - A x."""
@@ -76,7 +76,7 @@ class Laplacian:
         residual -= np.multiply(self.diagonal[:, None], x, out=scratch)
         return residual
 
-    def iterate(self, start: Floats, b: Floats, tol: float, max_steps: int) -> Solved:
+    def iterate(self, start: Floats, b: Floats, tol: float, max_steps: int) -> LinearSolution:
         """Jacobi's iteration, until no row moves by tol of its sum or the steps run out."""
         sources = np.flatnonzero(b.any(axis=1))
         panels = zip(_panels(start), _panels(b[sources]), strict=True)
@@ -84,7 +84,7 @@ class Laplacian:
             *(self._solver.iterate(x, sources, own, tol, max_steps) for x, own in panels),
             strict=True,
         )
-        return Solved(np.maximum(_joined(x), 0), max(counts), True)
+        return LinearSolution(np.maximum(_joined(x), 0), max(counts), True)
 
     def diffuse(self, start: Floats, rates: Floats, lengths: Floats) -> Floats:
         """A step x ← x - length · rates · A x for each of the lengths."""

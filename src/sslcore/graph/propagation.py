@@ -16,8 +16,8 @@ from sslcore._base.status import Status
 from sslcore._base.threads import serial_blas
 from sslcore._base.types import Floats, Indices, Mask, Matrix, Progress, no_progress
 from sslcore.graph.discrete import regularise
-from sslcore.graph.laplacian import Laplacian, Solved
-from sslcore.graph.prior import Prior, sharpness, with_masses
+from sslcore.graph.laplacian import Laplacian, LinearSolution
+from sslcore.supervision.prior import Prior, mass_normalised_logits, sharpness
 
 MBO_ROUNDS, MBO_STEPS = 10, 10
 MBO_PUSH = 1.4  # the most that a round scales a class by: more drives it through bottlenecks
@@ -27,7 +27,7 @@ MBO_RATE = 0.9  # under 1, or a graph without odd cycles would swing for ever
 
 
 @dataclass(frozen=True)
-class Settings:
+class PropagationSettings:
     """`alpha` and `n_steps` are spreading's: with n_steps it iterates, and otherwise solves.
 
     `p` is the power of discrete regularisation.
@@ -41,7 +41,7 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class Task:
+class GraphProblem:
     """A graph in which every component has a label and a pool row. `codes` are -1 in the pool.
 
     `nodes` are their places in the whole graph.
@@ -64,7 +64,7 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Propagated:
+class Propagation:
     """`votes` are each row's probabilities: sure in a labeled row, all 0 where no label reaches."""
 
     votes: Floats
@@ -73,72 +73,86 @@ class Propagated:
 
 
 # The rows that a method solved for, and their logits.
-Method = Callable[[Task, Settings, Progress], tuple[Indices, Solved]]
+Method = Callable[[GraphProblem, PropagationSettings, Progress], tuple[Indices, LinearSolution]]
 
 
-def spreading(task: Task, settings: Settings, _: Progress) -> tuple[Indices, Solved]:
+def spreading(
+    problem: GraphProblem, settings: PropagationSettings, _: Progress
+) -> tuple[Indices, LinearSolution]:
     """F ← αSF + (1 - α)Y, with every class then given the same mass.
 
     In x = D^(-1/2) F it is Jacobi's iteration for (D / α - W) x = (1 / α - 1) D^(1/2) Y.
     """
     loss = 1 / settings.alpha - 1
-    system = Laplacian(task.W, loss * task.W.sum(axis=1))
-    codes, roots = task.codes[system.order], np.sqrt(system.degrees)[:, None]
-    Y = task.one_hot(codes)
+    system = Laplacian(problem.W, loss * problem.W.sum(axis=1))
+    codes, roots = problem.codes[system.order], np.sqrt(system.degrees)[:, None]
+    Y = problem.one_hot(codes)
     if settings.n_steps is None:
         solved = system.solve_in_every_row(loss * roots * Y, settings.tol, settings.max_iter)
     else:  # a step is 1 - α of the way that is left
         tol = settings.tol * (1 - settings.alpha)
         solved = system.iterate(Y / roots, loss * roots * Y, tol, settings.n_steps)
     masses = np.ones(Y.shape[1])
-    return system.order, replace(solved, x=with_masses(solved.x, codes < 0, masses))
+    return system.order, replace(solved, x=mass_normalised_logits(solved.x, codes < 0, masses))
 
 
-def discrete(task: Task, settings: Settings, progress: Progress) -> tuple[Indices, Solved]:
+def discrete(
+    problem: GraphProblem, settings: PropagationSettings, progress: Progress
+) -> tuple[Indices, LinearSolution]:
     """Spreading's limit under the p-th power of the gradient, with the same equal masses."""
-    sources = np.sqrt(task.W.sum(axis=1))[:, None] * task.one_hot(task.codes)
+    sources = np.sqrt(problem.W.sum(axis=1))[:, None] * problem.one_hot(problem.codes)
     limits = settings.tol, settings.max_iter, progress
-    solved = regularise(task.W, sources, 1 / settings.alpha - 1, settings.p, *limits)
-    logits = with_masses(solved.x, task.codes < 0, np.ones(sources.shape[1]))
+    solved = regularise(problem.W, sources, 1 / settings.alpha - 1, settings.p, *limits)
+    logits = mass_normalised_logits(solved.x, problem.codes < 0, np.ones(sources.shape[1]))
     return np.arange(len(logits)), replace(solved, x=logits)
 
 
-def harmonic(task: Task, settings: Settings, _: Progress) -> tuple[Indices, Solved]:
+def harmonic(
+    problem: GraphProblem, settings: PropagationSettings, _: Progress
+) -> tuple[Indices, LinearSolution]:
     """Each pool row is the mean of its neighbours; then class mass normalisation."""
-    rows, solved = _absorption(task, settings)
-    logits = with_masses(solved.x, np.ones(len(rows), dtype=bool), task.prior.masses)
+    rows, solved = _absorption(problem, settings)
+    logits = mass_normalised_logits(solved.x, np.ones(len(rows), dtype=bool), problem.prior.masses)
     return rows, replace(solved, x=logits)
 
 
-def first_label(task: Task, settings: Settings, _: Progress) -> tuple[Indices, Solved]:
+def absorption(
+    problem: GraphProblem, settings: PropagationSettings, _: Progress
+) -> tuple[Indices, LinearSolution]:
     """The harmonic solution with no regard to the classes' masses."""
-    rows, solved = _absorption(task, settings)
+    rows, solved = _absorption(problem, settings)
     with np.errstate(divide="ignore"):
         return rows, replace(solved, x=np.log(solved.x))
 
 
-def poisson(task: Task, settings: Settings, _: Progress) -> tuple[Indices, Solved]:
-    system = Laplacian(task.W, np.zeros(len(task.codes)))
-    return system.order, _potentials(system, task.ordered_as(system), settings)
+def poisson(
+    problem: GraphProblem, settings: PropagationSettings, _: Progress
+) -> tuple[Indices, LinearSolution]:
+    system = Laplacian(problem.W, np.zeros(len(problem.codes)))
+    return system.order, _potentials(system, problem.ordered_as(system), settings)
 
 
-def mbo(task: Task, settings: Settings, progress: Progress) -> tuple[Indices, Solved]:
+def mbo(
+    problem: GraphProblem, settings: PropagationSettings, progress: Progress
+) -> tuple[Indices, LinearSolution]:
     """From the harmonic labels. Unlike a potential, they are not swamped by one loose cluster."""
-    system = Laplacian(task.W, np.zeros(len(task.codes)))
-    task = task.ordered_as(system)
-    if len(task.codes) > MBO_LARGE:
+    system = Laplacian(problem.W, np.zeros(len(problem.codes)))
+    problem = problem.ordered_as(system)
+    if len(problem.codes) > MBO_LARGE:
         settings = replace(settings, tol=min(MBO_SLACK * settings.tol, settings.tol**0.5))
-    rows, solved = harmonic(task, settings, progress)
-    logits = np.zeros((len(task.codes), solved.x.shape[1]))
+    rows, solved = harmonic(problem, settings, progress)
+    logits = np.zeros((len(problem.codes), solved.x.shape[1]))
     logits[rows] = solved.x
-    return system.order, replace(solved, x=_shorten_boundaries(system, task, logits, progress))
+    return system.order, replace(solved, x=_shorten_boundaries(system, problem, logits, progress))
 
 
-def poisson_mbo(task: Task, settings: Settings, progress: Progress) -> tuple[Indices, Solved]:
-    system = Laplacian(task.W, np.zeros(len(task.codes)))
-    task = task.ordered_as(system)
-    solved = _potentials(system, task, settings)
-    return system.order, replace(solved, x=_shorten_boundaries(system, task, solved.x, progress))
+def poisson_mbo(
+    problem: GraphProblem, settings: PropagationSettings, progress: Progress
+) -> tuple[Indices, LinearSolution]:
+    system = Laplacian(problem.W, np.zeros(len(problem.codes)))
+    problem = problem.ordered_as(system)
+    solved = _potentials(system, problem, settings)
+    return system.order, replace(solved, x=_shorten_boundaries(system, problem, solved.x, progress))
 
 
 METHODS: dict[str, Method] = {
@@ -151,9 +165,9 @@ def propagate(
     W: Matrix,
     codes: Indices,
     prior: Prior,
-    settings: Settings,
+    settings: PropagationSettings,
     progress: Progress = no_progress,
-) -> Propagated:
+) -> Propagation:
     """W is symmetric, with positive weights and no diagonal."""
     pool, k = codes < 0, len(prior.shares)
     votes = np.eye(k + 1, k)[codes]
@@ -161,18 +175,20 @@ def propagate(
     asks, knows = (np.bincount(components[r], minlength=n_components) > 0 for r in (pool, ~pool))
     live = np.flatnonzero((asks & knows)[components])
     if len(live) == 0:
-        return Propagated(votes, 1, Status.CONVERGED)
+        return Propagation(votes, 1, Status.CONVERGED)
 
     W = W if len(live) == len(codes) else W[live][:, live]
-    task = Task(W, codes[live], np.unique(components[live], return_inverse=True)[1], live, prior)
+    problem = GraphProblem(
+        W, codes[live], np.unique(components[live], return_inverse=True)[1], live, prior
+    )
     with serial_blas():
-        order, solved = method(task, settings, progress)
+        order, solved = method(problem, settings, progress)
     rows, logits = live[order], solved.x
     kept = pool[rows] & (logits.max(axis=1) > -np.inf)
     rows, logits = rows[kept], logits[kept]
     votes[rows] = softmax(logits + prior.offsets(logits), axis=1)
     status = Status.CONVERGED if solved.converged else Status.MAX_ITER
-    return Propagated(votes, max(solved.n_iter, 1), status)
+    return Propagation(votes, max(solved.n_iter, 1), status)
 
 
 def merge_copies(votes: Floats, original: Indices, pool: Mask) -> Floats:
@@ -182,11 +198,13 @@ def merge_copies(votes: Floats, original: Indices, pool: Mask) -> Floats:
     return np.where(given.any(axis=1, keepdims=True), given, votes)[original]
 
 
-def _absorption(task: Task, settings: Settings) -> tuple[Indices, Solved]:
+def _absorption(
+    problem: GraphProblem, settings: PropagationSettings
+) -> tuple[Indices, LinearSolution]:
     """The chance that the first label which a walk from a pool row meets is of each class."""
-    pool, labeled = np.flatnonzero(task.codes < 0), np.flatnonzero(task.codes >= 0)
-    rows = task.W[pool]
-    inflow = rows[:, labeled] @ task.one_hot(task.codes[labeled])
+    pool, labeled = np.flatnonzero(problem.codes < 0), np.flatnonzero(problem.codes >= 0)
+    rows = problem.W[pool]
+    inflow = rows[:, labeled] @ problem.one_hot(problem.codes[labeled])
     system = Laplacian(rows[:, pool], inflow.sum(axis=1))
     b = inflow[system.order]
     solved = system.solve_in_every_row(b, settings.tol, settings.max_iter)
@@ -199,19 +217,21 @@ def _absorption(task: Task, settings: Settings) -> tuple[Indices, Solved]:
     return pool[system.order], solved
 
 
-def _potentials(system: Laplacian, task: Task, settings: Settings) -> Solved:
+def _potentials(
+    system: Laplacian, problem: GraphProblem, settings: PropagationSettings
+) -> LinearSolution:
     """(D - W) u = Y / Ȳ - 1 in the labeled rows, with Σ D u = 0; both within each component.
 
     Dividing by the labels' shares Ȳ gives every class sources of the same total strength.
     """
-    codes, components = task.codes, task.components
+    codes, components = problem.codes, problem.components
     n, labeled = len(codes), np.flatnonzero(codes >= 0)
     members = sp.csc_array((system.degrees, components, np.arange(n + 1)))
-    counts = np.zeros((members.shape[0], len(task.prior.shares)))
+    counts = np.zeros((members.shape[0], len(problem.prior.shares)))
     np.add.at(counts, (components[labeled], codes[labeled]), 1)
     own = counts[components[labeled]]
     sources = np.zeros((n, counts.shape[1]))
-    sources[labeled] = task.one_hot(codes[labeled]) / np.maximum(own, 1)
+    sources[labeled] = problem.one_hot(codes[labeled]) / np.maximum(own, 1)
     sources[labeled] -= (own > 0) / own.sum(axis=1, keepdims=True)
     solved = system.solve(sources, settings.tol, settings.max_iter)
     u = solved.x - (members @ solved.x / members.sum(axis=1)[:, None])[components]
@@ -221,18 +241,18 @@ def _potentials(system: Laplacian, task: Task, settings: Settings) -> Solved:
 
 
 def _shorten_boundaries(
-    system: Laplacian, task: Task, logits: Floats, progress: Progress
+    system: Laplacian, problem: GraphProblem, logits: Floats, progress: Progress
 ) -> Floats:
     """Merriman, Bence and Osher's rounds: threshold, and let the classes diffuse for a while."""
-    pool, last = task.codes < 0, task.codes
+    pool, last = problem.codes < 0, problem.codes
     rates = pool * MBO_RATE / system.degrees  # labeled rows keep their value
     for done in range(MBO_ROUNDS):
         progress(done / MBO_ROUNDS)
-        logits += task.prior.offsets(logits, pool)
-        labels = np.where(pool, logits.argmax(axis=1), task.codes)
+        logits += problem.prior.offsets(logits, pool)
+        labels = np.where(pool, logits.argmax(axis=1), problem.codes)
         if done and np.mean(labels != last) <= MBO_SETTLED:
             break
-        heat = system.diffuse(task.one_hot(labels, out=logits), rates, np.ones(MBO_STEPS))
+        heat = system.diffuse(problem.one_hot(labels, out=logits), rates, np.ones(MBO_STEPS))
         last = labels
-        logits = with_masses(heat, pool, task.prior.masses, MBO_PUSH)
+        logits = mass_normalised_logits(heat, pool, problem.prior.masses, MBO_PUSH)
     return logits

@@ -3,7 +3,7 @@ from collections.abc import Callable
 from typing_extensions import disjoint_base
 
 from sslcore._base.types import Floats, Indices
-from sslcore.kernels.packing import Rows
+from sslcore.kernels.packing import PackedRows
 
 @disjoint_base
 class KernelMatrix:
@@ -24,7 +24,9 @@ class KernelMatrix:
 
 @disjoint_base
 class InnerProductMatrix(KernelMatrix):
-    def __init__(self, rows: Rows, columns: Rows, degree: int, offset: float) -> None: ...
+    def __init__(
+        self, rows: PackedRows, columns: PackedRows, degree: int, offset: float
+    ) -> None: ...
 
 @disjoint_base
 class CallbackMatrix(KernelMatrix):

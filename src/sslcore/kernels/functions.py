@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,8 @@ from sslcore._base.types import Floats, Indices, Matrix
 from sslcore.kernels._dense import DenseMatrix
 from sslcore.kernels._matrix import CallbackMatrix, KernelMatrix
 from sslcore.kernels._sparse import SparseMatrix
-from sslcore.kernels.moments import Moments, moments_of
-from sslcore.kernels.packing import DenseRows, Layout, Rows, pack_basis
+from sslcore.kernels.moments import Moments, moments_of, rough_median
+from sslcore.kernels.packing import PackedDense, PackedRows, Packing, pack_basis
 
 FLOAT32_EPS = float(np.finfo(np.float32).eps)
 MAX_NOISE = 0.1  # in a machine's outputs, whose margin is 1
@@ -51,7 +51,7 @@ class Gram:
 
 
 @dataclass(frozen=True)
-class Slab:
+class KernelBlock:
     """k(basis, X[block]) = unit · matrix."""
 
     block: slice
@@ -64,13 +64,13 @@ class Kernel(ABC):
     def gram(self, X: Matrix) -> Gram: ...
 
     @abstractmethod
-    def slabs(self, basis: Matrix, X: Matrix) -> Iterator[Slab]:
+    def blocks(self, basis: Matrix, X: Matrix) -> Iterator[KernelBlock]:
         """k(basis, X), by blocks of X's rows. No row's values depend on its batch."""
 
     def expand(self, coef: Floats, basis: Matrix, X: Matrix) -> Floats:
         """coef @ k(basis, X)."""
         out = np.empty((len(coef), X.shape[0]))
-        for slab in self.slabs(basis, X):
+        for slab in self.blocks(basis, X):
             with blas_for(slab.matrix):
                 out[:, slab.block] = slab.matrix.combine_rows(
                     np.ascontiguousarray(coef * slab.unit)
@@ -80,7 +80,7 @@ class Kernel(ABC):
     def values(self, basis: Matrix, X: Matrix) -> Floats:
         """k(basis, X)."""
         out = np.empty((basis.shape[0], X.shape[0]))
-        for slab in self.slabs(basis, X):
+        for slab in self.blocks(basis, X):
             with blas_for(slab.matrix):
                 slab.matrix.write(out[:, slab.block], slab.unit)
         return out
@@ -113,10 +113,15 @@ class Rbf(Kernel):
         cancellation = np.finfo(rows.values.dtype).eps * rows.half_norms
         return Gram(_matrix(rows, rows, RBF), 1.0, FLOAT32_EPS + cancellation, is_local=True)
 
-    def slabs(self, basis: Matrix, X: Matrix) -> Iterator[Slab]:
+    def blocks(self, basis: Matrix, X: Matrix) -> Iterator[KernelBlock]:
         scale = np.sqrt(2 * self.gamma)
-        layout, rows = pack_basis(basis, moments_of(basis), scale, may_centre=True)
-        return _slabs(layout, rows, X, RBF)
+        moments = moments_of(basis)
+        if not sp.issparse(
+            basis
+        ):  # An outlier would drag the mean away, and cost the others digits.
+            moments = replace(moments, mean=rough_median(basis))
+        layout, rows = pack_basis(basis, moments, scale, may_centre=True)
+        return _kernel_blocks(layout, rows, X, RBF)
 
 
 @dataclass(frozen=True)
@@ -133,11 +138,11 @@ class Polynomial(Kernel):
         _, rows = pack_basis(X, moments, scale, may_narrow=True)
         return Gram(_matrix(rows, rows, self.degree, offset), unit)
 
-    def slabs(self, basis: Matrix, X: Matrix) -> Iterator[Slab]:
+    def blocks(self, basis: Matrix, X: Matrix) -> Iterator[KernelBlock]:
         moments = moments_of(basis)
         scale, offset, unit = self._normalised(moments)
         layout, rows = pack_basis(basis, moments, scale)
-        return _slabs(layout, rows, X, self.degree, offset, unit)
+        return _kernel_blocks(layout, rows, X, self.degree, offset, unit)
 
     def _normalised(self, moments: Moments) -> tuple[float, float, float]:
         """k = unit (z·z' + offset)^degree with z = scale x, such that z·z + offset averages 1."""
@@ -168,11 +173,11 @@ class Custom(Kernel):
         matrix = CallbackMatrix(lambda i, j: self._block(X[i], X[j]) / unit, n, n)
         return Gram(matrix, unit, is_local=True)
 
-    def slabs(self, basis: Matrix, X: Matrix) -> Iterator[Slab]:
+    def blocks(self, basis: Matrix, X: Matrix) -> Iterator[KernelBlock]:
         matrix = CallbackMatrix(
             lambda i, j: self._block(X[j], basis[i]).T, basis.shape[0], X.shape[0]
         )
-        yield Slab(slice(None), matrix)
+        yield KernelBlock(slice(None), matrix)
 
     def _block(self, A: Matrix, B: Matrix) -> Floats:
         block = _as_floats(self.function(A, B))
@@ -216,22 +221,29 @@ def _mean_diagonal(diagonal: Floats) -> float:
     return float(diagonal.mean(dtype=np.float64))
 
 
-def _matrix(rows: Rows, columns: Rows, degree: int, offset: float = 0.0) -> KernelMatrix:
+def _matrix(
+    rows: PackedRows, columns: PackedRows, degree: int, offset: float = 0.0
+) -> KernelMatrix:
     largest = 2 * max(rows.half_norms.max(), columns.half_norms.max()) + offset
     if not largest < 1e36 ** (1 / max(degree, 1)):
         raise ValueError(
             "The kernel overflows on X's largest rows. Rescale X, or lower gamma or degree."
         )
-    kind = DenseMatrix if isinstance(rows, DenseRows) else SparseMatrix
+    kind = DenseMatrix if isinstance(rows, PackedDense) else SparseMatrix
     return kind(rows, columns, degree, offset)
 
 
-def _slabs(
-    layout: Layout, rows: Rows, X: Matrix, degree: int, offset: float = 0.0, unit: float = 1.0
-) -> Iterator[Slab]:
-    packed_per_row = X.shape[1] if isinstance(rows, DenseRows) else stored_per_row(X)
+def _kernel_blocks(
+    layout: Packing,
+    rows: PackedRows,
+    X: Matrix,
+    degree: int,
+    offset: float = 0.0,
+    unit: float = 1.0,
+) -> Iterator[KernelBlock]:
+    packed_per_row = X.shape[1] if isinstance(rows, PackedDense) else stored_per_row(X)
     for block in row_blocks(X.shape[0], packed_per_row + SUMS_A_ROW):
-        yield Slab(block, _matrix(rows, layout.pack(X[block]), degree, offset), unit)
+        yield KernelBlock(block, _matrix(rows, layout.pack(X[block]), degree, offset), unit)
 
 
 def square_distances(basis: Matrix, X: Matrix) -> Floats:

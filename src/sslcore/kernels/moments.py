@@ -8,6 +8,8 @@ import scipy.sparse as sp
 from sslcore._base.types import Floats, Indices, Matrix
 from sslcore.kernels import _rows
 
+MEDIAN_OF = 31
+
 
 @dataclass(frozen=True)
 class Moments:
@@ -57,6 +59,12 @@ def moments_of(X: Matrix) -> Moments:
     if not size < 1e290 or (size < 1e-290 and moments.density > 0):
         raise ValueError("The squares of X's values lie outside the range of float64. Rescale X.")
     return moments
+
+
+def rough_median(X: Matrix) -> Floats:
+    """Each column's median over a few rows of a dense X, of shape (n_rows, n_columns)."""
+    some = X[:: -(-len(X) // MEDIAN_OF)]
+    return np.sort(some, axis=0)[len(some) // 2].astype(np.float64)
 
 
 def _sparse_moments(X: Matrix) -> Moments:

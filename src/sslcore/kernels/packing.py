@@ -22,13 +22,13 @@ NARROW_ABOVE = 4e9
 
 
 @dataclass(frozen=True)
-class DenseRows:
+class PackedDense:
     values: NDArray[Any]
     half_norms: Floats
 
 
 @dataclass(frozen=True)
-class SparseRows:
+class PackedSparse:
     values: NDArray[Any]
     features: NDArray[np.int32]
     starts: NDArray[np.int64]
@@ -37,7 +37,7 @@ class SparseRows:
 
 
 @dataclass(frozen=True)
-class DenseLayout:
+class DensePacking:
     """Only the `kept` columns are stored: in the others the basis is 0 and adds to no product."""
 
     scale: float
@@ -45,23 +45,23 @@ class DenseLayout:
     centre: Floats
     kept: NDArray[np.bool_]
 
-    def pack(self, X: Matrix) -> DenseRows:
+    def pack(self, X: Matrix) -> PackedDense:
         X = X.toarray() if sp.issparse(X) else X  # a block of queries to a model of dense rows
         kept, dropped = np.flatnonzero(self.kept), np.flatnonzero(~self.kept)
         values = np.empty((len(X), len(kept)), self.dtype)
         half_norms = _rows.pack_dense(X, self.centre, self.scale, kept, dropped, values)
-        return DenseRows(values, half_norms)
+        return PackedDense(values, half_norms)
 
 
 @dataclass(frozen=True)
-class SparseLayout:
+class SparsePacking:
     """If `used` is set, features are numbered by their place in it and all others share one."""
 
     scale: float
     dtype: DTypeLike
     used: Indices | None
 
-    def pack(self, X: Matrix) -> SparseRows:
+    def pack(self, X: Matrix) -> PackedSparse:
         data, features, starts = _csr_arrays(X)
         values = np.empty(len(data), self.dtype)
         half_norms = _rows.pack_sparse(data, starts, self.scale, values)
@@ -72,16 +72,16 @@ class SparseLayout:
             is_used = np.append(self.used, -1)[places] == features
             features = np.where(is_used, places, len(self.used))
         features = np.ascontiguousarray(features, np.int32)
-        return SparseRows(values, features, starts, n_features, half_norms)
+        return PackedSparse(values, features, starts, n_features, half_norms)
 
 
-Rows = DenseRows | SparseRows
-Layout = DenseLayout | SparseLayout
+PackedRows = PackedDense | PackedSparse
+Packing = DensePacking | SparsePacking
 
 
 def pack_basis(
     X: Matrix, moments: Moments, scale: float, *, may_centre: bool = False, may_narrow: bool = False
-) -> tuple[Layout, Rows]:
+) -> tuple[Packing, PackedRows]:
     """Choose a layout for products with the rows of X, and pack them.
 
     The candidates run from the fastest to the most accurate. Small norms accept one early:
@@ -91,16 +91,16 @@ def pack_basis(
     dtypes = [X.dtype]
     if may_narrow and X.dtype != np.float32 and X.shape[0] * X.size > NARROW_ABOVE:
         dtypes.insert(0, np.float32)
-    layouts: list[Layout]
+    layouts: list[Packing]
     if sp.issparse(X):
-        layouts = [SparseLayout(scale, dtype, moments.used) for dtype in dtypes]
+        layouts = [SparsePacking(scale, dtype, moments.used) for dtype in dtypes]
     else:
         centre = moments.mean if may_centre else np.zeros(X.shape[1])
         kept = (moments.variance > 0) | (moments.mean != centre)
         kept[0] |= not kept.any()  # BLAS wants a column
-        layouts = [DenseLayout(scale, dtype, centre, kept) for dtype in dtypes]
+        layouts = [DensePacking(scale, dtype, centre, kept) for dtype in dtypes]
         if moments.density * X.shape[1] < SPARSE_BELOW * kept.sum():
-            layouts.insert(0, SparseLayout(scale, dtypes[0], None))
+            layouts.insert(0, SparsePacking(scale, dtypes[0], None))
     for layout in layouts[:-1]:
         rows = layout.pack(X)
         if rows.half_norms.max() <= FLOAT32_HALF_NORM:

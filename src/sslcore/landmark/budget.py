@@ -8,7 +8,7 @@ from sslcore._base import blocks
 
 BLOCK_ROWS = 512  # whose features stay in the CPU's last cache, but are large enough for huge pages
 MAX_LANDMARKS = 3000
-MAX_SKETCHED = 1 << 24  # values in the sample's sketches
+MAX_PROJECTED = 1 << 24  # values in the sample's sketches
 BYTES_A_PAIR = 28  # of landmarks: their kernel, the curvature, and a slab of features
 BYTES_A_NODE, BYTES_A_CLASS = 2000, 100  # in the sample's graph, beyond a few copies of the sketch
 
@@ -18,7 +18,7 @@ def block_rows(values_a_row: float) -> int:
 
 
 @dataclass(frozen=True)
-class Budget:
+class MemoryBudget:
     """The stages run one after another, so each may take most of it."""
 
     n_bytes: float
@@ -38,7 +38,7 @@ class Budget:
 
     def sample_rows(self, width: int, n_classes: int) -> int:
         row_bytes = BYTES_A_NODE + 12 * width + BYTES_A_CLASS * n_classes
-        return int(min(MAX_SKETCHED / max(width, 64), self.n_bytes / row_bytes))
+        return int(min(MAX_PROJECTED / max(width, 64), self.n_bytes / row_bytes))
 
     def for_rows(self, n_landmarks: int, sample_bytes: int) -> float:
         """What the passes leave for keeping sketches and features."""

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from sslcore._base.threads import in_threads
 from sslcore._base.types import Floats
+from sslcore.decomposition.pca import Projected
 from sslcore.landmark.features import Landmarks
-from sslcore.landmark.sample import Sample
-from sslcore.neighbors.sketch import Sketch
+from sslcore.landmark.sample import LandmarkSample
 from sslcore.optim.cholesky import cholesky
-from sslcore.s3vm.problem import Problem
+from sslcore.optim.problem import Problem
 
 RIDGE = 1e-4  # ε, which keeps the weights of close landmarks within float32's reach
 ROWS_A_LANDMARK = 4
@@ -29,7 +29,11 @@ class Curvature:
 
     @classmethod
     def of(
-        cls, landmarks: Landmarks, problem: Problem, sample: Sample, rng: np.random.Generator
+        cls,
+        landmarks: Landmarks,
+        problem: Problem,
+        sample: LandmarkSample,
+        rng: np.random.Generator,
     ) -> Self:
         """The sum is taken in float32, and the diagonal is raised until it covers that rounding.
 
@@ -54,7 +58,9 @@ class Curvature:
                 rounding = 10 * rounding + 1e-12
 
 
-def _scatter(landmarks: Landmarks, mean: NDArray[np.float32], Z: Sketch, costs: Floats) -> Floats:
+def _scatter(
+    landmarks: Landmarks, mean: NDArray[np.float32], Z: Projected, costs: Floats
+) -> Floats:
     """The lower triangle of the weighted sum."""
     m, unit = len(mean), costs.max()
     G, roots = np.zeros((m, m)), np.sqrt(costs / unit).astype(np.float32)

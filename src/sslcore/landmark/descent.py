@@ -17,11 +17,11 @@ from sslcore._base.shards import SKIPPED, Marks, Shards, Sums
 from sslcore._base.status import Status
 from sslcore._base.types import Floats, Progress, no_progress
 from sslcore.landmark.curvature import Curvature
-from sslcore.landmark.loss import CERTAIN, SetKinds, SoftHinge
-from sslcore.landmark.sample import FAINT, Sample
-from sslcore.optim.landscape import Whitened
+from sslcore.landmark.loss import CERTAIN, LabelSetKinds, SoftHinge
+from sslcore.landmark.sample import FAINT, LandmarkSample
 from sslcore.optim.lbfgs import Lbfgs
-from sslcore.s3vm.problem import Problem, Settings
+from sslcore.optim.objective import WhitenedObjective
+from sslcore.optim.problem import Problem, SolverSettings
 
 COLD, N_WARM = 0.5, 8
 REHEARSED_FROM = 4  # pool rows to one in the sample, where the last loss is first minimised there
@@ -31,7 +31,7 @@ ROUGH, PATIENT = 10, 0.01
 
 
 @dataclass(frozen=True)
-class Fit:
+class LandmarkFit:
     """f = coef @ k(landmarks, z) + intercept."""
 
     coef: Floats
@@ -43,7 +43,7 @@ class Fit:
 
 
 @dataclass(frozen=True)
-class Model:
+class Parametrisation:
     """Between v and (a, b). v's last column is b's, in units of `bias_unit`: 0 if b is fixed."""
 
     K: Floats
@@ -85,13 +85,16 @@ def fit_landmarks(
     features: Shards,
     curvature: Curvature,
     problem: Problem,
-    sample: Sample,
+    sample: LandmarkSample,
     tilt: float,
-    settings: Settings,
+    settings: SolverSettings,
     progress: Progress = no_progress,
-) -> Fit:
-    model, stages = Model.of(features, curvature, problem), _stages(features, problem, sample, tilt)
-    place, n_passes = Whitened(np.zeros((len(model.bias), len(model.K) + 1))), 0
+) -> LandmarkFit:
+    model, stages = (
+        Parametrisation.of(features, curvature, problem),
+        _stages(features, problem, sample, tilt),
+    )
+    place, n_passes = WhitenedObjective(np.zeros((len(model.bias), len(model.K) + 1))), 0
     solver = Lbfgs(place)
 
     def objective(rows: Shards, loss: SoftHinge, v: Floats) -> tuple[float, Floats]:
@@ -103,11 +106,13 @@ def fit_landmarks(
     for rows, loss, slack in stages:
         tol = (slack * settings.tol) ** 0.5
         _, status = solver.minimise(partial(objective, rows, loss), tol, settings.max_iter)
-    return Fit(*model.expansion(place.w), solver.objective, n_passes, status, model.n_unreached)
+    return LandmarkFit(
+        *model.expansion(place.w), solver.objective, n_passes, status, model.n_unreached
+    )
 
 
 def _stages(
-    features: Shards, problem: Problem, sample: Sample, tilt: float
+    features: Shards, problem: Problem, sample: LandmarkSample, tilt: float
 ) -> list[tuple[Shards, SoftHinge, float]]:
     """The sample gives a start: by its hints taken as labels, or else by annealing."""
     k, marks = len(problem.prior), problem.codes.astype(np.int32)
@@ -123,7 +128,7 @@ def _stages(
         temperatures = np.geomspace(max(8 / k**0.7, 2 * COLD), COLD, N_WARM).tolist()
     kinds = None
     if problem.sets:
-        kinds = SetKinds.of(problem.sets, np.maximum(marks - k, -1))
+        kinds = LabelSetKinds.of(problem.sets, np.maximum(marks - k, -1))
         marks[problem.sets.rows] = 2 * k + kinds.of_rows
     opening[rows] = marks[rows]
     loss = partial(SoftHinge.of, problem, kinds=kinds)

@@ -15,17 +15,17 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from sslcore._base.sets import LabelSets
 from sslcore._base.shards import Marks, Sums
 from sslcore._base.types import Floats, Indices, Mask
 from sslcore.landmark._blocks import soft_hinge_sums
-from sslcore.s3vm.problem import Problem
+from sslcore.optim.problem import Problem
+from sslcore.supervision.sets import LabelSets
 
 CERTAIN = 1e4  # a tilt that no loss outweighs
 
 
 @dataclass(frozen=True)
-class SetKinds:
+class LabelSetKinds:
     """The distinct pairs of a set and a hint (or -1), and the kind of each of the sets' rows."""
 
     allowed: Mask
@@ -56,7 +56,7 @@ class SoftHinge:
         temperature: float,
         tilt: float,
         pool_level: float = 1,
-        kinds: SetKinds | None = None,
+        kinds: LabelSetKinds | None = None,
     ) -> Self:
         k, pool_cost = len(problem.prior), pool_level * problem.C_unlabeled
         tilts = tilt * np.eye(k + 1, k)

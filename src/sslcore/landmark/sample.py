@@ -6,22 +6,22 @@ from typing import Self
 import numpy as np
 
 from sslcore._base.types import Floats, Indices
+from sslcore.decomposition.pca import Projected
 from sslcore.landmark.features import Landmarks
-from sslcore.neighbors.sketch import Sketch
 
 FAINT = 1e-6  # a kernel value that ties nothing
 
 
 @dataclass(frozen=True)
-class Sample:
+class LandmarkSample:
     """Sorted rows, their sketches, and the class that the graph hints at for each, or -1."""
 
     rows: Indices
-    Z: Sketch
+    Z: Projected
     hints: Indices
 
     @classmethod
-    def of(cls, rows: Indices, Z: Sketch, votes: Floats) -> Self:
+    def of(cls, rows: Indices, Z: Projected, votes: Floats) -> Self:
         """A row without a vote gets no hint."""
         return cls(rows, Z, np.where(votes.any(axis=1), votes.argmax(axis=1), -1))
 
@@ -31,5 +31,7 @@ class Sample:
         if len(hinted) == 0 or len(others) == 0:
             return 0
         points = hinted[:: -(-len(hinted) // 3000)].astype(np.float64)
-        ties = Landmarks(points, landmarks.gamma).expand(np.ones((1, len(points))), others)
+        ties = Landmarks(points, landmarks.gamma).expansion(np.ones((1, len(points))), np.zeros(1))(
+            others
+        )
         return int(np.count_nonzero(ties < FAINT))

@@ -6,7 +6,7 @@ from sslcore._base.types import Floats
 from sslcore.linear._products import DenseRows, SparseRows
 
 @disjoint_base
-class Descent:
+class CoordinateDescent:
     # Cython memoryviews of float64.
     a: Any
     pull: Any

@@ -28,7 +28,7 @@ cdef enum:
 cdef double MARGIN = 0.1  # a row that presses on its bounds by more is unlikely to leave them
 
 
-cdef class Descent:
+cdef class CoordinateDescent:
     """The solver and its state. Change `pull` between solves: each starts warm.
 
     `a` and `pull` have the shape (rows, machines, 2).

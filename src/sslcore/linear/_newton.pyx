@@ -30,7 +30,7 @@ cdef enum:
     THREADED_ABOVE = 65536  # outputs
 
 
-cdef class Newton:
+cdef class FiniteNewton:
     """The solver and its state. Change `p` or `costs` between calls: each starts warm."""
 
     cdef readonly object w, b, f, p, costs
@@ -97,7 +97,7 @@ cdef class Newton:
         self.objective, self.decrease = reached, self.objective - reached
         return False
 
-    def coast(self, double momentum):
+    def extrapolate(self, double momentum):
         """Move on by this share of the way come since the last call, which takes no product.
 
         If the last step went against that way, stay (O'Donoghue and Candès 2015) and say False.

@@ -14,10 +14,10 @@ from sslcore._base.types import Floats, Matrix, Progress, no_progress
 from sslcore.kernels.moments import Moments
 from sslcore.linear.features import feature_space
 from sslcore.logistic.penalties import Penalty, imbalance
-from sslcore.optim.landscape import Passes
+from sslcore.optim.objective import StreamedObjective
+from sslcore.optim.problem import Problem, Solution, SolverSettings
 from sslcore.optim.space import Space
 from sslcore.s3vm.gradient import LEVELS, follow
-from sslcore.s3vm.problem import Problem, Settings, Solution
 
 BALANCE = 10.0
 BIAS_CURVATURE = 50.0  # about; that of the weights runs from 1 to some hundreds
@@ -28,7 +28,7 @@ def fit_logistic(
     moments: Moments,
     problem: Problem,
     penalty: Penalty,
-    settings: Settings,
+    settings: SolverSettings,
     progress: Progress = no_progress,
 ) -> Solution:
     """The costs and the objective are for rows of total variance 1; the weights are X's own."""
@@ -36,7 +36,7 @@ def fit_logistic(
         members = problem.pool if problem.C_unlabeled else problem.labeled
         space = feature_space(X, moments, members, settings.tol)
         at_level = partial(partial, objective, space, problem, penalty)
-        place = Passes(np.zeros((len(problem.targets), space.size + 1)))
+        place = StreamedObjective(np.zeros((len(problem.targets), space.size + 1)))
         easier = map(at_level, LEVELS if problem.C_unlabeled else [])
         end = follow(place, easier, at_level(1.0), settings, progress)
         W, b = np.ascontiguousarray(place.w[:, :-1]), _bias_unit(problem) * place.w[:, -1]

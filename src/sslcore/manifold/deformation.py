@@ -4,60 +4,46 @@ With K = ΦΦᵀ it is K - K(I + cMK)⁻¹cMK = Φ(I + cΦᵀMΦ)⁻¹Φᵀ. Her
 landmarks, so that time is n m² and memory n m. If every row is a landmark, nothing is approximated.
 """
 
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
 import scipy.linalg
 from scipy.linalg.lapack import dpstrf
 
 from sslcore._base.blocks import row_blocks
-from sslcore._base.types import Floats, Matrix
+from sslcore._base.types import Matrix
 from sslcore.kernels.functions import Kernel
-from sslcore.manifold.roughness import Roughness, check_cost
+from sslcore.manifold.penalty import LaplacianPenalty, check_cost
+from sslcore.predictors.kernel import KernelExpansion
 
 # A landmark is left out if under this share of it lies outside the others' span, by X's precision.
 INDEPENDENT = {4: 1e-5, 8: 1e-9}
 
 
-@dataclass(frozen=True)
-class Deformation:
-    """x ↦ coef @ k(basis, x) - mean. Centred, as M charges nothing for a constant, which would
-    otherwise make up most of the kernel."""
+def deformed_features(
+    kernel: Kernel, X: Matrix, landmarks: Matrix, M: LaplacianPenalty, C_graph: float | None
+) -> tuple[KernelExpansion, float]:
+    """The map from a row to the deformed kernel's features, and the C_graph that was used.
 
-    kernel: Kernel
-    basis: Matrix
-    coef: Floats
-    mean: Floats
-    C_graph: float
+    The features are centred on X. M charges nothing for a constant, which would otherwise make up
+    most of the kernel.
+    """
+    K = kernel.matrix(landmarks)
+    unit = float(K.diagonal().mean())
+    check_cost(C_graph or 0, unit)
+    R, pivots, rank, _ = dpstrf(K, tol=INDEPENDENT[X.dtype.itemsize] * unit, lower=True)
+    kept = pivots[:rank] - 1
+    basis = landmarks if rank == len(K) else landmarks[np.sort(kept)]
+    whiten = scipy.linalg.solve_triangular(R[:rank, :rank], np.eye(rank), lower=True)
+    whiten = whiten[:, np.argsort(kept)]
+    Phi = kernel.expand(np.ascontiguousarray(whiten), basis, X)
 
-    @classmethod
-    def of(
-        cls, kernel: Kernel, X: Matrix, landmarks: Matrix, M: Roughness, C_graph: float | None
-    ) -> Self:
-        K = kernel.matrix(landmarks)
-        unit = float(K.diagonal().mean())
-        check_cost(C_graph or 0, unit)
-        R, pivots, rank, _ = dpstrf(K, tol=INDEPENDENT[X.dtype.itemsize] * unit, lower=True)
-        kept = pivots[:rank] - 1
-        basis = landmarks if rank == len(K) else landmarks[np.sort(kept)]
-        whiten = scipy.linalg.solve_triangular(R[:rank, :rank], np.eye(rank), lower=True)
-        whiten = whiten[:, np.argsort(kept)]
-        Phi = kernel.expand(np.ascontiguousarray(whiten), basis, X)
-
-        bands = list(row_blocks(rank, X.shape[0]))
-        if C_graph is None:
-            trace = sum(np.vdot(Phi[band], Phi[band] @ M.L) for band in bands)
-            C_graph = M.default_cost(trace / unit) / unit
-        norm = np.eye(rank)
-        for band in bands:  # the lower triangle, which is all that Cholesky's method reads
-            norm[band.start :, band] += C_graph * (Phi[band.start :] @ M.times(Phi[band].T))
-        T = scipy.linalg.cholesky(norm, lower=True)
-        coef = scipy.linalg.solve_triangular(T, whiten, lower=True)
-        mean = scipy.linalg.solve_triangular(T, Phi.mean(axis=1), lower=True)
-        return cls(kernel, basis, np.ascontiguousarray(coef), mean, C_graph)
-
-    def features(self, X: Matrix) -> Floats:
-        features = self.kernel.expand(self.coef, self.basis, X).T
-        features -= self.mean
-        return features
+    bands = list(row_blocks(rank, X.shape[0]))
+    if C_graph is None:
+        trace = sum(np.vdot(Phi[band], Phi[band] @ M.L) for band in bands)
+        C_graph = M.default_cost(trace / unit) / unit
+    norm = np.eye(rank)
+    for band in bands:  # the lower triangle, which is all that Cholesky's method reads
+        norm[band.start :, band] += C_graph * (Phi[band.start :] @ M.times(Phi[band].T))
+    T = scipy.linalg.cholesky(norm, lower=True)
+    coef = scipy.linalg.solve_triangular(T, whiten, lower=True)
+    mean = scipy.linalg.solve_triangular(T, Phi.mean(axis=1), lower=True)
+    return KernelExpansion(kernel, basis, np.ascontiguousarray(coef), -mean), C_graph

@@ -7,14 +7,14 @@ import numpy as np
 from sslcore._base.status import Status
 from sslcore._base.threads import serial_blas
 from sslcore._base.types import Indices, Mask, Progress, no_progress
-from sslcore.graph.prior import Prior, levelling
 from sslcore.kernels._cache import RowCache
 from sslcore.kernels.functions import Gram
 from sslcore.kernels.reach import find_unreached
 from sslcore.linear.kernel_space import KernelSpace
-from sslcore.manifold.primal import Loss, minimise
-from sslcore.manifold.roughness import Roughness, check_cost
-from sslcore.s3vm.problem import Problem, Settings, Solution
+from sslcore.manifold.penalty import LaplacianPenalty, check_cost
+from sslcore.manifold.primal import LabeledLoss, minimise
+from sslcore.optim.problem import Problem, Solution, SolverSettings
+from sslcore.supervision.prior import Prior, class_mass_normalisation
 
 MAX_RIDGE = 0.01  # on K's unit diagonal, to cover its rounding; more changes the problem
 
@@ -28,7 +28,7 @@ class ManifoldFit:
 
 def fit_manifold(
     gram: Gram,
-    roughness: Roughness,
+    roughness: LaplacianPenalty,
     codes: Indices,
     prior: Prior,
     *,
@@ -36,7 +36,7 @@ def fit_manifold(
     C: float,
     C_graph: float | None,
     is_hinge: bool,
-    settings: Settings,
+    settings: SolverSettings,
     progress: Progress = no_progress,
 ) -> ManifoldFit:
     """The solution's w are coefficients of K's rows. The prior is kept among the rows `balanced`.
@@ -52,7 +52,9 @@ def fit_manifold(
         if C_graph is None:
             C_graph = roughness.default_cost(links.data @ K[links.row, links.col]) / gram.unit
         problem = Problem(codes, prior.shares, C, C_graph).in_units_of(gram.unit)
-        loss = Loss(problem.labeled, problem.signs(codes[problem.labeled]), problem.C, is_hinge)
+        loss = LabeledLoss(
+            problem.labeled, problem.signs(codes[problem.labeled]), problem.C, is_hinge
+        )
         space = KernelSpace(K, np.arange(n), float(np.mean(gram.resolution)))
         found = minimise(
             space, loss, roughness, problem.C_unlabeled, settings.tol, settings.max_iter, progress
@@ -62,7 +64,7 @@ def fit_manifold(
 
     status = Status.IMPRECISE if gram.blurs(coef) or space.ridge > MAX_RIDGE else found.status
     if C_graph > 0:
-        scales, shifts = levelling(outputs[:, balanced], prior)
+        scales, shifts = class_mass_normalisation(outputs[:, balanced], prior)
         coef, bias = scales[:, None] * coef, scales * bias + shifts
         outputs = scales[:, None] * outputs + shifts[:, None]
     solution = Solution(coef / gram.unit, bias, outputs, found.objective, found.n_iter, status)

@@ -5,12 +5,12 @@ from scipy.spatial import KDTree
 
 from sslcore._base.blocks import row_blocks
 from sslcore._base.types import Floats, Indices, Matrix
-from sslcore.manifold.harmonics import harmonics
+from sslcore.manifold.eigenvectors import laplacian_eigenvectors
 from sslcore.manifold.unfolding import unfold
 
 
 def in_eigenmap(count: int, W: Matrix, _: Indices, codes: Indices) -> Floats:
-    return closeness(harmonics(W, count).vectors, codes)
+    return closeness(laplacian_eigenvectors(W, count).vectors, codes)
 
 
 def in_unfolding(count: int, lengths: Matrix, W: Matrix, nodes: Indices, codes: Indices) -> Floats:

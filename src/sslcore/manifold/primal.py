@@ -12,14 +12,14 @@ import numpy as np
 
 from sslcore._base.status import Status
 from sslcore._base.types import Floats, Indices, Progress, no_progress
-from sslcore.manifold.roughness import Roughness
+from sslcore.manifold.penalty import LaplacianPenalty
 from sslcore.optim.space import Space
 
 MAX_NEWTON_STEPS = 50
 
 
 @dataclass(frozen=True)
-class Loss:
+class LabeledLoss:
     """C Σ (y - f)² over the rows `labeled`, y having a row for each machine.
 
     If `is_hinge`, a row counts only while y f < 1.
@@ -37,7 +37,7 @@ class Loss:
 
 
 @dataclass(frozen=True)
-class Minimum:
+class PrimalSolution:
     w: Floats
     bias: Floats
     objective: float
@@ -47,13 +47,13 @@ class Minimum:
 
 def minimise(
     space: Space,
-    loss: Loss,
-    roughness: Roughness,
+    loss: LabeledLoss,
+    roughness: LaplacianPenalty,
     C_graph: float,
     tol: float,
     max_iter: int,
     progress: Progress = no_progress,
-) -> Minimum:
+) -> PrimalSolution:
     """Stops when ½‖gradient‖², a bound on what is left to gain, is tol of the objective."""
     labeled, bias = loss.labeled, loss.y.mean(axis=1)
     w = direction = gradient = np.zeros((len(bias), space.size))
@@ -83,11 +83,11 @@ def minimise(
         step = step[:, None]
         w, f, pull = w + step * direction, f + step * change, pull + step * change_of_pull
     status = Status.CONVERGED if excess <= 1 else Status.MAX_ITER
-    return Minimum(w, bias, float(values.sum()), n_iter, status)
+    return PrimalSolution(w, bias, float(values.sum()), n_iter, status)
 
 
 def _search(
-    loss: Loss, f: Floats, change: Floats, bias: Floats, slope: Floats, curvature: Floats
+    loss: LabeledLoss, f: Floats, change: Floats, bias: Floats, slope: Floats, curvature: Floats
 ) -> tuple[Floats, Floats]:
     """The t and b that minimise slope t + curvature t² / 2 + loss(f + t change + b).
 

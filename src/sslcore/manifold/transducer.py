@@ -12,12 +12,12 @@ import numpy as np
 from scipy.optimize import brentq
 
 from sslcore._base.types import Floats, Indices, Matrix
-from sslcore.manifold.harmonics import harmonics
+from sslcore.manifold.eigenvectors import laplacian_eigenvectors
 
 
 def transduce(count: int, c: float, W: Matrix, _: Indices, codes: Indices) -> Floats:
     """Each class's z, as a share of the way from the rest's target to its own."""
-    V = harmonics(W, count).vectors
+    V = laplacian_eigenvectors(W, count).vectors
     V -= V.mean(axis=0)
     V /= np.linalg.norm(V, axis=0)
     known, given = V[codes >= 0], codes[codes >= 0]

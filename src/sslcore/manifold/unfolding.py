@@ -14,9 +14,9 @@ import scipy.sparse as sp
 
 from sslcore._base.blocks import row_blocks
 from sslcore._base.types import Floats, Matrix
-from sslcore.manifold.harmonics import harmonics
+from sslcore.manifold.eigenvectors import laplacian_eigenvectors
 
-MAX_HARMONICS = 50  # time goes with the fourth power, and memory too
+MAX_EIGENVECTORS = 50  # time goes with the fourth power, and memory too
 MAX_LINKS = 100_000  # a sample of so many gives the mean well enough
 PULL = 1.0  # the harmonics are rough from link to link, so that with less the sheet stays crumpled
 TOL, MAX_STEPS = 1e-7, 5000
@@ -24,7 +24,7 @@ TOL, MAX_STEPS = 1e-7, 5000
 
 def unfold(W: Matrix, lengths: Matrix, count: int) -> Floats:
     """Coordinates in the units of `lengths`, whose links must connect the graph of W."""
-    Q, links = harmonics(W, count).vectors, sp.coo_array(lengths)
+    Q, links = laplacian_eigenvectors(W, count).vectors, sp.coo_array(lengths)
     some = np.random.default_rng(0).permutation(links.nnz)[:MAX_LINKS]
     unit = np.sqrt(np.mean(links.data[some] ** 2))
     E = Q[links.row[some]] - Q[links.col[some]]

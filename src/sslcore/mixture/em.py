@@ -23,7 +23,7 @@ RAREST = 1e-12  # the share of a class whose prior is 0, which its own labels wo
 
 
 @dataclass(frozen=True)
-class Evidence:
+class RowConstraints:
     """Which components each row may be of, and how much the row counts."""
 
     allowed: Mask
@@ -38,7 +38,7 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Climb(Generic[M]):
+class EMResult(Generic[M]):
     """`likelihoods` has one for each step, and the tables are the last model's."""
 
     model: M
@@ -51,11 +51,11 @@ class Climb(Generic[M]):
 def expect_maximise(
     maximise: Maximise[M],
     start: Floats,
-    evidence: Evidence,
+    evidence: RowConstraints,
     tol: float,
     max_iter: int,
     progress: Progress = no_progress,
-) -> Climb[M]:
+) -> EMResult[M]:
     """From these memberships, until a step gains at most tol for each unit of doubtful weight."""
     weights, memberships, status = evidence.weights, start, Status.MAX_ITER
     doubtful = float(weights @ (evidence.allowed.sum(axis=0) > 1))
@@ -72,4 +72,4 @@ def expect_maximise(
         if not doubtful or (done and likelihoods[-1] - likelihoods[-2] <= tol * doubtful):
             status = Status.CONVERGED
             break
-    return Climb(model, log_joint, memberships, np.array(likelihoods), status)
+    return EMResult(model, log_joint, memberships, np.array(likelihoods), status)

@@ -15,16 +15,16 @@ import scipy.sparse as sp
 from sslcore._base.blocks import row_blocks
 from sslcore._base.threads import in_threads
 from sslcore._base.types import Floats, Indices, Matrix
+from sslcore.clustering.kmeans import kmeans
 from sslcore.kernels.moments import moments_of
 from sslcore.mixture.em import RAREST, Maximise
-from sslcore.neighbors.kmeans import kmeans
 
 SHAPES = ("tied", "full", "diag", "spherical")
 CONSTANT = 1e-10  # of the variance of all columns
 
 
 @dataclass(frozen=True)
-class Units:
+class Standardizer:
     """z = scale (x - centre), in the columns that vary."""
 
     columns: Indices
@@ -53,7 +53,7 @@ class Units:
 class Gaussians:
     """‖(z - mean) @ whitener‖ is a row's distance. Tied Gaussians have one whitener in all."""
 
-    units: Units
+    units: Standardizer
     means: Floats
     whiteners: Floats
     log_heights: Floats
@@ -71,7 +71,7 @@ class Gaussians:
 
 def gaussian_fitter(X: Matrix, prior: Floats, shape: str, shrinkage: float) -> Maximise[Gaussians]:
     """Memberships have as many rows for each class, one class after another."""
-    units = Units.of(X)
+    units = Standardizer.of(X)
     identity = np.eye(len(units.columns))
 
     def maximise(memberships: Floats) -> tuple[Gaussians, Floats, float]:

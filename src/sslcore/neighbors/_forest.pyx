@@ -13,7 +13,7 @@ from libc.string cimport memcpy, memset
 from sslcore._base.blas cimport inner_products
 from sslcore._base.parallel cimport check_interrupt, max_threads
 from sslcore._base.types cimport intp
-from sslcore.neighbors.distance cimport next_within, prefetch_bytes, sketch_distances, stir
+from sslcore.neighbors.distance cimport next_within, prefetch_bytes, projected_distances, stir
 from sslcore.neighbors.lists cimport distance_of, holds, insert
 
 
@@ -42,7 +42,7 @@ cdef enum:
 
 
 cdef struct Growth:
-    const float* sketch
+    const float* projected
     intp n, width
     uint64_t seed
     float* planes
@@ -51,15 +51,15 @@ cdef struct Growth:
     float* heights
 
 
-def grow(const float[:, ::1] sketch, uint64_t seed):
+def grow(const float[:, ::1] projected, uint64_t seed):
     """A tree's planes, and the points in the order of its leaves."""
-    cdef intp n = sketch.shape[0], depth = ((<object> n - 1) // LEAF).bit_length(), level, part
+    cdef intp n = projected.shape[0], depth = ((<object> n - 1) // LEAF).bit_length(), level, part
     cdef intp top = min(((<object> n - 1) // CACHED).bit_length(), depth)
     cdef float[:, ::1] planes = np.zeros((1 << depth, LEADING + 1), dtype=np.float32)
     cdef int32_t[::1] order = np.arange(n, dtype=np.int32), spare = np.empty(n, dtype=np.int32)
     cdef float[::1] heights = np.empty(2 * n, dtype=np.float32)
     cdef Growth tree = Growth(
-        &sketch[0, 0], n, sketch.shape[1], seed, &planes[0, 0], &order[0], &spare[0], &heights[0],
+        &projected[0, 0], n, projected.shape[1], seed, &planes[0, 0], &order[0], &spare[0], &heights[0],
     )
     cdef double due = 0
     with nogil:
@@ -85,21 +85,21 @@ cdef void _branch(Growth* tree, intp level, intp part, intp stop) noexcept nogil
 
 
 def join_leaves(
-    const float[:, ::1] sketch, const int32_t[::1] order, intp n_leaves, int64_t[:, ::1] keys
+    const float[:, ::1] projected, const int32_t[::1] order, intp n_leaves, int64_t[:, ::1] keys
 ):
     """Offer each point the others of its leaf."""
-    cdef intp n = order.shape[0], width = sketch.shape[1], leaf, first
+    cdef intp n = order.shape[0], width = projected.shape[1], leaf, first
     cdef float[:, ::1] room = np.empty((max_threads(), LEAF * (width + LEAF)), dtype=np.float32)
     for leaf in prange(n_leaves, nogil=True, schedule="dynamic", chunksize=8):
         first = leaf * n // n_leaves
         _join(
-            sketch, &order[first], (leaf + 1) * n // n_leaves - first,
+            projected, &order[first], (leaf + 1) * n // n_leaves - first,
             &keys[0, 0], keys.shape[1], &room[threadid(), 0],
         )
 
 
 def visit_leaves(
-    const float[:, ::1] sketch, const float[:, ::1] planes, const int32_t[::1] order,
+    const float[:, ::1] projected, const float[:, ::1] planes, const int32_t[::1] order,
     const float[:, ::1] queries, int64_t[:, ::1] keys,
 ):
     """Offer each query the points of the leaf that it falls in."""
@@ -115,7 +115,7 @@ def visit_leaves(
         leaf = node - n_leaves
         first = leaf * n // n_leaves
         size, own = (leaf + 1) * n // n_leaves - first, &distances[threadid(), 0]
-        sketch_distances(own, &queries[i, 0], &sketch[0, 0], sketch.shape[1], &order[first], size)
+        projected_distances(own, &queries[i, 0], &projected[0, 0], projected.shape[1], &order[first], size)
         _offer(&keys[i, 0], keys.shape[1], own, &order[first], size, -1)
 
 
@@ -128,7 +128,7 @@ cdef void _aim(
     cdef float mean = 0, share = 0, side
     cdef intp s, j
     for s in range(SAMPLE):
-        sample[s] = tree.sketch + members[stir(seed + s) % size] * tree.width
+        sample[s] = tree.projected + members[stir(seed + s) % size] * tree.width
     for j in range(LEADING):
         normal[j] = sample[0][j] - sample[1][j]
     for s in range(SAMPLE):
@@ -153,8 +153,8 @@ cdef void _split(float* plane, Growth* tree, intp first, intp size, intp n_low) 
     cdef bint is_high
     for i in range(size):
         if i + AHEAD < size:
-            prefetch_bytes(tree.sketch + members[i + AHEAD] * tree.width, LEADING * sizeof(float))
-        ranked[i] = heights[i] = height_over(plane, tree.sketch + members[i] * tree.width)
+            prefetch_bytes(tree.projected + members[i + AHEAD] * tree.width, LEADING * sizeof(float))
+        ranked[i] = heights[i] = height_over(plane, tree.projected + members[i] * tree.width)
     cdef float threshold = _select(ranked, size, n_low - 1)
     for i in range(size):
         ties -= heights[i] < threshold
@@ -187,19 +187,19 @@ cdef float _select(float* values, intp size, intp rank) noexcept nogil:
 
 
 cdef void _join(
-    const float[:, ::1] sketch, const int32_t* members, intp size, int64_t* keys, intp k,
+    const float[:, ::1] projected, const int32_t* members, intp size, int64_t* keys, intp k,
     float* room,
 ) noexcept nogil:
-    cdef intp width = sketch.shape[1], i, j
+    cdef intp width = projected.shape[1], i, j
     cdef float* products = room + LEAF * width
-    cdef const float* origin = &sketch[members[0], 0]  # products lose fewer digits about it
+    cdef const float* origin = &projected[members[0], 0]  # products lose fewer digits about it
     cdef const float* z
     cdef float norms[LEAF]
     cdef float distances[LEAF]
     for i in range(size):
-        prefetch_bytes(&sketch[members[min(i + AHEAD // 3, size - 1)], 0], width * sizeof(float))
+        prefetch_bytes(&projected[members[min(i + AHEAD // 3, size - 1)], 0], width * sizeof(float))
         prefetch_bytes(keys + members[i] * k, k * sizeof(int64_t))
-        z = &sketch[members[i], 0]
+        z = &projected[members[i], 0]
         for j in range(width):
             room[i * width + j] = z[j] - origin[j]
     inner_products(size, size, width, room, width, room, width, <float> 0, products, size)

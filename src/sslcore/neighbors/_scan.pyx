@@ -48,7 +48,7 @@ def fingerprints(points, bint rounded):
     return out.base
 
 
-cdef class Scan:
+cdef class ExactSearch:
     """Every query against every point, by tiles of inner products p.
 
     A product only screens, as it loses digits or is of mere sketches. Each side has `rows` in the
@@ -105,7 +105,7 @@ cdef class Scan:
 
 
 cdef void _screen(
-    Scan scan, const floating* tile, intp first, intp height, intp left, intp width,
+    ExactSearch scan, const floating* tile, intp first, intp height, intp left, intp width,
     int64_t* keys, intp k, int thread,
 ) noexcept nogil:
     cdef floating weights[TILE]

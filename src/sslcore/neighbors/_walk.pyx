@@ -23,7 +23,7 @@ from sslcore.neighbors.distance cimport (
     prefetch_bytes,
     prefetch_place,
     release,
-    sketch_distances,
+    projected_distances,
 )
 from sslcore.neighbors.lists cimport distance_of, holds, index_of, insert
 
@@ -67,7 +67,7 @@ def reciprocate(int64_t[:, ::1] keys):
                     insert(&keys[j, 0], k, distance_of(keys[i, place]), i)
 
 
-cdef class Walk:
+cdef class GraphSearch:
     """Searches among `points`, from some seeds each.
 
     A sketch is a projection, so its distances fall short of the true ones, and among a query's
@@ -77,7 +77,7 @@ cdef class Walk:
 
     cdef object owners
     cdef Points points, queries
-    cdef const float[:, ::1] sketch, query_sketch
+    cdef const float[:, ::1] projected, query_projection
     cdef const int32_t[:, ::1] links, seeds
     cdef int64_t[:, ::1] keys
     cdef double gain
@@ -87,18 +87,18 @@ cdef class Walk:
     cdef float[:, ::1] estimates
     cdef double[:, ::1] spread
 
-    def __init__(self, points, sketch, links, double gain):
+    def __init__(self, points, projected, links, double gain):
         self.owners, self.points = points, borrow(points)
-        self.sketch, self.links, self.gain = sketch, links, gain
+        self.projected, self.links, self.gain = projected, links, gain
 
-    def fill(self, keys, queries, query_sketch, seeds):
+    def fill(self, keys, queries, query_projection, seeds):
         """Fill these empty lists. If `queries` is `points`, none is its own neighbour."""
         cdef int threads = max_threads()
         cdef intp n = len(queries), most = max(seeds.shape[1], keys.shape[1] * self.links.shape[1])
         most = min(most, self.points.size)
         cdef intp batch, first, end, i
         cdef double due = 0
-        self.keys, self.queries, self.query_sketch = keys, borrow(queries), query_sketch
+        self.keys, self.queries, self.query_projection = keys, borrow(queries), query_projection
         self.seeds, self.skip_self = seeds, queries is self.owners
         self.seen_by = np.zeros((threads, self.points.size), dtype=np.int32)
         self.fresh = np.empty((threads, most + 16), dtype=np.int32)
@@ -174,8 +174,8 @@ cdef class Walk:
         cdef int32_t* fresh = &self.fresh[thread, 0]
         cdef float* estimates = &self.estimates[thread, 0]
         cdef intp c, kept = 0
-        sketch_distances(
-            estimates, &self.query_sketch[i, 0], &self.sketch[0, 0], self.sketch.shape[1],
+        projected_distances(
+            estimates, &self.query_projection[i, 0], &self.projected[0, 0], self.projected.shape[1],
             fresh, count,
         )
         for c in range(count):

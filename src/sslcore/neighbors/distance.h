@@ -118,7 +118,7 @@ VECTORISED double distance_to(const Focus *q, const Points *y, ptrdiff_t j, ptrd
 }
 
 /* out[c] = |z - table[at[c]]|^2, for rows of `width` floats. */
-VECTORISED void sketch_distances(float *restrict out, const float *z, const float *table,
+VECTORISED void projected_distances(float *restrict out, const float *z, const float *table,
                                  ptrdiff_t width, const int32_t *at, ptrdiff_t count)
 {
     for (ptrdiff_t c = 0; c < count; c++) {

@@ -22,7 +22,7 @@ cdef extern from "sslcore/neighbors/distance.h" nogil:
     double distance_to(const Focus*, const Points*, intp, intp)
     void prefetch_bytes(const void*, intp)
     void prefetch_place(const Points*, intp)
-    void sketch_distances(float*, const float*, const float*, intp, const int32_t*, intp)
+    void projected_distances(float*, const float*, const float*, intp, const int32_t*, intp)
     intp next_within(const float*, float, intp, intp)
     uint64_t stir(uint64_t)
     uint64_t fingerprint(const Points*, intp, bint)

@@ -12,8 +12,8 @@ from sslcore._base.types import Floats, Indices, Progress, no_progress
 from sslcore.kernels._dense import DenseMatrix
 from sslcore.kernels._sparse import SparseMatrix
 from sslcore.kernels.moments import moments_of
-from sslcore.kernels.packing import DenseRows, Rows, pack_basis
-from sslcore.neighbors._scan import Scan
+from sslcore.kernels.packing import PackedDense, PackedRows, pack_basis
+from sslcore.neighbors._scan import ExactSearch
 from sslcore.neighbors.lists import Keys, Neighbors, empty_lists
 from sslcore.neighbors.points import Metric, Points
 
@@ -21,8 +21,8 @@ SLACK = 2e-5  # more than the error of a float32 product z·z', as a share of �
 
 
 @dataclass(frozen=True)
-class Side:
-    """The queries or the points of a `Scan`."""
+class ScanOperand:
+    """The queries or the points of a `ExactSearch`."""
 
     points: Points
     rows: Indices
@@ -30,7 +30,7 @@ class Side:
     floors: Floats
 
     @classmethod
-    def of(cls, points: Points, packed: Rows, rows: Indices, scales: Floats) -> Self:
+    def of(cls, points: Points, packed: PackedRows, rows: Indices, scales: Floats) -> Self:
         """Where ‖scale z - scale' z'‖² is the squared distance, or less, for packed rows z."""
         is_wide = packed.values.itemsize == points.values.itemsize == 8
         with np.errstate(over="ignore", invalid="ignore"):
@@ -51,18 +51,18 @@ def exact_neighbors(
     )
     packed_queries = packed if queries.values is points.values else layout.pack(queries.source)
     asking, asked = (
-        Side.of(some, rows, some.rows, np.sqrt(metric.gain) * some.factors / metric.scale)
+        ScanOperand.of(some, rows, some.rows, np.sqrt(metric.gain) * some.factors / metric.scale)
         for some, rows in ((queries, packed_queries), (points, packed))
     )
-    kind = DenseMatrix if isinstance(packed, DenseRows) else SparseMatrix
-    scan = Scan(kind(packed_queries, packed, 1, 0.0), asking, asked, metric.gain)
+    kind = DenseMatrix if isinstance(packed, PackedDense) else SparseMatrix
+    scan = ExactSearch(kind(packed_queries, packed, 1, 0.0), asking, asked, metric.gain)
     return _run(scan, empty_lists(len(queries), k, metric.horizon), progress)
 
 
-def nearest_by_sketch(
+def nearest_in_projection(
     metric: Metric,
     points: Points,
-    sketch: NDArray[np.float32],
+    projected: NDArray[np.float32],
     some: Indices,
     k: int,
     reach: NDArray[np.float32],
@@ -71,16 +71,18 @@ def nearest_by_sketch(
 
     It takes no copy, and measures only the pairs whose sketches are within reach.
     """
-    packed = DenseRows(sketch, np.einsum("ij,ij->i", sketch, sketch).astype(np.float64) / 2)
+    packed = PackedDense(
+        projected, np.einsum("ij,ij->i", projected, projected).astype(np.float64) / 2
+    )
     asking, asked = (
-        Side.of(points[rows], packed, rows, np.ones(len(rows)))
+        ScanOperand.of(points[rows], packed, rows, np.ones(len(rows)))
         for rows in (some, np.arange(len(points)))
     )
-    scan = Scan(DenseMatrix(packed, packed, 1, 0.0), asking, asked, metric.gain)
+    scan = ExactSearch(DenseMatrix(packed, packed, 1, 0.0), asking, asked, metric.gain)
     return _run(scan, empty_lists(len(some), k, reach), no_progress)
 
 
-def _run(scan: Scan, keys: Keys, progress: Progress) -> Neighbors:
+def _run(scan: ExactSearch, keys: Keys, progress: Progress) -> Neighbors:
     with serial_blas():
         for block in row_blocks(len(keys), 1024):
             progress(block.start / len(keys))

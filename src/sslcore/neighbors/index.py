@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from sslcore._base.blocks import row_blocks
 from sslcore._base.types import Indices, Matrix, Progress, no_progress
 from sslcore.neighbors._scan import fingerprints
-from sslcore.neighbors.approximate import Atlas
+from sslcore.neighbors.approximate import ApproximateIndex
 from sslcore.neighbors.exact import exact_neighbors
 from sslcore.neighbors.lists import Neighbors
 from sslcore.neighbors.points import Metric, Points
@@ -24,7 +24,7 @@ FEW = 1000  # distinct rows, for which the search is always exact
 
 
 @dataclass(frozen=True)
-class Index:
+class NeighborIndex:
     """Equal rows count once, or a row with k copies would have no other neighbour.
 
     `original` is the first row equal to each row. Only such rows are ever listed. A row with no
@@ -35,7 +35,7 @@ class Index:
     points: Points
     original: Indices
     checksum: int
-    atlas: Atlas | None = None
+    approximate: ApproximateIndex | None = None
 
     @classmethod
     def of(cls, X: Matrix, *, is_cosine: bool = False) -> Self:
@@ -57,14 +57,14 @@ class Index:
     ) -> tuple[Self, Neighbors]:
         """An index that answers by the same search, and each row's nearest different rows."""
         metric, points = self.metric, self.points
-        k, atlas = max(min(k, len(points) - 1), 1), None
+        k, approximate = max(min(k, len(points) - 1), 1), None
         cost = len(points) ** 2 * (points.stored_per_point + PAIR_COST)
         cost /= CHEAP_SPARSE if metric.is_sparse else CHEAP_DENSE
         if len(points) > FEW and (is_exact is False or (is_exact is None and cost > 1)):
             floor = HARD if is_exact is None and cost < BEARABLE else 0
-            atlas, found = Atlas.build(metric, points, k, seed, floor, progress)
-            atlas = atlas if atlas.recall >= floor else None
-        if atlas is None:
+            approximate, found = ApproximateIndex.build(metric, points, k, seed, floor, progress)
+            approximate = approximate if approximate.recall >= floor else None
+        if approximate is None:
             found = exact_neighbors(metric, points, points, k, progress)
         if len(points) and np.median(found.square_distances[:, -1]) < metric.resolution:
             raise ValueError(
@@ -73,7 +73,7 @@ class Index:
             )
         neighbors = Neighbors.empty(len(self.original), k)
         neighbors.put(points.rows, found, points.rows)
-        return replace(self, atlas=atlas), neighbors[self.original]
+        return replace(self, approximate=approximate), neighbors[self.original]
 
     def query(self, X: Matrix, k: int) -> Neighbors:
         """The neighbours of new rows. A row's list does not depend on its batch."""
@@ -83,9 +83,9 @@ class Index:
         for block in row_blocks(n, (per_row + 32 * k) / 4):
             queries = self.metric.points(X[block])
             queries = queries[queries.factors > 0]
-            if self.atlas is None:
+            if self.approximate is None:
                 found = exact_neighbors(self.metric, self.points, queries, k)
             else:
-                found = self.atlas.query(queries, k)
+                found = self.approximate.query(queries, k)
             neighbors.put(block.start + queries.rows, found, self.points.rows)
         return neighbors

@@ -13,12 +13,11 @@ from numpy.typing import DTypeLike, NDArray
 
 from sslcore._base.blocks import row_blocks, stored_per_row
 from sslcore._base.types import Floats, Indices, Matrix
-from sslcore.kernels.moments import Moments, moments_of
-from sslcore.kernels.packing import SparseLayout
+from sslcore.kernels.moments import MEDIAN_OF, Moments, moments_of, rough_median
+from sslcore.kernels.packing import SparsePacking
 from sslcore.neighbors.lists import NO_HORIZON
 
 RIGHT_ANGLE = 2 - 1e-5  # ‖u - v‖² of unit vectors with nothing in common, less its rounding
-MEDIAN_OF = 31
 
 
 @dataclass(frozen=True)
@@ -61,8 +60,7 @@ class Points:
 
     def median(self) -> Floats:
         """Of each feature, over a few dense points: a middle that no outlier can drag away."""
-        some = self[:: -(-len(self) // MEDIAN_OF)].matrix()
-        return np.sort(some, axis=0)[len(some) // 2].astype(np.float64)
+        return rough_median(self[:: -(-len(self) // MEDIAN_OF)].matrix())
 
     def matrix(self) -> Matrix:
         """The points themselves, in a new matrix."""
@@ -126,7 +124,7 @@ class Metric:
             X = X.astype(self.dtype, copy=False)
         factors = self._inverse_norms(X) if self.is_cosine else np.full(n, self.scale)
         if self.is_sparse:
-            csr = SparseLayout(1.0, self.dtype, self.used).pack(X)
+            csr = SparsePacking(1.0, self.dtype, self.used).pack(X)
             return Points(
                 csr.values, csr.features, csr.starts, csr.n_features, np.arange(n), factors
             )

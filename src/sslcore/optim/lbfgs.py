@@ -8,7 +8,7 @@ import numpy as np
 from sslcore._base.status import Status
 from sslcore._base.types import Floats
 from sslcore.optim._passes import add_scaled
-from sslcore.optim.landscape import Landscape, Loss
+from sslcore.optim.objective import Loss, Objective
 from sslcore.optim.space import gradient_goal
 
 MEMORY = 6
@@ -19,7 +19,7 @@ DECREASE, FLATTENING = 1e-4, 0.9  # Wolfe's constants
 class Lbfgs:
     """It moves `place`. Each call of `minimise` starts where the last one ended."""
 
-    def __init__(self, place: Landscape) -> None:
+    def __init__(self, place: Objective) -> None:
         self.place, self.objective = place, math.inf
         # A step s, the change y in the gradient, and s·y. They outlive a change of the loss.
         self.pairs: deque[tuple[Floats, Floats, float]] = deque(maxlen=MEMORY)
@@ -27,7 +27,7 @@ class Lbfgs:
     def minimise(self, loss: Loss, tol: float, max_iter: int) -> tuple[int, Status]:
         """Iterate until the gradient meets its goal; count the iterations."""
         inner, n_iter = self.place.inner, 0
-        self.objective, gradient = self.place.survey(loss)
+        self.objective, gradient = self.place.evaluate(loss)
         while self.place.residual(gradient, step := self._direction(gradient)) > self._goal(tol):
             if n_iter == max_iter:
                 return n_iter, Status.MAX_ITER

@@ -12,8 +12,8 @@ from sslcore._base.status import Status
 from sslcore._base.types import Progress, no_progress
 from sslcore.optim._passes import put_columns
 from sslcore.optim.balance import SoftLabels
+from sslcore.optim.problem import Problem, Solution, SolverSettings
 from sslcore.optim.space import Space
-from sslcore.s3vm.problem import Problem, Settings, Solution
 from sslcore.s3vm.square_hinge import SquareHinge
 
 TEMPERATURES = 10 / 1.5 ** np.arange(30)  # in units of the loss, for one bit of entropy a row
@@ -28,7 +28,7 @@ PATIENT, BRISK = (0.1, 0.01, 0), (0.5, 0.3, 25)
 
 
 def fit_annealing(
-    space: Space, problem: Problem, settings: Settings, progress: Progress = no_progress
+    space: Space, problem: Problem, settings: SolverSettings, progress: Progress = no_progress
 ) -> Solution:
     """Returns the iterate of lowest objective. `max_iter` bounds the turns at one temperature."""
     model = SquareHinge(space, problem)
@@ -40,7 +40,7 @@ def fit_annealing(
     for temperature in TEMPERATURES / np.log2(len(problem.prior)):
         peak, run = 0.0, 0
         for turn in range(settings.max_iter):
-            run = run + 1 if newton.coast(run / (run + 3)) else 0
+            run = run + 1 if newton.extrapolate(run / (run + 3)) else 0
             soft.update(model.gains(), temperature)
             put_columns(newton.p, problem.pool, soft.p[-len(newton.p) :])
             newton.step(settings.tol, slack)

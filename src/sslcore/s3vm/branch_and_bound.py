@@ -18,19 +18,19 @@ import numpy as np
 from sslcore._base.status import Status
 from sslcore._base.types import Floats, Indices, Progress, no_progress
 from sslcore.kernels._cache import RowCache
+from sslcore.optim.problem import Problem, Solution, SolverSettings
 from sslcore.s3vm.objective import balanced_codes, balanced_loss
 from sslcore.s3vm.one_vs_rest import fit_one_vs_rest
-from sslcore.s3vm.problem import Problem, Settings, Solution
 from sslcore.s3vm.switching import fit_switching
 from sslcore.svm.machine import set_hinge
-from sslcore.svm.qp import Solver
+from sslcore.svm.qp import QPSolver
 
 MAX_ROWS = 1000
 RISE = 1.5  # of the ceiling over the proven bound
 
 
 def fit_branch_and_bound(
-    cache: RowCache, problem: Problem, settings: Settings, progress: Progress = no_progress
+    cache: RowCache, problem: Problem, settings: SolverSettings, progress: Progress = no_progress
 ) -> Solution:
     """The solution's w are coefficients of K's rows, and its `n_iter` counts nodes."""
     search = _Search(cache, problem, settings)
@@ -44,13 +44,13 @@ def fit_branch_and_bound(
 
 
 class _Search:
-    def __init__(self, cache: RowCache, problem: Problem, settings: Settings) -> None:
+    def __init__(self, cache: RowCache, problem: Problem, settings: SolverSettings) -> None:
         self.deadline, self.tol = monotonic() + settings.time_limit, settings.tol
         self.problem, self.costs, self.n_nodes = problem, problem.costs(), 0
         self.due = problem.counts + np.bincount(problem.codes[problem.labeled])
-        self.solvers = [Solver(cache, np.arange(len(problem.codes))) for _ in problem.targets]
+        self.solvers = [QPSolver(cache, np.arange(len(problem.codes))) for _ in problem.targets]
 
-        switched = fit_one_vs_rest(fit_switching, cache, problem, Settings(), no_progress)
+        switched = fit_one_vs_rest(fit_switching, cache, problem, SolverSettings(), no_progress)
         self.best = self._finish(balanced_codes(switched.outputs, problem))
 
     def explore(self, ceiling: float) -> tuple[float, bool]:

@@ -17,13 +17,13 @@ import numpy as np
 from sslcore._base.status import Status
 from sslcore._base.types import Floats, Progress, no_progress
 from sslcore.kernels._cache import RowCache
-from sslcore.linear._descent import Descent
+from sslcore.linear._descent import CoordinateDescent
 from sslcore.linear.features import FeatureSpace
+from sslcore.optim.problem import Problem, Solution, SolverSettings
 from sslcore.s3vm.objective import ramp_loss
-from sslcore.s3vm.problem import Problem, Settings, Solution
 from sslcore.s3vm.square_hinge import fit_supervised
-from sslcore.svm.machine import Machine, set_hinge
-from sslcore.svm.qp import Solver
+from sslcore.svm.machine import BinaryMachine, set_hinge
+from sslcore.svm.qp import QPSolver
 
 COPY_SIGNS = np.array([1.0, -1.0])
 LOOSE = 100  # a linear step's tolerance, over the share of pulls that changed
@@ -38,7 +38,7 @@ def pulls(f: Floats, problem: Problem, ramp: float) -> Floats:
 
 
 def follow_tangents(
-    refit: Refit, pull: Floats, problem: Problem, settings: Settings, progress: Progress
+    refit: Refit, pull: Floats, problem: Problem, settings: SolverSettings, progress: Progress
 ) -> tuple[int, Status]:
     """Step until no pull changes. Returns the number of steps, and how they ended."""
     for n_iter in range(1, settings.max_iter + 1):
@@ -52,13 +52,13 @@ def follow_tangents(
 
 
 def fit_cccp(
-    cache: RowCache, problem: Problem, settings: Settings, progress: Progress = no_progress
-) -> Machine:
+    cache: RowCache, problem: Problem, settings: SolverSettings, progress: Progress = no_progress
+) -> BinaryMachine:
     """Two classes with a kernel. A free variable on the cache's centroid keeps the balance."""
     (y,), pool, n = problem.signs(problem.codes), problem.pool, len(problem.codes)
     row = np.append(np.repeat(np.arange(n), 1 + (y == 0)), n)
     signs = np.append(y, 0)[row]
-    solver = Solver(cache, row)
+    solver = QPSolver(cache, row)
     set_hinge(solver, signs, problem.C)
     solver.solve(settings.tol)  # the supervised SVM
     start = pulls(solver.outputs[pool] + solver.bias, problem, settings.ramp)
@@ -79,15 +79,18 @@ def fit_cccp(
     f, coef = solver.outputs[:n] + solver.bias, solver.coef[:n].copy()
     coef[pool] += solver.coef[n] / len(pool)
     objective = solver.half_norm + ramp_loss(f[None], problem, settings.ramp)
-    return Machine(coef, solver.bias, f, objective, solver.gap, n_iter, status)
+    return BinaryMachine(coef, solver.bias, f, objective, solver.gap, n_iter, status)
 
 
 def fit_linear_cccp(
-    space: FeatureSpace, problem: Problem, settings: Settings, progress: Progress = no_progress
+    space: FeatureSpace,
+    problem: Problem,
+    settings: SolverSettings,
+    progress: Progress = no_progress,
 ) -> Solution:
     """All classes at once. The space is centred on the pool, so a fixed bias keeps the balance."""
     labeled, pool, bias = problem.labeled, problem.pool, problem.mean_label
-    descent, tol = Descent(space.rows, bias), 0.3
+    descent, tol = CoordinateDescent(space.rows, bias), 0.3
     a, bounds = np.asarray(descent.a), np.asarray(descent.pull)
     y = problem.signs(problem.codes[labeled]).T[..., None]
     bounds[labeled] = problem.C * COPY_SIGNS * (y == COPY_SIGNS)

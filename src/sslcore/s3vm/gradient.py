@@ -16,12 +16,12 @@ import numpy as np
 from sslcore._base.status import Status
 from sslcore._base.types import Floats, Progress, no_progress
 from sslcore.optim._passes import bumps
-from sslcore.optim.landscape import Landscape, Loss, Outputs
 from sslcore.optim.lbfgs import Lbfgs
 from sslcore.optim.losses import SHARPNESS, bump_shape, square_hinge
+from sslcore.optim.objective import CachedObjective, Loss, Objective
+from sslcore.optim.problem import Problem, Solution, SolverSettings
 from sslcore.optim.space import Space
 from sslcore.s3vm.annealing import fit_annealing
-from sslcore.s3vm.problem import Problem, Settings, Solution
 
 STEPS = 10
 LEVELS = 2.0 ** np.arange(-STEPS, 0)  # of the pool's cost
@@ -29,7 +29,7 @@ LOOSE = 3  # times tol, for every objective but the last
 
 
 def fit_gradient(
-    space: Space, problem: Problem, settings: Settings, progress: Progress = no_progress
+    space: Space, problem: Problem, settings: SolverSettings, progress: Progress = no_progress
 ) -> Solution:
     """The pool's cost doubles at each step."""
     sharp = np.zeros(len(problem.codes))
@@ -40,7 +40,7 @@ def fit_gradient(
 
 
 def fit_continuation(
-    space: Space, problem: Problem, settings: Settings, progress: Progress = no_progress
+    space: Space, problem: Problem, settings: SolverSettings, progress: Progress = no_progress
 ) -> Solution:
     """The objective is convolved with exp(-‖w‖² / γ), from a γ that makes it convex down to 0.
 
@@ -100,7 +100,11 @@ def convex_smoothing(space: Space, problem: Problem, square_norms: Floats) -> fl
 
 
 def follow(
-    place: Landscape, easier: Iterable[Loss], loss: Loss, settings: Settings, progress: Progress
+    place: Objective,
+    easier: Iterable[Loss],
+    loss: Loss,
+    settings: SolverSettings,
+    progress: Progress,
 ) -> tuple[float, int, Status]:
     """Minimise each easier loss in turn, then the true one. Each has `max_iter` a machine.
 
@@ -129,7 +133,7 @@ def is_stuck(problem: Problem, crossed: int) -> bool:
     return bool(crossed < len(problem.pool) * (1 - np.abs(problem.mean_label)).sum() / 4)
 
 
-def annealed_start(space: Space, problem: Problem, settings: Settings) -> Floats:
+def annealed_start(space: Space, problem: Problem, settings: SolverSettings) -> Floats:
     w = fit_annealing(space, problem, settings).w
     return w - w.mean(axis=0) if len(w) > 1 else w
 
@@ -138,17 +142,19 @@ def _follow(
     space: Space,
     problem: Problem,
     easier: Iterable[Loss],
-    settings: Settings,
+    settings: SolverSettings,
     progress: Progress,
     start: Floats | None = None,
 ) -> Solution:
-    place = Outputs(space, problem.mean_label, start)
+    place = CachedObjective(space, problem.mean_label, start)
     loss = smooth_loss(problem, 1, np.zeros(len(problem.codes)))
     end = follow(place, easier, loss, settings, progress)
     return Solution(place.w, problem.mean_label, place.f, *end)
 
 
-def _unless_stuck(end: Solution, space: Space, problem: Problem, settings: Settings) -> Solution:
+def _unless_stuck(
+    end: Solution, space: Space, problem: Problem, settings: SolverSettings
+) -> Solution:
     if not is_stuck(problem, n_crossed(problem, end.outputs[:, problem.pool])):
         return end
     return _follow(

@@ -13,17 +13,17 @@ from sslcore.kernels._cache import RowCache
 from sslcore.kernels.functions import Gram, blas_for
 from sslcore.kernels.reach import find_unreached
 from sslcore.linear.kernel_space import KernelSpace
+from sslcore.optim.problem import Problem, Solution, SolverSettings
 from sslcore.s3vm.annealing import fit_annealing
 from sslcore.s3vm.branch_and_bound import fit_branch_and_bound
 from sslcore.s3vm.cccp import fit_cccp
 from sslcore.s3vm.gradient import fit_continuation, fit_gradient
 from sslcore.s3vm.one_vs_rest import fit_one_vs_rest
-from sslcore.s3vm.problem import Problem, Settings, Solution
 from sslcore.s3vm.switching import fit_switching
-from sslcore.svm.machine import Machine, fit_svm
+from sslcore.svm.machine import BinaryMachine, fit_svm
 
 # These work in the dual, on whichever rows of K the cache holds.
-DUAL: dict[str, Callable[[RowCache, Problem, Settings, Progress], Solution]] = {
+DUAL: dict[str, Callable[[RowCache, Problem, SolverSettings, Progress], Solution]] = {
     "cccp": partial(fit_one_vs_rest, fit_cccp),
     "switch": partial(fit_one_vs_rest, fit_switching),
     "exact": fit_branch_and_bound,
@@ -36,7 +36,7 @@ def fit_kernel(
     gram: Gram,
     problem: Problem,
     optimiser: str | None,
-    settings: Settings,
+    settings: SolverSettings,
     cache_bytes: float,
     progress: Progress = no_progress,
 ) -> tuple[Solution, int]:
@@ -67,5 +67,7 @@ def fit_kernel(
     return fit.from_units_of(gram.unit), n_unreached
 
 
-def _fit_supervised(cache: RowCache, problem: Problem, settings: Settings, _: Progress) -> Machine:
+def _fit_supervised(
+    cache: RowCache, problem: Problem, settings: SolverSettings, _: Progress
+) -> BinaryMachine:
     return fit_svm(cache, problem.signs(problem.codes)[0], problem.C, settings.tol)

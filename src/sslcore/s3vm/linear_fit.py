@@ -7,15 +7,15 @@ from sslcore._base.threads import serial_blas
 from sslcore._base.types import Matrix, Progress, no_progress
 from sslcore.kernels.moments import Moments
 from sslcore.linear.features import FeatureSpace, feature_space
+from sslcore.optim.problem import Problem, Solution, SolverSettings
 from sslcore.s3vm.annealing import fit_annealing
 from sslcore.s3vm.cccp import fit_linear_cccp
 from sslcore.s3vm.gradient import fit_continuation, fit_gradient
 from sslcore.s3vm.mixed_integer import fit_mixed_integer
 from sslcore.s3vm.multiswitch import fit_multiswitch
-from sslcore.s3vm.problem import Problem, Settings, Solution
 from sslcore.s3vm.square_hinge import fit_supervised
 
-OPTIMISERS: dict[str, Callable[[FeatureSpace, Problem, Settings, Progress], Solution]] = {
+OPTIMISERS: dict[str, Callable[[FeatureSpace, Problem, SolverSettings, Progress], Solution]] = {
     "multiswitch": fit_multiswitch,
     "annealing": fit_annealing,
     "gradient": fit_gradient,
@@ -35,7 +35,7 @@ def fit_linear(
     moments: Moments,
     problem: Problem,
     optimiser: str | None,
-    settings: Settings,
+    settings: SolverSettings,
     progress: Progress = no_progress,
 ) -> Solution:
     """The solution in X's own terms. No optimiser means the supervised squared-hinge SVM."""

@@ -20,19 +20,22 @@ from scipy.optimize import milp
 from sslcore._base.status import Status
 from sslcore._base.types import Floats, Indices, Progress, no_progress
 from sslcore.linear.features import FeatureSpace
+from sslcore.optim.problem import Problem, Solution, SolverSettings
 from sslcore.s3vm.objective import balanced_codes, balanced_loss
-from sslcore.s3vm.problem import Problem, Settings, Solution
 
 MAX_BINARIES = 500
 MAX_VALUES = 200_000  # of X, times the machines
 
 
 def fit_mixed_integer(
-    space: FeatureSpace, problem: Problem, settings: Settings, progress: Progress = no_progress
+    space: FeatureSpace,
+    problem: Problem,
+    settings: SolverSettings,
+    progress: Progress = no_progress,
 ) -> Solution:
     """The solution's `n_iter` counts nodes."""
     deadline = time.monotonic() + settings.time_limit
-    program = Program(space, problem)
+    program = MixedIntegerProgram(space, problem)
     best = program.descend(deadline)
     progress(0.1)
     result = program.search(best.objective, settings.tol, deadline)
@@ -44,7 +47,7 @@ def fit_mixed_integer(
     return best.bounded(result.mip_dual_bound or 0.0, settings.tol, timed_out=result.status == 1)
 
 
-class Program:
+class MixedIntegerProgram:
     def __init__(self, space: FeatureSpace, problem: Problem) -> None:
         self.space, self.problem = space, problem
         self.m, self.n = m, n = len(problem.targets), len(problem.codes)

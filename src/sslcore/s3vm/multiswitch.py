@@ -9,7 +9,7 @@ import numpy as np
 
 from sslcore._base.types import Floats, Indices, Progress, no_progress
 from sslcore.linear.features import FeatureSpace
-from sslcore.s3vm.problem import Problem, Settings, Solution
+from sslcore.optim.problem import Problem, Solution, SolverSettings
 from sslcore.s3vm.square_hinge import SquareHinge, fit_supervised
 from sslcore.s3vm.switching import switch_by_levels
 
@@ -20,7 +20,10 @@ SLACK = 0.5  # of a rough step
 
 
 def fit_multiswitch(
-    space: FeatureSpace, problem: Problem, settings: Settings, progress: Progress = no_progress
+    space: FeatureSpace,
+    problem: Problem,
+    settings: SolverSettings,
+    progress: Progress = no_progress,
 ) -> Solution:
     def few(level: float) -> float:
         """In a large pool the last switches would take many refits, and change next to nothing."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from sslcore._base.types import Floats, Indices
 from sslcore.optim.balance import assign
-from sslcore.s3vm.problem import Problem
+from sslcore.optim.problem import Problem
 from sslcore.svm.machine import hinge
 
 

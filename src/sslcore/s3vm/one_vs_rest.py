@@ -9,23 +9,25 @@ import numpy as np
 from sslcore._base.status import Status
 from sslcore._base.types import Progress
 from sslcore.kernels._cache import RowCache
-from sslcore.s3vm.problem import Problem, Settings, Solution
-from sslcore.svm.machine import Machine
+from sslcore.optim.problem import Problem, Solution, SolverSettings
+from sslcore.svm.machine import BinaryMachine
 
-TwoClassOptimiser: TypeAlias = Callable[[RowCache, Problem, Settings, Progress], Machine]
+TwoClassOptimiser: TypeAlias = Callable[
+    [RowCache, Problem, SolverSettings, Progress], BinaryMachine
+]
 
 
 def fit_one_vs_rest(
     optimiser: TwoClassOptimiser,
     cache: RowCache,
     problem: Problem,
-    settings: Settings,
+    settings: SolverSettings,
     progress: Progress,
 ) -> Solution:
     """The solution's w are coefficients of K's rows."""
     done = [0.0] * len(problem.targets)
 
-    def fit_machine(cache: RowCache, number: int) -> Machine:
+    def fit_machine(cache: RowCache, number: int) -> BinaryMachine:
         def report(share: float) -> None:
             done[number] = share
             progress(sum(done) / len(done))
@@ -47,7 +49,9 @@ def fit_one_vs_rest(
     )
 
 
-def _fit_all(fit: Callable[[RowCache, int], Machine], cache: RowCache, count: int) -> list[Machine]:
+def _fit_all(
+    fit: Callable[[RowCache, int], BinaryMachine], cache: RowCache, count: int
+) -> list[BinaryMachine]:
     """With all of K at hand, SMO's serial steps are much of the work: each thread takes a class."""
     if not cache.is_complete or count == 1 or cache.n_threads == 1:
         return [fit(cache, number) for number in range(count)]

@@ -9,10 +9,10 @@ from sslcore._base.shards import SKIPPED, Marks, Shards, Sums
 from sslcore._base.types import Floats, Matrix, Progress, no_progress
 from sslcore.kernels.moments import moments_of
 from sslcore.linear.features import FeatureSpace
-from sslcore.optim.landscape import Loss, Passes
+from sslcore.optim.objective import Loss, StreamedObjective
+from sslcore.optim.problem import Problem, Solution, SolverSettings
 from sslcore.s3vm.gradient import LEVELS, annealed_start, follow, is_stuck, n_crossed, smooth_loss
-from sslcore.s3vm.problem import Problem, Settings, Solution
-from sslcore.s3vm.sampling import sample_of
+from sslcore.supervision.sampling import stratified_sample
 
 SAMPLE_VALUES = 1 << 24  # of X, for the start that rescues a rare class
 
@@ -23,7 +23,7 @@ def spread_of(rows: Shards) -> float:
 
 
 def fit_sharded(
-    rows: Shards, spread: float, problem: Problem, settings: Settings, progress: Progress
+    rows: Shards, spread: float, problem: Problem, settings: SolverSettings, progress: Progress
 ) -> Solution:
     """As `fit_linear` with "gradient", but with no outputs. The last column of w moves the bias,
     which is free only if there is no pool."""
@@ -43,18 +43,18 @@ def fit_sharded(
 
         return loss
 
-    place = Passes(np.zeros((len(problem.targets), space.size + 1)))
+    place = StreamedObjective(np.zeros((len(problem.targets), space.size + 1)))
     easier = map(loss_at, LEVELS if has_pool else [])
     end = follow(place, easier, loss_at(1), settings, progress)
     if has_pool and is_stuck(problem, *marked.sum(partial(_crossed, space, terms, place.w))):
         n_rows = int(SAMPLE_VALUES * len(codes) / max(rows.sum(_stored)[0], 1))
-        some = sample_of(problem.codes, n_rows, np.random.default_rng(0))
+        some = stratified_sample(problem.codes, n_rows, np.random.default_rng(0))
         small = replace(problem, codes=problem.codes[some])
         small = replace(
             small, C_unlabeled=problem.C_unlabeled * len(problem.pool) / len(small.pool)
         )
         start = annealed_start(replace(space, X=rows.take(some)), small, settings)
-        place = Passes(np.pad(start, [(0, 0), (0, 1)]))
+        place = StreamedObjective(np.pad(start, [(0, 0), (0, 1)]))
         end = follow(place, [], loss_at(1), settings, no_progress)
     bias = problem.mean_label + place.w[:, -1]
     coef, intercept = space.in_terms_of_x(place.w[:, :-1], bias, space.size)

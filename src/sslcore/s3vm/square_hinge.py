@@ -4,11 +4,11 @@ import numpy as np
 
 from sslcore._base.status import Status
 from sslcore._base.types import Floats
-from sslcore.linear._newton import Newton
+from sslcore.linear._newton import FiniteNewton
 from sslcore.linear.features import FeatureSpace
 from sslcore.optim._passes import square_hinge_gains
+from sslcore.optim.problem import Problem, Solution
 from sslcore.optim.space import Space
-from sslcore.s3vm.problem import Problem, Solution
 
 
 class SquareHinge:
@@ -19,7 +19,7 @@ class SquareHinge:
         p = (1 + problem.signs(problem.codes)) / 2
         p[:, problem.pool] = problem.prior[problem.targets, None]
         w, b = (start.w, start.bias) if start else (None, None)
-        self.newton = Newton(space, p, problem.costs(), w, b)
+        self.newton = FiniteNewton(space, p, problem.costs(), w, b)
         self._gains = np.zeros((len(problem.prior), len(problem.pool)))
 
     def gains(self, leverage: Floats | None = None) -> Floats:
@@ -44,7 +44,7 @@ def fit_supervised(space: FeatureSpace, problem: Problem, tol: float) -> Solutio
     labeled = problem.labeled
     p = (1 + problem.signs(problem.codes[labeled])) / 2
     rows = space.of_rows(labeled) if len(problem.pool) else space
-    newton = Newton(rows, p, np.full(len(labeled), problem.C))
+    newton = FiniteNewton(rows, p, np.full(len(labeled), problem.C))
     status = Status.CONVERGED if newton.solve(tol) else Status.UNSOLVED
     f = space.outputs(newton.w) + newton.b[:, None]
     return Solution(newton.w, newton.b, f, newton.objective, 1, status)

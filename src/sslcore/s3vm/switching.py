@@ -17,9 +17,9 @@ from sslcore._base.status import Status
 from sslcore._base.types import Floats, Indices, Progress, no_progress
 from sslcore.kernels._cache import RowCache
 from sslcore.optim.balance import assign
-from sslcore.s3vm.problem import Problem, Settings
-from sslcore.svm.machine import Machine, hinge, set_hinge
-from sslcore.svm.qp import Solver
+from sslcore.optim.problem import Problem, SolverSettings
+from sslcore.svm.machine import BinaryMachine, hinge, set_hinge
+from sslcore.svm.qp import QPSolver
 
 LEVELS = np.minimum(1e-5 * 1.5 ** np.arange(30), 1)  # of C_unlabeled; only the last is 1
 
@@ -32,7 +32,7 @@ def switch_by_levels(
     levels: Floats,
     gains: Floats,
     problem: Problem,
-    settings: Settings,
+    settings: SolverSettings,
     progress: Progress,
     few: Callable[[float], float] = lambda level: 0,
 ) -> tuple[int, Status]:
@@ -58,12 +58,12 @@ def switch_by_levels(
 
 
 def fit_switching(
-    cache: RowCache, problem: Problem, settings: Settings, progress: Progress = no_progress
-) -> Machine:
+    cache: RowCache, problem: Problem, settings: SolverSettings, progress: Progress = no_progress
+) -> BinaryMachine:
     """Two classes with a kernel. A row's gain rises with its output, so the outputs can rank."""
     labeled, pool, n = problem.labeled, problem.pool, len(problem.codes)
     (signs,) = problem.signs(problem.codes)
-    solver = Solver(cache, np.arange(n))
+    solver = QPSolver(cache, np.arange(n))
     set_hinge(solver, signs, problem.C)
     solver.solve(settings.tol)
     last_level = LEVELS[0]
@@ -85,4 +85,4 @@ def fit_switching(
     n_iter, status = switch_by_levels(refit, LEVELS, start, problem, settings, progress)
     f = solver.outputs[:n] + solver.bias
     objective = solver.half_norm + float(problem.costs() @ hinge(signs * f))
-    return Machine(solver.coef[:n], solver.bias, f, objective, solver.gap, n_iter, status)
+    return BinaryMachine(solver.coef[:n], solver.bias, f, objective, solver.gap, n_iter, status)

@@ -16,14 +16,14 @@ import numpy as np
 from sslcore._base.status import Status
 from sslcore._base.types import Floats, Indices, Progress, no_progress
 from sslcore.optim.balance import assign
-from sslcore.optim.landscape import Loss, Outputs
+from sslcore.optim.objective import CachedObjective, Loss
+from sslcore.optim.problem import Problem, Solution, SolverSettings
 from sslcore.optim.space import Space
 from sslcore.s3vm.gradient import LEVELS, annealed_start, follow, smooth_loss
-from sslcore.s3vm.problem import Problem, Settings, Solution
 
 
 @dataclass(frozen=True)
-class Pair:
+class ProductSpace:
     """Two spaces as one: the first's weights and then the second's, and so with their outputs."""
 
     first: Space
@@ -52,27 +52,34 @@ class Pair:
 
 
 def fit_two_views(
-    views: Pair,
+    views: ProductSpace,
     problem: Problem,
     C_agreement: float,
-    settings: Settings,
+    settings: SolverSettings,
     progress: Progress = no_progress,
 ) -> Solution:
     """Both spaces are centred on the pool."""
     coupling = np.where(problem.codes < 0, C_agreement, 0.0)
     if len(problem.prior) > 2 and problem.C_unlabeled:
         return _by_turns(views, problem, coupling, settings, progress)
-    sharp, place = np.zeros(len(coupling)), Outputs(views, problem.mean_label)
+    sharp, place = np.zeros(len(coupling)), CachedObjective(views, problem.mean_label)
     *easier, last = (_coupled(smooth_loss(problem, at, sharp), coupling) for at in [*LEVELS, 1])
     end = follow(place, easier, last, settings, progress)
     return Solution(place.w, problem.mean_label, place.f, *end)
 
 
 def _by_turns(
-    views: Pair, problem: Problem, coupling: Floats, settings: Settings, progress: Progress
+    views: ProductSpace,
+    problem: Problem,
+    coupling: Floats,
+    settings: SolverSettings,
+    progress: Progress,
 ) -> Solution:
     starts = [annealed_start(view, problem, settings) for view in (views.first, views.second)]
-    place, codes = Outputs(views, problem.mean_label, np.hstack(starts)), problem.codes.copy()
+    place, codes = (
+        CachedObjective(views, problem.mean_label, np.hstack(starts)),
+        problem.codes.copy(),
+    )
     before, status = np.inf, Status.MAX_ITER
     for n_iter in range(1, settings.max_iter + 1):
         progress(1 - 0.5**n_iter)

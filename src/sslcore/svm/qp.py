@@ -8,7 +8,7 @@ from sslcore.kernels._cache import RowCache
 from sslcore.svm._smo import Smo
 
 
-class Solver:
+class QPSolver:
     """max linear·a - ½ aᵀ K[row, row] a, subject to Σ a = 0 and lower ≤ a ≤ upper.
 
     Write the problem, and if you like a start, into `linear`, `lower`, `upper` and `a`; solve;

@@ -13,14 +13,12 @@ import scipy.sparse as sp
 from sslcore._base.blocks import row_blocks, stored_per_row
 from sslcore._base.status import Status
 from sslcore._base.types import Floats, Indices, Matrix, Progress
-from sslcore.embedding.sketches import RowSketch
-from sslcore.evidence.calibration import by_class
-from sslcore.landmark.budget import Budget
-from sslcore.landmark.features import sketch_for
-from sslcore.neighbors.sketch import Sketch
-from sslkit.base import BaseSemiSupervised
+from sslcore.decomposition.pca import PCA, Projected, fit_pca
+from sslcore.evaluation.calibration import by_class
+from sslcore.landmark.budget import MemoryBudget
+from sslkit._base.estimator import BaseSemiSupervised
+from sslkit._base.labels import Labels
 from sslkit.graph import NeighborGraph
-from sslkit.labels import Labels
 
 TRIAL_ROWS = 10_000  # the most on which the candidates are tried
 EXACT_LABELS = 10_000  # the most that a kernel SVM takes: its time grows with their square
@@ -33,7 +31,7 @@ class View:
     """Rescaled rows, and what the candidates share of them. Each part is made when first needed."""
 
     X: Matrix
-    sketch: RowSketch | None = None
+    sketch: PCA | None = None
     seed: int = 0
 
     @classmethod
@@ -41,12 +39,12 @@ class View:
         seed = int(rng.integers(2**31))
         if not has_pool:
             return cls(X, None, seed)
-        step = -(-X.shape[0] // Budget(math.inf).rows_for_axes(stored_per_row(X)))
+        step = -(-X.shape[0] // MemoryBudget(math.inf).rows_for_axes(stored_per_row(X)))
         width = SPARSE_WIDTH if sp.issparse(X) else None
-        return cls(X, sketch_for(X[::step], width, AXIS_VALUES, rng), seed)
+        return cls(X, fit_pca(X[::step], width, AXIS_VALUES, rng), seed)
 
     @cached_property
-    def Z(self) -> Sketch:
+    def Z(self) -> Projected:
         assert self.sketch, "only candidates that use the pool ask"
         return self.sketch(self.X)
 
@@ -77,7 +75,7 @@ class Votes:
     graph: NeighborGraph
     votes: Floats
 
-    def __call__(self, Z: Sketch) -> Floats:
+    def __call__(self, Z: Projected) -> Floats:
         return self.graph._interpolation(Z) @ self.votes
 
 

@@ -11,15 +11,15 @@ from sklearn.utils.validation import check_is_fitted
 from sslcore._base.status import Status
 from sslcore._base.threads import serial_blas
 from sslcore._base.types import Floats, Indices, Matrix, Progress, in_stages, within
-from sslcore.evidence.suggestion import Doubts
-from sslcore.s3vm.sampling import sample_of
+from sslcore.evaluation.suggestion import Doubts
+from sslcore.supervision.sampling import stratified_sample
+from sslkit._base.estimator import BaseSemiSupervised, FitResult, as_scores, finite
+from sslkit._base.labels import Labels
+from sslkit._base.validation import check_choice, check_count, seed_from
 from sslkit.auto.candidate import TRIAL_ROWS, View
 from sslkit.auto.contest import Contest
 from sslkit.auto.scaling import choose_scaling
 from sslkit.auto.trial import Member
-from sslkit.base import BaseSemiSupervised, Outcome, as_scores, finite
-from sslkit.labels import Labels
-from sslkit.validation import check_choice, check_count, seed_from
 
 
 class SemiSupervisedClassifier(BaseSemiSupervised):
@@ -117,9 +117,9 @@ class SemiSupervisedClassifier(BaseSemiSupervised):
                 "class_prior, if it is a string,", self.class_prior, ("estimate", "uniform")
             )
 
-    def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> Outcome:
+    def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> FitResult:
         rng = np.random.default_rng(seed_from(self.random_state))
-        rows = np.union1d(sample_of(labels.codes, TRIAL_ROWS, rng), _extreme_rows(X))
+        rows = np.union1d(stratified_sample(labels.codes, TRIAL_ROWS, rng), _extreme_rows(X))
         is_all, tried = len(rows) == X.shape[0], labels.of_rows(rows)
         with serial_blas():
             some = X if is_all else X[rows]
@@ -134,7 +134,7 @@ class SemiSupervisedClassifier(BaseSemiSupervised):
                 fitted, contest = _on_all_rows(
                     contest, view, labels, rows, within(progress, 0.4, 1)
                 )
-        self._sketch, self._weights = view.sketch, contest.weights[contest.weights > 0]
+        self._pca, self._weights = view.sketch, contest.weights[contest.weights > 0]
         self._members = [member for member, _ in fitted]
         probabilities = self._blended([logits for _, logits in fitted])
         given = labels.codes[:, None] == np.arange(len(labels.classes))
@@ -146,7 +146,7 @@ class SemiSupervisedClassifier(BaseSemiSupervised):
         self._doubts = Doubts(pool, Z, probabilities[pool], labels.prior, view.seed)
         self.report_ = contest.report(labels, self._scaling.name)
         leader = self._members[self._weights.argmax()].model
-        return Outcome(
+        return FitResult(
             as_scores(probabilities),
             leader.n_iter,
             leader.status,
@@ -158,7 +158,7 @@ class SemiSupervisedClassifier(BaseSemiSupervised):
         return as_scores(self._probabilities(X))
 
     def _probabilities(self, X: Matrix) -> Floats:
-        view = View(self._scaling(X), self._sketch)
+        view = View(self._scaling(X), self._pca)
         return self._blended([member(view) for member in self._members])
 
     def _blended(self, logits: list[Floats]) -> Floats:

@@ -9,14 +9,14 @@ from typing import Self
 import numpy as np
 
 from sslcore._base.types import Floats, Mask, Progress, within
-from sslcore.evidence.overlap import lie_apart
-from sslcore.evidence.shares import Survey
+from sslcore.evaluation.overlap import lie_apart
+from sslcore.evaluation.shares import Survey
+from sslkit._base.labels import Labels
 from sslkit.auto.candidate import Candidate, View
 from sslkit.auto.report import Report, Standing
 from sslkit.auto.semi_supervised import FirstLabel, Graph, bound_for
 from sslkit.auto.supervised import supervised_for
 from sslkit.auto.trial import Entry, Trial
-from sslkit.labels import Labels
 from sslkit.model_selection.comparison import Comparison
 
 LEAST_WEIGHT = 0.02

@@ -4,11 +4,11 @@ import numpy as np
 
 from sslcore._base.types import Floats, Matrix, no_progress
 from sslcore.embedding.columns import Scaling, scalings_for
-from sslcore.s3vm.sampling import sample_of
+from sslcore.supervision.sampling import stratified_sample
+from sslkit._base.labels import Labels
 from sslkit.auto.candidate import View
 from sslkit.auto.supervised import KernelSvm
 from sslkit.auto.trial import Trial
-from sslkit.labels import Labels
 
 MAX_LABELS = 600
 MIN_LEAD, STANDARD_ERRORS = 1.0, 2.0  # of the Brier loss, both of which it takes to overrule
@@ -20,7 +20,7 @@ def choose_scaling(X: Matrix, labels: Labels, rng: np.random.Generator) -> Scali
     if len(scalings) == 1:
         return scalings[0]
     known = np.flatnonzero(~labels.pool)
-    known = known[sample_of(labels.codes[known], MAX_LABELS, rng)]
+    known = known[stratified_sample(labels.codes[known], MAX_LABELS, rng)]
     trial = Trial.of(labels.of_rows(known).without_prior(), rng)
     if not trial.importance.any():
         return scalings[0]

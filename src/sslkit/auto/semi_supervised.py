@@ -7,19 +7,18 @@ import scipy.sparse as sp
 
 from sslcore._base.shards import Blocks
 from sslcore._base.types import Progress
-from sslcore.graph.prior import Prior
-from sslcore.graph.propagation import Settings as GraphSettings
-from sslcore.graph.propagation import first_label, propagate
+from sslcore.graph.propagation import PropagationSettings, absorption, propagate
 from sslcore.landmark.budget import BLOCK_ROWS
 from sslcore.landmark.curvature import Curvature
 from sslcore.landmark.descent import fit_landmarks
-from sslcore.landmark.features import Expansion, Landmarks
-from sslcore.landmark.sample import Sample
-from sslcore.s3vm.problem import Problem, Settings
+from sslcore.landmark.features import Landmarks
+from sslcore.landmark.sample import LandmarkSample
+from sslcore.optim.problem import Problem, SolverSettings
+from sslcore.supervision.prior import Prior
+from sslkit._base.labels import Labels
 from sslkit.auto.candidate import EXACT_LABELS, TRIAL_ROWS, Candidate, Fit, Model, Scores, Votes
 from sslkit.cluster import BaggedKMeansKernel, ClusterKernelSVC
 from sslkit.graph import GraphPropagation
-from sslkit.labels import Labels
 from sslkit.svm import LandmarkTSVM, LinearTSVM
 from sslkit.svm.landmark import DEFAULT_C, POOL_COST
 
@@ -53,7 +52,9 @@ class FirstLabel(Candidate):
     def fit(self, labels: Labels, progress: Progress) -> Fit:
         graph, k = self.view.graph, len(labels.classes)
         no_bounds = Prior(np.full(k, 1 / k), n_labels=k)
-        found = propagate(first_label, graph.affinity_, labels.codes, no_bounds, GraphSettings())
+        found = propagate(
+            absorption, graph.affinity_, labels.codes, no_bounds, PropagationSettings()
+        )
         votes = found.votes * labels.prior / labels.shares  # as if a fold had hidden none
         model = Model(Votes(graph, votes), True, found.n_iter, found.status)
         return Fit(model, self.view, votes)
@@ -73,10 +74,10 @@ class GraphMargin(Candidate):
             return Fit(Model(Scores(whole), True, outcome.n_iter, outcome.status), self.view)
         votes = Graph(self.view, labels).fit(labels, progress).known
         assert votes is not None
-        sample = Sample.of(np.arange(len(Z)), Z, votes)
+        sample = LandmarkSample.of(np.arange(len(Z)), Z, votes)
         landmarks, curvature, features = self._shared
-        fit = fit_landmarks(features, curvature, _problem(labels), sample, TILT, Settings())
-        outputs = Expansion(landmarks, fit.coef, fit.intercept)
+        fit = fit_landmarks(features, curvature, _problem(labels), sample, TILT, SolverSettings())
+        outputs = landmarks.expansion(fit.coef, fit.intercept)
         return Fit(Model(outputs, True, fit.n_passes, fit.status), self.view)
 
     @cached_property
@@ -84,7 +85,10 @@ class GraphMargin(Candidate):
         """The curvature knows which rows are labeled, but not as what."""
         Z, seed = self.view.Z, self.view.seed
         landmarks = Landmarks.of(Z, max(500, int(12 * len(Z) ** 0.5)), None, seed)
-        rows, rng = Sample(np.arange(len(Z)), Z, np.full(len(Z), -1)), np.random.default_rng(seed)
+        rows, rng = (
+            LandmarkSample(np.arange(len(Z)), Z, np.full(len(Z), -1)),
+            np.random.default_rng(seed),
+        )
         curvature = Curvature.of(landmarks, _problem(self.labels), rows, rng)
         return landmarks, curvature, Blocks.of(Z, BLOCK_ROWS).then(landmarks).kept(1)
 
@@ -110,7 +114,7 @@ class LowDensity(Candidate):
 
     def fit(self, labels: Labels, progress: Progress) -> Fit:
         rows = self.view.X if sp.issparse(self.view.X) else self.view.Z
-        tol = ROUGH if len(labels.classes) > 2 else Settings.tol
+        tol = ROUGH if len(labels.classes) > 2 else SolverSettings.tol
         return self._fit(LinearTSVM(solver="annealing", tol=tol), rows, labels, progress)
 
 

@@ -9,12 +9,12 @@ import numpy as np
 from scipy.special import softmax
 
 from sslcore._base.types import Floats, Indices, Progress, in_stages
-from sslcore.evidence.blend import Blend
-from sslcore.evidence.calibration import Calibration, span_of
-from sslcore.evidence.folds import deal, importance
-from sslcore.evidence.shares import Survey, estimate_shares
+from sslcore.evaluation.blend import Blend
+from sslcore.evaluation.calibration import Calibration, span_of
+from sslcore.evaluation.folds import importance, stratified_folds
+from sslcore.evaluation.shares import Survey, estimate_shares
+from sslkit._base.labels import Labels
 from sslkit.auto.candidate import Candidate, Model, View
-from sslkit.labels import Labels
 
 N_FOLDS = 4
 N_WITNESSES = 600  # rows of the pool
@@ -64,7 +64,7 @@ class Trial:
 
     @classmethod
     def of(cls, labels: Labels, rng: np.random.Generator) -> Self:
-        return cls(labels, deal(labels.codes, N_FOLDS, rng))
+        return cls(labels, stratified_folds(labels.codes, N_FOLDS, rng))
 
     def under(self, prior: Floats) -> Self:
         return replace(self, labels=replace(self.labels, prior=prior))
@@ -98,7 +98,7 @@ class Trial:
         seen = labels if candidate.uses_pool else labels.without_prior()
         span, unseen = span_of(scores[_judged(labels)]), np.vstack(held_out)
         weights = importance(self.answers, seen.prior)
-        calibration = Calibration.of(unseen, self.answers, weights, seen.belief.masses, span)
+        calibration = Calibration.of(unseen, self.answers, weights, seen.prior_belief.masses, span)
         calibration = calibration.moved(seen.prior, labels.prior)
         tables = map(calibration, (scores, unseen, np.vstack(witnesses)))
         return Entry(type(candidate), Member(fit.model, calibration), span, *tables)

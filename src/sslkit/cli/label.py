@@ -9,13 +9,13 @@ import numpy as np
 
 from sslcore._base.types import Matrix
 from sslkit import Calibrated, SemiSupervisedClassifier
+from sslkit._base.files import replacing
 from sslkit.cli.classes import Classes
 from sslkit.cli.method import estimator_for, fill_in, prior_from
 from sslkit.cli.output import check_targets, earlier_results, tally, wrapped, write_rows
 from sslkit.cli.source import Source
 from sslkit.cli.sparse_files import LABEL, SparseFile
 from sslkit.cli.table_files import LacksColumns, read_table
-from sslkit.files import replacing
 from sslkit.persistence.archive import write
 from sslkit.tables import FileModel
 from sslkit.tables.kinds import CATEGORIES, IGNORED, NUMBERS, TEXT, Encoded

@@ -12,9 +12,9 @@ from scipy.special import softmax
 
 import sslkit
 from sslcore._base.types import Floats, Mask, Matrix
-from sslkit.base import BaseSemiSupervised
+from sslkit._base.estimator import BaseSemiSupervised
+from sslkit._base.nesting import scores_of
 from sslkit.cli.classes import Classes
-from sslkit.nesting import scores_of
 
 METHODS = {
     name.lower(): kind

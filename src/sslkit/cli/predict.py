@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from sslcore._base.types import Matrix
+from sslkit._base.files import replacing
 from sslkit.cli.classes import Classes, key_of
 from sslkit.cli.method import judge
 from sslkit.cli.output import check_targets, earlier_results, tally, wrapped, write_rows
 from sslkit.cli.source import Source
 from sslkit.cli.sparse_files import LABEL, SparseFile
 from sslkit.cli.table_files import read_table
-from sslkit.files import replacing
 from sslkit.persistence import load
 from sslkit.tables import FileModel, Numbers
 from sslkit.tables.table import Table, listed

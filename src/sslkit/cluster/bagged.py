@@ -7,13 +7,22 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from sslcore._base.types import Floats, Matrix, Progress, within
-from sslcore.embedding.bag import MAX_COUNT, Bag, Bagged, Ids, Tagged, sizes_for
+from sslcore.decomposition.pca import CLUSTER_WIDTH, PCA, have_equal_norms
+from sslcore.embedding.bagged import (
+    MAX_COUNT,
+    BaggedKernel,
+    BaggedKMeans,
+    ClusteredRows,
+    Ids,
+    sizes_for,
+)
+from sslcore.embedding.kernel_pca import fit_kernel_pca
 from sslcore.embedding.precomputed import Precomputed
-from sslcore.embedding.sketches import WIDTH, KernelSketch, RowSketch, lies_on_sphere
 from sslcore.kernels.functions import Kernel, precomputed_gram
+from sslcore.predictors.kernel import KernelExpansion
+from sslkit._base.kernels import FUNCTIONS, LearnedKernel
+from sslkit._base.validation import check_choice, check_count, check_memory, check_rows, seed_from
 from sslkit.graph.neighbors import METRICS, NeighborGraph
-from sslkit.kernels import FUNCTIONS, LearnedKernel
-from sslkit.validation import check_choice, check_count, check_memory, check_rows, seed_from
 
 
 class BaggedKMeansKernel(LearnedKernel):
@@ -106,7 +115,7 @@ class BaggedKMeansKernel(LearnedKernel):
         sizes = sizes_for(n, n_runs, min(self._n_classes, MAX_COUNT // 2))
         if self.n_clusters is not None:
             sizes[:] = min(self.n_clusters, n)
-        n_bytes = 4.0 * n * (2 * WIDTH + n_runs) + 8.0 * WIDTH * sizes.sum()
+        n_bytes = 4.0 * n * (2 * CLUSTER_WIDTH + n_runs) + 8.0 * CLUSTER_WIDTH * sizes.sum()
         check_memory("The centres and cluster ids", n_bytes, "Lower n_runs or n_clusters.")
 
         rng = np.random.default_rng(seed_from(self.random_state))
@@ -114,21 +123,21 @@ class BaggedKMeansKernel(LearnedKernel):
         if self._is_precomputed:
             precomputed_gram(X)  # refuses what is no kernel matrix
         self._base = Precomputed.of(X) if self._is_precomputed else self._kernel()
-        self._sketch: RowSketch | KernelSketch
+        self._pca: PCA | KernelExpansion
         if self.kernel in FUNCTIONS:
-            is_cosine = lies_on_sphere(X) if self.metric == "auto" else self.metric == "cosine"
-            self._sketch = RowSketch.of(X, rng, is_cosine=is_cosine)
+            is_cosine = have_equal_norms(X) if self.metric == "auto" else self.metric == "cosine"
+            self._pca = PCA.of(X, rng, is_cosine=is_cosine)
         else:
-            self._sketch = KernelSketch.of(self._base, X, rng)
-        self._bag = Bag.of(self._sketch(X), sizes, rng, within(progress, 0.2, 1))
+            self._pca = fit_kernel_pca(self._base, X, rng)
+        self._bag = BaggedKMeans.of(self._pca(X), sizes, rng, within(progress, 0.2, 1))
         self.n_clusters_ = np.array([len(centres) for centres in self._bag.runs])
 
-    def _tagged(self, X: Any) -> Tagged:
+    def _tagged(self, X: Any) -> ClusteredRows:
         check_is_fitted(self)
         return self._features(check_rows(self, X, reset=False))
 
-    def _features(self, X: Matrix) -> Tagged:
-        return Tagged(X, self._bag.ids(self._sketch(X)))
+    def _features(self, X: Matrix) -> ClusteredRows:
+        return ClusteredRows(X, self._bag.ids(self._pca(X)))
 
     def _of_features(self) -> Kernel:
-        return Bagged(self._base)
+        return BaggedKernel(self._base)

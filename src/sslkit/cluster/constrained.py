@@ -18,12 +18,11 @@ from sslcore._base.threads import serial_blas
 from sslcore._base.types import Indices
 from sslcore.clustering.constrained import constrained_kmeans
 from sslcore.clustering.groups import Groups
-from sslcore.neighbors.lloyd import nearest_centres
+from sslcore.clustering.lloyd import nearest_centres
 from sslcore.neighbors.points import Metric
-from sslkit.base import labeled_accuracy, progress_bar
-from sslkit.graph.neighbors import METRICS
-from sslkit.labels import read_seeds
-from sslkit.validation import (
+from sslkit._base.estimator import labeled_accuracy, progress_bar
+from sslkit._base.labels import read_seeds
+from sslkit._base.validation import (
     all_or_nothing,
     check_choice,
     check_count,
@@ -33,6 +32,7 @@ from sslkit.validation import (
     check_rows,
     seed_from,
 )
+from sslkit.graph.neighbors import METRICS
 
 UNGUIDED_CLUSTERS = 8  # as in scikit-learn
 

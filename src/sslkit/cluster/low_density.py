@@ -6,16 +6,16 @@ import numpy as np
 
 from sslcore._base.blocks import row_blocks
 from sslcore._base.types import Floats, Matrix, Progress, within
-from sslcore.embedding.paths import MAX_AXES, PathMap, landmark_rows
+from sslcore.embedding.paths import MAX_AXES, PathEmbedding, landmark_rows
 from sslcore.kernels.moments import moments_of
-from sslcore.neighbors.index import Index
+from sslcore.neighbors.index import NeighborIndex
+from sslcore.optim.problem import SolverSettings
 from sslcore.s3vm.linear_fit import cost_unit, fit_linear
-from sslcore.s3vm.problem import Settings
-from sslkit.base import Outcome
+from sslkit._base.estimator import FitResult
+from sslkit._base.labels import Labels
+from sslkit._base.validation import check_choice, check_count, check_memory, check_number, seed_from
 from sslkit.graph.neighbors import BYTES_A_LINK, METRICS
-from sslkit.labels import Labels
 from sslkit.svm.s3vm import BaseS3VM
-from sslkit.validation import check_choice, check_count, check_memory, check_number, seed_from
 
 MIN_LANDMARKS, MAX_LANDMARKS, N_PATHS = 600, 2000, 12_000_000
 
@@ -104,16 +104,16 @@ class LowDensitySeparation(BaseS3VM):
         if self.n_landmarks == 1:
             raise ValueError("n_landmarks must be 2 or more: one gives no coordinate.")
 
-    def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> Outcome:
+    def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> FitResult:
         n, seed = X.shape[0], seed_from(self.random_state)
         rule = min(max(N_PATHS // n, MIN_LANDMARKS), MAX_LANDMARKS)
         k, m = min(int(self.n_neighbors), n), min(int(self.n_landmarks or rule), n)
         n_bytes = n * (8.0 * (m + 3 * MAX_AXES) + BYTES_A_LINK * k) + 32.0 * m * m
         check_memory("The paths", n_bytes, "Lower n_landmarks or n_neighbors, or use LinearTSVM.")
-        index = Index.of(X, is_cosine=self.metric == "cosine")
+        index = NeighborIndex.of(X, is_cosine=self.metric == "cosine")
         index, neighbors = index.link(k, None, seed, within(progress, 0, 0.2))
         self.landmarks_ = landmark_rows(X, index, m, seed)
-        self._map = PathMap.of(
+        self._map = PathEmbedding.of(
             X, index, neighbors, self.landmarks_, float(self.rho), within(progress, 0.2, 0.5)
         )
         coordinates = self._map.training_coordinates()
@@ -123,12 +123,12 @@ class LowDensitySeparation(BaseS3VM):
         moments = moments_of(coordinates)
         self._unit = cost_unit(moments, None)
         problem = self._problem(labels, self._unit)
-        settings = Settings(float(self.tol), int(self.max_iter))
+        settings = SolverSettings(float(self.tol), int(self.max_iter))
         fit = fit_linear(
             coordinates, moments, problem, optimiser, settings, within(progress, 0.5, 1)
         )
         self._coef, self._intercept = fit.w, fit.bias
-        return Outcome(coordinates @ fit.w.T + fit.bias, fit.n_iter, fit.status, fit.objective)
+        return FitResult(coordinates @ fit.w.T + fit.bias, fit.n_iter, fit.status, fit.objective)
 
     def _scores(self, X: Matrix) -> Floats:
         blocks = row_blocks(X.shape[0], MAX_AXES)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sslcore._base.blocks import times
+from sslcore._base.blocks import times, unit_rows
 from sslcore._base.types import Floats, Matrix, Progress, within
 from sslcore.embedding.spectrum import (
     N_EXAMINED,
@@ -14,13 +14,12 @@ from sslcore.embedding.spectrum import (
     Spectrum,
     step_weights,
     steps_for,
-    unit_rows,
     walk_weights,
 )
 from sslcore.kernels.functions import precomputed_gram
+from sslkit._base.kernels import FUNCTIONS, FeatureKernel
+from sslkit._base.validation import check_count, check_memory
 from sslkit.graph.neighbors import NeighborGraph
-from sslkit.kernels import FUNCTIONS, FeatureKernel
-from sslkit.validation import check_count, check_memory
 
 
 class BaseSpectral(FeatureKernel):

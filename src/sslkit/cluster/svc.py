@@ -7,15 +7,15 @@ from typing import Any
 from sklearn.utils import Tags, get_tags
 
 from sslcore._base.types import Floats, Matrix, Progress, within
-from sslcore.graph.prior import levelling
-from sslkit.base import BaseSemiSupervised, Outcome
+from sslcore.supervision.prior import class_mass_normalisation
+from sslkit._base.estimator import BaseSemiSupervised, FitResult
+from sslkit._base.kernels import LearnedKernel
+from sslkit._base.labels import Labels
+from sslkit._base.validation import check_choice, check_number
 from sslkit.cluster.bagged import BaggedKMeansKernel
 from sslkit.cluster.spectral import BaseSpectral, RandomWalkKernel, SpectralKernel
-from sslkit.kernels import LearnedKernel
-from sslkit.labels import Labels
 from sslkit.svm.s3vm import DEFAULT_C
 from sslkit.svm.tsvm import TSVM
-from sslkit.validation import check_choice, check_number
 
 KERNELS = {
     "kmeans": BaggedKMeansKernel,
@@ -121,7 +121,7 @@ class ClusterKernelSVC(BaseSemiSupervised):
             )
         check_number("C", self.C, "(0, inf)", also=[None])
 
-    def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> Outcome:
+    def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> FitResult:
         kernel, labeled = self._unfitted_kernel(), ~labels.pool
         if labels.pool.any() or kernel._is_current or not _is_function(kernel.kernel):
             self.cluster_kernel_ = kernel._for(
@@ -142,8 +142,8 @@ class ClusterKernelSVC(BaseSemiSupervised):
 
         scores = svm._scores(X)
         self.unreached_ = labels.pool & (scores == svm.intercept_).all(axis=1)
-        self._gains, self._shifts = levelling(
-            scores[labels.pool & ~self.unreached_].T, labels.belief
+        self._gains, self._shifts = class_mass_normalisation(
+            scores[labels.pool & ~self.unreached_].T, labels.prior_belief
         )
         scores = scores * self._gains + self._shifts
         return replace(outcome, scores=scores, n_unreached=int(self.unreached_.sum()))

@@ -4,15 +4,15 @@ from typing import Any
 
 from sslcore._base.status import Status
 from sslcore._base.types import Floats, Matrix, Progress, within
+from sslcore.clustering.kmeans import kmeans_landmarks
 from sslcore.graph.affinity import interpolation, radii_of
 from sslcore.graph.anchors import anchor_votes
-from sslcore.neighbors.index import Index
-from sslcore.neighbors.kmeans import cover
-from sslkit.base import Outcome, as_scores
+from sslcore.neighbors.index import NeighborIndex
+from sslkit._base.estimator import FitResult, as_scores
+from sslkit._base.labels import Labels
+from sslkit._base.validation import check_choice, check_count, check_memory, seed_from
 from sslkit.graph.neighbors import BYTES_A_LINK, METRICS
 from sslkit.graph.voting import BaseVoting, normalised
-from sslkit.labels import Labels
-from sslkit.validation import check_choice, check_count, check_memory, seed_from
 
 MIN_ANCHORS, MAX_ANCHORS, ROWS_AN_ANCHOR = 100, 2000, 3
 
@@ -91,7 +91,7 @@ class AnchorGraphClassifier(BaseVoting):
         check_count("n_nearest_anchors", self.n_nearest_anchors)
         check_choice("metric", self.metric, METRICS)
 
-    def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> Outcome:
+    def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> FitResult:
         n, is_cosine = X.shape[0], self.metric == "cosine"
         rule = min(max(n // ROWS_AN_ANCHOR, MIN_ANCHORS), MAX_ANCHORS)
         m = min(int(self.n_anchors or rule), n)
@@ -102,20 +102,20 @@ class AnchorGraphClassifier(BaseVoting):
             "Lower n_anchors or n_nearest_anchors, or use GraphPropagation.",
         )
         seed = seed_from(self.random_state)
-        self.anchors_, _ = cover(
+        self.anchors_, _ = kmeans_landmarks(
             X, m, is_cosine=is_cosine, seed=seed, progress=within(progress, 0, 0.5)
         )
-        index = Index.of(self.anchors_, is_cosine=is_cosine)
+        index = NeighborIndex.of(self.anchors_, is_cosine=is_cosine)
         self._index, among_anchors = index.link(self._k, is_exact=True)
         self._radii = radii_of(among_anchors)
 
         Z = self._mixes(X)
-        counted = labels.counted(Index.of(X, is_cosine=is_cosine).original)
-        self._anchor_votes = anchor_votes(Z[counted], labels.codes[counted], labels.belief)
+        counted = labels.counted(NeighborIndex.of(X, is_cosine=is_cosine).original)
+        self._anchor_votes = anchor_votes(Z[counted], labels.codes[counted], labels.prior_belief)
         probabilities, unreached = normalised(Z @ self._anchor_votes, labels.prior)
         self.unreached_ = unreached & labels.pool
         n_unreached = int(self.unreached_.sum())
-        return Outcome(as_scores(probabilities), 1, Status.CONVERGED, n_unreached=n_unreached)
+        return FitResult(as_scores(probabilities), 1, Status.CONVERGED, n_unreached=n_unreached)
 
     def _votes(self, X: Matrix) -> Floats:
         return self._mixes(X) @ self._anchor_votes

@@ -5,12 +5,12 @@ from typing import Any
 
 from sslcore._base.threads import serial_blas
 from sslcore._base.types import Floats, Matrix, Progress
-from sslcore.manifold.deformation import Deformation
-from sslcore.manifold.roughness import Roughness
+from sslcore.manifold.deformation import deformed_features
+from sslcore.manifold.penalty import LaplacianPenalty
+from sslkit._base.kernels import FeatureKernel
+from sslkit._base.validation import check_count, check_memory
 from sslkit.graph.manifold import ManifoldParameters
 from sslkit.graph.neighbors import NeighborGraph
-from sslkit.kernels import FeatureKernel
-from sslkit.validation import check_count, check_memory
 
 
 class GraphKernel(FeatureKernel, ManifoldParameters):
@@ -94,11 +94,13 @@ class GraphKernel(FeatureKernel, ManifoldParameters):
         if m < n:  # their functions must reach the rows between them
             among_landmarks = NeighborGraph(algorithm="exact").fit(landmarks).affinity_
         self._fit_kernel_to(X, landmarks, among_landmarks)
-        M = Roughness.of(W, self.laplacian_power)
+        M = LaplacianPenalty.of(W, self.laplacian_power)
         with serial_blas():
-            self._deformation = Deformation.of(self._kernel(), X, landmarks, M, self.C_graph)
-        self.C_graph_ = float(self._deformation.C_graph)
+            self._deformation, cost = deformed_features(
+                self._kernel(), X, landmarks, M, self.C_graph
+            )
+        self.C_graph_ = float(cost)
         self._n_features_out = len(self._deformation.coef)
 
     def _features(self, X: Matrix) -> Floats:
-        return self._deformation.features(X)
+        return self._deformation(X)

@@ -10,14 +10,14 @@ import scipy.sparse as sp
 from sslcore._base.types import Matrix, Progress, within
 from sslcore.graph.affinity import typical_link
 from sslcore.manifold.kernel_fit import fit_manifold
-from sslcore.manifold.roughness import Roughness
-from sslcore.neighbors.index import Index
-from sslcore.s3vm.problem import Settings
-from sslkit.base import BaseSemiSupervised, Outcome
+from sslcore.manifold.penalty import LaplacianPenalty
+from sslcore.neighbors.index import NeighborIndex
+from sslcore.optim.problem import SolverSettings
+from sslkit._base.estimator import BaseSemiSupervised, FitResult
+from sslkit._base.kernels import KernelMachine, KernelParameters
+from sslkit._base.labels import Labels
+from sslkit._base.validation import MEGABYTE, check_choice, check_count, check_memory, check_number
 from sslkit.graph.neighbors import METRICS, GraphParameters
-from sslkit.kernels import KernelMachine, KernelParameters
-from sslkit.labels import Labels
-from sslkit.validation import MEGABYTE, check_choice, check_count, check_memory, check_number
 
 DEFAULT_C = 100.0  # for rows whose variance in feature space is near 1
 DECAY_A_LINK = 0.1  # gamma d², at least
@@ -104,11 +104,11 @@ class BaseLaplacian(KernelMachine, ManifoldParameters, BaseSemiSupervised):
                 "weights as graph, such as NeighborGraph().fit(rows).affinity_."
             )
 
-    def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> Outcome:
+    def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> FitResult:
         n, uses_graph = X.shape[0], labels.pool.any() and self.C_graph != 0
         self._check_room(n)
         W = self._affinity(X, within(progress, 0, 0.1)) if uses_graph else sp.csr_array((n, n))
-        counted = labels.counted(Index.of(X).original)
+        counted = labels.counted(NeighborIndex.of(X).original)
         if not counted.all():  # the other copies lose their one link
             W = sp.csr_array(W * counted * counted[:, None])
             W.eliminate_zeros()
@@ -116,17 +116,17 @@ class BaseLaplacian(KernelMachine, ManifoldParameters, BaseSemiSupervised):
         features = self._features(X)
         gram = self._gram(features)
         self.C_ = DEFAULT_C / gram.unit if self.C is None else float(self.C)
-        roughness = Roughness.of(W, self.laplacian_power, np.flatnonzero(~labels.pool))
+        roughness = LaplacianPenalty.of(W, self.laplacian_power, np.flatnonzero(~labels.pool))
         fit = fit_manifold(
             gram,
             roughness,
             labels.codes,
-            labels.belief,
+            labels.prior_belief,
             balanced=labels.pool & counted,
             C=self.C_,
             C_graph=self.C_graph if uses_graph else 0,
             is_hinge=self._is_hinge,
-            settings=Settings(float(self.tol), int(self.max_iter)),
+            settings=SolverSettings(float(self.tol), int(self.max_iter)),
             progress=within(progress, 0.1, 1),
         )
         del gram  # its copy of X makes room for the support vectors
@@ -134,7 +134,7 @@ class BaseLaplacian(KernelMachine, ManifoldParameters, BaseSemiSupervised):
         self.laplacian_power_, self.unreached_ = roughness.power, fit.unreached
         scores = self._keep_expansion(X, features, found)
         n_unreached = int(fit.unreached.sum())
-        return Outcome(scores, found.n_iter, found.status, found.objective, n_unreached)
+        return FitResult(scores, found.n_iter, found.status, found.objective, n_unreached)
 
     def _check_room(self, n: int) -> None:
         whole, cure = 4.0 * n * (n + 1), "use GraphPropagation or AnchorGraphClassifier."

@@ -8,9 +8,9 @@ from sklearn.utils.validation import check_array, check_is_fitted
 
 from sslcore._base.types import Matrix, Progress
 from sslcore.graph.affinity import affinity_of, interpolation, radii_of, undirected
-from sslcore.neighbors.index import Index
-from sslkit.parts import Part
-from sslkit.validation import (
+from sslcore.neighbors.index import NeighborIndex
+from sslkit._base.unsupervised import BaseUnsupervised
+from sslkit._base.validation import (
     check_choice,
     check_count,
     check_memory,
@@ -25,7 +25,7 @@ IS_EXACT = {"auto": None, "exact": True, "approximate": False}
 BYTES_A_LINK = 100  # at the peak, in lists and sparse matrices
 
 
-class NeighborGraph(Part):
+class NeighborGraph(BaseUnsupervised):
     """The weighted graph of each row's nearest neighbours, to build once and use in many fits.
 
     A link weighs exp(-4 d² / (r r')), where r and r' are the distances of its ends to their last
@@ -97,15 +97,17 @@ class NeighborGraph(Part):
         n = X.shape[0]
         self._k = min(int(self.n_neighbors), n)
         check_memory("The graph", BYTES_A_LINK * n * self._k, "Lower n_neighbors.")
-        self._index, neighbors = Index.of(X, is_cosine=self.metric == "cosine").link(
+        self._index, neighbors = NeighborIndex.of(X, is_cosine=self.metric == "cosine").link(
             self._k, IS_EXACT[self.algorithm], seed_from(self.random_state), progress
         )
         self._radii = radii_of(neighbors)
         self.affinity_ = affinity_of(neighbors, self._index.original)
         self.neighbors_ = neighbors.indices
         self.distances_ = self._index.metric.distances(neighbors.square_distances)
-        atlas = self._index.atlas
-        self.algorithm_, self.recall_ = ("approximate", atlas.recall) if atlas else ("exact", 1.0)
+        approximate = self._index.approximate
+        self.algorithm_, self.recall_ = (
+            ("approximate", approximate.recall) if approximate else ("exact", 1.0)
+        )
 
     def _check_rows_are(self, X: Matrix) -> None:
         if not self._index.was_built_on(X):

@@ -3,10 +3,10 @@
 from typing import Any
 
 from sslcore._base.types import Indices
-from sslcore.graph.propagation import METHODS, Method, Settings
+from sslcore.graph.propagation import METHODS, Method, PropagationSettings
+from sslkit._base.validation import check_choice, check_count, check_number
 from sslkit.graph.neighbors import NeighborGraph
 from sslkit.graph.transductive import BaseTransductive
-from sslkit.validation import check_choice, check_count, check_number
 
 
 class GraphPropagation(BaseTransductive):
@@ -124,6 +124,6 @@ class GraphPropagation(BaseTransductive):
         if self.n_steps is not None:
             check_count("n_steps", self.n_steps)
 
-    def _method(self, rows: Indices, n_classes: int) -> tuple[Method, Settings]:
+    def _method(self, rows: Indices, n_classes: int) -> tuple[Method, PropagationSettings]:
         numbers = float(self.tol), int(self.max_iter), float(self.alpha), self.n_steps
-        return METHODS[self.method], Settings(*numbers, float(self.gradient_power))
+        return METHODS[self.method], PropagationSettings(*numbers, float(self.gradient_power))

@@ -7,14 +7,14 @@ import numpy as np
 import scipy.sparse as sp
 
 from sslcore._base.types import Indices, Matrix
-from sslcore.graph.propagation import Method, Settings
+from sslcore.graph.propagation import Method, PropagationSettings
+from sslcore.manifold.components import part_by_part
 from sslcore.manifold.nearest import in_eigenmap, in_unfolding
-from sslcore.manifold.parts import part_by_part
 from sslcore.manifold.transducer import transduce
-from sslcore.manifold.unfolding import MAX_HARMONICS
+from sslcore.manifold.unfolding import MAX_EIGENVECTORS
+from sslkit._base.validation import check_choice, check_count, check_memory, check_number
 from sslkit.graph.neighbors import NeighborGraph
 from sslkit.graph.transductive import BaseTransductive
-from sslkit.validation import check_choice, check_count, check_memory, check_number
 
 DEFAULT_C = 3200.0
 BYTES_A_VALUE = 60  # of the eigenvectors, at the peak
@@ -80,10 +80,10 @@ class SpectralGraphTransducer(BaseTransductive):
         check_count("n_components", self.n_components, most=1000)
         check_number("C", self.C, "[1e-6, 1e12]", also=[None])
 
-    def _method(self, rows: Indices, n_classes: int) -> tuple[Method, Settings]:
+    def _method(self, rows: Indices, n_classes: int) -> tuple[Method, PropagationSettings]:
         count = _affordable(int(self.n_components), len(rows))
         self.C_ = float(self.C or DEFAULT_C)
-        return part_by_part(partial(transduce, count, self.C_)), Settings()
+        return part_by_part(partial(transduce, count, self.C_)), PropagationSettings()
 
 
 class ManifoldNeighbors(BaseTransductive):
@@ -142,7 +142,7 @@ class ManifoldNeighbors(BaseTransductive):
 
     @property
     def _most_components(self) -> int:
-        return MAX_HARMONICS if self.embedding == "unfolding" else 1000
+        return MAX_EIGENVECTORS if self.embedding == "unfolding" else 1000
 
     def _check_params(self) -> None:
         super()._check_params()
@@ -155,13 +155,13 @@ class ManifoldNeighbors(BaseTransductive):
                 "Pass the rows themselves, or use embedding='eigenmap'."
             )
 
-    def _method(self, rows: Indices, n_classes: int) -> tuple[Method, Settings]:
+    def _method(self, rows: Indices, n_classes: int) -> tuple[Method, PropagationSettings]:
         count = int(self.n_components or min(n_classes + 5, self._most_components))
         count = _affordable(count, len(rows))
         if self.embedding == "eigenmap":
-            return part_by_part(partial(in_eigenmap, count)), Settings()
+            return part_by_part(partial(in_eigenmap, count)), PropagationSettings()
         lengths = _lengths(self.graph_)[rows][:, rows]
-        return part_by_part(partial(in_unfolding, count, lengths)), Settings()
+        return part_by_part(partial(in_unfolding, count, lengths)), PropagationSettings()
 
 
 def _affordable(count: int, n_rows: int) -> int:

@@ -8,19 +8,19 @@ from sklearn.utils import Tags
 
 from sslcore._base.types import Floats, Indices, Matrix, Progress, within
 from sslcore.graph.affinity import undirected
-from sslcore.graph.propagation import Method, Settings, merge_copies, propagate
-from sslkit.base import Outcome, as_scores
+from sslcore.graph.propagation import Method, PropagationSettings, merge_copies, propagate
+from sslkit._base.estimator import FitResult, as_scores
+from sslkit._base.labels import Labels
+from sslkit._base.validation import check_choice, check_count, check_memory, check_weights
 from sslkit.graph.neighbors import METRICS, GraphParameters, NeighborGraph
 from sslkit.graph.voting import BaseVoting, normalised
-from sslkit.labels import Labels
-from sslkit.validation import check_choice, check_count, check_memory, check_weights
 
 TABLES = 12  # of a number for each row and class, at the peak
 
 
 class BaseTransductive(GraphParameters, BaseVoting):
     @abstractmethod
-    def _method(self, rows: Indices, n_classes: int) -> tuple[Method, Settings]:
+    def _method(self, rows: Indices, n_classes: int) -> tuple[Method, PropagationSettings]:
         """For the graph of these rows."""
 
     def __sklearn_tags__(self) -> Tags:
@@ -48,7 +48,7 @@ class BaseTransductive(GraphParameters, BaseVoting):
                 "leave graph=None and pass the matrix as X, with metric='precomputed'."
             )
 
-    def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> Outcome:
+    def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> FitResult:
         n = X.shape[0]
         check_memory("The scores", 8 * TABLES * n * len(labels.classes), "Merge some classes.")
         if self._is_precomputed:
@@ -60,13 +60,13 @@ class BaseTransductive(GraphParameters, BaseVoting):
         method, settings = self._method(rows, len(labels.classes))
         W = W if len(rows) == n else W[rows][:, rows]
         found = propagate(
-            method, W, labels.codes[rows], labels.belief, settings, within(progress, 0.6, 1)
+            method, W, labels.codes[rows], labels.prior_belief, settings, within(progress, 0.6, 1)
         )
         votes = merge_copies(found.votes, np.searchsorted(rows, original[rows]), labels.pool[rows])
         votes = votes[np.searchsorted(rows, original)]
         self.label_distributions_, self.unreached_ = normalised(votes, labels.prior)
         scores = as_scores(self.label_distributions_)
-        return Outcome(scores, found.n_iter, found.status, n_unreached=int(self.unreached_.sum()))
+        return FitResult(scores, found.n_iter, found.status, n_unreached=int(self.unreached_.sum()))
 
     def _votes(self, X: Matrix) -> Floats:
         if self._is_precomputed:

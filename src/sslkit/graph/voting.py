@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from sslcore._base.types import Floats, Mask, Matrix
-from sslkit.base import BaseSemiSupervised, as_scores
-from sslkit.validation import check_rows
+from sslkit._base.estimator import BaseSemiSupervised, as_scores
+from sslkit._base.validation import check_rows
 
 
 class BaseVoting(BaseSemiSupervised):

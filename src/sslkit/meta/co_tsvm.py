@@ -10,15 +10,15 @@ from sslcore._base.threads import serial_blas
 from sslcore._base.types import Floats, Matrix, Progress
 from sslcore.kernels.moments import moments_of
 from sslcore.linear.features import feature_space
-from sslcore.s3vm.problem import Problem, Settings
+from sslcore.optim.problem import Problem, SolverSettings
 from sslcore.s3vm.square_hinge import fit_supervised
-from sslcore.s3vm.two_views import Pair, fit_two_views
-from sslkit.base import BaseSemiSupervised, Outcome, as_scores
-from sslkit.labels import Labels
+from sslcore.s3vm.two_views import ProductSpace, fit_two_views
+from sslkit._base.estimator import BaseSemiSupervised, FitResult, as_scores
+from sslkit._base.labels import Labels
+from sslkit._base.validation import check_count, check_memory, check_number
 from sslkit.meta.views import read_views
 from sslkit.svm.linear_tsvm import WORKING_ARRAYS
 from sslkit.svm.s3vm import DEFAULT_C, POOL_WEIGHT
-from sslkit.validation import check_count, check_memory, check_number
 
 AGREEMENT_WEIGHT = 1.0  # of the whole pool, against all the labeled rows
 
@@ -100,7 +100,7 @@ class CoTSVM(BaseSemiSupervised):
         check_number("tol", self.tol, "[1e-12, 1)")
         check_count("max_iter", self.max_iter)
 
-    def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> Outcome:
+    def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> FitResult:
         (n, d), n_pool = X.shape, int(labels.pool.sum())
         n_bytes = 8.0 * len(labels.classes) * (2 * d + WORKING_ARRAYS * (2 * n + min(d, X.size)))
         check_memory("The weights and outputs", n_bytes, "Use fewer features or classes.")
@@ -117,7 +117,7 @@ class CoTSVM(BaseSemiSupervised):
             ]
         )
         problem = Problem(labels.codes, labels.prior, self.C_, self.C_unlabeled_)
-        settings = Settings(float(self.tol), int(self.max_iter))
+        settings = SolverSettings(float(self.tol), int(self.max_iter))
         uses_pool = n_pool > 0 and self.C_unlabeled_ + self.C_agreement_ > 0
         members = problem.pool if uses_pool else problem.labeled
 
@@ -125,7 +125,7 @@ class CoTSVM(BaseSemiSupervised):
             parts = (_columns(X, view) for view in self.views_)
             spaces = [feature_space(A, moments_of(A), members, settings.tol) for A in parts]
             if uses_pool:
-                pair = Pair(*spaces)
+                pair = ProductSpace(*spaces)
                 fits = [fit_two_views(pair, problem, self.C_agreement_, settings, progress)]
                 machines = [(w, fits[0].bias) for w in pair.split(fits[0].w)]
             else:
@@ -138,11 +138,11 @@ class CoTSVM(BaseSemiSupervised):
             self.intercept_ += intercept / 2
         if uses_pool:  # views that disagree pull each other toward the mean label
             logits = problem.by_class(self._scores(X)[labels.pool].T).T
-            shifts = labels.belief.offsets(np.ascontiguousarray(logits))
+            shifts = labels.prior_belief.offsets(np.ascontiguousarray(logits))
             self.intercept_ += as_scores(shifts[None])[0]
         worst = max(fits, key=lambda fit: fit.status is not Status.CONVERGED)
         objective = sum(fit.objective for fit in fits)
-        return Outcome(self._scores(X), worst.n_iter, worst.status, objective)
+        return FitResult(self._scores(X), worst.n_iter, worst.status, objective)
 
     def _scores(self, X: Matrix) -> Floats:
         return times(X, self.coef_.T) + self.intercept_

@@ -13,14 +13,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sslcore._base.status import Status
 from sslcore._base.types import Floats, Progress
-from sslcore.optim.recruiting import quotas, recruit
-from sslkit.base import BaseSemiSupervised, Outcome, as_scores, finite
-from sslkit.labels import Labels
-from sslkit.nesting import LEAST_LIKELY, check_gives_scores, scores_of, settings_of
-from sslkit.validation import check_count, check_number, check_sparse, seed_from
+from sslcore.optim.pseudo_labels import quotas, select_confident
+from sslkit._base.estimator import BaseSemiSupervised, FitResult, as_scores, finite
+from sslkit._base.labels import Labels
+from sslkit._base.nesting import LEAST_LIKELY, check_gives_scores, scores_of, settings_of
+from sslkit._base.validation import check_count, check_number, check_sparse, seed_from
 
 
-class BaseTeaching(MetaEstimatorMixin, BaseSemiSupervised):
+class BasePseudoLabeling(MetaEstimatorMixin, BaseSemiSupervised):
     """Each learner sees a view of X, which is only ever indexed."""
 
     estimator: Any
@@ -75,7 +75,7 @@ class BaseTeaching(MetaEstimatorMixin, BaseSemiSupervised):
             validate_data(self, X, reset=reset, skip_check_array=True)
         return indexable(X)[0]
 
-    def _fit(self, X: Any, labels: Labels, progress: Progress) -> Outcome:
+    def _fit(self, X: Any, labels: Labels, progress: Progress) -> FitResult:
         rng = np.random.default_rng(seed_from(self.random_state))
         views, codes, k = self._views_of(X), labels.codes.copy(), len(labels.classes)
         learners = [_seeded(learner, rng) for learner in self._learners()]
@@ -99,11 +99,11 @@ class BaseTeaching(MetaEstimatorMixin, BaseSemiSupervised):
                 if counts.any():
                     free = np.flatnonzero(codes < 0)
                     scores = finite(scores_of(model, _safe_indexing(view, free)))
-                    codes[free] = recruit(scores, counts, rng)
+                    codes[free] = select_confident(scores, counts, rng)
                     self.labeled_iter_[free[codes[free] >= 0]] = number
             progress(number / (len(rounds) + 2))
         self._fitted = fitted()
-        return Outcome(self._joint_scores(views), max(len(rounds), 1), Status.CONVERGED)
+        return FitResult(self._joint_scores(views), max(len(rounds), 1), Status.CONVERGED)
 
     def _scores(self, X: Any) -> Floats:
         return self._joint_scores(self._views_of(X))

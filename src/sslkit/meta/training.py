@@ -7,14 +7,14 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_array
 
 from sslcore._base.types import Progress
-from sslkit.base import Outcome
-from sslkit.labels import Labels
-from sslkit.meta.teaching import BaseTeaching
+from sslkit._base.estimator import FitResult
+from sslkit._base.labels import Labels
+from sslkit._base.validation import check_sparse
+from sslkit.meta.teaching import BasePseudoLabeling
 from sslkit.meta.views import read_views
-from sslkit.validation import check_sparse
 
 
-class SelfTraining(BaseTeaching):
+class SelfTraining(BasePseudoLabeling):
     """A classifier labels the rows that it is surest of, and is fitted again with them.
 
     Each round adds rows in the shares of `class_prior`, so that no class can take over, and only
@@ -78,13 +78,13 @@ class SelfTraining(BaseTeaching):
     def _views_of(self, X: Any) -> list[Any]:
         return [X]
 
-    def _fit(self, X: Any, labels: Labels, progress: Progress) -> Outcome:
+    def _fit(self, X: Any, labels: Labels, progress: Progress) -> FitResult:
         outcome = super()._fit(X, labels, progress)
         (self.estimator_,) = self._fitted
         return outcome
 
 
-class CoTraining(BaseTeaching):
+class CoTraining(BasePseudoLabeling):
     """Classifiers on different columns label rows for each other (Blum and Mitchell 1998).
 
     It works where either view would be enough, and their mistakes are unrelated. In each round
@@ -166,7 +166,7 @@ class CoTraining(BaseTeaching):
             X = check_array(X, "csr", dtype=None, ensure_all_finite=False)
         return super()._check_rows(X, reset=reset)
 
-    def _fit(self, X: Any, labels: Labels, progress: Progress) -> Outcome:
+    def _fit(self, X: Any, labels: Labels, progress: Progress) -> FitResult:
         names = getattr(self, "feature_names_in_", None)
         self.views_ = read_views(self.views, np.shape(X)[1], names, self.random_state)
         outcome = super()._fit(X, labels, progress)

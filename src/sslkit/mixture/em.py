@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from sslcore._base.types import Floats
-from sslcore.mixture.em import Climb, Evidence
-from sslkit.base import Outcome, as_scores
-from sslkit.labels import Labels
-from sslkit.probabilistic import BaseProbabilistic
-from sslkit.validation import check_count, check_number
+from sslcore.mixture.em import EMResult, RowConstraints
+from sslkit._base.estimator import FitResult, as_scores
+from sslkit._base.labels import Labels
+from sslkit._base.probabilistic import BaseProbabilistic
+from sslkit._base.validation import check_count, check_number
 
 TABLES = 8  # of a float64 for each row and component, at the peak
 
@@ -26,11 +26,13 @@ class BaseEM(BaseProbabilistic):
         check_number("tol", self.tol, "[0, inf)")
         check_count("max_iter", self.max_iter)
 
-    def _evidence(self, labels: Labels) -> Evidence:
+    def _evidence(self, labels: Labels) -> RowConstraints:
         allowed = np.ascontiguousarray(labels.allowed.T)
-        return Evidence(allowed, np.where(allowed.all(axis=0), float(self.unlabeled_weight), 1.0))
+        return RowConstraints(
+            allowed, np.where(allowed.all(axis=0), float(self.unlabeled_weight), 1.0)
+        )
 
-    def _outcome(self, climb: Climb[Any], logits: Floats) -> Outcome:
+    def _outcome(self, climb: EMResult[Any], logits: Floats) -> FitResult:
         self.log_likelihoods_ = climb.likelihoods
         n_iter, objective = len(climb.likelihoods), -float(climb.likelihoods[-1])
-        return Outcome(as_scores(logits), n_iter, climb.status, objective)
+        return FitResult(as_scores(logits), n_iter, climb.status, objective)

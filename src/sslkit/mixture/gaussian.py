@@ -8,13 +8,13 @@ from scipy.special import logsumexp
 
 from sslcore._base.threads import serial_blas
 from sslcore._base.types import Floats, Matrix, Progress
-from sslcore.embedding.sketches import RowSketch
+from sslcore.decomposition.pca import PCA
 from sslcore.mixture.em import expect_maximise
 from sslcore.mixture.gaussians import SHAPES, gaussian_fitter, split_classes
-from sslkit.base import Outcome
-from sslkit.labels import Labels
+from sslkit._base.estimator import FitResult
+from sslkit._base.labels import Labels
+from sslkit._base.validation import check_choice, check_count, check_memory, check_number, seed_from
 from sslkit.mixture.em import TABLES, BaseEM
-from sslkit.validation import check_choice, check_count, check_memory, check_number, seed_from
 
 
 class EMGaussianMixture(BaseEM):
@@ -92,16 +92,16 @@ class EMGaussianMixture(BaseEM):
         check_count("max_dimensions", self.max_dimensions)
         check_number("shrinkage", self.shrinkage, "[1e-6, 1e9]")
 
-    def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> Outcome:
+    def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> FitResult:
         (n, d), count, seed = X.shape, int(self.n_gaussians), seed_from(self.random_state)
         width = min(d, int(self.max_dimensions))
         n_bytes = 8.0 * TABLES * len(labels.classes) * count * (n + width**2)
         check_memory("The Gaussians", n_bytes, "Lower n_gaussians or max_dimensions.")
-        self._sketch = None
+        self._pca = None
         if d > width:
             rng = np.random.default_rng(seed)
-            self._sketch = RowSketch.of(X, rng, is_cosine=False, width=2 * width).leading(width)
-        Z = self._sketch(X) if self._sketch else X
+            self._pca = PCA.of(X, rng, is_cosine=False, width=2 * width).leading(width)
+        Z = self._pca(X) if self._pca else X
 
         evidence, limits = self._evidence(labels), (self.tol, self.max_iter)
         start = evidence.opening(labels.codes)
@@ -117,7 +117,7 @@ class EMGaussianMixture(BaseEM):
         return self._outcome(climb, _by_class(climb.log_joint, len(labels.classes)))
 
     def _logits(self, X: Matrix) -> Floats:
-        log_joint = self._gaussians.log_joint(self._sketch(X) if self._sketch else X)
+        log_joint = self._gaussians.log_joint(self._pca(X) if self._pca else X)
         return _by_class(log_joint, len(self.classes_))
 
 

@@ -9,11 +9,11 @@ from sklearn.utils import Tags
 from sslcore._base.threads import serial_blas
 from sslcore._base.types import Floats, Matrix, Progress
 from sslcore.mixture.em import expect_maximise
-from sslcore.mixture.words import length_for, word_counter
-from sslkit.base import CALLER, Outcome
-from sslkit.labels import Labels
+from sslcore.mixture.multinomial import length_for, word_counter
+from sslkit._base.estimator import CALLER, FitResult
+from sslkit._base.labels import Labels
+from sslkit._base.validation import check_memory, check_number
 from sslkit.mixture.em import TABLES, BaseEM
-from sslkit.validation import check_memory, check_number
 
 MAX_SMOOTHING = 50
 
@@ -115,7 +115,7 @@ class EMNaiveBayes(BaseEM):
             return abs(X)
         return X
 
-    def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> Outcome:
+    def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> FitResult:
         if X.max() == 0:
             raise ValueError("X holds only zeros, so there is no word to learn from.")
         n_bytes = 8.0 * TABLES * len(labels.classes) * (X.shape[0] + min(X.shape[1], X.size))

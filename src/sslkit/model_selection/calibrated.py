@@ -10,11 +10,11 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from sslcore._base.types import Floats
-from sslcore.evidence.calibration import Calibration, span_of
-from sslkit.base import best_classes, labeled_accuracy
-from sslkit.model_selection.held_out import HeldOut
-from sslkit.nesting import check_gives_scores, final_step, scores_of, setting_of
-from sslkit.validation import all_or_nothing
+from sslcore.evaluation.calibration import Calibration, span_of
+from sslkit._base.estimator import best_classes, labeled_accuracy
+from sslkit._base.nesting import check_gives_scores, final_step, scores_of, setting_of
+from sslkit._base.validation import all_or_nothing
+from sslkit.model_selection.held_out import CrossValidation
 
 INHERITED = ("n_features_in_", "feature_names_in_")
 INHERITED_FROM_FINAL = ("n_iter_", "objective_")
@@ -62,13 +62,13 @@ class Calibrated(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         with all_or_nothing(self):
             check_gives_scores(self.estimator)
             fitted = self.estimator_ = clone(self.estimator).fit(X, y)
-            held = HeldOut.of(self.estimator, X, y, self.cv, self.random_state, fitted)
+            held = CrossValidation.of(self.estimator, X, y, self.cv, self.random_state, fitted)
             labels, seen = held.labels, held.scores_by(fitted, X)
             self._calibration = Calibration.of(
                 held.scores(held.trains),
                 held.answers,
                 held.importance(labels.prior),
-                labels.belief.masses,
+                labels.prior_belief.masses,
                 span_of(seen),
             )
             predicted = best_classes(self._calibration(seen), labels.sets)

@@ -7,11 +7,11 @@ import numpy as np
 from sklearn.base import clone
 
 from sslcore._base.types import Floats, Indices, Mask
-from sslcore.evidence.calibration import Calibration, span_of
-from sslcore.evidence.paired import Gain
-from sslkit.model_selection.held_out import HeldOut
-from sslkit.nesting import settings_of
-from sslkit.validation import check_number, check_pairing
+from sslcore.evaluation.calibration import Calibration, span_of
+from sslcore.evaluation.paired import GainInterval
+from sslkit._base.nesting import settings_of
+from sslkit._base.validation import check_number, check_pairing
+from sslkit.model_selection.held_out import CrossValidation
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Comparison:
     @classmethod
     def of(cls, wrong: Mask, baseline: Mask, weights: Floats, confidence: float = 0.95) -> Self:
         ours, theirs = (float(np.average(one, weights=weights)) for one in (wrong, baseline))
-        gain = Gain.of(wrong, baseline, weights, confidence)
+        gain = GainInterval.of(wrong, baseline, weights, confidence)
         return cls(ours, theirs, theirs - ours, (gain.low, gain.high), confidence, gain.verdict)
 
     def __str__(self) -> str:
@@ -89,9 +89,11 @@ def compare(
     return compare_on(held, held.trains, float(confidence))
 
 
-def held_out_for_comparing(estimator: Any, X: Any, y: Any, cv: Any, random_state: Any) -> HeldOut:
+def held_out_for_comparing(
+    estimator: Any, X: Any, y: Any, cv: Any, random_state: Any
+) -> CrossValidation:
     check_pairing(X, y, stacklevel=4)
-    held = HeldOut.of(estimator, X, y, cv, random_state)
+    held = CrossValidation.of(estimator, X, y, cv, random_state)
     if not held.labels.pool.any():
         raise ValueError("y has no unlabeled row, so there is nothing to compare.")
     if not held.importance(held.labels.prior).any():
@@ -99,13 +101,15 @@ def held_out_for_comparing(estimator: Any, X: Any, y: Any, cv: Any, random_state
     return held
 
 
-def compare_on(held: HeldOut, trains: list[Indices], confidence: float = 0.95) -> Comparison:
+def compare_on(
+    held: CrossValidation, trains: list[Indices], confidence: float = 0.95
+) -> Comparison:
     baseline = _supervised_mistakes(held, [train[~held.labels.pool[train]] for train in trains])
     weights = held.importance(held.given_prior)
     return Comparison.of(held.mistakes(trains), baseline, weights, confidence)
 
 
-def _supervised_mistakes(held: HeldOut, trains: list[Indices]) -> Mask:
+def _supervised_mistakes(held: CrossValidation, trains: list[Indices]) -> Mask:
     """With no pool, a prior does nothing. So it is applied here, or its worth would be put down
     to the unlabeled rows."""
     if held.given_prior is None:
@@ -113,5 +117,7 @@ def _supervised_mistakes(held: HeldOut, trains: list[Indices]) -> Mask:
     blind, seen = clone(held.estimator), held.labels.without_prior()
     blind.set_params(**dict.fromkeys(settings_of(blind, "class_prior")))
     scores, weights = replace(held, estimator=blind).scores(trains), held.importance(None)
-    calibration = Calibration.of(scores, held.answers, weights, seen.belief.masses, span_of(scores))
+    calibration = Calibration.of(
+        scores, held.answers, weights, seen.prior_belief.masses, span_of(scores)
+    )
     return calibration.moved(seen.prior, held.given_prior)(scores).argmax(axis=1) != held.answers

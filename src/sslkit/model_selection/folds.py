@@ -9,9 +9,9 @@ from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils.validation import check_consistent_length
 
 from sslcore._base.types import Indices
-from sslcore.evidence.folds import splits_of
-from sslkit.labels import read_labels
-from sslkit.validation import check_count, seed_from
+from sslcore.evaluation.folds import splits_of
+from sslkit._base.labels import read_labels
+from sslkit._base.validation import check_count, seed_from
 
 
 class LabeledKFold(BaseCrossValidator):

@@ -9,15 +9,15 @@ from sklearn.base import clone
 from sklearn.utils import _safe_indexing, get_tags, indexable
 
 from sslcore._base.types import Floats, Indices, Mask
-from sslcore.evidence.folds import importance, splits_of
-from sslkit.labels import Labels, read_labels
+from sslcore.evaluation.folds import importance, splits_of
+from sslkit._base.labels import Labels, read_labels
+from sslkit._base.nesting import final_step, scores_of, setting_of, settings_of
+from sslkit._base.validation import check_count, check_label_count, seed_from
 from sslkit.model_selection.folds import LabeledKFold
-from sslkit.nesting import final_step, scores_of, setting_of, settings_of
-from sslkit.validation import check_count, check_label_count, seed_from
 
 
 @dataclass(frozen=True)
-class HeldOut:
+class CrossValidation:
     """`splits` are pairs of training rows and test rows. The latter are labeled."""
 
     estimator: Any

@@ -10,9 +10,9 @@ from typing import IO, Any, BinaryIO
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from sslkit.files import replacing
+from sslcore.storage.schema import Mismatch, require
+from sslkit._base.files import replacing
 from sslkit.persistence.layouts import FORMAT, check_model
-from sslkit.persistence.schema import Mismatch, require
 from sslkit.persistence.values import Decoder, Encoder
 
 MANIFEST, MARK = "model.json", "sslkit model"
@@ -102,7 +102,7 @@ def _foreign(name: str) -> str:
 
 
 def _model_in(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> Any:
-    decoder = Decoder(partial(_array, archive))
+    decoder = Decoder(manifest["version"], partial(_array, archive))
     for node in manifest["objects"]:
         decoder.objects.append(decoder(node))
     check_model(model := decoder(manifest["model"]))

@@ -1,4 +1,4 @@
-"""Format 1: every class that can be stored, under a name that outlives its module.
+"""Format 2: every class that can be stored, under a name that outlives its module.
 
 The sizes are those of core_layouts.py; s counts support vectors, and f a kernel's features.
 """
@@ -10,17 +10,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from sslcore._base.status import Status
-from sslcore.embedding.bag import Tagged
-from sslcore.embedding.sketches import KernelSketch
+from sslcore.embedding.bagged import ClusteredRows
 from sslcore.kernels.functions import Custom
-from sslcore.manifold.deformation import Deformation
-from sslkit import auto, cluster, graph, logistic, meta, mixture, model_selection, svm
-from sslkit.auto import candidate, pairwise, report, trial
-from sslkit.kernels import FeatureKernel
-from sslkit.model_selection.comparison import Comparison
-from sslkit.parts import Part
-from sslkit.persistence import core_layouts as core
-from sslkit.persistence.schema import (
+from sslcore.storage import layouts as core
+from sslcore.storage.schema import (
     COUNT,
     FINITE,
     FLAG,
@@ -44,9 +37,14 @@ from sslkit.persistence.schema import (
     size,
     within,
 )
+from sslkit import auto, cluster, graph, logistic, meta, mixture, model_selection, svm
+from sslkit._base.kernels import FeatureKernel
+from sslkit._base.unsupervised import BaseUnsupervised
+from sslkit.auto import candidate, pairwise, report, trial
+from sslkit.model_selection.comparison import Comparison
 from sslkit.tables import Categories, FileModel, Numbers, Text
 
-FORMAT = 1
+FORMAT = 2
 
 
 def check_model(model: Any, _: Sizes | None = None) -> None:
@@ -58,7 +56,9 @@ def check_model(model: Any, _: Sizes | None = None) -> None:
         with within(name):
             _check_plain(getattr(model, name))
     if layout.state_of(model).keys() - {*layout.parameters, "_sklearn_output_config"}:
-        common = PART if isinstance(model, Part) else CLASSIFIER if layout.parameters else {}
+        common = (
+            PART if isinstance(model, BaseUnsupervised) else CLASSIFIER if layout.parameters else {}
+        )
         layout.check(model, Sizes(), common)
 
 
@@ -136,27 +136,7 @@ KERNEL = {
 }
 CUSTOM = Layout("Custom", Custom, {"function": check_model})
 FUNCTION = part(core.RBF, core.POLYNOMIAL, core.PRECOMPUTED, CUSTOM, shares="d")
-DEFORMATION = Layout(
-    "Deformation",
-    Deformation,
-    {
-        "kernel": FUNCTION,
-        "basis": matrix("l+ d"),
-        "coef": floats("f+ l"),
-        "mean": floats("f"),
-        "C_graph": FINITE,
-    },
-)
-KERNEL_SKETCH = Layout(
-    "KernelSketch",
-    KernelSketch,
-    {
-        "kernel": FUNCTION,
-        "landmarks": matrix("l+ d"),
-        "axes": floats("z+ l"),
-        "centre": floats("z"),
-    },
-)
+EXPANSION = core.kernel_expansion(FUNCTION)
 SPECTRAL = {
     **KERNEL,
     "eigenvalues_": floats("*"),
@@ -194,7 +174,7 @@ PARTS = (
             "graph_?": GRAPH,
             "C_graph_": FINITE,
             "_n_features_out": size("f"),
-            "_deformation": part(DEFORMATION, shares="d f"),
+            "_deformation": part(EXPANSION, shares="d m=f"),
         },
     ),
     _estimator(cluster.SpectralKernel, SPECTRAL, _weighs_its_basis),
@@ -205,7 +185,7 @@ PARTS = (
             **KERNEL,
             "n_clusters_": array("runs", np.intp),
             "_base": FUNCTION,
-            "_sketch": part(core.ROW_SKETCH, KERNEL_SKETCH, shares="d z"),
+            "_pca": part(core.PCA, EXPANSION, shares="d z m=z"),
             "_bag": part(core.BAG, shares="z runs"),
         },
     ),
@@ -213,12 +193,14 @@ PARTS = (
 
 # Estimators.
 
-TAGGED = Layout("Tagged", Tagged, {"rows": matrix("s d"), "ids": array("s runs", np.uint16)})
+CLUSTERED_ROWS = Layout(
+    "ClusteredRows", ClusteredRows, {"rows": matrix("s d"), "ids": array("s runs", np.uint16)}
+)
 
 
 def _suits_its_kernel(machine: Any, sizes: Sizes) -> None:
     """The parameter chooses the path, and the fitted fields must be that path's."""
-    if isinstance(machine.kernel, Part):
+    if isinstance(machine.kernel, BaseUnsupervised):
         fitted = getattr(machine, "kernel_", None)
         require(type(fitted) is type(machine.kernel), "its kernel was changed after the fit")
     require(hasattr(machine, "_basis") != machine._is_precomputed, "its kernel was changed")
@@ -226,13 +208,15 @@ def _suits_its_kernel(machine: Any, sizes: Sizes) -> None:
         floats("m f" if isinstance(machine.kernel, FeatureKernel) else "m d")(machine.coef_, sizes)
     if hasattr(machine, "_basis"):
         is_tagged = isinstance(machine.kernel, cluster.BaggedKMeansKernel)
-        (part(TAGGED, shares="s d runs") if is_tagged else matrix("s d"))(machine._basis, sizes)
+        (part(CLUSTERED_ROWS, shares="s d runs") if is_tagged else matrix("s d"))(
+            machine._basis, sizes
+        )
     else:
         indices("s", "d")(machine.support_, sizes)
 
 
 def _models_what_it_reads(model: Any, sizes: Sizes) -> None:
-    part(core.GAUSSIANS, shares="k d=z" if model._sketch else "k d")(model._gaussians, sizes)
+    part(core.GAUSSIANS, shares="k d=z" if model._pca else "k d")(model._gaussians, sizes)
 
 
 COSTS = {"C_": FINITE, "C_unlabeled_": FINITE}
@@ -246,7 +230,7 @@ MACHINE = {
     "dual_coef_": floats("m s"),
     "intercept_": floats("m"),
     "coef_?": instance(np.ndarray),
-    "_basis?": instance(np.ndarray, sp.csr_array, Tagged),
+    "_basis?": instance(np.ndarray, sp.csr_array, ClusteredRows),
 }
 LAPLACIAN = {
     **MACHINE,
@@ -274,8 +258,8 @@ INNER_ESTIMATORS = (
             "gamma_": REAL,
             "n_components_": size("z"),
             "n_landmarks_": size("l"),
-            "_sketch": part(core.ROW_SKETCH, shares="d z"),
-            "_outputs": part(core.EXPANSION, shares="m l d=z"),
+            "_pca": part(core.PCA, shares="d z"),
+            "_expansion": part(EXPANSION, shares="m s=l d=z"),
         },
     ),
     _estimator(
@@ -314,7 +298,7 @@ ESTIMATORS = (
             **S3VM,
             "landmarks_": indices("l", "rows"),
             "n_components_": size("z"),
-            "_map": part(core.PATH_MAP, shares="d z n=rows points=l"),
+            "_map": part(core.PATH_EMBEDDING, shares="d z n=rows points=l"),
             "_coef": floats("m z"),
             "_intercept": floats("m"),
         },
@@ -337,14 +321,14 @@ ESTIMATORS = (
             "log_likelihoods_": array("*", np.float64),
             "smoothing_": FINITE,
             "length_": FINITE,
-            "_words": part(core.WORD_CHANCES, shares="d k"),
+            "_words": part(core.MULTINOMIAL, shares="d k"),
         },
     ),
     _estimator(
         mixture.EMGaussianMixture,
         {
             "log_likelihoods_": array("*", np.float64),
-            "_sketch": or_none(part(core.ROW_SKETCH, shares="d z")),
+            "_pca": or_none(part(core.PCA, shares="d z")),
             "_gaussians": instance(core.GAUSSIANS.kind),
         },
         _models_what_it_reads,
@@ -368,7 +352,7 @@ FOLDS = Layout(
 # The default classifier. Its candidates read x rescaled columns, or their sketch.
 
 SCORERS = (
-    core.EXPANSION,
+    EXPANSION,
     Layout("Scores", candidate.Scores, {"estimator": _inner(*INNER_ESTIMATORS, shares="d m")}),
     Layout("Votes", candidate.Votes, {"graph": GRAPH, "votes": floats("n k")}),
     Layout(
@@ -438,7 +422,7 @@ DEFAULT = _estimator(
         "label_distributions_": floats("rows k"),
         "report_": part(REPORT),
         "_scaling": part(*core.SCALINGS, shares="d x"),
-        "_sketch": or_none(part(core.ROW_SKETCH, shares="z d=x")),
+        "_pca": or_none(part(core.PCA, shares="z d=x")),
         "_weights": floats("members+"),
         "_members": each(part(MEMBER, shares="k m x z"), "members"),
         "_doubts": part(core.DOUBTS, shares="k n=rows"),
@@ -454,7 +438,7 @@ ENCODINGS = (
         {"name": TEXT, "fill": or_none(FINITE), "unit": or_none(POSITIVE), "marks_gaps": FLAG},
     ),
     Layout("Categories", Categories, {"name": TEXT, "values": each(TEXT, "v+")}),
-    Layout("Text", Text, {"name": TEXT, "words": each(TEXT, "v+"), "rarities": floats("v")}),
+    Layout("Text", Text, {"name": TEXT, "words": each(TEXT, "v+"), "idf": floats("v")}),
 )
 FILE_MODEL = Layout(
     "FileModel",
@@ -470,7 +454,7 @@ FILE_MODEL = Layout(
 
 LAYOUTS = (
     *core.LAYOUTS,
-    *(CUSTOM, DEFORMATION, KERNEL_SKETCH, TAGGED, *PARTS, *ESTIMATORS, FOLDS),
+    *(CUSTOM, CLUSTERED_ROWS, *PARTS, *ESTIMATORS, FOLDS),
     *(*SCORERS, MODEL, MEMBER, STANDING, COMPARISON, REPORT, DEFAULT, *ENCODINGS, FILE_MODEL),
 )
 LAYOUT_OF = {layout.kind: layout for layout in LAYOUTS}

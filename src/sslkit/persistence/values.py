@@ -13,9 +13,10 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from sslcore._base.status import Status
-from sslkit.persistence.layouts import LAYOUT_NAMED, LAYOUT_OF
-from sslkit.persistence.schema import require
-from sslkit.validation import check_sparse
+from sslcore.storage.schema import require
+from sslkit._base.validation import check_sparse
+from sslkit.persistence.layouts import LAYOUT_OF
+from sslkit.persistence.migrations import build
 
 GENERATOR_WORDS = 624  # of the Mersenne Twister
 
@@ -80,6 +81,7 @@ class Encoder:
 
 @dataclass
 class Decoder:
+    version: int
     array: Callable[[int], NDArray[Any]]
     objects: list[Any] = field(default_factory=list)
 
@@ -89,8 +91,7 @@ class Decoder:
         ((tag, content),) = node.items()
         if tag == "record":
             name, state = content
-            require(name in LAYOUT_NAMED, f"this version has no {name!r}")
-            return LAYOUT_NAMED[name].build({key: self(part) for key, part in state.items()})
+            return build(self.version, name, {key: self(part) for key, part in state.items()})
         if tag == "object":
             return self.objects[content]
         return (self.array if tag == "array" else READERS[tag])(self(content))

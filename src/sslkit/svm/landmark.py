@@ -8,19 +8,19 @@ from sslcore._base.blocks import stored_per_row
 from sslcore._base.shards import Shards
 from sslcore._base.threads import serial_blas
 from sslcore._base.types import Floats, Indices, Matrix, Progress, within
-from sslcore.landmark.budget import MAX_LANDMARKS, Budget, block_rows
+from sslcore.decomposition.pca import Projected, fit_pca
+from sslcore.landmark.budget import MAX_LANDMARKS, MemoryBudget, block_rows
 from sslcore.landmark.curvature import Curvature
 from sslcore.landmark.descent import fit_landmarks
-from sslcore.landmark.features import Expansion, Landmarks, sketch_for
-from sslcore.landmark.sample import Sample
-from sslcore.neighbors.sketch import Sketch
-from sslcore.s3vm.problem import Problem, Settings
-from sslcore.s3vm.sampling import sample_of
-from sslkit.base import Outcome
+from sslcore.landmark.features import Float32Screen, Landmarks
+from sslcore.landmark.sample import LandmarkSample
+from sslcore.optim.problem import Problem, SolverSettings
+from sslcore.supervision.sampling import stratified_sample
+from sslkit._base.estimator import FitResult
+from sslkit._base.labels import Labels
+from sslkit._base.sharded import BaseSharded, classes_by, shards_of
+from sslkit._base.validation import MEGABYTE, check_count, check_number, physical_memory, seed_from
 from sslkit.graph.propagation import GraphPropagation
-from sslkit.labels import Labels
-from sslkit.sharded import BaseSharded, classes_by, shards_of
-from sslkit.validation import MEGABYTE, check_count, check_number, physical_memory, seed_from
 
 DEFAULT_C = 50.0
 POOL_COST = 0.03  # times C
@@ -148,9 +148,9 @@ class LandmarkTSVM(BaseSharded):
 
     def _fit(
         self, X: Any, labels: Labels, progress: Progress, votes: Floats | None = None
-    ) -> Outcome:
+    ) -> FitResult:
         """`votes` are a graph's, if one has been solved on all the rows already."""
-        budget = Budget(min(float(self.memory_budget) * MEGABYTE, physical_memory()))
+        budget = MemoryBudget(min(float(self.memory_budget) * MEGABYTE, physical_memory()))
         count = int(self.n_landmarks or min(MAX_LANDMARKS, budget.most_landmarks))
         if min(count, X.shape[0]) > budget.most_landmarks:
             raise ValueError(
@@ -165,25 +165,27 @@ class LandmarkTSVM(BaseSharded):
         rng = np.random.default_rng(seed_from(self.random_state))
 
         with serial_blas():
-            sketches = self._project(shards_of(X, block_rows), problem, budget, rng)
+            projections = self._project(shards_of(X, block_rows), problem, budget, rng)
             rows = _in_play(problem, budget.sample_rows(self.n_components_, len(labels.prior)), rng)
-            Z = sketches.take(rows)
+            Z = projections.take(rows)
             if votes is None:
                 votes = self._votes(Z, labels.of_rows(rows), rng, within(progress, 0, 0.2))
             else:
                 votes = votes[rows]
-            sample = Sample.of(rows, Z, votes)
+            sample = LandmarkSample.of(rows, Z, votes)
             del votes
             landmarks = self._place_landmarks(Z, count, rng, within(progress, 0.2, 0.3))
             curvature = Curvature.of(landmarks, problem, sample, rng)
 
-            room = sketches.n_processes * budget.for_rows(self.n_landmarks_, Z.nbytes) / X.shape[0]
-            sketch_bytes, feature_bytes = 4 * self.n_components_, 4 * self.n_landmarks_
-            sketches = sketches.kept(room / sketch_bytes)
-            features = sketches.then(landmarks.in_scratch)
+            room = (
+                projections.n_processes * budget.for_rows(self.n_landmarks_, Z.nbytes) / X.shape[0]
+            )
+            projection_bytes, feature_bytes = 4 * self.n_components_, 4 * self.n_landmarks_
+            projections = projections.kept(room / projection_bytes)
+            features = projections.then(landmarks.in_scratch)
             if problem.C_unlabeled or not labels.pool.any():
-                features = features.kept((room - sketch_bytes) / feature_bytes)
-            settings = Settings(float(self.tol), int(self.max_iter))
+                features = features.kept((room - projection_bytes) / feature_bytes)
+            settings = SolverSettings(float(self.tol), int(self.max_iter))
             fit = fit_landmarks(
                 features,
                 curvature,
@@ -194,25 +196,25 @@ class LandmarkTSVM(BaseSharded):
                 within(progress, 0.4, 1),
             )
             del curvature
-            self._outputs = Expansion(landmarks, fit.coef, fit.intercept)
-            predicted = self._best_classes(sketches, features)
+            self._expansion = landmarks.expansion(fit.coef, fit.intercept)
+            predicted = self._best_classes(projections, features)
             if sets := labels.sets:
-                scores = np.vstack(sketches.only(sets.rows).gather(self._outputs))
+                scores = np.vstack(projections.only(sets.rows).gather(self._expansion))
                 predicted[sets.rows] = sets[sets.rows].best(scores)
         n_unreached = max(sample.n_unreached(landmarks), int(fit.n_unreached))
-        return Outcome(predicted, fit.n_passes, fit.status, fit.objective, n_unreached)
+        return FitResult(predicted, fit.n_passes, fit.status, fit.objective, n_unreached)
 
     def _project(
-        self, rows: Shards, problem: Problem, budget: Budget, rng: np.random.Generator
+        self, rows: Shards, problem: Problem, budget: MemoryBudget, rng: np.random.Generator
     ) -> Shards:
         few = rows.take(_in_play(problem, 16, rng))
         X = rows.take(_in_play(problem, budget.rows_for_axes(stored_per_row(few)), rng))
-        self._sketch = sketch_for(X, self.n_components, budget.most_axis_values, rng)
-        self.n_components_ = self._sketch.projection.basis.shape[1]
-        return rows.then(self._sketch)
+        self._pca = fit_pca(X, self.n_components, budget.most_axis_values, rng)
+        self.n_components_ = self._pca.axes.basis.shape[1]
+        return rows.then(self._pca)
 
     def _votes(
-        self, Z: Sketch, labels: Labels, rng: np.random.Generator, progress: Progress
+        self, Z: Projected, labels: Labels, rng: np.random.Generator, progress: Progress
     ) -> Floats:
         is_each_labeled = len(np.unique(labels.codes[~labels.pool])) == len(labels.classes)
         if self.graph_weight is None or not labels.pool.any() or not is_each_labeled:
@@ -222,9 +224,9 @@ class LandmarkTSVM(BaseSharded):
         return graph.label_distributions_ * ~graph.unreached_[:, None]
 
     def _place_landmarks(
-        self, Z: Sketch, count: int, rng: np.random.Generator, progress: Progress
+        self, Z: Projected, count: int, rng: np.random.Generator, progress: Progress
     ) -> Landmarks:
-        metric = self._sketch.metric
+        metric = self._pca.metric
         square_unit = 1.0 if metric.is_cosine else metric.gain * metric.scale**2  # of X, in Z
         gamma = self.gamma and self.gamma / square_unit
         landmarks = Landmarks.of(Z, count, gamma, int(rng.integers(2**31)), progress)
@@ -232,21 +234,25 @@ class LandmarkTSVM(BaseSharded):
         return landmarks
 
     def _scores(self, X: Matrix) -> Floats:
-        return np.vstack(shards_of(X, block_rows).then(self._sketch).gather(self._outputs))
+        return np.vstack(shards_of(X, block_rows).then(self._pca).gather(self._expansion))
 
     def _classes_of(self, X: Matrix) -> Indices:
-        sketches = shards_of(X, block_rows).then(self._sketch)
-        return self._best_classes(sketches, sketches.then(self._outputs.landmarks.in_scratch))
+        projections = shards_of(X, block_rows).then(self._pca)
+        return self._best_classes(
+            projections, projections.then(Float32Screen(self._expansion).landmarks.in_scratch)
+        )
 
-    def _best_classes(self, sketches: Shards, features: Shards) -> Indices:
-        classes = np.concatenate(features.gather(self._outputs.sure_classes), dtype=np.intp)
+    def _best_classes(self, projections: Shards, features: Shards) -> Indices:
+        classes = np.concatenate(
+            features.gather(Float32Screen(self._expansion).sure_classes), dtype=np.intp
+        )
         if len(doubtful := np.flatnonzero(classes < 0)):
-            classes[doubtful] = classes_by(self._outputs, sketches.only(doubtful))
+            classes[doubtful] = classes_by(self._expansion, projections.only(doubtful))
         return classes
 
 
 def _in_play(problem: Problem, size: int, rng: np.random.Generator) -> Indices:
     """A sample of the rows that have a cost."""
     if problem.C_unlabeled:
-        return sample_of(problem.codes, size, rng)
-    return problem.labeled[sample_of(problem.codes[problem.labeled], size, rng)]
+        return stratified_sample(problem.codes, size, rng)
+    return problem.labeled[stratified_sample(problem.codes[problem.labeled], size, rng)]

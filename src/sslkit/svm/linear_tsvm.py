@@ -3,22 +3,21 @@
 import math
 import sys
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from sslcore._base.blocks import times
 from sslcore._base.types import Floats, Matrix, Progress
 from sslcore.kernels.moments import moments_of
+from sslcore.predictors.linear import Linear
 from sslcore.s3vm.linear_fit import OPTIMISERS, cost_unit, fit_linear
 from sslcore.s3vm.mixed_integer import MAX_BINARIES, MAX_VALUES
 from sslcore.s3vm.sharded_fit import fit_sharded, spread_of
-from sslkit.base import Outcome
-from sslkit.labels import Labels
-from sslkit.sharded import BaseSharded, classes_by, is_dask, shards_of
+from sslkit._base.estimator import FitResult
+from sslkit._base.labels import Labels
+from sslkit._base.sharded import BaseSharded, classes_by, is_dask, shards_of
+from sslkit._base.validation import check_choice, check_count, check_memory
 from sslkit.svm.s3vm import BaseTSVM
-from sslkit.validation import check_choice, check_count, check_memory
 
 WORKING_ARRAYS = 20  # at most, with a float64 for each machine and each row, or each used feature
 
@@ -117,7 +116,7 @@ class LinearTSVM(BaseSharded, BaseTSVM):
         if self.max_switch is not None:
             check_count("max_switch, unless it is None,", self.max_switch)
 
-    def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> Outcome:
+    def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> FitResult:
         if is_dask(X):
             return self._fit_on_workers(X, labels, progress)
         optimiser = self._optimiser(labels)
@@ -129,9 +128,9 @@ class LinearTSVM(BaseSharded, BaseTSVM):
         fit = fit_linear(X, moments, problem, optimiser, settings, progress)
         self.coef_, self.intercept_ = fit.w, fit.bias
         self._report_gap(fit, optimiser)
-        return Outcome(self._scores(X), fit.n_iter, fit.status, fit.objective)
+        return FitResult(self._scores(X), fit.n_iter, fit.status, fit.objective)
 
-    def _fit_on_workers(self, X: Any, labels: Labels, progress: Progress) -> Outcome:
+    def _fit_on_workers(self, X: Any, labels: Labels, progress: Progress) -> FitResult:
         if self.solver != "gradient":
             raise ValueError(
                 f"solver={self.solver!r} holds a label for every row in one process. For a Dask "
@@ -146,11 +145,11 @@ class LinearTSVM(BaseSharded, BaseTSVM):
         problem = problem if self._optimiser(labels) else replace(problem, C_unlabeled=0.0)
         fit = fit_sharded(rows, spread, problem, self._settings(), progress)
         self.coef_, self.intercept_ = fit.w, fit.bias
-        predicted = classes_by(partial(_affine, fit.w, fit.bias), rows)
-        return Outcome(predicted, fit.n_iter, fit.status, fit.objective)
+        predicted = classes_by(Linear(fit.w, fit.bias), rows)
+        return FitResult(predicted, fit.n_iter, fit.status, fit.objective)
 
     def _scores(self, X: Matrix) -> Floats:
-        return _affine(self.coef_, self.intercept_, X)
+        return Linear(self.coef_, self.intercept_)(X)
 
     def _square_norm(self, scores: Floats) -> float:
         return float(np.vdot(self.coef_, self.coef_))
@@ -166,10 +165,6 @@ class LinearTSVM(BaseSharded, BaseTSVM):
             )
         n_bytes = 8 * m * (d + WORKING_ARRAYS * (n + min(d, X.size)))
         check_memory("The weights and outputs", n_bytes, "Use fewer features or classes.")
-
-
-def _affine(coef: Floats, intercept: Floats, X: Matrix) -> Floats:
-    return times(X, coef.T) + intercept
 
 
 def _whole_chunks(_: float) -> int:

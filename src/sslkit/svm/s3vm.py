@@ -8,11 +8,11 @@ import numpy as np
 from sklearn.utils.validation import check_consistent_length
 
 from sslcore._base.types import Floats, Mask
+from sslcore.optim.problem import Problem, Solution, SolverSettings
 from sslcore.s3vm.objective import balanced_loss
-from sslcore.s3vm.problem import Problem, Settings, Solution
-from sslkit.base import CALLER, BaseSemiSupervised
-from sslkit.labels import Labels, read_answers
-from sslkit.validation import check_count, check_number
+from sslkit._base.estimator import CALLER, BaseSemiSupervised
+from sslkit._base.labels import Labels, read_answers
+from sslkit._base.validation import check_count, check_number
 
 DEFAULT_C = 10.0  # for rows whose variance in feature space is near 1
 POOL_WEIGHT = 2.0  # of the whole pool, against all the labeled rows
@@ -66,8 +66,8 @@ class BaseTSVM(BaseS3VM):
     def _optimiser(self, labels: Labels) -> str | None:
         return self.solver if self._uses_pool(labels) else None
 
-    def _settings(self) -> Settings:
-        return Settings(
+    def _settings(self) -> SolverSettings:
+        return SolverSettings(
             float(self.tol), int(self.max_iter), float(self.ramp), float(self.time_limit)
         )
 

@@ -9,11 +9,11 @@ import numpy as np
 from sslcore._base.types import Floats, Matrix, Progress
 from sslcore.s3vm.branch_and_bound import MAX_ROWS
 from sslcore.s3vm.kernel_fit import DUAL, PRIMAL, fit_kernel
-from sslkit.base import Outcome
-from sslkit.kernels import KernelMachine
-from sslkit.labels import Labels
+from sslkit._base.estimator import FitResult
+from sslkit._base.kernels import KernelMachine
+from sslkit._base.labels import Labels
+from sslkit._base.validation import MEGABYTE, check_choice, check_memory, check_number
 from sslkit.svm.s3vm import BaseTSVM
-from sslkit.validation import MEGABYTE, check_choice, check_memory, check_number
 
 
 class TSVM(KernelMachine, BaseTSVM):
@@ -142,7 +142,7 @@ class TSVM(KernelMachine, BaseTSVM):
         check_choice("solver", self.solver, DUAL | PRIMAL)
         check_number("cache_size", self.cache_size, "(0, inf]")
 
-    def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> Outcome:
+    def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> FitResult:
         optimiser = self._optimiser(labels)
         cache_bytes = self._cache_bytes(X.shape[0], optimiser)
         self._fit_kernel(X, n_classes=len(labels.classes))
@@ -155,7 +155,7 @@ class TSVM(KernelMachine, BaseTSVM):
         del gram  # its copy of X makes room for the support vectors
         scores = self._keep_expansion(X, features, fit)
         self._report_gap(fit, optimiser)
-        return Outcome(scores, fit.n_iter, fit.status, fit.objective, n_unreached)
+        return FitResult(scores, fit.n_iter, fit.status, fit.objective, n_unreached)
 
     def _square_norm(self, scores: Floats) -> float:
         if self._has_features:

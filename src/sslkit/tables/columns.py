@@ -75,7 +75,7 @@ class Text:
 
     name: str
     words: list[str]
-    rarities: Floats
+    idf: Floats
 
     @classmethod
     def of(cls, cells: Cells) -> Self:
@@ -87,7 +87,7 @@ class Text:
 
     def __call__(self, cells: Cells) -> Matrix:
         vectorizer = _vectorizer(vocabulary=self.words)
-        vectorizer.idf_ = self.rarities
+        vectorizer.idf_ = self.idf
         return sp.csr_array(vectorizer.transform(cells.values))[cells.codes]
 
 

@@ -3,16 +3,16 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist, pdist
 
-from sslcore.embedding.paths import PathMap
-from sslcore.embedding.scaling import principal_axes
-from sslcore.neighbors.index import Index
+from sslcore.decomposition.mds import principal_axes
+from sslcore.embedding.paths import PathEmbedding
+from sslcore.neighbors.index import NeighborIndex
 from tests.problems import blobs, touching
 from tests.reference.cluster import path_costs
 
 
 def paths_of(X, sources, k, rho):
-    index, neighbors = Index.of(X).link(k)
-    return PathMap.of(X, index, neighbors, sources, rho)
+    index, neighbors = NeighborIndex.of(X).link(k)
+    return PathEmbedding.of(X, index, neighbors, sources, rho)
 
 
 WITH_HUBS = np.random.default_rng(0).normal(size=(90, 60))

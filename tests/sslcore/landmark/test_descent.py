@@ -4,14 +4,14 @@ from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime, minimize
 from scipy.special import logsumexp
 
-from sslcore._base.sets import LabelSets
 from sslcore._base.shards import Blocks
 from sslcore.landmark.curvature import RIDGE, Curvature
 from sslcore.landmark.descent import COLD, fit_landmarks
 from sslcore.landmark.features import Landmarks
-from sslcore.landmark.loss import SetKinds, SoftHinge
-from sslcore.landmark.sample import Sample
-from sslcore.s3vm.problem import Problem, Settings
+from sslcore.landmark.loss import LabelSetKinds, SoftHinge
+from sslcore.landmark.sample import LandmarkSample
+from sslcore.optim.problem import Problem, SolverSettings
+from sslcore.supervision.sets import LabelSets
 from tests.problems import touching
 from tests.reference.kernels import rbf
 
@@ -55,7 +55,10 @@ def test_a_row_with_a_set_has_the_soft_minimum_over_it_at_a_labels_cost():
     rng = np.random.default_rng(0)
     table = np.array([[1, 1, 0, 0], [0, 1, 1, 1]], dtype=bool)
     sets, hints = LabelSets.of(table, np.arange(12) % 2), rng.integers(-1, 4, 12)
-    problem, kinds = Problem(np.full(12, -1), np.full(4, 0.25), 3.0, 0.4), SetKinds.of(sets, hints)
+    problem, kinds = (
+        Problem(np.full(12, -1), np.full(4, 0.25), 3.0, 0.4),
+        LabelSetKinds.of(sets, hints),
+    )
     f = rng.standard_normal((4, 12), dtype=np.float32)
     loss, marks = SoftHinge.of(problem, 0.7, 2, kinds=kinds), (8 + kinds.of_rows).astype(np.int32)
     value = loss.sums(f, np.zeros(4), np.eye(12, dtype=np.float32), marks)[0]
@@ -75,7 +78,7 @@ def test_features_are_the_rbf_kernel_even_far_from_the_origin():
 def setting(n_classes, C_unlabeled, n=240):
     X, y, truth = touching(n_classes, n)
     Z, problem = X.astype(np.float32), Problem(y, np.full(n_classes, 1 / n_classes), 5, C_unlabeled)
-    return Landmarks(Z[:70].astype(float), 0.2), problem, Sample(np.arange(n), Z, truth)
+    return Landmarks(Z[:70].astype(float), 0.2), problem, LandmarkSample(np.arange(n), Z, truth)
 
 
 def test_the_factor_is_that_of_the_curvature():
@@ -93,7 +96,7 @@ def test_a_fit_ends_where_scipy_finds_nothing_to_gain(n_classes, C_unlabeled):
     landmarks, problem, sample = setting(n_classes, C_unlabeled)
     curvature = Curvature.of(landmarks, problem, sample, np.random.default_rng(0))
     features = Blocks.of(sample.Z, 50).then(landmarks)
-    fit = fit_landmarks(features, curvature, problem, sample, 4, Settings(tol=1e-7))
+    fit = fit_landmarks(features, curvature, problem, sample, 4, SolverSettings(tol=1e-7))
     Phi, K = rbf(landmarks.points, sample.Z, 0.2), landmarks.matrix() + RIDGE * np.eye(70)
 
     def objective(x):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from sslcore.linear._descent import Descent
+from sslcore.linear._descent import CoordinateDescent
 from tests.problems import space_of
 
 
@@ -13,7 +13,7 @@ def test_the_duality_gap_closes_from_cold_and_after_the_pulls_change(form, n_mac
     X = rng.random((300, 12)) * (rng.random((300, 12)) < 0.5)
     space, Z = space_of(form(X), np.arange(100, 300))
     b = rng.uniform(-0.5, 0.5, n_machines)
-    descent = Descent(space.rows, b)
+    descent = CoordinateDescent(space.rows, b)
     a, pull = np.asarray(descent.a), np.asarray(descent.pull)
     for _ in range(2):
         pull[:] = rng.choice([-0.3, 0, 0.3, 2], pull.shape)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from sslcore.linear._newton import Newton
+from sslcore.linear._newton import FiniteNewton
 from tests.problems import overlapping, space_of
 from tests.reference import square_hinge as reference
 
@@ -18,7 +18,7 @@ def problem(cost):
 @pytest.mark.parametrize("cost", [1e-3, 1, 1e4])
 def test_the_solution_equals_the_twins(cost):
     space, Z, p, costs = problem(cost)
-    newton = Newton(space, p, costs)
+    newton = FiniteNewton(space, p, costs)
     assert newton.solve(1e-7)
     expected = np.array([reference.svm(Z, labels, costs) for labels in p])
     assert_allclose(np.column_stack([newton.w, newton.b]), expected, atol=1e-4)
@@ -30,7 +30,7 @@ def test_the_solution_equals_the_twins(cost):
 @pytest.mark.parametrize("tol", [0.3, 0.03, 1e-3])
 def test_tol_bounds_the_relative_gap_by_its_square(tol):
     space, _, p, costs = problem(30)
-    rough, exact = Newton(space, p, costs), Newton(space, p, costs)
+    rough, exact = FiniteNewton(space, p, costs), FiniteNewton(space, p, costs)
     assert rough.solve(tol)
     assert exact.solve(1e-7)
     assert 0 <= rough.objective - exact.objective + 1e-9 <= tol**2 * rough.objective
@@ -38,14 +38,14 @@ def test_tol_bounds_the_relative_gap_by_its_square(tol):
 
 def test_every_step_descends_and_a_warm_start_saves_products():
     space, _, p, costs = problem(30)
-    warm, objectives = Newton(space, p, costs), []
+    warm, objectives = FiniteNewton(space, p, costs), []
     while not warm.step(1e-4, 0.3):
         objectives.append(warm.objective)
     assert len(objectives) > 3
     assert (np.diff(objectives) < 0).all()
 
     costs *= 1.1
-    cold, before = Newton(space, p, costs), warm.n_products
+    cold, before = FiniteNewton(space, p, costs), warm.n_products
     assert warm.solve(1e-4)
     assert cold.solve(1e-4)
     assert warm.objective == pytest.approx(cold.objective, rel=1e-7)
@@ -54,10 +54,10 @@ def test_every_step_descends_and_a_warm_start_saves_products():
 
 def test_coasting_extends_the_last_move():
     space, Z, p, costs = problem(1)
-    newton = Newton(space, p, costs)
-    newton.coast(0)
+    newton = FiniteNewton(space, p, costs)
+    newton.extrapolate(0)
     newton.step(1e-3, 0.3)
     w = newton.w.copy()
-    assert newton.coast(3)
+    assert newton.extrapolate(3)
     assert_allclose(newton.w, 4 * w)
     assert_allclose(newton.f, newton.w @ Z.T + newton.b[:, None], atol=1e-12)

@@ -5,8 +5,8 @@ from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 
 from sslcore._base.status import Status
-from sslcore.manifold.primal import Loss, minimise
-from sslcore.manifold.roughness import Roughness
+from sslcore.manifold.penalty import LaplacianPenalty
+from sslcore.manifold.primal import LabeledLoss, minimise
 from tests.problems import space_of, touching
 from tests.reference import graph as reference
 
@@ -25,7 +25,10 @@ def test_the_minimum_is_that_of_a_general_optimiser(is_hinge, C, C_graph):
         return (weights[1:] @ weights[1:] + C_graph * f @ M @ f) / 2 + C * gaps @ gaps
 
     peers = [minimize(objective, np.zeros(6), (row,), jac="3-point", tol=1e-9) for row in signs]
-    loss, roughness = Loss(labeled, signs, C, is_hinge), Roughness.of(sp.csr_array(W), 2)
+    loss, roughness = (
+        LabeledLoss(labeled, signs, C, is_hinge),
+        LaplacianPenalty.of(sp.csr_array(W), 2),
+    )
     found = minimise(space, loss, roughness, C_graph, 1e-12, 2000)
     assert found.status is Status.CONVERGED
     assert found.objective == pytest.approx(sum(peer.fun for peer in peers), rel=1e-8)

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from threadpoolctl import threadpool_limits
 
 from sslcore.neighbors import _forest, approximate, index
-from sslcore.neighbors.index import Index
+from sslcore.neighbors.index import NeighborIndex
 from sslcore.neighbors.lists import Neighbors, empty_lists
 from tests.reference.graph import square_distances
 
@@ -44,7 +44,7 @@ def recall(found, truth):
 @pytest.mark.parametrize("form", FORMS)
 def test_the_exact_search_for_its_own_rows_and_new_ones_of_any_form(form, is_cosine):
     X, new = sheet(700, 45), sheet(30, 45, seed=1)
-    built, found = Index.of(FORMS[form](X), is_cosine=is_cosine).link(7, is_exact=True)
+    built, found = NeighborIndex.of(FORMS[form](X), is_cosine=is_cosine).link(7, is_exact=True)
     indices, distances = brute_force(X, 7, is_cosine)
     assert_allclose(found.square_distances, distances, rtol=1e-4)
     assert np.mean(found.indices == indices) > 0.999
@@ -58,23 +58,23 @@ def test_products_that_lose_every_digit_change_no_list(dtype):
     X = (
         X + np.where(np.arange(600) < 300, 0.1, -0.1)[:, None] / np.finfo(dtype).eps ** 0.7
     ).astype(dtype)
-    assert_array_equal(Index.of(X).link(5)[1].indices, brute_force(X, 5)[0])
+    assert_array_equal(NeighborIndex.of(X).link(5)[1].indices, brute_force(X, 5)[0])
 
 
 @pytest.mark.parametrize("factor", [1, 1e-4, 1e4])
 def test_ties_go_to_the_lower_index_at_any_scale(factor):
     X = np.indices((25, 25)).reshape(2, -1).T.astype(float)
     expected = np.argsort(((X[:, None] - X) ** 2).sum(axis=2), axis=1, kind="stable")[:, 1:7]
-    assert_array_equal(Index.of(factor * X).link(6)[1].indices, expected)
+    assert_array_equal(NeighborIndex.of(factor * X).link(6)[1].indices, expected)
 
 
 @pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
 def test_equal_rows_count_once_and_parallel_ones_under_the_cosine(form):
     X = np.array([[1.0, 0], [1, -0.0], [0, 0], [3, 0], [1, 1], [0, 0], [-1, 0]])
-    built, found = Index.of(form(X)).link(2)
+    built, found = NeighborIndex.of(form(X)).link(2)
     assert built.original.tolist() == [0, 0, 2, 3, 4, 2, 6]
     assert found.indices[:3].tolist() == [[2, 4], [2, 4], [0, 6]]
-    built, found = Index.of(form(X), is_cosine=True).link(2)
+    built, found = NeighborIndex.of(form(X), is_cosine=True).link(2)
     assert built.original.tolist() == [0, 0, 2, 0, 4, 5, 6]
     assert found.indices[:, 0].tolist() == [4, 4, -1, 4, 0, -1, -1]
     assert np.isinf(found.square_distances[:, 1]).all()
@@ -86,7 +86,7 @@ def test_hashed_features_and_a_query_with_unseen_ones(is_exact):
     narrow = sp.csr_array(X)
     arrays = narrow.data, narrow.indices.astype(np.int64) << 35, narrow.indptr
     wide = sp.csr_array(arrays, shape=(1100, 1 << 40))
-    built, _ = Index.of(wide).link(5, is_exact)
+    built, _ = NeighborIndex.of(wide).link(5, is_exact)
     unseen = sp.csr_array(([0.3, 0.4], [1, 2], [0, 2]), shape=(1, 1 << 40))
     found = built.query(wide[[7]] + unseen, 1)
     assert found.indices.tolist() == [[7]]
@@ -99,10 +99,10 @@ def test_hashed_features_and_a_query_with_unseen_ones(is_exact):
 )
 def test_the_approximate_search_finds_nearly_all_and_knows_it(form, is_cosine):
     X, new = sheet(3000), sheet(200, seed=1)
-    built, found = Index.of(FORMS[form](X), is_cosine=is_cosine).link(10, is_exact=False)
+    built, found = NeighborIndex.of(FORMS[form](X), is_cosine=is_cosine).link(10, is_exact=False)
     achieved = recall(found.indices, brute_force(X, 10, is_cosine)[0])
     assert achieved > 0.98
-    assert built.atlas.recall == pytest.approx(achieved, abs=0.01)
+    assert built.approximate.recall == pytest.approx(achieved, abs=0.01)
     listed = np.take_along_axis(square_distances(X, X, is_cosine), found.indices, axis=1)
     assert_allclose(found.square_distances, listed, rtol=1e-3)
     assert (np.diff(np.sort(found.indices)) > 0).all()
@@ -114,15 +114,15 @@ def test_the_approximate_search_finds_nearly_all_and_knows_it(form, is_cosine):
 
 def test_hard_data_gets_more_rounds_or_else_the_exact_search(monkeypatch):
     X = np.random.default_rng(0).normal(size=(3000, 150))
-    truth, rows = brute_force(X, 10)[0], Index.of(X)
+    truth, rows = brute_force(X, 10)[0], NeighborIndex.of(X)
     assert recall(rows.link(10, is_exact=False)[1].indices, truth) > 0.93
     monkeypatch.setattr(approximate, "EFFORTS", (1,))
     built, found = rows.link(10, is_exact=False)
-    assert built.atlas.recall == pytest.approx(recall(found.indices, truth), abs=0.03)
-    assert built.atlas.recall < index.HARD
+    assert built.approximate.recall == pytest.approx(recall(found.indices, truth), abs=0.03)
+    assert built.approximate.recall < index.HARD
     monkeypatch.setattr(index, "CHEAP_DENSE", 1e9)
-    assert rows.link(10)[0].atlas is None
-    assert Index.of(sheet(3000, 150)).link(10)[0].atlas is not None
+    assert rows.link(10)[0].approximate is None
+    assert NeighborIndex.of(sheet(3000, 150)).link(10)[0].approximate is not None
 
 
 def test_the_approximate_search_depends_on_its_seed_alone():
@@ -130,7 +130,7 @@ def test_the_approximate_search_depends_on_its_seed_alone():
 
     def found(threads, seed=0, factor=1):
         with threadpool_limits(threads):
-            return Index.of(factor * X).link(5, False, seed)[1].indices
+            return NeighborIndex.of(factor * X).link(5, False, seed)[1].indices
 
     expected = found(1)
     assert_array_equal(found(3), expected)
@@ -141,7 +141,7 @@ def test_the_approximate_search_depends_on_its_seed_alone():
 def test_an_outlier_and_an_offset_cost_the_approximate_search_nothing():
     X = 1e6 + sheet(2000, 20)
     X[5] = 1e15
-    found = Index.of(X).link(5, is_exact=False)[1]
+    found = NeighborIndex.of(X).link(5, is_exact=False)[1]
     assert recall(found.indices, brute_force(X, 5)[0]) > 0.98
 
 

@@ -2,8 +2,8 @@ import numpy as np
 from numpy.testing import assert_allclose
 
 from sslcore._base.status import Status
-from sslcore.optim.landscape import Outputs
 from sslcore.optim.lbfgs import Lbfgs
+from sslcore.optim.objective import CachedObjective
 from tests.problems import space_of
 
 RNG = np.random.default_rng(0)
@@ -20,7 +20,7 @@ def square_loss(machines):
 
 
 def test_ridge_regression_equals_its_closed_form():
-    solver = Lbfgs(Outputs(SPACE, np.full(3, 0.5)))
+    solver = Lbfgs(CachedObjective(SPACE, np.full(3, 0.5)))
     assert solver.minimise(square_loss([0, 1, 2]), 1e-7, 5000)[1] is Status.CONVERGED
     for w, targets, (cost,) in zip(solver.place.w, TARGETS, COSTS, strict=True):
         expected = np.linalg.solve(np.eye(30) / cost + Z.T @ Z, Z.T @ (targets - 0.5))
@@ -29,7 +29,10 @@ def test_ridge_regression_equals_its_closed_form():
 
 
 def test_max_iter_stops_it_and_the_next_call_goes_on():
-    whole, parts = Lbfgs(Outputs(SPACE, np.zeros(3))), Lbfgs(Outputs(SPACE, np.zeros(3)))
+    whole, parts = (
+        Lbfgs(CachedObjective(SPACE, np.zeros(3))),
+        Lbfgs(CachedObjective(SPACE, np.zeros(3))),
+    )
     assert whole.minimise(square_loss([0, 1, 2]), 1e-6, 12) == (12, Status.MAX_ITER)
     for _ in range(2):
         parts.minimise(square_loss([0, 1, 2]), 1e-6, 6)
@@ -41,6 +44,6 @@ def test_a_gradient_that_leads_nowhere_is_reported():
         values, slopes = square_loss([1])(f)
         return values, -slopes
 
-    solver = Lbfgs(Outputs(SPACE, np.zeros(1)))
+    solver = Lbfgs(CachedObjective(SPACE, np.zeros(1)))
     assert solver.minimise(misleading, 1e-3, 100)[1] is Status.UNSOLVED
     assert not solver.place.w.any()

@@ -4,8 +4,8 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose
 
 from sslcore._base.status import Status
+from sslcore.optim.problem import SolverSettings
 from sslcore.s3vm.cccp import fit_cccp, fit_linear_cccp
-from sslcore.s3vm.problem import Settings
 from tests.problems import overlapping, rbf_cache, space_of, two_class_problem
 from tests.reference import s3vm as reference
 
@@ -24,7 +24,7 @@ def test_every_step_equals_the_twins(seed, ramp, share):
     f, objectives = reference.cccp(K, y, 5.0, 0.8, 2 * share - 1, ramp)
     problem = two_class_problem(y, 5.0, 0.8, share)
     machines = [
-        fit_cccp(cache, problem, Settings(1e-8, steps + 1, ramp))
+        fit_cccp(cache, problem, SolverSettings(1e-8, steps + 1, ramp))
         for steps in range(len(objectives))
     ]
     assert_allclose([machine.objective for machine in machines], objectives, rtol=1e-5)
@@ -38,10 +38,10 @@ def test_the_objective_never_rises_and_the_balance_holds_at_every_step(ramp):
     X, y = overlapping(900, 20)
     cache, K = centred_cache(X, y)
     problem = two_class_problem(y, 10.0, 0.3, 0.35)
-    n_steps = fit_cccp(cache, problem, Settings(1e-6, ramp=ramp)).n_iter
+    n_steps = fit_cccp(cache, problem, SolverSettings(1e-6, ramp=ramp)).n_iter
     objectives = []
     for steps in range(1, n_steps + 1):
-        machine = fit_cccp(cache, problem, Settings(1e-6, steps, ramp))
+        machine = fit_cccp(cache, problem, SolverSettings(1e-6, steps, ramp))
         f = K @ machine.coef + machine.bias
         objectives.append(
             reference.objective(machine.coef @ K @ machine.coef / 2, f, y, 10, 0.3, ramp)
@@ -56,7 +56,9 @@ def test_the_objective_never_rises_and_the_balance_holds_at_every_step(ramp):
 
 def test_the_balance_does_not_depend_on_tol():
     X, y = overlapping(400, 20)
-    machine = fit_cccp(centred_cache(X, y)[0], two_class_problem(y, 10.0, 0.5, 0.8), Settings(0.2))
+    machine = fit_cccp(
+        centred_cache(X, y)[0], two_class_problem(y, 10.0, 0.5, 0.8), SolverSettings(0.2)
+    )
     assert machine.outputs[y == 0].mean() == pytest.approx(0.6, abs=1e-5)
 
 
@@ -64,7 +66,7 @@ def test_steps_and_classes_share_the_cache():
     X, y = overlapping(400, 20)
     cache, _ = centred_cache(X, y)
     for signs in (y, -y):
-        assert fit_cccp(cache, two_class_problem(signs, 10.0, 0.5), Settings()).n_iter > 1
+        assert fit_cccp(cache, two_class_problem(signs, 10.0, 0.5), SolverSettings()).n_iter > 1
     assert cache.rows_computed == len(X)
 
 
@@ -74,7 +76,7 @@ def test_without_a_kernel_the_end_is_one_that_the_twin_stays_at(form, seed, ramp
     X, y = overlapping(90, 10, seed)
     space, Z = space_of(form(X), np.flatnonzero(y == 0))
     solution = fit_linear_cccp(
-        space, two_class_problem(y, 5.0, 0.8, share), Settings(1e-7, ramp=ramp)
+        space, two_class_problem(y, 5.0, 0.8, share), SolverSettings(1e-7, ramp=ramp)
     )
     f, objectives = reference.cccp(Z @ Z.T, y, 5.0, 0.8, 2 * share - 1, ramp, solution.outputs[0])
     assert solution.status is Status.CONVERGED

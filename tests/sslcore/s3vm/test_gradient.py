@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from sslcore.optim.problem import Problem, SolverSettings
 from sslcore.s3vm.gradient import convex_smoothing, fit_continuation, fit_gradient, smooth_loss
-from sslcore.s3vm.problem import Problem, Settings
 from tests.problems import blobs, overlapping, space_of, two_class_problem
 
 
@@ -31,7 +31,7 @@ def test_the_end_is_a_balanced_stationary_point_of_the_stated_objective(fit):
         losses = np.where(y, 5 * np.maximum(0, 1 - y * f) ** 2, 0.5 * np.exp(-3 * f**2))
         return w @ w / 2 + losses.sum()
 
-    solution = fit(space, two_class_problem(y, 5.0, 0.5, 0.3), Settings(1e-6))
+    solution = fit(space, two_class_problem(y, 5.0, 0.5, 0.3), SolverSettings(1e-6))
     assert solution.objective == pytest.approx(objective(solution.w[0]))
     assert np.abs(central_differences(objective, solution.w[0])).max() < 1e-4
     assert solution.outputs[0, y == 0].mean() == pytest.approx(-0.4)
@@ -41,7 +41,7 @@ def test_the_end_is_a_balanced_stationary_point_of_the_stated_objective(fit):
 def test_many_classes_keep_their_mean_labels_and_each_row_their_sum(fit):
     X, codes, _ = blobs(4)
     problem = Problem(codes, np.array([0.1, 0.2, 0.3, 0.4]), 10.0, 1.0)
-    f = fit(space_of(X, problem.pool)[0], problem, Settings()).outputs
+    f = fit(space_of(X, problem.pool)[0], problem, SolverSettings()).outputs
     assert_allclose(f[:, problem.pool].mean(axis=1), [-0.8, -0.6, -0.4, -0.2])
     assert_allclose(f.sum(axis=0), -2)
 

@@ -6,8 +6,8 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from sslcore._base import _openmp
+from sslcore.optim.problem import Problem, SolverSettings
 from sslcore.s3vm.one_vs_rest import _fit_all, fit_one_vs_rest
-from sslcore.s3vm.problem import Problem, Settings
 from sslcore.s3vm.switching import fit_switching
 from tests.problems import blobs, rbf_cache
 
@@ -15,7 +15,9 @@ from tests.problems import blobs, rbf_cache
 def fit(progress):
     X, y, _ = blobs(6, n=600)
     problem = Problem(y, np.full(6, 1 / 6), 10, 1)
-    return fit_one_vs_rest(fit_switching, rbf_cache(X, 0.01)[0], problem, Settings(), progress)
+    return fit_one_vs_rest(
+        fit_switching, rbf_cache(X, 0.01)[0], problem, SolverSettings(), progress
+    )
 
 
 def test_progress_runs_to_one():

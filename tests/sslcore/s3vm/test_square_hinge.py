@@ -6,10 +6,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from sslcore._base.status import Status
 from sslcore.optim.balance import assign
+from sslcore.optim.problem import Problem, SolverSettings
 from sslcore.s3vm import multiswitch
 from sslcore.s3vm.annealing import fit_annealing
 from sslcore.s3vm.multiswitch import fit_multiswitch
-from sslcore.s3vm.problem import Problem, Settings
 from tests.problems import hide, overlapping, space_of, two_class_problem
 from tests.reference import square_hinge as reference
 from tests.reference.s3vm import hinge
@@ -34,7 +34,7 @@ def best_class_objective(solution, Z, problem):
 @pytest.mark.parametrize("max_switch", [np.inf, 1])
 def test_multiswitch_ends_as_the_svm_of_labels_that_no_switch_improves(prior, max_switch):
     space, Z, problem = touching_classes(prior)
-    solution = fit_multiswitch(space, problem, Settings(1e-7, max_switch=max_switch))
+    solution = fit_multiswitch(space, problem, SolverSettings(1e-7, max_switch=max_switch))
     f, codes = solution.outputs[:, problem.pool], problem.codes.copy()
     gains = problem.by_class(hinge(-f) ** 2 - hinge(f) ** 2)
     codes[problem.pool] = assign(gains, problem.counts).labels
@@ -51,17 +51,17 @@ def test_every_refit_has_the_counts_and_few_enough_new_labels(max_switch, most_m
         multiswitch._Refit, "__call__", lambda *args: seen.append(args[1].copy()) or refit(*args)
     )
     space, _, problem = touching_classes([0.3, 0.7], n=1000)
-    fit_multiswitch(space, problem, Settings(max_switch=max_switch))
+    fit_multiswitch(space, problem, SolverSettings(max_switch=max_switch))
     assert_array_equal(np.sum(seen, axis=1), problem.counts[1])
     assert np.count_nonzero(np.diff(seen, axis=0), axis=1).max() == most_moved
 
 
 def test_discounting_a_rows_own_pull_finds_a_lower_optimum_among_many_features(monkeypatch):
     space, _, problem = touching_classes([0.5, 0.5], n=400, d=500, distance=3.0)
-    discounted = fit_multiswitch(space, problem, Settings())
+    discounted = fit_multiswitch(space, problem, SolverSettings())
     gains = multiswitch.SquareHinge.gains
     monkeypatch.setattr(multiswitch.SquareHinge, "gains", lambda self, _=None: gains(self))
-    assert discounted.objective < 0.95 * fit_multiswitch(space, problem, Settings()).objective
+    assert discounted.objective < 0.95 * fit_multiswitch(space, problem, SolverSettings()).objective
 
 
 @pytest.mark.parametrize(("seed", "share"), [(0, 0.5), (1, 0.5), (2, 0.3)])
@@ -69,7 +69,7 @@ def test_annealing_ends_where_the_twin_does(seed, share):
     X, y = overlapping(110, 10, seed)
     space, Z = space_of(X, np.flatnonzero(y == 0))
     labels, lowest = reference.annealing(Z, y, 5.0, 1.0, round(100 * share))
-    solution = fit_annealing(space, two_class_problem(y, 5.0, 1.0, share), Settings(1e-5))
+    solution = fit_annealing(space, two_class_problem(y, 5.0, 1.0, share), SolverSettings(1e-5))
     assert solution.status is Status.CONVERGED
     assert solution.objective == pytest.approx(lowest, rel=2e-3)
     assert np.mean((solution.outputs[0, y == 0] > 0) == labels) >= 0.98
@@ -78,7 +78,7 @@ def test_annealing_ends_where_the_twin_does(seed, share):
 @pytest.mark.parametrize("prior", [[0.95, 0.05], [0.1, 0.2, 0.3, 0.4]], ids=str)
 def test_annealing_reports_its_objective_and_keeps_the_shares(prior):
     space, Z, problem = touching_classes(prior, distance=3.0)
-    solution = fit_annealing(space, problem, Settings())
+    solution = fit_annealing(space, problem, SolverSettings())
     f = problem.by_class(solution.outputs[:, problem.pool])
     assert solution.objective == pytest.approx(best_class_objective(solution, Z, problem))
     assert_allclose(np.bincount(f.argmax(axis=0)), problem.counts, atol=4)

@@ -2,7 +2,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from sslcore._base.status import Status
-from sslcore.s3vm.problem import Settings
+from sslcore.optim.problem import SolverSettings
 from sslcore.s3vm.switching import fit_switching
 from tests.problems import overlapping, rbf_cache, two_class_problem
 from tests.reference import s3vm as reference
@@ -13,7 +13,7 @@ def test_the_result_equals_the_twins(seed, share):
     X, y = overlapping(110, 4, seed)
     cache, K = rbf_cache(X)
     f, objective, n_swaps = reference.switching(K, y, 5.0, 2.0, share)
-    machine = fit_switching(cache, two_class_problem(y, 5.0, 2.0, share), Settings(1e-7))
+    machine = fit_switching(cache, two_class_problem(y, 5.0, 2.0, share), SolverSettings(1e-7))
     assert n_swaps > 0
     assert machine.status is Status.CONVERGED
     assert machine.objective == pytest.approx(objective, rel=1e-5)

@@ -5,7 +5,7 @@ from sklearn.svm import SVC
 
 from sslcore._base.status import Status
 from sslcore.svm.machine import fit_svm, set_hinge
-from sslcore.svm.qp import Solver
+from sslcore.svm.qp import QPSolver
 from tests.problems import overlapping, rbf_cache
 from tests.reference.qp import dual_value, solve_qp
 
@@ -14,7 +14,7 @@ def random_qp(n, m, seed, n_bytes=1e9):
     """Variables that share rows or skip them, in lopsided boxes; one is fixed and one unbounded."""
     rng = np.random.default_rng(seed)
     cache, K = rbf_cache(overlapping(n, 0, seed)[0], gamma=0.5, n_bytes=n_bytes)
-    solver = Solver(cache, np.sort(rng.integers(n, size=m)))
+    solver = QPSolver(cache, np.sort(rng.integers(n, size=m)))
     solver.linear[:] = rng.normal(size=m)
     solver.lower[:] = -rng.random(m) * rng.integers(2, size=m)
     solver.upper[:] = 3 * rng.random(m) * rng.integers(2, size=m)
@@ -81,7 +81,7 @@ def test_a_warm_start_reaches_the_same_optimum_sooner():
 def test_any_start_is_made_feasible():
     X, y = overlapping(300, 300)
     cache, K = rbf_cache(X)
-    solver = Solver(cache, np.arange(300))
+    solver = QPSolver(cache, np.arange(300))
     set_hinge(solver, y, 1.0)
     solver.a[:] = 5
     solver.solve(1e-5)
@@ -102,10 +102,10 @@ def test_with_no_free_variable_the_bias_is_libsvms():
 def test_impossible_problems_are_refused():
     cache, _ = rbf_cache(overlapping(5, 0)[0])
     with pytest.raises(ValueError, match="rows of the kernel"):
-        Solver(cache, np.array([0, 5]))
+        QPSolver(cache, np.array([0, 5]))
     with pytest.raises(ValueError, match="order"):
-        Solver(cache, np.array([0, 9, 2]))
-    solver = Solver(cache, np.arange(5))
+        QPSolver(cache, np.array([0, 9, 2]))
+    solver = QPSolver(cache, np.arange(5))
     solver.lower[:], solver.upper[:] = 1, 2
     with pytest.raises(ValueError, match="sums to 0"):
         solver.solve(1e-3)

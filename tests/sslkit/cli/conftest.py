@@ -9,7 +9,7 @@ from sslkit_command import main
 
 
 @dataclass
-class Run:
+class ConstrainedRun:
     status: int
     out: str
     err: str
@@ -38,6 +38,8 @@ def run(tmp_path, monkeypatch, capsys):
         if status:
             assert (out, err.count("\n"), err[:7]) == ("", 1, "sslkit:")
             assert {name: (tmp_path / name).read_bytes() for name in os.listdir()} == before
-        return Run(status, out, err, None if status else (tmp_path / output).read_bytes().decode())
+        return ConstrainedRun(
+            status, out, err, None if status else (tmp_path / output).read_bytes().decode()
+        )
 
     return command

@@ -21,7 +21,7 @@ def test_the_scores_minimise_the_objective_on_the_full_graph():
 
     penalty = np.diag(y >= 0) + SMOOTHING * reference.laplacian(Z / Z.sum(axis=0) @ Z.T)
     scores = np.linalg.solve(Z.T @ penalty @ Z, Z.T @ reference.one_hot(y))
-    expected = reference.with_masses(Z @ np.maximum(scores, 0), y < 0, 1)
+    expected = reference.mass_normalised_logits(Z @ np.maximum(scores, 0), y < 0, 1)
     assert_allclose(model.predict_proba(X), expected, atol=1e-5)
 
 

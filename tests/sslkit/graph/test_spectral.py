@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn.datasets import make_swiss_roll
 from sklearn.neighbors import kneighbors_graph
 
-from sslcore.manifold.harmonics import harmonics
+from sslcore.manifold.eigenvectors import laplacian_eigenvectors
 from sslcore.manifold.transducer import least_on_sphere, transduce
 from sslcore.manifold.unfolding import semidefinite_fit, unfold
 from sslkit import ManifoldNeighbors, NeighborGraph, SpectralGraphTransducer
@@ -42,7 +42,7 @@ def test_a_large_graphs_harmonics_come_near_those_of_lanczos(graph):
     W = graph()
     D = sp.diags_array(W.sum(axis=1))
     exact = np.sort(eigsh(sp.csc_array(D - W), 13, sp.csc_array(D), sigma=-1e-9)[0])[1:]
-    found = harmonics(W, 12)
+    found = laplacian_eigenvectors(W, 12)
     V = found.vectors
     assert_allclose(V.T @ D @ V, np.eye(12), atol=1e-6)
     assert_allclose(V.T @ (D - W) @ V, np.diag(found.values), atol=1e-7)

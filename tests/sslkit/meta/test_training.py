@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 
-from sslcore.optim.recruiting import quotas, recruit
+from sslcore.optim.pseudo_labels import quotas, select_confident
 from sslkit import CoTraining, SelfTraining, compare
 from tests.problems import hide, topics, touching
 
@@ -51,7 +51,7 @@ def test_every_round_keeps_the_prior_and_every_class_gets_its_due():
     assert all(np.abs(due - prior * due.sum()).max() < 2 for due in rounds)
     rng = np.random.default_rng(0)
     for scores in rng.normal(size=(1000, 4)), np.zeros((1000, 4)):
-        assert np.bincount(recruit(scores, rounds[-1], rng)).tolist() == [700, 200, 100]
+        assert np.bincount(select_confident(scores, rounds[-1], rng)).tolist() == [700, 200, 100]
 
 
 def as_texts(X):

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_digits, make_blobs, make_circles, make_moons
 from sklearn.svm import SVC
 
-from sslcore.landmark.budget import Budget
+from sslcore.landmark.budget import MemoryBudget
 from sslkit import LandmarkTSVM, LapSVM
 from tests.problems import blobs, hide, touching
 
@@ -62,7 +62,7 @@ def test_the_projection_is_as_wide_as_the_rows_need(rank, width):
 
 
 def test_rows_beyond_the_sample_count_and_the_model_does_not_grow(monkeypatch):
-    monkeypatch.setattr(Budget, "sample_rows", lambda *_: 500)
+    monkeypatch.setattr(MemoryBudget, "sample_rows", lambda *_: 500)
     sizes, objectives = [], []
     for n in (2000, 20_000):
         X, y, truth = touching(n=n)
@@ -80,7 +80,7 @@ def test_kept_and_recomputed_features_give_the_same_model(monkeypatch):
     X, y, _ = touching(n=5000)
     expected = LandmarkTSVM(80, random_state=0).fit(X, y).decision_function(X)
     for room in (0, 1e6):
-        monkeypatch.setattr(Budget, "for_rows", lambda *_, room=room: room)
+        monkeypatch.setattr(MemoryBudget, "for_rows", lambda *_, room=room: room)
         found = LandmarkTSVM(80, random_state=0).fit(X, y).decision_function(X)
         assert_array_equal(found, expected)
 
@@ -103,8 +103,8 @@ def test_a_memory_map_of_bytes_is_fitted_within_the_budget(tmp_path):
 
 
 def test_a_bad_value_outside_the_sample_is_refused(monkeypatch):
-    monkeypatch.setattr(Budget, "sample_rows", lambda *_: 100)
-    monkeypatch.setattr(Budget, "rows_for_axes", lambda *_: 100)
+    monkeypatch.setattr(MemoryBudget, "sample_rows", lambda *_: 100)
+    monkeypatch.setattr(MemoryBudget, "rows_for_axes", lambda *_: 100)
     X, y, _ = touching(n=20_000)
     X[-1, 0] = np.nan
     with pytest.raises(ValueError, match="NaN"):

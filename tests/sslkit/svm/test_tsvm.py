@@ -8,7 +8,8 @@ from sklearn.model_selection import cross_val_score
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC
 
-from sslkit import TSVM, validation
+from sslkit import TSVM
+from sslkit._base import validation
 from tests.problems import blobs, hide, overlapping
 from tests.reference import kernels as reference_kernels
 from tests.reference import s3vm as reference

@@ -1,0 +1,100 @@
+"""The bagged kernel (Weston et al. 2004): k(x, x') times the share of k-means runs that put x and
+x' in one cluster. That share is a mean of inner products of indicators, so the product is a kernel.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sslcore._base.threads import serial_blas
+from sslcore._base.types import Floats, Indices, Matrix, Progress, no_progress
+from sslcore.clustering.lloyd import nearest_centres, run_lloyd
+from sslcore.embedding._bagged import BaggedMatrix
+from sslcore.kernels.functions import Gram, Kernel, KernelBlock
+from sslcore.neighbors.points import Points
+
+Ids: TypeAlias = NDArray[np.uint16]  # a row for each row of X, and a column for each run
+
+MAX_COUNT = 2**16 - 1  # of runs, and of clusters
+ROWS_A_CENTRE, MIN_ROWS = 64, 4096  # in a run's own sample
+MAX_STEPS = 20
+
+
+def sizes_for(n_rows: int, n_runs: int, n_classes: int) -> Indices:
+    """From a cluster a class to √n_rows, evenly in the logarithm.
+
+    The coarse runs let a label reach far, and the fine ones part classes that lie close.
+    """
+    finest = np.clip(np.sqrt(n_rows), 2 * n_classes, max(256, 2 * n_classes))
+    steps = (np.arange(n_runs) + 0.5) / n_runs
+    return np.rint(n_classes * (finest / n_classes) ** steps).astype(np.intp)
+
+
+@dataclass(frozen=True)
+class BaggedKMeans:
+    """The centres of each run."""
+
+    runs: list[Floats]
+
+    @classmethod
+    def of(
+        cls,
+        projected: NDArray[np.floating],
+        sizes: Indices,
+        rng: np.random.Generator,
+        progress: Progress = no_progress,
+    ) -> Self:
+        points, runs = _as_points(projected), list[Floats]()
+        with serial_blas():
+            for k in np.minimum(sizes, len(points)).tolist():
+                progress(sizes[: len(runs)].sum() / sizes.sum())
+                sample = points.sample(max(ROWS_A_CENTRE * k, MIN_ROWS), rng)
+                runs.append(run_lloyd(sample, k, MAX_STEPS, rng).centres.copy())
+        return cls(runs)
+
+    def ids(self, projected: NDArray[np.floating]) -> Ids:
+        with serial_blas():
+            return np.stack(
+                [
+                    labels.astype(np.uint16)
+                    for labels in nearest_centres(_as_points(projected), self.runs)
+                ],
+                axis=1,
+            )
+
+
+def _as_points(projected: NDArray[np.floating]) -> Points:
+    return Points.of(np.ascontiguousarray(projected, dtype=np.float32))
+
+
+@dataclass(frozen=True)
+class ClusteredRows:
+    """Rows with their clusters."""
+
+    rows: Matrix
+    ids: Ids
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.rows.shape)
+
+    def __getitem__(self, some: Any) -> Self:
+        return type(self)(self.rows[some], self.ids[some])
+
+
+@dataclass(frozen=True)
+class BaggedKernel(Kernel):
+    """A kernel of `ClusteredRows` rows."""
+
+    base: Kernel
+
+    def gram(self, X: ClusteredRows) -> Gram:
+        gram = self.base.gram(X.rows)
+        return replace(gram, matrix=BaggedMatrix(gram.matrix, X.ids, X.ids), is_local=True)
+
+    def blocks(self, basis: ClusteredRows, X: ClusteredRows) -> Iterator[KernelBlock]:
+        for slab in self.base.blocks(basis.rows, X.rows):
+            yield replace(slab, matrix=BaggedMatrix(slab.matrix, basis.ids, X.ids[slab.block]))

@@ -1,0 +1,19 @@
+"""Principal components in a kernel's feature space, for rows that only the kernel can read."""
+
+import numpy as np
+
+from sslcore._base.types import Matrix
+from sslcore.decomposition.mds import principal_axes
+from sslcore.decomposition.pca import CLUSTER_WIDTH
+from sslcore.kernels.functions import Kernel
+from sslcore.predictors.kernel import KernelExpansion
+
+N_LANDMARKS = 1000
+
+
+def fit_kernel_pca(kernel: Kernel, X: Matrix, rng: np.random.Generator) -> KernelExpansion:
+    """The map from a row to its components, fitted on a sample of X, of shape (n_rows, ...)."""
+    landmarks = X[np.sort(rng.permutation(X.shape[0])[:N_LANDMARKS])]
+    K = kernel.matrix(landmarks)
+    axes = principal_axes(K, CLUSTER_WIDTH) / np.sqrt(K.diagonal().mean())
+    return KernelExpansion(kernel, landmarks, axes, -axes @ K.mean(axis=1))

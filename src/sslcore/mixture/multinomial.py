@@ -1,0 +1,77 @@
+"""Multinomial naive Bayes (Nigam, McCallum, Thrun and Mitchell 2000).
+
+Every row is scaled to `length` words, so log p(x, c) = log prior_c + length Σ_j x_j log θ_cj / Σ x.
+The prior on θ is a Dirichlet: `smoothing` rows a class, of the words of all rows mixed. They are
+dealt in the classes' shares, so that a rare class is not shrunk more than a common one.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from sslcore._base.blocks import row_blocks, stored_per_row
+from sslcore._base.types import Floats, Indices, Matrix
+from sslcore.kernels.moments import moments_of
+from sslcore.linear.features import FeatureSpace, compact
+from sslcore.mixture.em import RAREST, Maximise
+
+MIN_LENGTH, MAX_LENGTH = 10.0, 1000.0
+LEAD = 6.0  # in log-likelihood, of a labeled row's own class over the mean class
+
+
+@dataclass(frozen=True)
+class Multinomial:
+    """log θ, for the columns that the training rows use. Other words say nothing."""
+
+    columns: Indices
+    log_chances: Floats
+    log_shares: Floats
+    length: float
+
+    def log_joint(self, X: Matrix) -> Floats:
+        def of(block: Matrix) -> Floats:
+            block = block[:, self.columns].astype(np.float64)
+            return (block @ self.log_chances.T).T * _inverses(block.sum(axis=1))
+
+        blocks = row_blocks(X.shape[0], 4 * stored_per_row(X))
+        return self.length * np.hstack([of(X[rows]) for rows in blocks]) + self.log_shares[:, None]
+
+
+def word_counter(
+    X: Matrix, prior: Floats, length: float, smoothing: float
+) -> Maximise[Multinomial]:
+    """For X ≥ 0, with a value over 0. Neither it nor its scaled rows are copied."""
+    moments, columns, shares = moments_of(X), np.arange(X.shape[1]), np.maximum(prior, RAREST)
+    if sp.issparse(X):
+        X, kept = compact(X, moments)
+        columns = columns[kept]
+    space = FeatureSpace(X, columns, 1.0, moments.mean_square**-0.5, np.zeros(len(columns)))
+    to_unit = _inverses(space.outputs(np.ones((1, len(columns)))))
+    (mixed,) = space.combine(to_unit)
+    used = np.flatnonzero(mixed > 0)
+    imagined = np.outer(smoothing * len(shares) * shares, mixed[used] / mixed.sum())
+    log_chances = np.zeros((len(shares), len(columns)))
+
+    def maximise(memberships: Floats) -> tuple[Multinomial, Floats, float]:
+        counts = space.combine(memberships * to_unit)[:, used] + imagined
+        logs = np.log(counts / counts.sum(axis=1, keepdims=True))
+        log_chances[:, used] = logs
+        log_joint = space.outputs(log_chances) * (length * to_unit) + np.log(shares)[:, None]
+        model = Multinomial(columns[used], logs, np.log(shares), length)
+        return model, log_joint, length * float(np.vdot(imagined, logs))
+
+    return maximise
+
+
+def length_for(X: Matrix, prior: Floats, smoothing: float, start: Floats) -> float:
+    """Short, unless a word says so little of the class that the prior would outweigh a row."""
+    log_joint = word_counter(X, prior, 1.0, smoothing)(start)[1]
+    logs = log_joint - np.log(np.maximum(prior, RAREST))[:, None]
+    lead = np.vdot(start, logs - logs.mean(axis=0)) / start.sum()
+    return float(f"{max(LEAD / max(lead, LEAD / MAX_LENGTH), MIN_LENGTH):.2g}")
+
+
+def _inverses(totals: Floats) -> Floats:
+    """An empty row stays empty."""
+    return np.divide(1, totals, out=np.zeros_like(totals), where=totals > 1e-300)

@@ -1,0 +1,29 @@
+"""The kernel expansion, in which every kernel method ends."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sslcore._base.types import Floats, Matrix
+from sslcore.kernels.functions import Kernel
+
+
+@dataclass(frozen=True)
+class KernelExpansion:
+    """f(x) = coef @ k(basis, x) + intercept.
+
+    `basis` has n_basis rows, `coef` the shape (n_outputs, n_basis), and `intercept` (n_outputs,).
+    """
+
+    kernel: Kernel
+    basis: Matrix
+    coef: Floats
+    intercept: Floats
+
+    def __call__(self, X: Matrix) -> Floats:
+        """The outputs, of shape (n_rows, n_outputs)."""
+        if self.basis.shape[0] == 0:
+            return np.tile(self.intercept, (X.shape[0], 1))
+        outputs = self.kernel.expand(self.coef, self.basis, X).T
+        outputs += self.intercept
+        return outputs

@@ -1,0 +1,285 @@
+"""How the core's fitted objects are stored, and what compiled code takes for granted of them.
+
+Sizes: d columns of a row; n training rows; w values of a point; z of a sketch; k classes; m
+machines.
+"""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from sslcore.decomposition import pca
+from sslcore.embedding import bagged, columns, paths, precomputed
+from sslcore.evaluation import calibration, suggestion
+from sslcore.kernels import functions
+from sslcore.mixture import gaussians, multinomial
+from sslcore.neighbors import approximate, index, points
+from sslcore.predictors.kernel import KernelExpansion
+from sslcore.storage.schema import (
+    ANY_FLOAT,
+    COUNT,
+    FINITE,
+    FLAG,
+    POSITIVE,
+    WHOLE,
+    Check,
+    Layout,
+    Sizes,
+    array,
+    each,
+    floats,
+    indices,
+    instance,
+    matrix,
+    number,
+    or_none,
+    part,
+    require,
+    size,
+)
+
+LEAF, PLANE = 128, 33  # as in _forest.pyx: a leaf's most points, and a normal with its threshold
+DEGREE = number(0, 101, Integral)
+
+
+def _sets_the_form(metric: points.Metric, sizes: Sizes) -> None:
+    require(metric.dtype in ANY_FLOAT, "its dtype is no float")
+    used = metric.used if metric.is_sparse else None
+    sizes.meet("w", sizes["d"] if used is None else len(used) + 1)
+    sizes.meet("form", (metric.dtype, bool(metric.is_sparse)))
+
+
+def _has_the_form(some: points.Points, sizes: Sizes) -> None:
+    starts = some.starts
+    floats("n w" if starts is None else "stored", *ANY_FLOAT)(some.values, sizes)
+    sizes.meet("form", (some.values.dtype, starts is not None))
+    require(some.values.flags.c_contiguous, "its values are not in C order")
+    require((starts is None) == (some.features is None), "it is half sparse")
+    if starts is not None:
+        sizes.meet("n", len(starts) - 1)
+        is_rising = len(starts) > 1 and starts[0] == 0 and (starts[:-1] <= starts[1:]).all()
+        require(is_rising and starts[-1] == sizes["stored"], "its rows overlap")
+    indices("points", "n", np.intp)(some.rows, sizes)
+
+
+def _picks_columns(projection: pca.PrincipalAxes, sizes: Sizes) -> None:
+    if isinstance(projection.columns, slice):
+        require(projection.columns == slice(None), "it slices its columns")
+        sizes.meet("picked", sizes["w"])
+    else:
+        indices("picked", "w")(projection.columns, sizes)
+
+
+def _has_small_leaves(tree: approximate.ProjectionTree, sizes: Sizes) -> None:
+    n_leaves, width = tree.planes.shape
+    fits = n_leaves.bit_count() == 1 and n_leaves <= len(tree.order) <= LEAF * n_leaves
+    require(fits and width == PLANE, "its planes do not suit its points")
+
+
+METRIC = Layout(
+    "Metric",
+    points.Metric,
+    {
+        "is_cosine": FLAG,
+        "scale": POSITIVE,
+        "gain": POSITIVE,
+        "resolution": FINITE,
+        "dtype": instance(np.dtype),
+        "is_sparse": FLAG,
+        "used": or_none(indices("*", "d")),
+    },
+    _sets_the_form,
+)
+OWN_METRIC = part(METRIC, shares="d w form")
+POINTS = Layout(
+    "Points",
+    points.Points,
+    {
+        "values": instance(np.ndarray),
+        "width": size("w"),
+        "features": or_none(indices("stored", "w", np.int32)),
+        "starts": or_none(array("*", np.int64)),
+        "rows": instance(np.ndarray),
+        "factors": floats("points"),
+    },
+    _has_the_form,
+)
+AXES = Layout(
+    "PrincipalAxes",
+    pca.PrincipalAxes,
+    {
+        "columns": instance(slice, np.ndarray),
+        "centre": or_none(floats("picked", *ANY_FLOAT)),
+        "basis": floats("picked+ z+", *ANY_FLOAT),
+    },
+    _picks_columns,
+)
+TREE = Layout(
+    "ProjectionTree",
+    approximate.ProjectionTree,
+    {"planes": floats("* *", np.float32), "order": indices("points", "points", np.int32)},
+    _has_small_leaves,
+)
+APPROXIMATE_INDEX = Layout(
+    "ApproximateIndex",
+    approximate.ApproximateIndex,
+    {
+        "metric": OWN_METRIC,
+        "points": part(POINTS, shares="n w form points"),
+        "names": indices("points+", "points"),
+        "projection": part(AXES, shares="w z"),
+        "projected": floats("points z", np.float32),
+        "trees": each(part(TREE, shares="points"), "trees+"),
+        "links": indices("points links+", "points", np.int32, least=-1),
+        "recall": FINITE,
+    },
+    lambda _, sizes: require(sizes["z"] % pca.STEP == 0, "its sketch has an odd width"),
+)
+INDEX = Layout(
+    "NeighborIndex",
+    index.NeighborIndex,
+    {
+        "metric": OWN_METRIC,
+        "points": part(POINTS, shares="n w form points"),
+        "original": indices("n", "n"),
+        "checksum": WHOLE,
+        "approximate": or_none(part(APPROXIMATE_INDEX, shares="d n w form points")),
+    },
+)
+PATH_EMBEDDING = Layout(
+    "PathEmbedding",
+    paths.PathEmbedding,
+    {
+        "index": part(INDEX, shares="d n w form"),
+        "n_neighbors": COUNT,
+        "rate": POSITIVE,
+        "link_factors": floats("n"),
+        "landmarks": part(POINTS, shares="n w form points"),
+        "costs": floats("n points+"),
+        "axes": floats("z points"),
+        "centre": floats("z"),
+        "core": POSITIVE,
+    },
+)
+
+RBF = Layout("Rbf", functions.Rbf, {"gamma": POSITIVE})
+POLYNOMIAL = Layout(
+    "Polynomial", functions.Polynomial, {"gamma": POSITIVE, "degree": DEGREE, "coef0": FINITE}
+)
+PRECOMPUTED = Layout(
+    "Precomputed",
+    precomputed.Precomputed,
+    {"metric": OWN_METRIC, "hashes": array("known+", np.uint64), "columns": indices("known", "d")},
+)
+
+PCA = Layout(
+    "PCA",
+    pca.PCA,
+    {"metric": OWN_METRIC, "axes": part(AXES, shares="w z")},
+)
+BAG = Layout(
+    "BaggedKMeans",
+    bagged.BaggedKMeans,
+    {"runs": each(lambda run, sizes: floats("c+ z+")(run, sizes.sharing("z")), "runs+")},
+)
+
+
+def kernel_expansion(kernel: Check) -> Layout:
+    """The layout of an expansion in one of these kernels. It has m outputs."""
+    fields = {"basis": matrix("s d"), "coef": floats("m+ s"), "intercept": floats("m")}
+    return Layout("KernelExpansion", KernelExpansion, {"kernel": kernel, **fields})
+
+
+STANDARDIZER = Layout(
+    "Standardizer",
+    gaussians.Standardizer,
+    {"columns": indices("v", "d"), "centre": floats("v"), "scale": FINITE},
+)
+GAUSSIANS = Layout(
+    "Gaussians",
+    gaussians.Gaussians,
+    {
+        "units": part(STANDARDIZER, shares="d v"),
+        "means": floats("g+ v"),
+        "whiteners": floats("* v v"),
+        "log_heights": floats("g"),
+    },
+    lambda some, sizes: require(
+        len(some.whiteners) in (1, sizes["g"]) and sizes["g"] % sizes["k"] == 0,
+        "its Gaussians do not suit its classes",
+    ),
+)
+MULTINOMIAL = Layout(
+    "Multinomial",
+    multinomial.Multinomial,
+    {
+        "columns": indices("v", "d"),
+        "log_chances": floats("k v"),
+        "log_shares": floats("k"),
+        "length": POSITIVE,
+    },
+)
+
+
+def _keeps_the_width(_: Any, sizes: Sizes) -> None:
+    sizes.meet("x", sizes["d"])
+
+
+def _rates_each_word(scaling: columns.Words, sizes: Sizes) -> None:
+    sizes.meet("x", sizes["d"])
+    sizes.meet("used", len(scaling.idf) - 1)
+
+
+# From d columns to x.
+SCALINGS = (
+    Layout("AsGiven", columns.AsGiven, {}, _keeps_the_width),
+    Layout(
+        "ByColumn",
+        columns.Table,
+        {
+            "columns": indices("x+", "d"),
+            "medians": floats("x"),
+            "units": floats("x"),
+            "is_likely": FLAG,
+        },
+    ),
+    Layout(
+        "ByRarity",
+        columns.Words,
+        {"used": indices("used+", "d"), "idf": floats("*"), "one": POSITIVE},
+        _rates_each_word,
+    ),
+)
+CALIBRATION = Layout(
+    "Calibration", calibration.Calibration, {"factor": FINITE, "offsets": floats("k")}
+)
+DOUBTS = Layout(
+    "Doubts",
+    suggestion.Doubts,
+    {
+        "rows": indices("u", "n"),
+        "Z": floats("u *", np.float32),
+        "probabilities": floats("u k"),
+        "prior": floats("k"),
+        "seed": WHOLE,
+    },
+    lambda doubts, sizes: require(doubts.Z.size >= sizes["u"], "its sketch is empty"),
+)
+
+LAYOUTS = (
+    *(
+        METRIC,
+        POINTS,
+        AXES,
+        TREE,
+        APPROXIMATE_INDEX,
+        INDEX,
+        PATH_EMBEDDING,
+        RBF,
+        POLYNOMIAL,
+        PRECOMPUTED,
+    ),
+    *(PCA, BAG, STANDARDIZER, GAUSSIANS, MULTINOMIAL),
+    *(*SCALINGS, CALIBRATION, DOUBTS),
+)

@@ -1,0 +1,218 @@
+"""The contract that every estimator keeps (docs/contract.md), written once."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import accuracy_score
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_consistent_length, check_is_fitted
+from tqdm import tqdm
+
+from sslcore._base.status import Status
+from sslcore._base.types import Floats, Indices, Matrix, Progress, no_progress
+from sslcore.supervision.sets import LabelSets
+from sslkit._base.labels import NO_SETS, Labels, read_answers, read_labels
+from sslkit._base.validation import all_or_nothing, check_label_count, check_pairing, check_rows
+
+CALLER = 3  # the stack level of whoever called fit, seen from a method that fit calls
+COLLAPSE = 0.05  # a fit has collapsed if the other classes get under this share of their due
+
+CURES = {
+    Status.MAX_ITER: "Raise max_iter.",
+    Status.TIME_LIMIT: "gap_ says how far off it may be. Raise time_limit, or use fewer rows.",
+    Status.UNSOLVED: "Lower C, standardise X's columns, or raise tol.",
+    Status.IMPRECISE: "Lower C or standardise X's columns; dense float64 is the most exact form.",
+}
+
+
+@dataclass(frozen=True)
+class FitResult:
+    """What a method reports of a fit. `scores` are the decision function on the training rows, or
+    where that would take too much memory, a vector of their best classes."""
+
+    scores: NDArray[Any]
+    n_iter: int
+    status: Status
+    objective: float | None = None
+    n_unreached: int = 0
+    prior: Floats | None = None  # if the fit found its own
+    cautions: tuple[str, ...] = ()
+
+
+class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
+    """A subclass takes the four parameters below in its constructor, and writes three methods."""
+
+    unlabeled: Any
+    class_prior: Any
+    verbose: bool
+    random_state: Any
+
+    _takes_sets = False
+
+    @property
+    def _cure_for_unreached(self) -> str:
+        return "widen the kernel"
+
+    @property
+    def _given_prior(self) -> Any:
+        return self.class_prior
+
+    def _cure_for(self, status: Status) -> str:
+        return CURES[status]
+
+    @abstractmethod
+    def _check_params(self) -> None:
+        """Raise for a bad value of one of the subclass's own parameters."""
+
+    @abstractmethod
+    def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> FitResult:
+        """Learn, and set the subclass's own fitted attributes."""
+
+    @abstractmethod
+    def _scores(self, X: Matrix) -> Floats:
+        """A column for each class; of two classes, only the second's."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit on labeled and unlabeled rows, in any order.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame of shape (n_rows, n_features)
+        y : array-like of shape (n_rows,)
+            Each row's class, or the mark of an unlabeled row: see the `unlabeled` parameter.
+        """
+        with all_or_nothing(self):
+            self._check_params()
+            check_random_state(self.random_state)
+            if y is None:
+                raise ValueError(
+                    f"{type(self).__name__} requires y to be passed, but the target y is None."
+                )
+            check_pairing(X, y)
+            X = self._check_rows(X, reset=True)
+            labels = read_labels(y, self.unlabeled, self._given_prior)
+            check_label_count(X, labels.codes)
+            if labels.sets and not self._takes_sets:
+                raise TypeError(NO_SETS)
+            with progress_bar(self) as progress:
+                outcome = self._fit(X, labels, progress)
+
+            if outcome.prior is not None:
+                labels = replace(labels, prior=outcome.prior)
+            scores = outcome.scores
+            predicted = scores if scores.ndim == 1 else best_classes(finite(scores), labels.sets)
+            self.classes_, self.class_prior_ = labels.classes, labels.prior
+            self.transduction_ = labels.classes[np.where(labels.pool, predicted, labels.codes)]
+            self.n_iter_ = outcome.n_iter
+            if outcome.objective is not None:
+                self.objective_ = outcome.objective
+            self._warn_of_trouble(outcome, labels, predicted)
+        return self
+
+    def decision_function(self, X: Any) -> Floats:
+        """A column of scores for each class; for two classes a vector, positive for the second."""
+        scores = self._checked_scores(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The class of each row, in the labels that `fit` was given."""
+        best = best_classes(self._checked_scores(X))
+        return self.classes_[best]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy on the labeled rows of y; the unlabeled ones are skipped."""
+        return labeled_accuracy(self, X, y, self.unlabeled, sample_weight)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _check_rows(self, X: Any, *, reset: bool) -> Matrix:
+        return check_rows(self, X, reset=reset)
+
+    def _checked_scores(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        return finite(self._scores(self._check_rows(X, reset=False)))
+
+    def _warn_of_trouble(self, outcome: FitResult, labels: Labels, predicted: Indices) -> None:
+        name = type(self).__name__
+        for caution in outcome.cautions:
+            warnings.warn(caution, stacklevel=CALLER)
+        if outcome.status is not Status.CONVERGED:
+            warnings.warn(
+                f"{name} did not converge: {outcome.status.value}. "
+                + self._cure_for(outcome.status),
+                ConvergenceWarning,
+                stacklevel=CALLER,
+            )
+        if outcome.n_unreached:
+            warnings.warn(
+                f"No label reaches {outcome.n_unreached} unlabeled rows, so their classes are "
+                f"guesses. Label some of them, or {self._cure_for_unreached}.",
+                stacklevel=CALLER,
+            )
+        # Against the other classes' due: the pool's, or if that is next to nothing, their labels.
+        judged, due = predicted[labels.pool], labels.pool.sum() * (1 - labels.prior)
+        if due.min() < 3:
+            given = np.bincount(labels.codes[~labels.pool], minlength=len(due))
+            judged, due = predicted, given.sum() - given
+        counts = np.bincount(judged)
+        winner = counts.argmax()
+        if len(judged) - counts[winner] < COLLAPSE * due[winner]:
+            warnings.warn(
+                f"{name} collapsed to one class: {counts[winner]} of {len(judged)} rows are "
+                f"{labels.classes.tolist()[winner]!r}. Label more rows; or check class_prior, the "
+                "parameters, and X for extreme values.",
+                stacklevel=CALLER,
+            )
+
+
+@contextmanager
+def progress_bar(estimator: Any) -> Iterator[Progress]:
+    if not estimator.verbose:
+        yield no_progress
+        return
+    with tqdm(
+        desc=type(estimator).__name__, total=100, bar_format="{l_bar}{bar}| {elapsed}"
+    ) as bar:
+
+        def advance(done: float) -> None:
+            with bar.get_lock():  # several threads may report
+                bar.update(max(int(100 * done) - bar.n, 0))
+
+        yield advance
+        advance(1)
+
+
+def labeled_accuracy(model: Any, X: Any, y: Any, unlabeled: Any, sample_weight: Any) -> float:
+    check_pairing(X, y, stacklevel=4)
+    predicted = np.asarray(model.predict(X))
+    answers, rows = read_answers(y, unlabeled, model.classes_)
+    check_consistent_length(predicted, rows, sample_weight)
+    weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
+    return float(accuracy_score(answers, predicted[rows], sample_weight=weights))
+
+
+def as_scores(by_class: Floats) -> Floats:
+    return np.diff(by_class) if by_class.shape[1] == 2 else by_class
+
+
+def best_classes(scores: Floats, sets: LabelSets | None = None) -> Indices:
+    if sets:
+        return sets.best(scores)
+    return (scores[:, 0] > 0).astype(np.intp) if scores.shape[1] == 1 else scores.argmax(axis=1)
+
+
+def finite(scores: Floats) -> Floats:
+    if not np.isfinite(scores).all():
+        raise ValueError("The model overflows on X. Rescale X, or use less extreme parameters.")
+    return scores

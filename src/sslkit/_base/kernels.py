@@ -1,0 +1,191 @@
+"""The parameters that name a kernel, and the fitted model f(x) = Σ a_i k(x_i, x) + b."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Collection
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from sslcore._base.blocks import contrast, row_blocks, times
+from sslcore._base.types import Floats, Matrix, Progress, no_progress
+from sslcore.clustering.kmeans import kmeans_landmarks
+from sslcore.embedding.bagged import ClusteredRows
+from sslcore.kernels.functions import (
+    Custom,
+    Gram,
+    Kernel,
+    Polynomial,
+    Rbf,
+    linear_gram,
+    precomputed_gram,
+)
+from sslcore.kernels.moments import moments_of
+from sslcore.optim.problem import Solution
+from sslcore.predictors.kernel import KernelExpansion
+from sslkit._base.unsupervised import BaseUnsupervised
+from sslkit._base.validation import check_choice, check_count, check_number, check_rows, seed_from
+
+FUNCTIONS = ("rbf", "linear", "poly")
+LINEAR = Polynomial(1.0, 1, 0.0)
+FEATURES_A_ROW = 2048  # about what a kernel object makes of a row
+
+
+class KernelParameters(BaseEstimator):
+    """A subclass takes these in its constructor."""
+
+    kernel: str | Callable[[Any, Any], Any]
+    gamma: float | str
+    degree: int
+    coef0: float
+    random_state: Any
+    _gamma_rules: ClassVar[tuple[str, ...]] = ("scale", "spread", "auto")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        is_learned = isinstance(self.kernel, LearnedKernel)
+        tags.input_tags.pairwise = (
+            get_tags(self.kernel).input_tags.pairwise if is_learned else self._is_precomputed
+        )
+        return tags
+
+    def _check_kernel(self, names: Collection[str] = FUNCTIONS) -> None:
+        if not callable(self.kernel):
+            check_choice("kernel, unless it is a callable,", self.kernel, names)
+        check_number("gamma", self.gamma, "(0, inf)", also=self._gamma_rules)
+        check_count("degree", self.degree, most=100)
+        check_number("coef0", self.coef0, "[0, inf)")
+
+    @property
+    def _is_precomputed(self) -> bool:
+        return isinstance(self.kernel, str) and self.kernel == "precomputed"
+
+    @property
+    def _takes_texts(self) -> bool:
+        """Whether nothing but a function of the user's reads the rows."""
+        return getattr(self.kernel, "_takes_texts", callable(self.kernel))
+
+    def _fit_kernel(self, X: Matrix, progress: Progress = no_progress, n_classes: int = 2) -> None:
+        if isinstance(self.kernel, BaseUnsupervised):
+            self.kernel_ = self.kernel._for(self, X, progress, n_classes)
+        elif self.kernel in ("rbf", "poly") and not isinstance(self.gamma, str):
+            self.gamma_ = float(self.gamma)
+        elif self.kernel in ("rbf", "poly"):
+            moments = moments_of(X)
+            by_column = moments.spread / X.shape[1]
+            variances = {"auto": 1.0, "spread": by_column}
+            variance = variances.get(str(self.gamma), moments.entry_variance)
+            self.gamma_ = 1 / (X.shape[1] * (variance or 1.0))
+
+    def _kernel(self) -> Kernel:
+        if callable(self.kernel):
+            return Custom(getattr(self, "kernel_", self.kernel))
+        if self.kernel == "linear":
+            return LINEAR
+        if self.kernel == "poly":
+            return Polynomial(self.gamma_, int(self.degree), float(self.coef0))
+        return Rbf(self.gamma_)
+
+
+class LearnedKernel(KernelParameters, BaseUnsupervised):
+    """A kernel that is learned from the rows: a function of what `_features` makes of them."""
+
+    @abstractmethod
+    def _features(self, X: Matrix) -> Any:
+        """Of rows that have been checked."""
+
+    @abstractmethod
+    def _of_features(self) -> Kernel: ...
+
+    def _landmarks_of(
+        self, X: Matrix, count: int, progress: Progress = no_progress
+    ) -> tuple[Matrix, Floats | None]:
+        """At most so many rows to stand for X, and their shares of it if those are uneven."""
+        if X.shape[0] <= count:
+            return X.copy(), None
+        seed = seed_from(self.random_state)
+        if callable(self.kernel):  # which may make no sense of a mean of rows
+            return X[np.sort(np.random.default_rng(seed).permutation(X.shape[0])[:count])], None
+        return kmeans_landmarks(X, count, is_cosine=False, seed=seed, progress=progress)
+
+    @abstractmethod
+    def __call__(self, A: Any, B: Any) -> Floats:
+        """The matrix of k(a, b), for the rows a of A and b of B."""
+
+
+class FeatureKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LearnedKernel):
+    """One that is the inner product of its features, which are a dense array."""
+
+    def _of_features(self) -> Kernel:
+        return LINEAR
+
+    def transform(self, X: Any) -> Floats:
+        """The features of these rows: a dense float64 array."""
+        check_is_fitted(self)
+        features: Floats = self._features(check_rows(self, X, reset=False))
+        return features
+
+    def __call__(self, A: Any, B: Any) -> Floats:
+        """The matrix of k(a, b), for the rows a of A and b of B."""
+        features = np.asarray(self.transform(A))
+        return features @ (features if B is A else np.asarray(self.transform(B))).T
+
+
+class KernelMachine(KernelParameters):
+    """Where the kernel is an inner product of known features, the sum is taken once, as `coef_`."""
+
+    def _check_kernel(self, names: Collection[str] = (*FUNCTIONS, "precomputed")) -> None:
+        super()._check_kernel(names)
+
+    @property
+    def _has_features(self) -> bool:
+        return self.kernel == "linear" or isinstance(self.kernel, FeatureKernel)
+
+    def _features(self, X: Matrix) -> Matrix:
+        """The rows as `_gram` and `_keep_expansion` take them."""
+        return self.kernel_._features(X) if isinstance(self.kernel, LearnedKernel) else X
+
+    def _kernel(self) -> Kernel:
+        """Of features."""
+        is_learned = isinstance(self.kernel, LearnedKernel)
+        return self.kernel_._of_features() if is_learned else super()._kernel()
+
+    def _gram(self, features: Matrix) -> Gram:
+        if self._has_features:
+            return linear_gram(features)
+        if self.kernel == "precomputed":
+            return precomputed_gram(features)
+        return self._kernel().gram(features)
+
+    def _keep_expansion(self, X: Matrix, features: Matrix, fit: Solution) -> Floats:
+        """Set the model's attributes, and return its scores on the training rows."""
+        self.support_ = np.flatnonzero(fit.w.any(axis=0))
+        self.dual_coef_, self.intercept_ = fit.w.take(self.support_, axis=1), fit.bias
+        if self.kernel != "precomputed":
+            self.support_vectors_ = self._basis = X[self.support_]
+        if isinstance(features, ClusteredRows):
+            self._basis = ClusteredRows(self.support_vectors_, features.ids[self.support_])
+        if not self._has_features:
+            return fit.outputs.T
+        self.coef_ = contrast(fit.w, features)
+        products = times(features, self.coef_.T)
+        # The solver may have seen the features centred, which moves the bias.
+        self.intercept_ = (fit.outputs.T - products).mean(axis=0)
+        return products + self.intercept_
+
+    def _scores(self, X: Matrix) -> Floats:
+        if self.kernel == "linear":
+            return times(X, self.coef_.T) + self.intercept_
+        if self._has_features:
+            blocks = row_blocks(X.shape[0], FEATURES_A_ROW)
+            return (
+                np.vstack([self._features(X[b]) @ self.coef_.T for b in blocks]) + self.intercept_
+            )
+        if self.kernel == "precomputed":
+            coef = np.zeros((X.shape[1], len(self.dual_coef_)))
+            coef[self.support_] = self.dual_coef_.T
+            return times(X, coef) + self.intercept_
+        expansion = KernelExpansion(self._kernel(), self._basis, self.dual_coef_, self.intercept_)
+        return expansion(self._features(X))

@@ -1,0 +1,30 @@
+"""Models whose scores are log-probabilities, but for a constant in each row."""
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+from scipy.special import log_softmax
+from sklearn.utils.validation import check_is_fitted
+
+from sslcore._base.types import Floats, Matrix
+from sslkit._base.estimator import BaseSemiSupervised, as_scores, finite
+
+
+class BaseProbabilistic(BaseSemiSupervised):
+    @abstractmethod
+    def _logits(self, X: Matrix) -> Floats:
+        """A column for each class."""
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """The logarithm of `predict_proba`, which does not underflow."""
+        check_is_fitted(self)
+        return log_softmax(finite(self._logits(self._check_rows(X, reset=False))), axis=1)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """A column for each class. They are the model's own, and too sure: see `Calibrated`."""
+        return np.exp(self.predict_log_proba(X))
+
+    def _scores(self, X: Matrix) -> Floats:
+        logits = finite(self._logits(X))
+        return as_scores(logits - logits.mean(axis=1, keepdims=True))

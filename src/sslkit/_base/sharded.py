@@ -1,0 +1,91 @@
+"""Estimators that can read X a block at a time: from a memory map, or on Dask's workers."""
+
+import copy
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from sslcore._base.blocks import stored_per_row
+from sslcore._base.shards import Blocks, Shards
+from sslcore._base.types import Floats, Indices, Matrix
+from sslkit._base.estimator import BaseSemiSupervised, best_classes, finite
+from sslkit._base.validation import check_values
+
+BlockRows = Callable[[float], int]  # of the values that a row stores
+
+
+def is_dask(X: Any) -> bool:
+    return hasattr(X, "__dask_graph__") and hasattr(X, "chunks")
+
+
+def shards_of(X: Any, block_rows: BlockRows) -> Shards:
+    """Each block's values are checked as it is read."""
+    if is_dask(X):
+        from sslkit._base.distributed import Chunks
+
+        return Chunks.of(X, partial(_blocks_of, block_rows)).then(check_values)
+    return _blocks_of(block_rows, X).then(check_values)
+
+
+def classes_by(scores: Callable[[Matrix], Floats], rows: Shards) -> Indices:
+    """Each row's best class. No more than a block's scores are ever held."""
+    return np.concatenate(rows.gather(partial(_best, scores)), dtype=np.intp)
+
+
+class BaseSharded(BaseSemiSupervised):
+    """A Dask array reaches `_fit` as it is, and its predictions are lazy."""
+
+    def decision_function(self, X: Any) -> Any:
+        """A column of scores for each class; for two classes a vector, positive for the second.
+
+        Of a Dask array, a lazy one.
+        """
+        if not is_dask(X):
+            return super().decision_function(X)
+        check_is_fitted(self)
+        k = len(self.classes_)
+        return self._lazily("decision_function", X, np.empty((0, k) if k > 2 else 0))
+
+    def predict(self, X: Any) -> Any:
+        """The class of each row, in the labels that `fit` was given. Of a Dask array, lazy."""
+        check_is_fitted(self)
+        if is_dask(X):
+            return self._lazily("predict", X, self.classes_[:0])
+        return self.classes_[self._classes_of(self._check_rows(X, reset=False))]
+
+    def _classes_of(self, X: Matrix) -> Indices:
+        return _best(self._scores, X)
+
+    def _check_rows(self, X: Any, *, reset: bool) -> Any:
+        if not is_dask(X):
+            return super()._check_rows(X, reset=reset)
+        from sslkit._base.distributed import by_rows
+
+        X = by_rows(X)
+        self._check_width(X, reset=reset)
+        return X
+
+    def _check_width(self, X: Any, *, reset: bool) -> None:
+        validate_data(
+            self, np.broadcast_to(0.0, (1, X.shape[1])), reset=reset, skip_check_array=True
+        )
+
+    def _lazily(self, method: str, X: Any, like: NDArray[Any]) -> Any:
+        from sslkit._base.distributed import map_rows
+
+        model = copy.copy(self)  # which a later fit does not change
+        del model.transduction_
+        return map_rows(self._check_rows(X, reset=False), getattr(model, method), like)
+
+
+def _blocks_of(block_rows: BlockRows, X: Matrix) -> Blocks:
+    return Blocks.of(X, block_rows(stored_per_row(X)) if X.shape[0] else 1)
+
+
+def _best(scores: Callable[[Matrix], Floats], X: Matrix) -> NDArray[Any]:
+    found = finite(scores(X))
+    return best_classes(found).astype(np.min_scalar_type(found.shape[1]))

@@ -1,0 +1,153 @@
+"""Logistic regression that keeps its boundaries away from the pool."""
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+
+from sslcore._base.blocks import times
+from sslcore._base.types import Floats, Matrix, Progress
+from sslcore.kernels.moments import moments_of
+from sslcore.logistic.descent import fit_logistic
+from sslcore.logistic.penalties import Penalty, entropy, information
+from sslcore.optim.problem import Problem, SolverSettings
+from sslkit._base.estimator import FitResult
+from sslkit._base.labels import Labels
+from sslkit._base.probabilistic import BaseProbabilistic
+from sslkit._base.validation import check_count, check_memory, check_number
+
+INFORMATION_WEIGHT = 20.0  # of the pool's mean, against ½‖w‖²
+WORKING_ARRAYS = 20  # at most, with a float64 for each class and each row, or each used feature
+
+
+class BaseLogistic(BaseProbabilistic):
+    _default_c: float  # for rows of total variance 1
+
+    def __init__(
+        self,
+        C: float | None = None,
+        *,
+        C_unlabeled: float | None = None,
+        tol: float = 1e-3,
+        max_iter: int = 1000,
+        class_prior: Any = None,
+        unlabeled: Any = "auto",
+        verbose: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.C = C
+        self.C_unlabeled = C_unlabeled
+        self.tol = tol
+        self.max_iter = max_iter
+        self.class_prior = class_prior
+        self.unlabeled = unlabeled
+        self.verbose = verbose
+        self.random_state = random_state
+
+    @abstractmethod
+    def _pool_term(self, n_labeled: int, n_pool: int, unit: float) -> tuple[Penalty, float, float]:
+        """The penalty, its default cost, and what that is multiplied by for rows of variance 1."""
+
+    def _check_params(self) -> None:
+        check_number("C", self.C, "(0, inf)", also=[None])
+        check_number("C_unlabeled", self.C_unlabeled, "[0, inf)", also=[None])
+        check_number("tol", self.tol, "[1e-12, 1)")
+        check_count("max_iter", self.max_iter)
+
+    def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> FitResult:
+        (n, d), n_pool = X.shape, int(labels.pool.sum())
+        n_bytes = 8.0 * len(labels.classes) * (d + WORKING_ARRAYS * (n + min(d, X.size)))
+        check_memory("The weights and outputs", n_bytes, "Use fewer features or classes.")
+        moments = moments_of(X)
+        unit = moments.spread or 1.0
+        self.C_ = self._default_c / unit if self.C is None else float(self.C)
+        penalty, rule, factor = self._pool_term(n - n_pool, max(n_pool, 1), unit)
+        self.C_unlabeled_ = float(rule if self.C_unlabeled is None else self.C_unlabeled)
+        costs = self.C_, self.C_unlabeled_ * factor / unit if n_pool else 0.0
+        problem = Problem(labels.codes, labels.prior, *costs).in_units_of(unit)
+        settings = SolverSettings(float(self.tol), int(self.max_iter))
+        fit = fit_logistic(X, moments, problem, penalty, settings, progress).from_units_of(unit)
+        self.coef_, self.intercept_ = fit.w, fit.bias
+        return FitResult(self._scores(X), fit.n_iter, fit.status, fit.objective)
+
+    def _logits(self, X: Matrix) -> Floats:
+        f = times(X, self.coef_.T) + self.intercept_
+        return np.hstack([np.zeros_like(f), f]) if f.shape[1] == 1 else f
+
+
+class EntropyLogisticRegression(BaseLogistic):
+    """Logistic regression that is sure of the unlabeled rows (Grandvalet and Bengio 2004).
+
+    It minimises ½‖w‖² + C Σ_labeled -log p(y) + C_unlabeled Σ_pool entropy(p), while a further term
+    holds the pool's mean p near `class_prior`. Time and memory are linear in the values that X
+    stores. With no unlabeled row it is scikit-learn's `LogisticRegression`.
+
+    Parameters
+    ----------
+    C : float or None, default=None
+        None is 30 over the sum of the columns' variances.
+    C_unlabeled : float or None, default=None
+        None is C n_labeled / n_unlabeled, and at most C. 0 ignores the pool.
+    tol, max_iter, class_prior, unlabeled, verbose, random_state
+        As in `LinearTSVM`.
+
+    Attributes
+    ----------
+    coef_, intercept_
+        As in `LogisticRegression`.
+    classes_, class_prior_, transduction_, objective_, n_iter_, C_, C_unlabeled_
+        As in `LinearTSVM`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> X, truth = make_blobs(300, n_features=5, random_state=0)
+    >>> y = truth.copy()
+    >>> y[6:] = -1
+    >>> EntropyLogisticRegression(class_prior="uniform").fit(X, y).score(X, truth)
+    1.0
+    """
+
+    _default_c = 30.0
+
+    def _pool_term(self, n_labeled: int, n_pool: int, unit: float) -> tuple[Penalty, float, float]:
+        return entropy, self.C_ * min(1, n_labeled / n_pool), unit
+
+
+class InformationRegularization(BaseLogistic):
+    """Logistic regression that changes little where rows are dense (Corduneanu and Jaakkola 2003).
+
+    It minimises ½‖w‖² + C Σ_labeled -log p(y) + C_unlabeled Σ_pool F(x), where F is the trace of
+    the Fisher information that x has of the class: for two classes, ‖w‖² p (1 - p). A further term
+    holds the pool's mean p near `class_prior`. Time and memory are linear in the values that X
+    stores. With no unlabeled row it is scikit-learn's `LogisticRegression`.
+
+    Parameters
+    ----------
+    C : float or None, default=None
+        None is 1,000 over the sum of the columns' variances. While p stays near the prior, F is
+        only a second ‖w‖², so C must be large.
+    C_unlabeled : float or None, default=None
+        None is 20 / n_unlabeled. 0 ignores the pool.
+    tol, max_iter, class_prior, unlabeled, verbose, random_state
+        As in `LinearTSVM`.
+
+    Attributes
+    ----------
+    coef_, intercept_, classes_, class_prior_, transduction_, objective_, n_iter_, C_, C_unlabeled_
+        As in `EntropyLogisticRegression`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> X, truth = make_blobs(300, n_features=5, random_state=0)
+    >>> y = truth.copy()
+    >>> y[6:] = -1
+    >>> InformationRegularization(class_prior="uniform").fit(X, y).score(X, truth)
+    1.0
+    """
+
+    _default_c = 1000.0
+
+    def _pool_term(self, n_labeled: int, n_pool: int, unit: float) -> tuple[Penalty, float, float]:
+        return information, INFORMATION_WEIGHT / n_pool, 1.0
