@@ -11,6 +11,7 @@ from sslkit.cluster import (
     RandomWalkKernel,
     SpectralKernel,
 )
+from sslkit.encoding import TableEncoder
 from sslkit.graph import (
     AnchorGraphClassifier,
     GraphKernel,
@@ -57,6 +58,7 @@ __all__ = [
     "SemiSupervisedClassifier",
     "SpectralGraphTransducer",
     "SpectralKernel",
+    "TableEncoder",
     "compare",
     "load",
     "plot_learning_curve",

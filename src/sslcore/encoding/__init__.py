@@ -1,0 +1,1 @@
+"""The mathematics of turning numbers, dates and texts into features."""

@@ -1,0 +1,32 @@
+"""Texts as vectors, by the user's function or by a sentence-embedding model."""
+
+import os
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from sslcore._base.types import Matrix
+from sslkit.encoding.column import Column
+
+Embed: TypeAlias = Callable[[list[str]], Any] | str | os.PathLike[str]
+
+
+def embedded(embed: Embed, column: Column, width: int | None) -> Matrix:
+    """Return the vectors (n, width) of a column's texts, with zeros for an empty one."""
+    texts, codes = column.texts, column.distinct[1]
+    filled = [place for place, text in enumerate(texts) if text.strip()]
+    if not filled:
+        return np.zeros((len(codes), width or 0), np.float32)
+    assert callable(embed)
+    found = np.asarray(embed([texts[place] for place in filled]), np.float32)
+    if found.ndim != 2 or found.shape != (len(filled), width or found.shape[1] or 1):
+        raise ValueError(
+            f"embed must return an array of shape ({len(filled)}, {width or 'n_features'}) for "
+            f"{len(filled)} texts, but its shape is {found.shape}."
+        )
+    if not np.isfinite(found).all():
+        raise ValueError(f"embed returned NaN or infinity for a text of column {column.name!r}.")
+    vectors = np.zeros((len(texts), found.shape[1]), np.float32)
+    vectors[filled] = found
+    return vectors[codes]

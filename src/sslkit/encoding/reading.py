@@ -1,0 +1,196 @@
+"""Frames, arrays and lists of texts, read into one form."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from numbers import Integral
+from typing import Any, Self
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from sklearn.utils.validation import check_array
+
+from sslcore._base.types import Indices, Matrix
+from sslkit._base.validation import FLOATS, _canonical, check_sparse
+from sslkit.encoding.column import SEQUENCES, Column, Name, infinity_in
+
+
+@dataclass(frozen=True)
+class InputTable:
+    """This is the user's X, whose columns are converted only when they are asked for."""
+
+    shape: tuple[int, int]
+    names: Sequence[Name] | None
+    cells_at: Callable[[int], Any]
+    matrix: Matrix | None = None  # All of X, if it is a plain block of numbers.
+    is_series: bool = False
+    places: Indices | None = None  # Where X has each column of the fit, if the order differs.
+    _columns: dict[int, Column] = field(default_factory=dict)
+
+    def name(self, position: int) -> Name:
+        """Return the name of a column, or its position if it has none."""
+        place = self._place(position)
+        return place if self.names is None else self.names[place]
+
+    def column(self, position: int) -> Column:
+        """Return the column that had this position in the fit."""
+        if position not in self._columns:
+            cells = self.cells_at(self._place(position))
+            self._columns[position] = Column(self.name(position), cells)
+        return self._columns[position]
+
+    def numbers(self, positions: Indices | None) -> tuple[Matrix, bool]:
+        """Return the columns at `positions` (k,), or all, as floats; and whether they have gaps."""
+        if self.matrix is None:
+            wanted = range(self.shape[1]) if positions is None else positions.tolist()
+            X = np.array([self.column(position).numbers for position in wanted]).T
+        else:
+            places = positions
+            if self.places is not None:
+                places = self.places if positions is None else self.places[positions]
+            X = self.matrix if places is None else self.matrix[:, places]
+        values = X.data if sp.issparse(X) else X
+        if np.isfinite([values.min(initial=0), values.max(initial=0)]).all():
+            return X, False
+        if (is_infinite := np.isinf(values)).any():
+            first = (X.indices[is_infinite] if sp.issparse(X) else is_infinite.nonzero()[1])[0]
+            raise infinity_in(self.name(first if positions is None else positions[first]))
+        return X, True
+
+    def aligned(self, names: Sequence[Name], needed: Indices) -> Self:
+        """Return the table with its columns found by the `names` that they had in the fit."""
+        own = {name: place for place, name in enumerate(self.names or ())}
+        places = np.array([own.get(name, -1) for name in names])
+        if absent := [names[position] for position in needed[places[needed] < 0]]:
+            shown = ", ".join(map(repr, absent[:10])) + ", ..." * (len(absent) > 10)
+            raise ValueError(f"X lacks columns that it had in fit: {shown}.")
+        return replace(self, shape=(self.shape[0], len(names)), places=places)
+
+    def _place(self, position: int) -> int:
+        return int(position if self.places is None else self.places[position])
+
+
+def read(X: Any) -> InputTable:
+    """Wrap a frame, a series, a list, an array or a sparse matrix, without copying it."""
+    if isinstance(X, str | bytes):
+        raise TypeError("X is one string. Texts must come as a list, with one for each row.")
+    if isinstance(X, pd.DataFrame):
+        table = _of_pandas(X)
+    elif isinstance(X, pd.Series | pd.Index):
+        table = _of_series(X.name, _pandas_cells(X.array))
+    elif isinstance(X, pd.api.extensions.ExtensionArray):
+        table = _of_series(None, _pandas_cells(X))
+    elif isinstance(wrapped := _wrapped(X), nw.DataFrame):
+        columns = list(wrapped.iter_columns())
+        table = InputTable(wrapped.shape, wrapped.columns, lambda at: _narwhals_cells(columns[at]))
+    elif isinstance(wrapped, nw.Series):
+        table = _of_series(wrapped.name, _narwhals_cells(wrapped))
+    else:
+        table = _of_array(X)
+    if 0 in table.shape:
+        check_array(np.empty(table.shape))  # It raises scikit-learn's usual error.
+    return table
+
+
+def _wrapped(X: Any) -> Any:
+    return nw.from_native(X, eager_only=True, allow_series=True, pass_through=True)
+
+
+def _of_pandas(X: Any) -> InputTable:
+    names: list[Name] = [
+        name if type(name) is str else int(name) if isinstance(name, Integral) else str(name)
+        for name in X.columns.tolist()
+    ]
+    if len(set(names)) < len(names):
+        name, count = Counter(names).most_common(1)[0]
+        raise ValueError(f"{count} columns of X are named {name!r}. Rename all but one.")
+    dtypes = set(X.dtypes.tolist()) if X.size else {None}
+    if all(isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in dtypes):
+        return replace(_of_array(X.sparse.to_coo()), names=names)
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
+        is_single = np.result_type(*dtypes) == np.float32
+        return replace(_of_array(X.to_numpy(np.float32 if is_single else np.float64)), names=names)
+    columns = [series.array for _, series in X.items()]
+    return InputTable(X.shape, names, lambda at: _pandas_cells(columns[at]))
+
+
+def _of_series(name: Any, cells: Any) -> InputTable:
+    is_numeric = cells.dtype.kind in "biufc"
+    if cells.dtype == object:
+        is_numeric = pd.api.types.infer_dtype(cells) in (
+            "integer",
+            "floating",
+            "mixed-integer-float",
+        )
+    if is_numeric and cells.ndim == 1 and not pd.isna(cells).all():
+        check_array(np.where(pd.isna(cells), np.nan, cells))  # It refuses one dimension.
+    names = [name] if isinstance(name, str) and name else None
+    return InputTable((len(cells), 1), names, lambda _: cells, is_series=True)
+
+
+def _of_array(X: Any) -> InputTable:
+    if not sp.issparse(X):
+        X = _unmasked(X) if np.ma.isMaskedArray(X) else _as_array(X)
+        if X.ndim == 1:
+            return _of_series(None, X)
+        if X.ndim == 2 and X.dtype.kind in "OUSTmM":
+            return InputTable(X.shape, None, lambda at: X[:, at])
+    check_sparse(X, "X")
+    if not (type(X) is np.ndarray and X.ndim == 2 and X.dtype in FLOATS):
+        X = _canonical(check_array(X, "csr", dtype=FLOATS, ensure_all_finite=False, input_name="X"))
+    if sp.issparse(X):
+        return InputTable(X.shape, None, lambda at: X[:, [at]].toarray()[:, 0], X)
+    return InputTable(X.shape, None, lambda at: X[:, at], X)
+
+
+def _as_array(X: Any) -> Any:
+    if not isinstance(X, list | tuple):
+        return np.asarray(X)
+    lengths = {len(row) if isinstance(row, SEQUENCES) else None for row in X}
+    if len(lengths) > 1 or None in lengths:
+        return np.fromiter(X, object, len(X))
+    if all(isinstance(row, np.ndarray) for row in X):
+        return np.asarray(X)
+    # Left to itself, NumPy would turn the numbers that stand beside a string into strings.
+    cells = np.array(X, dtype=object)
+    is_numeric = set(map(type, cells.flat)) <= {int, float, bool, np.float64, np.int64}
+    return cells.astype(np.float64) if is_numeric else cells
+
+
+def _unmasked(X: Any) -> Any:
+    if X.dtype.kind in "biuf":
+        return X.astype(np.float32 if X.dtype == np.float32 else np.float64).filled(np.nan)
+    if X.dtype.kind in "mM":
+        return X.filled(X.dtype.type("NaT"))
+    return np.where(np.ma.getmaskarray(X), np.array(None), X.data.astype(object))
+
+
+def _pandas_cells(cells: Any) -> Any:
+    if isinstance(cells.dtype, pd.ArrowDtype):
+        return _narwhals_cells(_wrapped(cells.__arrow_array__()))
+    if isinstance(cells.dtype, pd.StringDtype | pd.CategoricalDtype | pd.DatetimeTZDtype):
+        return cells
+    if isinstance(cells, pd.arrays.IntegerArray | pd.arrays.FloatingArray | pd.arrays.BooleanArray):
+        if cells.isna().any():
+            return cells.to_numpy(
+                np.float32 if cells.dtype == "Float32" else float, na_value=np.nan
+            )
+        return cells.to_numpy(cells.dtype.numpy_dtype)
+    return np.asarray(cells)
+
+
+def _narwhals_cells(series: nw.Series[Any]) -> Any:
+    dtype = series.dtype
+    if dtype in (nw.Categorical, nw.Enum):
+        is_ordered = nw.is_ordered_categorical(series)
+        levels = series.cat.get_categories().cast(nw.String).to_list() if is_ordered else None
+        return pd.Categorical(series.cast(nw.String).to_numpy(), levels, is_ordered)
+    if dtype == nw.Decimal or (dtype == nw.Boolean and series.null_count()):
+        return series.cast(nw.Float64).to_numpy()
+    if dtype == nw.Struct:
+        return np.fromiter(series.to_list(), object, len(series))
+    if isinstance(dtype, nw.Datetime) and dtype.time_zone:
+        return pd.DatetimeIndex(series.to_numpy(), tz="UTC").tz_convert(dtype.time_zone).array
+    return series.to_numpy()
