@@ -18,8 +18,9 @@ from tqdm import tqdm
 
 from sslcore._base.status import Status
 from sslcore._base.types import Floats, Indices, Matrix, Progress, no_progress
+from sslcore.supervision.labels import Labels
 from sslcore.supervision.sets import LabelSets
-from sslkit._base.labels import NO_SETS, Labels, read_answers, read_labels
+from sslkit._base.labels import NO_SETS, read_answers, read_labels
 from sslkit._base.validation import all_or_nothing, check_label_count, check_pairing, check_rows
 
 CALLER = 3  # the stack level of whoever called fit, seen from a method that fit calls

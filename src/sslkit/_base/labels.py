@@ -2,16 +2,15 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from numbers import Number, Real
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
 from sslcore._base.types import Floats, Indices, Mask
-from sslcore.supervision.prior import Prior
+from sslcore.supervision.labels import Labels
 from sslcore.supervision.sets import LabelSets
 
 CALLER = 5  # the stack level of whoever called fit
@@ -22,61 +21,6 @@ NO_SETS = (
     "y holds sets of classes, which only LandmarkTSVM, EMNaiveBayes and EMGaussianMixture take. "
     "Use one of those, or mark these rows as unlabeled."
 )
-
-
-@dataclass(frozen=True)
-class Labels:
-    """`codes` index `classes`, and are -1 in the pool. `prior` is the pool's class shares.
-
-    A row with a set of classes is in the pool.
-    """
-
-    classes: NDArray[Any]
-    codes: Indices
-    prior: Floats
-    is_prior_given: bool
-    sets: LabelSets | None = None
-
-    @property
-    def pool(self) -> Mask:
-        return self.codes < 0
-
-    @property
-    def shares(self) -> Floats:
-        """Of the classes among the labels."""
-        counts = np.bincount(self.codes[~self.pool], minlength=len(self.classes))
-        return counts / counts.sum()
-
-    @property
-    def allowed(self) -> Mask:
-        """Which classes each row may be of."""
-        given = self.codes[:, None] == np.arange(len(self.classes))
-        return np.where(self.pool[:, None], self.sets.allowed if self.sets else True, given)
-
-    def of_rows(self, rows: Indices | Mask) -> Self:
-        return replace(self, codes=self.codes[rows], sets=self.sets and self.sets[rows])
-
-    def hiding(self, rows: Indices) -> Self:
-        """With these rows in the pool."""
-        codes = self.codes.copy()
-        codes[rows] = -1
-        return replace(self, codes=codes)
-
-    def without_prior(self) -> Self:
-        return replace(self, prior=self.shares, is_prior_given=False)
-
-    def counted(self, original: Indices) -> Mask:
-        """The rows that count towards a class's size, given the first row equal to each.
-
-        A block of copies would fill its class and push the others out, unless the prior is given
-        and so allows for it.
-        """
-        return (original == np.arange(len(original))) | ~self.pool | self.is_prior_given
-
-    @property
-    def prior_belief(self) -> Prior:
-        """The prior, with how much stands behind it."""
-        return Prior(self.prior, np.inf if self.is_prior_given else int(np.sum(~self.pool)))
 
 
 def read_labels(y: Any, unlabeled: Any, class_prior: Any) -> Labels:

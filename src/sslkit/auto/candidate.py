@@ -16,8 +16,8 @@ from sslcore._base.types import Floats, Indices, Matrix, Progress
 from sslcore.decomposition.pca import PCA, Projected, fit_pca
 from sslcore.evaluation.calibration import by_class
 from sslcore.landmark.budget import MemoryBudget
+from sslcore.supervision.labels import Labels
 from sslkit._base.estimator import BaseSemiSupervised
-from sslkit._base.labels import Labels
 from sslkit.graph import NeighborGraph
 
 TRIAL_ROWS = 10_000  # the most on which the candidates are tried

@@ -12,9 +12,9 @@ from sslcore._base.status import Status
 from sslcore._base.threads import serial_blas
 from sslcore._base.types import Floats, Indices, Matrix, Progress, in_stages, within
 from sslcore.evaluation.suggestion import Doubts
+from sslcore.supervision.labels import Labels
 from sslcore.supervision.sampling import stratified_sample
 from sslkit._base.estimator import BaseSemiSupervised, FitResult, as_scores, finite
-from sslkit._base.labels import Labels
 from sslkit._base.validation import check_choice, check_count, seed_from
 from sslkit.auto.candidate import TRIAL_ROWS, View
 from sslkit.auto.contest import Contest

@@ -11,7 +11,7 @@ import numpy as np
 from sslcore._base.types import Floats, Mask, Progress, within
 from sslcore.evaluation.overlap import lie_apart
 from sslcore.evaluation.shares import Survey
-from sslkit._base.labels import Labels
+from sslcore.supervision.labels import Labels
 from sslkit.auto.candidate import Candidate, View
 from sslkit.auto.report import Report, Standing
 from sslkit.auto.semi_supervised import FirstLabel, Graph, bound_for

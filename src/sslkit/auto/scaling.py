@@ -4,8 +4,8 @@ import numpy as np
 
 from sslcore._base.types import Floats, Matrix, no_progress
 from sslcore.embedding.columns import Scaling, scalings_for
+from sslcore.supervision.labels import Labels
 from sslcore.supervision.sampling import stratified_sample
-from sslkit._base.labels import Labels
 from sslkit.auto.candidate import View
 from sslkit.auto.supervised import KernelSvm
 from sslkit.auto.trial import Trial

@@ -14,8 +14,8 @@ from sslcore.landmark.descent import fit_landmarks
 from sslcore.landmark.features import Landmarks
 from sslcore.landmark.sample import LandmarkSample
 from sslcore.optim.problem import Problem, SolverSettings
+from sslcore.supervision.labels import Labels
 from sslcore.supervision.prior import Prior
-from sslkit._base.labels import Labels
 from sslkit.auto.candidate import EXACT_LABELS, TRIAL_ROWS, Candidate, Fit, Model, Scores, Votes
 from sslkit.cluster import BaggedKMeansKernel, ClusterKernelSVC
 from sslkit.graph import GraphPropagation

@@ -6,8 +6,8 @@ import numpy as np
 
 from sslcore._base.status import Status
 from sslcore._base.types import Progress
+from sslcore.supervision.labels import Labels
 from sslkit._base.estimator import BaseSemiSupervised
-from sslkit._base.labels import Labels
 from sslkit.auto import pairwise
 from sslkit.auto.candidate import EXACT_LABELS, Candidate, Fit, Model, Scores, View
 from sslkit.svm import TSVM, LandmarkTSVM, LinearTSVM

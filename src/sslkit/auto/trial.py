@@ -13,7 +13,7 @@ from sslcore.evaluation.blend import Blend
 from sslcore.evaluation.calibration import Calibration, span_of
 from sslcore.evaluation.folds import importance, stratified_folds
 from sslcore.evaluation.shares import Survey, estimate_shares
-from sslkit._base.labels import Labels
+from sslcore.supervision.labels import Labels
 from sslkit.auto.candidate import Candidate, Model, View
 
 N_FOLDS = 4

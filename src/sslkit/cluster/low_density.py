@@ -11,8 +11,8 @@ from sslcore.kernels.moments import moments_of
 from sslcore.neighbors.index import NeighborIndex
 from sslcore.optim.problem import SolverSettings
 from sslcore.s3vm.linear_fit import cost_unit, fit_linear
+from sslcore.supervision.labels import Labels
 from sslkit._base.estimator import FitResult
-from sslkit._base.labels import Labels
 from sslkit._base.validation import check_choice, check_count, check_memory, check_number, seed_from
 from sslkit.graph.neighbors import BYTES_A_LINK, METRICS
 from sslkit.svm.s3vm import BaseS3VM

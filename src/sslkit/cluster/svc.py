@@ -7,10 +7,10 @@ from typing import Any
 from sklearn.utils import Tags, get_tags
 
 from sslcore._base.types import Floats, Matrix, Progress, within
+from sslcore.supervision.labels import Labels
 from sslcore.supervision.prior import class_mass_normalisation
 from sslkit._base.estimator import BaseSemiSupervised, FitResult
 from sslkit._base.kernels import LearnedKernel
-from sslkit._base.labels import Labels
 from sslkit._base.validation import check_choice, check_number
 from sslkit.cluster.bagged import BaggedKMeansKernel
 from sslkit.cluster.spectral import BaseSpectral, RandomWalkKernel, SpectralKernel

@@ -8,8 +8,8 @@ from sslcore.clustering.kmeans import kmeans_landmarks
 from sslcore.graph.affinity import interpolation, radii_of
 from sslcore.graph.anchors import anchor_votes
 from sslcore.neighbors.index import NeighborIndex
+from sslcore.supervision.labels import Labels
 from sslkit._base.estimator import FitResult, as_scores
-from sslkit._base.labels import Labels
 from sslkit._base.validation import check_choice, check_count, check_memory, seed_from
 from sslkit.graph.neighbors import BYTES_A_LINK, METRICS
 from sslkit.graph.voting import BaseVoting, normalised

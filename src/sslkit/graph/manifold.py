@@ -13,9 +13,9 @@ from sslcore.manifold.kernel_fit import fit_manifold
 from sslcore.manifold.penalty import LaplacianPenalty
 from sslcore.neighbors.index import NeighborIndex
 from sslcore.optim.problem import SolverSettings
+from sslcore.supervision.labels import Labels
 from sslkit._base.estimator import BaseSemiSupervised, FitResult
 from sslkit._base.kernels import KernelMachine, KernelParameters
-from sslkit._base.labels import Labels
 from sslkit._base.validation import MEGABYTE, check_choice, check_count, check_memory, check_number
 from sslkit.graph.neighbors import METRICS, GraphParameters
 

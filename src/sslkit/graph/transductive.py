@@ -9,8 +9,8 @@ from sklearn.utils import Tags
 from sslcore._base.types import Floats, Indices, Matrix, Progress, within
 from sslcore.graph.affinity import undirected
 from sslcore.graph.propagation import Method, PropagationSettings, merge_copies, propagate
+from sslcore.supervision.labels import Labels
 from sslkit._base.estimator import FitResult, as_scores
-from sslkit._base.labels import Labels
 from sslkit._base.validation import check_choice, check_count, check_memory, check_weights
 from sslkit.graph.neighbors import METRICS, GraphParameters, NeighborGraph
 from sslkit.graph.voting import BaseVoting, normalised

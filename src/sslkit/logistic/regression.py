@@ -11,8 +11,8 @@ from sslcore.kernels.moments import moments_of
 from sslcore.logistic.descent import fit_logistic
 from sslcore.logistic.penalties import Penalty, entropy, information
 from sslcore.optim.problem import Problem, SolverSettings
+from sslcore.supervision.labels import Labels
 from sslkit._base.estimator import FitResult
-from sslkit._base.labels import Labels
 from sslkit._base.probabilistic import BaseProbabilistic
 from sslkit._base.validation import check_count, check_memory, check_number
 

@@ -13,8 +13,8 @@ from sslcore.linear.features import feature_space
 from sslcore.optim.problem import Problem, SolverSettings
 from sslcore.s3vm.square_hinge import fit_supervised
 from sslcore.s3vm.two_views import ProductSpace, fit_two_views
+from sslcore.supervision.labels import Labels
 from sslkit._base.estimator import BaseSemiSupervised, FitResult, as_scores
-from sslkit._base.labels import Labels
 from sslkit._base.validation import check_count, check_memory, check_number
 from sslkit.meta.views import read_views
 from sslkit.svm.linear_tsvm import WORKING_ARRAYS

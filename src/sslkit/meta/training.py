@@ -7,8 +7,8 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_array
 
 from sslcore._base.types import Progress
+from sslcore.supervision.labels import Labels
 from sslkit._base.estimator import FitResult
-from sslkit._base.labels import Labels
 from sslkit._base.validation import check_sparse
 from sslkit.meta.teaching import BasePseudoLabeling
 from sslkit.meta.views import read_views

@@ -6,8 +6,8 @@ import numpy as np
 
 from sslcore._base.types import Floats
 from sslcore.mixture.em import EMResult, RowConstraints
+from sslcore.supervision.labels import Labels
 from sslkit._base.estimator import FitResult, as_scores
-from sslkit._base.labels import Labels
 from sslkit._base.probabilistic import BaseProbabilistic
 from sslkit._base.validation import check_count, check_number
 

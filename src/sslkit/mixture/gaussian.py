@@ -11,8 +11,8 @@ from sslcore._base.types import Floats, Matrix, Progress
 from sslcore.decomposition.pca import PCA
 from sslcore.mixture.em import expect_maximise
 from sslcore.mixture.gaussians import SHAPES, gaussian_fitter, split_classes
+from sslcore.supervision.labels import Labels
 from sslkit._base.estimator import FitResult
-from sslkit._base.labels import Labels
 from sslkit._base.validation import check_choice, check_count, check_memory, check_number, seed_from
 from sslkit.mixture.em import TABLES, BaseEM
 

@@ -10,8 +10,8 @@ from sslcore._base.threads import serial_blas
 from sslcore._base.types import Floats, Matrix, Progress
 from sslcore.mixture.em import expect_maximise
 from sslcore.mixture.multinomial import length_for, word_counter
+from sslcore.supervision.labels import Labels
 from sslkit._base.estimator import CALLER, FitResult
-from sslkit._base.labels import Labels
 from sslkit._base.validation import check_memory, check_number
 from sslkit.mixture.em import TABLES, BaseEM
 

@@ -10,7 +10,8 @@ from sklearn.utils import _safe_indexing, get_tags, indexable
 
 from sslcore._base.types import Floats, Indices, Mask
 from sslcore.evaluation.folds import importance, splits_of
-from sslkit._base.labels import Labels, read_labels
+from sslcore.supervision.labels import Labels
+from sslkit._base.labels import read_labels
 from sslkit._base.nesting import final_step, scores_of, setting_of, settings_of
 from sslkit._base.validation import check_count, check_label_count, seed_from
 from sslkit.model_selection.folds import LabeledKFold

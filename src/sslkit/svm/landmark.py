@@ -15,9 +15,9 @@ from sslcore.landmark.descent import fit_landmarks
 from sslcore.landmark.features import Float32Screen, Landmarks
 from sslcore.landmark.sample import LandmarkSample
 from sslcore.optim.problem import Problem, SolverSettings
+from sslcore.supervision.labels import Labels
 from sslcore.supervision.sampling import stratified_sample
 from sslkit._base.estimator import FitResult
-from sslkit._base.labels import Labels
 from sslkit._base.sharded import BaseSharded, classes_by, shards_of
 from sslkit._base.validation import MEGABYTE, check_count, check_number, physical_memory, seed_from
 from sslkit.graph.propagation import GraphPropagation

@@ -10,8 +10,9 @@ from sklearn.utils.validation import check_consistent_length
 from sslcore._base.types import Floats, Mask
 from sslcore.optim.problem import Problem, Solution, SolverSettings
 from sslcore.s3vm.objective import balanced_loss
+from sslcore.supervision.labels import Labels
 from sslkit._base.estimator import CALLER, BaseSemiSupervised
-from sslkit._base.labels import Labels, read_answers
+from sslkit._base.labels import read_answers
 from sslkit._base.validation import check_count, check_number
 
 DEFAULT_C = 10.0  # for rows whose variance in feature space is near 1

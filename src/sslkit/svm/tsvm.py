@@ -9,9 +9,9 @@ import numpy as np
 from sslcore._base.types import Floats, Matrix, Progress
 from sslcore.s3vm.branch_and_bound import MAX_ROWS
 from sslcore.s3vm.kernel_fit import DUAL, PRIMAL, fit_kernel
+from sslcore.supervision.labels import Labels
 from sslkit._base.estimator import FitResult
 from sslkit._base.kernels import KernelMachine
-from sslkit._base.labels import Labels
 from sslkit._base.validation import MEGABYTE, check_choice, check_memory, check_number
 from sslkit.svm.s3vm import BaseTSVM
 

@@ -1,0 +1,69 @@
+"""The labels of a fit: which rows have a class, and in which shares the others are expected."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sslcore._base.types import Floats, Indices, Mask
+from sslcore.supervision.prior import Prior
+from sslcore.supervision.sets import LabelSets
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Each row's class, and the class prior of the pool, which is the unlabeled rows.
+
+    `codes`, of shape (n_rows,), index `classes` and are -1 in the pool. `prior` has the shape
+    (n_classes,). A row that has only a set of classes is in the pool.
+    """
+
+    classes: NDArray[Any]
+    codes: Indices
+    prior: Floats
+    is_prior_given: bool
+    sets: LabelSets | None = None
+
+    @property
+    def pool(self) -> Mask:
+        return self.codes < 0
+
+    @property
+    def shares(self) -> Floats:
+        """Each class's share of the labeled rows."""
+        counts = np.bincount(self.codes[~self.pool], minlength=len(self.classes))
+        return counts / counts.sum()
+
+    @property
+    def allowed(self) -> Mask:
+        """Which classes each row may be of, of shape (n_rows, n_classes)."""
+        given = self.codes[:, None] == np.arange(len(self.classes))
+        return np.where(self.pool[:, None], self.sets.allowed if self.sets else True, given)
+
+    @property
+    def prior_belief(self) -> Prior:
+        """The prior, with the number of labels that stand behind it."""
+        return Prior(self.prior, np.inf if self.is_prior_given else int(np.sum(~self.pool)))
+
+    def of_rows(self, rows: Indices | Mask) -> Self:
+        """The labels of these rows alone, under the same prior."""
+        return replace(self, codes=self.codes[rows], sets=self.sets and self.sets[rows])
+
+    def hiding(self, rows: Indices) -> Self:
+        """The labels with these rows moved to the pool."""
+        codes = self.codes.copy()
+        codes[rows] = -1
+        return replace(self, codes=codes)
+
+    def without_prior(self) -> Self:
+        """The labels, with their own shares for the prior."""
+        return replace(self, prior=self.shares, is_prior_given=False)
+
+    def counted(self, original: Indices) -> Mask:
+        """Which rows count towards a class's size, given the first row that equals each row.
+
+        A block of copies would fill its class and push the other rows out. So it counts once,
+        unless the user gave the prior, which then allows for it.
+        """
+        return (original == np.arange(len(original))) | ~self.pool | self.is_prior_given
