@@ -37,6 +37,8 @@ packages = {
     'decomposition': [],
     'predictors': [],
     'evaluation': [],
+    'ensemble': [],
+    'candidates': [],
     'storage': [],
     'kernels': ['_cache', '_dense', '_matrix', '_rows', '_sparse'],
     'neighbors': ['_forest', '_scan', '_walk'],

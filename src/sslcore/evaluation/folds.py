@@ -20,16 +20,6 @@ def stratified_folds(
     return [np.sort(deck[first::n_folds]) for first in range(min(n_folds, len(deck)))]
 
 
-def splits_of(
-    codes: Indices, n_folds: int, rng: np.random.Generator | None
-) -> list[tuple[Indices, Indices]]:
-    """Each fold, after all the other rows."""
-    return [
-        (np.delete(np.arange(len(codes)), fold), fold)
-        for fold in stratified_folds(codes, n_folds, rng)
-    ]
-
-
 def stratified_order(codes: Indices, rng: np.random.Generator) -> Indices:
     """A permutation that starts with a row of each class, and then keeps to their shares."""
     places = np.empty(len(codes))

@@ -14,26 +14,26 @@ FAR = 0.15  # of the pool, that would have to change class
 
 
 @dataclass(frozen=True)
-class Survey:
+class LabelShiftTest:
     """The pool's shares, and the p-value of the labeled rows as a random sample of it."""
 
     shares: Floats
     chance: float
 
     @classmethod
-    def of(cls, pool: Floats, shares: Floats, held_out: Floats, witnesses: Floats) -> Self:
-        """`witnesses` are some rows of the pool, under each of the fits that gave `held_out`.
+    def of(cls, pool: Floats, shares: Floats, held_out: Floats, probes: Floats) -> Self:
+        """`probes` are some rows of the pool, under each of the fits that gave `held_out`.
 
         Hotelling's test of their means holds however wrong the probabilities are.
         """
-        (n, k), n_witnesses = held_out.shape, witnesses.shape[1]
-        witnesses = witnesses.reshape(-1, k)
-        gap = held_out.mean(axis=0) - witnesses.mean(axis=0)
+        (n, k), n_probes = held_out.shape, probes.shape[1]
+        probes = probes.reshape(-1, k)
+        gap = held_out.mean(axis=0) - probes.mean(axis=0)
         # The mean of a few rows is far from normal in a class that the pool all but lacks. So the
         # pool gets one held-out row in n, and every direction gets some of the mean variance.
-        scatter = np.cov(witnesses.T, bias=True) + np.cov(held_out.T, bias=True) / n
+        scatter = np.cov(probes.T, bias=True) + np.cov(held_out.T, bias=True) / n
         scatter = (scatter + (scatter.trace() / (k - 1) + 1e-9) * np.eye(k)) / 2
-        statistic = gap @ np.linalg.solve(scatter, gap) / (1 / n + 1 / n_witnesses)
+        statistic = gap @ np.linalg.solve(scatter, gap) / (1 / n + 1 / n_probes)
         return cls(estimate_shares(pool, shares, n), float(chdtrc(k - 1, statistic)))
 
     def contradicts(self, shares: Floats) -> bool:

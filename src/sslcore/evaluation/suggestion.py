@@ -13,7 +13,7 @@ SHORTLIST = 8  # rows for each that is picked
 
 
 @dataclass(frozen=True)
-class Doubts:
+class QueryStrategy:
     """Unlabeled rows, with their sketches and probabilities."""
 
     rows: Indices

@@ -15,7 +15,6 @@ from sslcore.evaluation import calibration, suggestion
 from sslcore.kernels import functions
 from sslcore.mixture import gaussians, multinomial
 from sslcore.neighbors import approximate, index, points
-from sslcore.predictors.kernel import KernelExpansion
 from sslcore.storage.schema import (
     ANY_FLOAT,
     COUNT,
@@ -23,7 +22,6 @@ from sslcore.storage.schema import (
     FLAG,
     POSITIVE,
     WHOLE,
-    Check,
     Layout,
     Sizes,
     array,
@@ -31,7 +29,6 @@ from sslcore.storage.schema import (
     floats,
     indices,
     instance,
-    matrix,
     number,
     or_none,
     part,
@@ -185,12 +182,6 @@ BAG = Layout(
 )
 
 
-def kernel_expansion(kernel: Check) -> Layout:
-    """The layout of an expansion in one of these kernels. It has m outputs."""
-    fields = {"basis": matrix("s d"), "coef": floats("m+ s"), "intercept": floats("m")}
-    return Layout("KernelExpansion", KernelExpansion, {"kernel": kernel, **fields})
-
-
 STANDARDIZER = Layout(
     "Standardizer",
     gaussians.Standardizer,
@@ -255,8 +246,8 @@ CALIBRATION = Layout(
     "Calibration", calibration.Calibration, {"factor": FINITE, "offsets": floats("k")}
 )
 DOUBTS = Layout(
-    "Doubts",
-    suggestion.Doubts,
+    "QueryStrategy",
+    suggestion.QueryStrategy,
     {
         "rows": indices("u", "n"),
         "Z": floats("u *", np.float32),

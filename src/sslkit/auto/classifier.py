@@ -1,25 +1,22 @@
 """The front door."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 from scipy.special import softmax
 from sklearn.utils.validation import check_is_fitted
 
 from sslcore._base.status import Status
-from sslcore._base.threads import serial_blas
-from sslcore._base.types import Floats, Indices, Matrix, Progress, in_stages, within
-from sslcore.evaluation.suggestion import Doubts
+from sslcore._base.types import Floats, Indices, Matrix, Progress
+from sslcore.candidates import CANDIDATES
+from sslcore.embedding.columns import scalings_for
+from sslcore.ensemble.fit import SAMPLE_ROWS, fit_ensemble
+from sslcore.evaluation.suggestion import QueryStrategy
 from sslcore.supervision.labels import Labels
-from sslcore.supervision.sampling import stratified_sample
 from sslkit._base.estimator import BaseSemiSupervised, FitResult, as_scores, finite
 from sslkit._base.validation import check_choice, check_count, seed_from
-from sslkit.auto.candidate import TRIAL_ROWS, View
-from sslkit.auto.contest import Contest
-from sslkit.auto.scaling import choose_scaling
-from sslkit.auto.trial import Member
+from sslkit.auto.pairwise import PairwiseSvm
+from sslkit.auto.report import Report, cautions_of
 
 
 class SemiSupervisedClassifier(BaseSemiSupervised):
@@ -93,12 +90,12 @@ class SemiSupervisedClassifier(BaseSemiSupervised):
         """
         check_is_fitted(self)
         check_count("n", n)
-        if n > len(self._doubts.rows):
+        if n > len(self._queries.rows):
             raise ValueError(
-                f"n is {n:,}, but there are only {len(self._doubts.rows):,} unlabeled rows to "
-                f"choose from. Of a large pool, a fit keeps {TRIAL_ROWS:,}."
+                f"n is {n:,}, but there are only {len(self._queries.rows):,} unlabeled rows to "
+                f"choose from. Of a large pool, a fit keeps {SAMPLE_ROWS:,}."
             )
-        return self._doubts.pick(int(n))
+        return self._queries.pick(int(n))
 
     @property
     def _estimates_prior(self) -> bool:
@@ -119,73 +116,30 @@ class SemiSupervisedClassifier(BaseSemiSupervised):
 
     def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> FitResult:
         rng = np.random.default_rng(seed_from(self.random_state))
-        rows = np.union1d(stratified_sample(labels.codes, TRIAL_ROWS, rng), _extreme_rows(X))
-        is_all, tried = len(rows) == X.shape[0], labels.of_rows(rows)
-        with serial_blas():
-            some = X if is_all else X[rows]
-            self._scaling = choose_scaling(some, tried, rng)
-            view = View.of(self._scaling(some), bool(labels.pool.any()), rng)
-            stage = within(progress, 0, 1 if is_all else 0.4)
-            contest = Contest.of(view, tried, labels, self._estimates_prior, rng, stage)
-            labels = replace(labels, prior=contest.trial.labels.prior)
-            fitted = [(entry.member, entry.rows) for entry in contest.winners]
-            if not is_all:
-                view = replace(view, X=self._scaling(X))
-                fitted, contest = _on_all_rows(
-                    contest, view, labels, rows, within(progress, 0.4, 1)
-                )
-        self._pca, self._weights = view.sketch, contest.weights[contest.weights > 0]
-        self._members = [member for member, _ in fitted]
-        probabilities = self._blended([logits for _, logits in fitted])
-        given = labels.codes[:, None] == np.arange(len(labels.classes))
-        self.label_distributions_ = np.where(labels.pool[:, None], probabilities, given)
+        self._scaling, candidates = scalings_for(X)[0], [PairwiseSvm(), *CANDIDATES]
+        fit = fit_ensemble(
+            self._scaling(X), labels, candidates, self._estimates_prior, rng, progress
+        )
+        self._predictor, probabilities = fit.predictor, softmax(finite(fit.logits), axis=1)
+        self.label_distributions_ = np.where(labels.pool[:, None], probabilities, labels.allowed)
 
-        pool = np.flatnonzero(labels.pool)
-        pool = np.sort(rng.permutation(pool)[:TRIAL_ROWS])
-        Z = view.Z[pool] if len(pool) else np.empty((0, 0), np.float32)
-        self._doubts = Doubts(pool, Z, probabilities[pool], labels.prior, view.seed)
-        self.report_ = contest.report(labels, self._scaling.name)
-        leader = self._members[self._weights.argmax()].model
+        pool = np.sort(rng.permutation(np.flatnonzero(labels.pool))[:SAMPLE_ROWS])
+        Z = fit.data.Z[pool] if len(pool) else np.empty((0, 0), np.float32)
+        self._queries = QueryStrategy(pool, Z, probabilities[pool], fit.labels.prior, fit.data.seed)
+        source = "as given" if labels.is_prior_given else "from the labels"
+        source = "estimated" if self._estimates_prior and labels.pool.any() else source
+        self.report_ = Report.of(fit, self._scaling.name, source)
+        leader = fit.selection.results[fit.selection.weights.argmax()].fit
         return FitResult(
             as_scores(probabilities),
             leader.n_iter,
             leader.status,
-            prior=labels.prior,
-            cautions=contest.cautions,
+            prior=fit.labels.prior,
+            cautions=tuple(cautions_of(fit)),
         )
 
     def _scores(self, X: Matrix) -> Floats:
         return as_scores(self._probabilities(X))
 
     def _probabilities(self, X: Matrix) -> Floats:
-        view = View(self._scaling(X), self._pca)
-        return self._blended([member(view) for member in self._members])
-
-    def _blended(self, logits: list[Floats]) -> Floats:
-        return softmax(finite(np.tensordot(self._weights, logits, 1)), axis=1)
-
-
-def _on_all_rows(
-    contest: Contest, view: View, labels: Labels, tried: Indices, progress: Progress
-) -> tuple[list[tuple[Member, Floats]], Contest]:
-    """Each winner with its logits of all rows; and the contest, with a note of any that drifted."""
-    fitted, notes = [], list(contest.notes)
-    for entry, stage in zip(
-        contest.winners, in_stages(progress, len(contest.winners)), strict=True
-    ):
-        member, logits = entry.on(view, labels, stage)
-        if contest.has_drifted(entry, logits[tried]):
-            member, logits = entry.member, entry.member(view)
-            notes.append(
-                f"On all rows, {entry.kind.name!r} went astray, so its trial's fit is used."
-            )
-        fitted.append((member, logits))
-    return fitted, replace(contest, notes=tuple(notes))
-
-
-def _extreme_rows(X: Matrix) -> Indices:
-    """Those of the least and greatest value. If a fill code spoils a fit, the trial must see."""
-    if not sp.issparse(X):
-        return np.array([X.min(axis=1).argmin(), X.max(axis=1).argmax()])
-    places = [X.data.argmin(), X.data.argmax()] if X.nnz else []
-    return np.searchsorted(X.indptr, places, side="right") - 1
+        return softmax(finite(self._predictor(self._scaling(X))), axis=1)

@@ -10,11 +10,11 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from sslcore._base.types import Floats
-from sslcore.evaluation.calibration import Calibration, span_of
+from sslcore.evaluation.calibration import span_of
 from sslkit._base.estimator import best_classes, labeled_accuracy
 from sslkit._base.nesting import check_gives_scores, final_step, scores_of, setting_of
 from sslkit._base.validation import all_or_nothing
-from sslkit.model_selection.held_out import CrossValidation
+from sslkit.model_selection.held_out import EstimatorFolds
 
 INHERITED = ("n_features_in_", "feature_names_in_")
 INHERITED_FROM_FINAL = ("n_iter_", "objective_")
@@ -62,15 +62,10 @@ class Calibrated(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         with all_or_nothing(self):
             check_gives_scores(self.estimator)
             fitted = self.estimator_ = clone(self.estimator).fit(X, y)
-            held = CrossValidation.of(self.estimator, X, y, self.cv, self.random_state, fitted)
+            held = EstimatorFolds.of(self.estimator, X, y, self.cv, self.random_state, fitted)
             labels, seen = held.labels, held.scores_by(fitted, X)
-            self._calibration = Calibration.of(
-                held.scores(held.trains),
-                held.answers,
-                held.importance(labels.prior),
-                labels.prior_belief.masses,
-                span_of(seen),
-            )
+            held_out = held.scores(held.task.folds)
+            self._calibration = held.task.calibrate(held_out, span_of(seen), uses_unlabeled=True)
             predicted = best_classes(self._calibration(seen), labels.sets)
             self.classes_, self.class_prior_ = labels.classes, labels.prior
             self.transduction_ = labels.classes[np.where(labels.pool, predicted, labels.codes)]

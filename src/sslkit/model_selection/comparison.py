@@ -1,53 +1,16 @@
 """Did the unlabeled rows help?"""
 
-from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from dataclasses import replace
+from typing import Any
 
-import numpy as np
 from sklearn.base import clone
 
-from sslcore._base.types import Floats, Indices, Mask
-from sslcore.evaluation.calibration import Calibration, span_of
-from sslcore.evaluation.paired import GainInterval
+from sslcore.evaluation.calibration import span_of
+from sslcore.evaluation.cross_validation import Folds
+from sslcore.evaluation.paired import Comparison
 from sslkit._base.nesting import settings_of
 from sslkit._base.validation import check_number, check_pairing
-from sslkit.model_selection.held_out import CrossValidation
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """Error rates on the same held-out labels, with the unlabeled rows and without them."""
-
-    error: float
-    supervised_error: float
-    gain: float
-    interval: tuple[float, float]
-    confidence: float
-    verdict: str
-
-    _HEADLINES: ClassVar[dict[str, str]] = {
-        "helped": "The unlabeled rows helped.",
-        "hurt": "The unlabeled rows hurt.",
-        "no difference": "The unlabeled rows changed the error by less than a point.",
-        "too few labels": "There are too few labels to tell whether the unlabeled rows helped.",
-    }
-
-    @classmethod
-    def of(cls, wrong: Mask, baseline: Mask, weights: Floats, confidence: float = 0.95) -> Self:
-        ours, theirs = (float(np.average(one, weights=weights)) for one in (wrong, baseline))
-        gain = GainInterval.of(wrong, baseline, weights, confidence)
-        return cls(ours, theirs, theirs - ours, (gain.low, gain.high), confidence, gain.verdict)
-
-    def __str__(self) -> str:
-        return f"{self._HEADLINES[self.verdict]}\n{self._figures}"
-
-    @property
-    def _figures(self) -> str:
-        low, high = (f"{100 * end:+.1f}" for end in self.interval)
-        return (
-            f"Error {self.error:.1%}, and {self.supervised_error:.1%} without them. Gain: "
-            f"{low} to {high} points, at {100 * self.confidence:g}% confidence."
-        )
+from sslkit.model_selection.held_out import EstimatorFolds
 
 
 def compare(
@@ -86,38 +49,33 @@ def compare(
     """
     check_number("confidence", confidence, "(0, 1)")
     held = held_out_for_comparing(estimator, X, y, cv, random_state)
-    return compare_on(held, held.trains, float(confidence))
+    return compare_on(held, held.task.folds, float(confidence))
 
 
 def held_out_for_comparing(
     estimator: Any, X: Any, y: Any, cv: Any, random_state: Any
-) -> CrossValidation:
+) -> EstimatorFolds:
     check_pairing(X, y, stacklevel=4)
-    held = CrossValidation.of(estimator, X, y, cv, random_state)
+    held = EstimatorFolds.of(estimator, X, y, cv, random_state)
     if not held.labels.pool.any():
         raise ValueError("y has no unlabeled row, so there is nothing to compare.")
-    if not held.importance(held.labels.prior).any():
+    if not held.task.importance.any():
         raise ValueError("Too few labels can be held out. Label two rows in each of two classes.")
     return held
 
 
-def compare_on(
-    held: CrossValidation, trains: list[Indices], confidence: float = 0.95
-) -> Comparison:
-    baseline = _supervised_mistakes(held, [train[~held.labels.pool[train]] for train in trains])
-    weights = held.importance(held.given_prior)
-    return Comparison.of(held.mistakes(trains), baseline, weights, confidence)
-
-
-def _supervised_mistakes(held: CrossValidation, trains: list[Indices]) -> Mask:
-    """With no pool, a prior does nothing. So it is applied here, or its worth would be put down
-    to the unlabeled rows."""
-    if held.given_prior is None:
-        return held.mistakes(trains)
-    blind, seen = clone(held.estimator), held.labels.without_prior()
-    blind.set_params(**dict.fromkeys(settings_of(blind, "class_prior")))
-    scores, weights = replace(held, estimator=blind).scores(trains), held.importance(None)
-    calibration = Calibration.of(
-        scores, held.answers, weights, seen.prior_belief.masses, span_of(scores)
-    )
-    return calibration.moved(seen.prior, held.given_prior)(scores).argmax(axis=1) != held.answers
+def compare_on(held: EstimatorFolds, folds: Folds, confidence: float = 0.95) -> Comparison:
+    """Compare fits on these folds with fits on the labeled rows of the same folds."""
+    labels, task = held.labels, held.task
+    supervised = folds.training_on([train[~labels.pool[train]] for train in folds.trains])
+    if not labels.is_prior_given:
+        weights, baseline = task.importance_under(None), held.mistakes(supervised)
+    else:
+        # With no pool, an estimator ignores its prior. So the prior is applied here, or its worth
+        # would be put down to the unlabeled rows.
+        blind = clone(held.estimator)
+        blind.set_params(**dict.fromkeys(settings_of(blind, "class_prior")))
+        scores = replace(held, estimator=blind).scores(supervised)
+        calibration = task.calibrate(scores, span_of(scores), uses_unlabeled=False)
+        weights, baseline = task.importance, task.mistakes(calibration(scores))
+    return Comparison.of(held.mistakes(folds), baseline, weights, confidence)

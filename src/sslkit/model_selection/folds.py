@@ -9,7 +9,8 @@ from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils.validation import check_consistent_length
 
 from sslcore._base.types import Indices
-from sslcore.evaluation.folds import splits_of
+from sslcore.evaluation.cross_validation import Folds
+from sslcore.evaluation.folds import stratified_folds
 from sslkit._base.labels import read_labels
 from sslkit._base.validation import check_count, seed_from
 
@@ -74,7 +75,7 @@ class LabeledKFold(BaseCrossValidator):
 
     def _split_codes(self, codes: Indices) -> Iterator[tuple[Indices, Indices]]:
         rng = np.random.default_rng(seed_from(self.random_state)) if self.shuffle else None
-        splits = splits_of(codes, self.n_splits, rng)
+        splits = Folds.of(len(codes), stratified_folds(codes, self.n_splits, rng)).splits
         if len(splits) < self.n_splits:
             raise ValueError(
                 f"n_splits is {self.n_splits}, but only {len(splits)} labels can be held out, as a "

@@ -1,6 +1,6 @@
-"""Fitting any estimator, pipeline or search on some of the rows. X is only ever indexed."""
+"""Cross-validation of any estimator, pipeline or search. X is only ever indexed."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -9,7 +9,9 @@ from sklearn.base import clone
 from sklearn.utils import _safe_indexing, get_tags, indexable
 
 from sslcore._base.types import Floats, Indices, Mask
-from sslcore.evaluation.folds import importance, splits_of
+from sslcore.ensemble.task import Classification
+from sslcore.evaluation.cross_validation import Folds
+from sslcore.evaluation.folds import stratified_folds
 from sslcore.supervision.labels import Labels
 from sslkit._base.labels import read_labels
 from sslkit._base.nesting import final_step, scores_of, setting_of, settings_of
@@ -18,20 +20,19 @@ from sslkit.model_selection.folds import LabeledKFold
 
 
 @dataclass(frozen=True)
-class CrossValidation:
-    """`splits` are pairs of training rows and test rows. The latter are labeled."""
+class EstimatorFolds:
+    """A user's estimator and data, with the labels and folds to cross-validate it on."""
 
     estimator: Any
     X: Any
     y: Any
-    labels: Labels
-    splits: list[tuple[Indices, Indices]]
+    task: Classification
 
     @classmethod
     def of(
         cls, estimator: Any, X: Any, y: Any, cv: Any, random_state: Any, fitted: Any = None
     ) -> Self:
-        """An estimated prior is that of a fit on all rows: `fitted`, if there is one."""
+        """Read y and cv. An estimated prior comes from a fit on all rows, which `fitted` may be."""
         if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
             raise TypeError(f"estimator must be one classifier or pipeline, got {estimator!r}.")
         if y is None:
@@ -46,35 +47,26 @@ class CrossValidation:
         X, y = indexable(X, y)
         rows, given = np.arange(len(labels.codes)), _splits(cv, X, labels.codes, random_state)
         splits = [(rows[train], rows[test][~labels.pool[test]]) for train, test in given]
-        return cls(estimator, X, y, labels, [(train, test) for train, test in splits if len(test)])
+        folds = Folds([(train, test) for train, test in splits if len(test)])
+        return cls(estimator, X, y, Classification(labels, folds))
 
     @property
-    def trains(self) -> list[Indices]:
-        return [train for train, _ in self.splits]
+    def labels(self) -> Labels:
+        return self.task.labels
 
-    @property
-    def answers(self) -> Indices:
-        return self.labels.codes[self._rows]
+    def mistakes(self, folds: Folds) -> Mask:
+        """Which held-out rows the estimator gets wrong."""
 
-    def importance(self, prior: Floats | None) -> Floats:
-        """Weights that give the test rows these shares. One that is tested twice counts once."""
-        rows, where, repeats = np.unique(self._rows, return_inverse=True, return_counts=True)
-        if prior is None:
-            return 1 / repeats[where]
-        return (importance(self.labels.codes[rows], prior) / repeats)[where]
+        def is_wrong(train: Indices, test: Indices) -> Floats:
+            model, X = self._fit(train, test)
+            return np.c_[model.predict(X) != self.labels.classes[self.labels.codes[test]]]
 
-    @property
-    def given_prior(self) -> Floats | None:
-        return self.labels.prior if self.labels.is_prior_given else None
+        return folds.held_out(is_wrong, 1)[:, 0] > 0
 
-    def mistakes(self, trains: list[Indices]) -> Mask:
-        """On each split's test rows, after a fit on the corresponding training rows."""
-        guesses = [model.predict(X) for model, X in self._fits(trains)]
-        return np.concatenate(guesses) != self.labels.classes[self.answers]
-
-    def scores(self, trains: list[Indices]) -> Floats:
-        found = [self.scores_by(model, X) for model, X in self._fits(trains)]
-        return np.vstack([np.empty((0, len(self.labels.classes))), *found])
+    def scores(self, folds: Folds) -> Floats:
+        """The held-out rows' scores, with a column for each class."""
+        width = len(self.labels.classes)
+        return folds.held_out(lambda *split: self.scores_by(*self._fit(*split)), width)
 
     def scores_by(self, model: Any, X: Any) -> Floats:
         self._check_classes_of(model)
@@ -82,22 +74,17 @@ class CrossValidation:
             raise ValueError("Each training set of cv must have a label of every class.")
         return scores_of(model, X)
 
-    @property
-    def _rows(self) -> Indices:
-        return np.concatenate([np.empty(0, np.intp), *(test for _, test in self.splits)])
-
-    def _fits(self, trains: list[Indices]) -> Iterator[tuple[Any, Any]]:
-        """Each fit, with its test rows. It reads its labels as it would among all of y."""
-        for train, (_, test) in zip(trains, self.splits, strict=True):
-            model, y = clone(self.estimator), _safe_indexing(self.y, train)
-            if not self.labels.pool[train].any():
-                model.set_params(**dict.fromkeys(settings_of(model, "unlabeled")))
-                y = self.labels.classes[self.labels.codes[train]]
-            known, new = (_safe_indexing(self.X, rows) for rows in (train, test))
-            if get_tags(model).input_tags.pairwise:
-                known, new = (_safe_indexing(rows, train, axis=1) for rows in (known, new))
-            self._check_classes_of(model.fit(known, y))
-            yield model, new
+    def _fit(self, train: Indices, test: Indices) -> tuple[Any, Any]:
+        """A fit on the training rows, and the test rows of X. It reads y as it would all of y."""
+        model, y = clone(self.estimator), _safe_indexing(self.y, train)
+        if not self.labels.pool[train].any():
+            model.set_params(**dict.fromkeys(settings_of(model, "unlabeled")))
+            y = self.labels.classes[self.labels.codes[train]]
+        known, new = (_safe_indexing(self.X, rows) for rows in (train, test))
+        if get_tags(model).input_tags.pairwise:
+            known, new = (_safe_indexing(rows, train, axis=1) for rows in (known, new))
+        self._check_classes_of(model.fit(known, y))
+        return model, new
 
     def _check_classes_of(self, model: Any) -> None:
         if extra := set(model.classes_.tolist()) - set(self.labels.classes.tolist()):
@@ -124,4 +111,5 @@ def _splits(cv: Any, X: Any, codes: Indices, random_state: Any) -> Iterable[Any]
         if all(_is_split(split) for split in splits):
             return splits
     check_count("cv, unless it is a splitter or splits,", cv, least=2)
-    return splits_of(codes, int(cv), np.random.default_rng(seed_from(random_state)))
+    rng = np.random.default_rng(seed_from(random_state))
+    return Folds.of(len(codes), stratified_folds(codes, int(cv), rng)).splits

@@ -1,9 +1,24 @@
 """The migration from format 1 to format 2."""
 
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
+
+from sslcore.embedding.bagged import BaggedKernel
+from sslcore.embedding.cluster_features import ClusterAssigner
+from sslcore.ensemble.predictor import BlendedPredictor, CalibratedPredictor
 from sslcore.kernels.functions import Rbf
+from sslcore.predictors import Predictor
+from sslcore.predictors.composed import Composed
+from sslcore.predictors.kernel import KernelExpansion
+from sslcore.predictors.linear import Linear
+from sslcore.predictors.neighbors import NeighborVote
+from sslcore.predictors.one_vs_one import OneVsOne
+from sslcore.storage.schema import POSITIVE, Layout, Sizes, floats, indices, require
+from sslkit.persistence.layouts import LAYOUT_OF
+from sslkit.svm import TSVM, LandmarkTSVM, LinearTSVM
 
 State = dict[str, Any]
 Record = tuple[str | None, State]
@@ -11,6 +26,8 @@ Record = tuple[str | None, State]
 RENAMED_RECORDS = {
     "Atlas": "ApproximateIndex",
     "Bag": "BaggedKMeans",
+    "Doubts": "QueryStrategy",
+    "Standing": "CandidateSummary",
     "Index": "NeighborIndex",
     "PathMap": "PathEmbedding",
     "Projection": "PrincipalAxes",
@@ -29,7 +46,7 @@ RENAMED_FIELDS = {
     "LandmarkTSVM": {"_sketch": "_pca", "_outputs": "_expansion"},
     "PathMap": {"tolls": "link_factors"},
     "RowSketch": {"projection": "axes"},
-    "SemiSupervisedClassifier": {"_sketch": "_pca"},
+    "SemiSupervisedClassifier": {"_doubts": "_queries"},
     "Text": {"rarities": "idf"},
 }
 
@@ -43,22 +60,87 @@ def upgrade(name: str, state: State) -> Record:
     return RENAMED_RECORDS.get(name, name), state
 
 
-def _kernel_expansion(kernel: Any, basis: Any, coef: Any, intercept: Any) -> Record:
-    state = {"kernel": kernel, "basis": basis, "coef": coef, "intercept": intercept}
-    return "KernelExpansion", state
+def _record(value: Any) -> Record:
+    layout = LAYOUT_OF[type(value)]
+    return layout.name, layout.state_of(value)
 
 
 def _dissolved(state: State) -> Record:
     return None, state
 
 
+def _landmark_expansion(state: State) -> Record:
+    kernel, basis = Rbf(state["landmarks"]["gamma"]), state["landmarks"]["points"]
+    return _record(KernelExpansion(kernel, basis, state["coef"], state["intercept"]))
+
+
+def _predictor_of(estimator: Any) -> Predictor:
+    """The plain form of an estimator that the default classifier kept inside itself."""
+    if isinstance(estimator, LinearTSVM):
+        return Linear(estimator.coef_, estimator.intercept_)
+    if isinstance(estimator, LandmarkTSVM):
+        return Composed(estimator._pca, estimator._expansion)
+    if isinstance(estimator, TSVM):
+        kernel = Rbf(estimator.gamma_)
+        return KernelExpansion(kernel, estimator._basis, estimator.dual_coef_, estimator.intercept_)
+    svm, gains, bagged = estimator._svm, estimator._gains, estimator._svm.kernel_
+    require(gains.shape == estimator._shifts.shape == svm.intercept_.shape, "its gains are off")
+    require(len(svm.dual_coef_) == len(gains), "its machines are off")
+    coef, intercept = gains[:, None] * svm.dual_coef_, gains * svm.intercept_ + estimator._shifts
+    expansion = KernelExpansion(BaggedKernel(bagged._base), svm._basis, coef, intercept)
+    return Composed(ClusterAssigner(bagged._pca, bagged._bag), expansion)
+
+
+def _neighbor_vote(state: State) -> Record:
+    graph = state["graph"]
+    return _record(NeighborVote(graph._index, graph._radii, graph._k, state["votes"]))
+
+
+def _one_vs_one(state: State) -> Record:
+    PAIRS.check(SimpleNamespace(**state), Sizes())
+    basis = state["centre"] + state["unit"] * state["support_vectors"]
+    intercept = state["biases"][np.triu_indices(len(state["biases"]), 1)]
+    kernel = Rbf(state["unit"] ** -2)
+    return _record(OneVsOne.of(kernel, basis, state["classes"], state["weights"], intercept))
+
+
+def _member(state: State) -> Record:
+    predictor, reads_projection = state["model"]["of_rows"], state["model"]["reads_sketch"]
+    return _record(CalibratedPredictor(predictor, reads_projection, state["calibration"]))
+
+
+def _default_classifier(state: State) -> Record:
+    if "_members" in state:
+        parts = (state.pop(name) for name in ("_sketch", "_members", "_weights"))
+        state["_predictor"] = BlendedPredictor(*parts)
+    return "SemiSupervisedClassifier", state
+
+
+PAIRS = Layout(
+    "Pairs",
+    SimpleNamespace,
+    {
+        "centre": floats("d"),
+        "unit": POSITIVE,
+        "support_vectors": floats("s+ d"),
+        "weights": floats("s k"),
+        "classes": indices("s", "k"),
+        "biases": floats("k k"),
+    },
+)
 REBUILT: dict[str, Callable[[State], Record]] = {
-    "Deformation": lambda s: _kernel_expansion(s["kernel"], s["basis"], s["coef"], -s["mean"]),
-    "KernelSketch": lambda s: _kernel_expansion(
-        s["kernel"], s["landmarks"], s["axes"], -s["centre"]
+    "Deformation": lambda s: _record(
+        KernelExpansion(s["kernel"], s["basis"], s["coef"], -s["mean"])
+    ),
+    "KernelSketch": lambda s: _record(
+        KernelExpansion(s["kernel"], s["landmarks"], s["axes"], -s["centre"])
     ),
     "Landmarks": _dissolved,
-    "Expansion": lambda s: _kernel_expansion(
-        Rbf(s["landmarks"]["gamma"]), s["landmarks"]["points"], s["coef"], s["intercept"]
-    ),
+    "Expansion": _landmark_expansion,
+    "Scores": lambda state: _record(_predictor_of(state["estimator"])),
+    "Votes": _neighbor_vote,
+    "Pairs": _one_vs_one,
+    "Model": _dissolved,
+    "Member": _member,
+    "SemiSupervisedClassifier": _default_classifier,
 }

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from sslcore._base.status import Status
 from sslcore.embedding.bagged import ClusteredRows
+from sslcore.evaluation.paired import Comparison
 from sslcore.kernels.functions import Custom
 from sslcore.storage import layouts as core
+from sslcore.storage import predictors
 from sslcore.storage.schema import (
     COUNT,
     FINITE,
@@ -40,8 +41,7 @@ from sslcore.storage.schema import (
 from sslkit import auto, cluster, graph, logistic, meta, mixture, model_selection, svm
 from sslkit._base.kernels import FeatureKernel
 from sslkit._base.unsupervised import BaseUnsupervised
-from sslkit.auto import candidate, pairwise, report, trial
-from sslkit.model_selection.comparison import Comparison
+from sslkit.auto import report
 from sslkit.tables import Categories, FileModel, Numbers, Text
 
 FORMAT = 2
@@ -136,7 +136,7 @@ KERNEL = {
 }
 CUSTOM = Layout("Custom", Custom, {"function": check_model})
 FUNCTION = part(core.RBF, core.POLYNOMIAL, core.PRECOMPUTED, CUSTOM, shares="d")
-EXPANSION = core.kernel_expansion(FUNCTION)
+EXPANSION = predictors.kernel_expansion(core.RBF, core.POLYNOMIAL, core.PRECOMPUTED, CUSTOM)
 SPECTRAL = {
     **KERNEL,
     "eigenvalues_": floats("*"),
@@ -193,10 +193,6 @@ PARTS = (
 
 # Estimators.
 
-CLUSTERED_ROWS = Layout(
-    "ClusteredRows", ClusteredRows, {"rows": matrix("s d"), "ids": array("s runs", np.uint16)}
-)
-
 
 def _suits_its_kernel(machine: Any, sizes: Sizes) -> None:
     """The parameter chooses the path, and the fitted fields must be that path's."""
@@ -208,7 +204,7 @@ def _suits_its_kernel(machine: Any, sizes: Sizes) -> None:
         floats("m f" if isinstance(machine.kernel, FeatureKernel) else "m d")(machine.coef_, sizes)
     if hasattr(machine, "_basis"):
         is_tagged = isinstance(machine.kernel, cluster.BaggedKMeansKernel)
-        (part(CLUSTERED_ROWS, shares="s d runs") if is_tagged else matrix("s d"))(
+        (part(predictors.CLUSTERED_ROWS, shares="s d runs") if is_tagged else matrix("s d"))(
             machine._basis, sizes
         )
     else:
@@ -248,7 +244,7 @@ TRANSDUCTIVE = {
 TEACHING = {"labeled_iter_": array("rows"), "_fitted": each(check_model, "learners+")}
 VIEWS = each(lambda view, sizes: indices("* " * np.ndim(view), "d")(view, sizes))
 TSVM = _estimator(svm.TSVM, {**MACHINE, **S3VM}, _suits_its_kernel)
-INNER_ESTIMATORS = (
+ESTIMATORS = (
     TSVM,
     _estimator(svm.LinearTSVM, {**LINEAR, **S3VM}),
     _estimator(
@@ -273,9 +269,6 @@ INNER_ESTIMATORS = (
             "_shifts": floats("m"),
         },
     ),
-)
-ESTIMATORS = (
-    *INNER_ESTIMATORS,
     _estimator(graph.LapSVM, LAPLACIAN, _suits_its_kernel),
     _estimator(graph.LapRLS, LAPLACIAN, _suits_its_kernel),
     _estimator(graph.GraphPropagation, TRANSDUCTIVE),
@@ -349,51 +342,12 @@ FOLDS = Layout(
     dict.fromkeys(["n_splits", "shuffle", "unlabeled", "random_state"], _check_plain),
 )
 
-# The default classifier. Its candidates read x rescaled columns, or their sketch.
+# The default classifier. Its predictor reads x features.
 
-SCORERS = (
-    EXPANSION,
-    Layout("Scores", candidate.Scores, {"estimator": _inner(*INNER_ESTIMATORS, shares="d m")}),
-    Layout("Votes", candidate.Votes, {"graph": GRAPH, "votes": floats("n k")}),
-    Layout(
-        "Pairs",
-        pairwise.Pairs,
-        {
-            "centre": floats("d"),
-            "unit": POSITIVE,
-            "support_vectors": floats("s+ d"),
-            "classes": indices("s", "k"),
-            "weights": floats("s k"),
-            "biases": floats("k k"),
-        },
-    ),
-)
-
-
-def _scores_what_it_reads(model: candidate.Model, sizes: Sizes) -> None:
-    width = "z" if model.reads_sketch else "x"
-    require(sizes[width], "it reads no columns")
-    part(*SCORERS, shares=f"k m d={width}")(model.of_rows, sizes)
-
-
-MODEL = Layout(
-    "Model",
-    candidate.Model,
-    {
-        "of_rows": instance(object),
-        "reads_sketch": FLAG,
-        "n_iter": WHOLE,
-        "status": instance(Status),
-    },
-    _scores_what_it_reads,
-)
-MEMBER = Layout(
-    "Member",
-    trial.Member,
-    {"model": part(MODEL, shares="k m x z"), "calibration": part(core.CALIBRATION, shares="k")},
-)
 STANDING = Layout(
-    "Standing", report.Standing, {"uses_unlabeled": FLAG, "weight": REAL, "error": or_none(REAL)}
+    "CandidateSummary",
+    report.CandidateSummary,
+    {"uses_unlabeled": FLAG, "weight": REAL, "error": or_none(REAL)},
 )
 COMPARISON = Layout(
     "Comparison",
@@ -422,10 +376,8 @@ DEFAULT = _estimator(
         "label_distributions_": floats("rows k"),
         "report_": part(REPORT),
         "_scaling": part(*core.SCALINGS, shares="d x"),
-        "_pca": or_none(part(core.PCA, shares="z d=x")),
-        "_weights": floats("members+"),
-        "_members": each(part(MEMBER, shares="k m x z"), "members"),
-        "_doubts": part(core.DOUBTS, shares="k n=rows"),
+        "_predictor": part(predictors.BLENDED_PREDICTOR, shares="k d=x"),
+        "_queries": part(core.DOUBTS, shares="k n=rows"),
     },
 )
 
@@ -454,8 +406,8 @@ FILE_MODEL = Layout(
 
 LAYOUTS = (
     *core.LAYOUTS,
-    *(CUSTOM, CLUSTERED_ROWS, *PARTS, *ESTIMATORS, FOLDS),
-    *(*SCORERS, MODEL, MEMBER, STANDING, COMPARISON, REPORT, DEFAULT, *ENCODINGS, FILE_MODEL),
+    *(CUSTOM, *PARTS, *ESTIMATORS, FOLDS),
+    *(*predictors.LAYOUTS, STANDING, COMPARISON, REPORT, DEFAULT, *ENCODINGS, FILE_MODEL),
 )
 LAYOUT_OF = {layout.kind: layout for layout in LAYOUTS}
 LAYOUT_NAMED = {layout.name: layout for layout in LAYOUTS}

@@ -4,12 +4,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import minimize
 from scipy.special import expit, log_softmax, softmax
 
-from sslcore.evaluation.blend import Blend
+from sslcore.ensemble.blend import Blend
 from sslcore.evaluation.calibration import Calibration, by_class, span_of
 from sslcore.evaluation.folds import importance, stratified_order
-from sslcore.evaluation.paired import GainInterval
-from sslcore.evaluation.shares import Survey, estimate_shares
-from sslcore.evaluation.suggestion import Doubts
+from sslcore.evaluation.paired import Comparison
+from sslcore.evaluation.shares import LabelShiftTest, estimate_shares
+from sslcore.evaluation.suggestion import QueryStrategy
 
 
 def drawn_from(logits, rng):
@@ -44,20 +44,23 @@ def test_an_outlier_hardly_moves_the_span():
     assert span_of(np.vstack([scores, [-1e9, 1e9]])) == pytest.approx(span_of(scores), rel=0.03)
 
 
+def blend_of(logits, answers):
+    truth = np.eye(logits.shape[2])[answers]
+    return Blend.of(logits, np.square(softmax(logits, axis=2) - truth).sum(axis=2))
+
+
 def test_a_rows_blend_has_the_weights_of_a_blend_without_it():
     rng = np.random.default_rng(0)
-    logits, answers, weights = rng.normal(size=(3, 9, 4)), rng.integers(4, size=9), rng.random(9)
-    for i, found in enumerate(Blend(logits, answers, weights).held_out):
-        without = Blend(np.delete(logits, i, 1), np.delete(answers, i), np.delete(weights, i))
+    logits, answers = rng.normal(size=(3, 9, 4)), rng.integers(4, size=9)
+    for i, found in enumerate(blend_of(logits, answers).held_out):
+        without = blend_of(np.delete(logits, i, 1), np.delete(answers, i))
         assert_allclose(found, without.weights @ logits[:, i])
 
 
 def test_the_true_model_takes_the_weight_from_a_bolder_and_a_shyer_one():
     rng = np.random.default_rng(0)
     logits = 2 * rng.normal(size=(2000, 3))
-    blend = Blend(
-        np.array([3 * logits, logits, logits / 3]), drawn_from(logits, rng), np.ones(2000)
-    )
+    blend = blend_of(np.array([3 * logits, logits, logits / 3]), drawn_from(logits, rng))
     assert blend.weights[1] > 0.99
 
 
@@ -83,8 +86,8 @@ def test_the_interval_covers_the_true_gain_as_often_as_it_says(n):
     rng, covered = np.random.default_rng(0), 0
     for _ in range(2000):  # both right, only the baseline wrong, only the other, both wrong
         cells = rng.choice(4, n, p=[0.7, 0.15, 0.05, 0.1])
-        gain = GainInterval.of(cells >= 2, cells % 2 == 1, np.ones(n), 0.9)
-        covered += gain.low <= 0.1 <= gain.high
+        gain = Comparison.of(cells >= 2, cells % 2 == 1, np.ones(n), 0.9)
+        covered += gain.interval[0] <= 0.1 <= gain.interval[1]
     assert 0.87 < covered / 2000 < 0.94
 
 
@@ -100,7 +103,7 @@ def test_the_interval_covers_the_true_gain_as_often_as_it_says(n):
 )
 def test_verdicts(n, mended, spoilt, verdict):
     rows = np.arange(n)
-    assert GainInterval.of(rows >= n - spoilt, rows < mended, np.ones(n), 0.95).verdict == verdict
+    assert Comparison.of(rows >= n - spoilt, rows < mended, np.ones(n), 0.95).verdict == verdict
 
 
 def posteriors(n, share, rng):
@@ -120,7 +123,9 @@ def test_the_p_value_is_uniform_for_a_random_sample_and_small_for_another():
 
     def chance(share):
         pool = posteriors(100, 0.2, rng)
-        return Survey.of(pool, even, posteriors(60, share, rng), np.array([pool, pool])).chance
+        return LabelShiftTest.of(
+            pool, even, posteriors(60, share, rng), np.array([pool, pool])
+        ).chance
 
     fair, other = (np.array([chance(share) for _ in range(300)]) for share in (0.2, 0.6))
     assert_allclose(np.quantile(fair, [0.1, 0.5, 0.9]), [0.1, 0.5, 0.9], atol=0.07)
@@ -133,7 +138,7 @@ def test_picks_are_doubtful_spread_out_and_in_the_priors_shares():
     Z = (10 * np.eye(8)[groups] + rng.normal(size=(800, 8))).astype(np.float32)
     margins = rng.random(800)
     probabilities = softmax(np.where(groups < 2, 1, -1)[:, None] * margins[:, None] * [-1, 1], 1)
-    picked = Doubts(np.arange(800), Z, probabilities, np.array([0.75, 0.25]), 0).pick(8)
+    picked = QueryStrategy(np.arange(800), Z, probabilities, np.array([0.75, 0.25]), 0).pick(8)
     assert np.sum(groups[picked] < 2) == 2
     assert len(set(groups[picked])) >= 7
     assert margins[picked].max() < 0.15

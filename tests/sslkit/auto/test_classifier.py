@@ -13,9 +13,13 @@ from sklearn.svm import SVC
 from bench.classifier import calibration_error
 from bench.datasets import transductive
 from bench.suite import across, svc_error, uniform
+from sslcore.candidates import CANDIDATES
+from sslcore.ensemble.candidate import FitRequest
+from sslcore.ensemble.prepared import PreparedFeatures
+from sslcore.ensemble.refit import refit
 from sslkit import TSVM, SemiSupervisedClassifier, load, save
-from sslkit.auto.pairwise import Pairs
-from sslkit.auto.trial import Entry
+from sslkit._base.labels import read_labels
+from sslkit.auto.pairwise import PairwiseSvm
 from tests.problems import blobs, hide, topics, touching
 
 SUPERVISED = {"kernel SVM", "pairwise SVM", "linear SVM"}
@@ -108,7 +112,9 @@ def test_it_says_when_the_pool_hurts():
     truth = (X[:, 0] > 0).astype(int)
     y = hide(truth, 200)
     with pytest.MonkeyPatch.context() as patch:  # low density finds any plane
-        patch.setattr("sslkit.auto.contest.bound_for", lambda labels: [])
+        patch.setattr(
+            "sslkit.auto.classifier.CANDIDATES", [c for c in CANDIDATES if not c.needs_prior]
+        )
         model = fitted(X, y)
     assert model.report_.verdict == "hurt"
     assert weight_on_the_pool(model) == 0
@@ -225,7 +231,7 @@ def test_the_prior_of_a_small_pool_is_estimated_too():
 
 @pytest.mark.parametrize("form", [np.array, sp.csr_array])
 def test_a_fill_code_outside_the_sample_does_not_spoil_the_fit(monkeypatch, form):
-    monkeypatch.setattr("sslkit.auto.classifier.TRIAL_ROWS", 600)
+    monkeypatch.setattr("sslcore.ensemble.fit.SAMPLE_ROWS", 600)
     X = np.random.default_rng(0).normal(size=(4000, 10))
     truth = (X.sum(axis=1) > 1.5).astype(int)
     y = np.where(np.arange(4000) < 200, truth, -1)
@@ -240,10 +246,10 @@ def test_other_estimators_say_where_to_get_an_estimate():
 
 @pytest.mark.parametrize("n_labels", [8, 150])
 def test_many_rows_are_tried_on_a_sample_and_then_all_fitted(monkeypatch, n_labels):
-    for module in ("classifier", "semi_supervised"):
-        monkeypatch.setattr(f"sslkit.auto.{module}.TRIAL_ROWS", 400)
-    for module in ("supervised", "semi_supervised"):
-        monkeypatch.setattr(f"sslkit.auto.{module}.EXACT_LABELS", 300)
+    monkeypatch.setattr("sslcore.ensemble.fit.SAMPLE_ROWS", 400)
+    monkeypatch.setattr("sslcore.candidates.graph_margin.CACHED_ROWS", 800)
+    for module in ("svm", "clusters"):
+        monkeypatch.setattr(f"sslcore.candidates.{module}.EXACT_LABELS", 300)
     X, y, truth = touching(n=900, per_class=n_labels)
     model = fitted(X, y)
     assert "trial on 40" in model.report_.notes[0]
@@ -257,13 +263,12 @@ def test_many_rows_are_tried_on_a_sample_and_then_all_fitted(monkeypatch, n_labe
 
 
 def test_a_candidate_that_goes_astray_on_all_rows_keeps_its_trials_fit(monkeypatch, tmp_path):
-    def with_classes_swapped(entry, view, labels, progress):
+    def with_classes_swapped(result, task, sample, data, labels, progress):
         codes = np.where(labels.pool, -1, 2 - labels.codes)
-        return on(entry, view, replace(labels, codes=codes), progress)
+        return refit(result, task, sample, data, replace(labels, codes=codes), progress)
 
-    on = Entry.on
-    monkeypatch.setattr("sslkit.auto.classifier.TRIAL_ROWS", 400)
-    monkeypatch.setattr(Entry, "on", with_classes_swapped)
+    monkeypatch.setattr("sslcore.ensemble.fit.SAMPLE_ROWS", 400)
+    monkeypatch.setattr("sslcore.ensemble.fit.refit", with_classes_swapped)
     X, y, truth = touching(n=900, per_class=20)
     save(fitted(X, y), tmp_path / "model")
     model = load(tmp_path / "model")
@@ -279,7 +284,9 @@ def test_pairs_give_the_margins_of_scikit_learns_machines():
     for margin, (first, second) in zip(margins.T, combinations(range(4), 2), strict=True):
         losses[:, first] += np.maximum(1 - margin, 0) ** 2
         losses[:, second] += np.maximum(1 + margin, 0) ** 2
-    assert_allclose(Pairs.of(X, truth)(X + 1), -np.sqrt(losses), atol=5e-3)
+    data = PreparedFeatures.of(X, np.random.default_rng(0))
+    fit = PairwiseSvm().fit(FitRequest(data, read_labels(truth, None, None)))
+    assert_allclose(fit.predictor(X + 1), -np.sqrt(losses), atol=5e-3)
 
 
 def test_suggestions_are_distinct_unlabeled_rows_that_the_model_tends_to_miss(digits):

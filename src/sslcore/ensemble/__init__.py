@@ -1,0 +1,1 @@
+"""The default model, as a straight line: prepare, cross-validate, blend, predict."""

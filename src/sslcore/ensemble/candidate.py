@@ -1,0 +1,67 @@
+"""The interface between the default model and the methods that it tries."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+from sslcore._base.status import Status
+from sslcore._base.types import Floats, Matrix, Progress, no_progress
+from sslcore.ensemble.prepared import PreparedFeatures
+from sslcore.predictors import Predictor
+from sslcore.supervision.labels import Labels
+
+
+@dataclass(frozen=True)
+class CandidateFit:
+    """A fitted candidate. Its predictor reads the features X or, if `reads_projection`, Z.
+
+    `scores`, of shape (n_rows, n_outputs), are the predictor's on the training rows. A candidate
+    gives them if it has them already, so that they need not be computed again.
+    """
+
+    predictor: Predictor
+    reads_projection: bool = False
+    scores: Floats | None = None
+    n_iter: int = 1
+    status: Status = Status.CONVERGED
+
+
+@dataclass(frozen=True)
+class FitRequest:
+    """What one fit of a candidate is given. The labels carry the rows' weights.
+
+    `prepared` is the result of the candidate's own `prepare`. `warm_start` is its fit on more of
+    the same labels. Only a convex method may start from that: any other would keep a trace of the
+    labels that are now hidden.
+    """
+
+    data: PreparedFeatures
+    labels: Labels
+    prepared: Any = None
+    warm_start: CandidateFit | None = None
+    progress: Progress = no_progress
+
+    def labeled_rows(self) -> tuple[Matrix, Labels]:
+        """The features and labels of the labeled rows alone, for a supervised method."""
+        X, known = self.data.X, ~self.labels.pool
+        return X if known.all() else X[known], self.labels.of_rows(known).without_prior()
+
+
+class Candidate(ABC):
+    """A method with fixed settings. It holds no state, and is fitted once for each fold."""
+
+    name: str
+    uses_unlabeled = False
+    needs_prior = False  # It holds the pool to the class prior, so a wrong prior misleads it.
+
+    def applies(self, data: PreparedFeatures, labels: Labels) -> bool:
+        """Whether the method suits a problem of this size and form."""
+        return True
+
+    def prepare(self, data: PreparedFeatures, labels: Labels) -> Any:
+        """Do the work that the folds share. It may read which rows are labeled, but not as what."""
+        return None
+
+    @abstractmethod
+    def fit(self, request: FitRequest) -> CandidateFit:
+        """Learn from the request's labels. The scores may have any scale: they are calibrated."""

@@ -1,0 +1,92 @@
+"""What the stages of a fit need to know of the task, and that knowledge for classification."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol, Self
+
+import numpy as np
+from scipy.special import softmax
+
+from sslcore._base.types import Floats, Indices, Mask
+from sslcore.evaluation.calibration import Calibration, span_of
+from sslcore.evaluation.cross_validation import Folds
+from sslcore.evaluation.folds import importance, stratified_folds
+from sslcore.supervision.labels import Labels
+
+N_FOLDS = 4
+
+
+class Task(Protocol):
+    """The targets, the folds, the calibration and the loss. The stages know nothing else."""
+
+    @property
+    def labels(self) -> Labels: ...
+
+    @property
+    def folds(self) -> Folds: ...
+
+    def calibrate(self, held_out: Floats, span: float, uses_unlabeled: bool) -> Calibration:
+        """Put a candidate on the common scale, from its held-out scores and their usual span."""
+
+    def losses(self, held_out: Floats) -> Floats:
+        """The weighted loss of each held-out row, from outputs of shape (..., n_held_out, k)."""
+
+
+@dataclass(frozen=True)
+class Classification:
+    """One class a row. The common scale is logits, and the loss is Brier's.
+
+    That loss is proper, so it sees more in a label than right or wrong. It is also bounded, so that
+    one wrong label cannot sink a good candidate.
+    """
+
+    labels: Labels
+    folds: Folds
+
+    @classmethod
+    def of(cls, labels: Labels, rng: np.random.Generator) -> Self:
+        tests = stratified_folds(labels.codes, N_FOLDS, rng)
+        return cls(labels, Folds.of(len(labels.codes), tests))
+
+    @cached_property
+    def answers(self) -> Indices:
+        """The true class of each held-out row."""
+        return self.labels.codes[self.folds.rows]
+
+    @cached_property
+    def importance(self) -> Floats:
+        """Weights that give the held-out rows the pool's class shares."""
+        return self.importance_under(self.labels.prior)
+
+    def importance_under(self, prior: Floats | None) -> Floats:
+        """The same for other shares, or for None their own. A row tested twice counts once."""
+        rows, where, repeats = np.unique(self.folds.rows, return_inverse=True, return_counts=True)
+        weights = 1 if prior is None else importance(self.labels.codes[rows], prior)
+        return (weights / repeats)[where]
+
+    def calibrate(self, held_out: Floats, span: float, uses_unlabeled: bool) -> Calibration:
+        # A supervised candidate has not seen the prior. It is calibrated under the labels' own
+        # shares, and then moved to the prior by Bayes' rule.
+        seen = self.labels if uses_unlabeled else self.labels.without_prior()
+        weights, masses = self.importance_under(seen.prior), seen.prior_belief.masses
+        found = Calibration.of(held_out, self.answers, weights, masses, span)
+        return found.moved(seen.prior, self.labels.prior)
+
+    def losses(self, held_out: Floats) -> Floats:
+        truth = np.eye(held_out.shape[-1])[self.answers]
+        return self.importance * np.square(softmax(held_out, axis=-1) - truth).sum(axis=-1)
+
+    def mistakes(self, held_out: Floats) -> Mask:
+        """Which held-out rows these logits, of shape (n_held_out, n_classes), get wrong."""
+        return held_out.argmax(axis=1) != self.answers
+
+    def error(self, held_out: Floats) -> float | None:
+        """The error rate of these logits, or None if no label could be held out."""
+        if not self.importance.any():
+            return None
+        return float(np.average(self.mistakes(held_out), weights=self.importance))
+
+
+def typical_span(scores: Floats, labels: Labels) -> float:
+    """The span of the pool's scores, which are like those of new rows; of all, with no pool."""
+    return span_of(scores[labels.pool] if labels.pool.any() else scores)

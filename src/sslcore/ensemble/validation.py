@@ -1,0 +1,68 @@
+"""The stage that cross-validates a candidate. A fold's labels are hidden in the pool by turns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sslcore._base.blocks import row_blocks, stored_per_row
+from sslcore._base.types import Floats, Indices, Progress, in_stages
+from sslcore.ensemble.candidate import Candidate, CandidateFit, FitRequest
+from sslcore.ensemble.predictor import CalibratedPredictor
+from sslcore.ensemble.prepared import PreparedFeatures
+from sslcore.ensemble.task import Task, typical_span
+from sslcore.evaluation.calibration import Calibration, by_class
+
+N_PROBES = 600
+
+
+@dataclass(frozen=True)
+class CandidateResult:
+    """A candidate's fit on all the labels, with its calibrated outputs.
+
+    `outputs`, of shape (n_rows, k), are from that fit. `held_out`, of shape (n_held_out, k), are
+    from the folds' fits. So are `probes`, of shape (n_folds · n_probes, k), which score the same
+    few rows of the pool once for each fold.
+    """
+
+    candidate: Candidate
+    fit: CandidateFit
+    calibration: Calibration
+    outputs: Floats
+    held_out: Floats
+    probes: Floats
+
+    @property
+    def predictor(self) -> CalibratedPredictor:
+        return CalibratedPredictor(self.fit.predictor, self.fit.reads_projection, self.calibration)
+
+
+def cross_validate(
+    candidate: Candidate, data: PreparedFeatures, task: Task, progress: Progress
+) -> CandidateResult:
+    """Fit the candidate on all the labels and on each fold, and calibrate it on the folds."""
+    labels, stages = task.labels, iter(in_stages(progress, 1 + len(task.folds)))
+    prepared = candidate.prepare(data, labels)
+    fit = candidate.fit(FitRequest(data, labels, prepared, None, next(stages)))
+    scores, pool = scores_of(fit, data), np.flatnonzero(labels.pool)
+    probe_rows, probes = pool[:: 1 + len(pool) // N_PROBES], [scores[:0]]
+
+    def fit_and_score(_: Indices, test: Indices) -> Floats:
+        request = FitRequest(data, labels.hiding(test), prepared, fit, next(stages))
+        found = scores_of(candidate.fit(request), data, np.append(test, probe_rows))
+        probes.append(found[len(test) :])
+        return found[: len(test)]
+
+    held_out = task.folds.held_out(fit_and_score, scores.shape[1])
+    calibration = task.calibrate(held_out, typical_span(scores, labels), candidate.uses_unlabeled)
+    tables = map(calibration, (scores, held_out, np.vstack(probes)))
+    return CandidateResult(candidate, fit, calibration, *tables)
+
+
+def scores_of(fit: CandidateFit, data: PreparedFeatures, rows: Indices | None = None) -> Floats:
+    """The fit's scores of these training rows, or of all, with a column for each class."""
+    rows = np.arange(len(data)) if rows is None else rows
+    if fit.scores is not None:
+        return by_class(fit.scores[rows])
+    table = data.Z if fit.reads_projection else data.X
+    blocks = row_blocks(len(rows), stored_per_row(table))
+    return by_class(np.vstack([fit.predictor(table[rows[block]]) for block in blocks]))

@@ -1,0 +1,20 @@
+"""A predictor that reads transformed rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from sslcore._base.types import Floats, Matrix
+from sslcore.predictors import Predictor
+
+
+@dataclass(frozen=True)
+class Composed:
+    """f(x) = predictor(transform(x))."""
+
+    transform: Callable[[Matrix], Any]
+    predictor: Predictor
+
+    def __call__(self, X: Matrix) -> Floats:
+        """The outputs, of shape (n_rows, n_outputs)."""
+        return self.predictor(self.transform(X))

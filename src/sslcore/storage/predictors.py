@@ -1,0 +1,124 @@
+"""How the predictors are stored. Each reads rows of d values, and has m outputs."""
+
+import numpy as np
+
+from sslcore.embedding.bagged import BaggedKernel, ClusteredRows
+from sslcore.embedding.cluster_features import ClusterAssigner
+from sslcore.ensemble.predictor import BlendedPredictor, CalibratedPredictor
+from sslcore.predictors.composed import Composed
+from sslcore.predictors.kernel import KernelExpansion
+from sslcore.predictors.linear import Linear
+from sslcore.predictors.neighbors import NeighborVote
+from sslcore.predictors.one_vs_one import OneVsOne
+from sslcore.storage import layouts as core
+from sslcore.storage.schema import (
+    COUNT,
+    FLAG,
+    Layout,
+    Sizes,
+    array,
+    each,
+    floats,
+    instance,
+    matrix,
+    or_none,
+    part,
+    require,
+    size,
+)
+
+ANYTHING = instance(object)  # The record's rule checks such a field.
+
+CLUSTERED_ROWS = Layout(
+    "ClusteredRows", ClusteredRows, {"rows": matrix("s d"), "ids": array("s runs", np.uint16)}
+)
+BAGGED_KERNEL = Layout("BaggedKernel", BaggedKernel, {"base": part(core.RBF)})
+CLUSTER_ASSIGNER = Layout(
+    "ClusterAssigner",
+    ClusterAssigner,
+    {"pca": part(core.PCA, shares="d z"), "runs": part(core.BAG, shares="z runs")},
+)
+
+
+def _basis_suits_kernel(expansion: KernelExpansion, sizes: Sizes) -> None:
+    if isinstance(expansion.kernel, BaggedKernel):
+        require(sizes["runs"], "its rows have no clusters")
+        part(CLUSTERED_ROWS, shares="s d runs")(expansion.basis, sizes)
+    else:
+        matrix("s d")(expansion.basis, sizes)
+
+
+def kernel_expansion(*kernels: Layout) -> Layout:
+    """The layout of an expansion in one of these kernels."""
+    fields = {"basis": ANYTHING, "coef": floats("m+ s"), "intercept": floats("m")}
+    fields["kernel"] = part(*kernels, shares="d")
+    return Layout("KernelExpansion", KernelExpansion, fields, _basis_suits_kernel)
+
+
+KERNEL_EXPANSION = kernel_expansion(core.RBF, BAGGED_KERNEL)
+LINEAR = Layout("Linear", Linear, {"coef": floats("m+ d"), "intercept": floats("m")})
+NEIGHBOR_VOTE = Layout(
+    "NeighborVote",
+    NeighborVote,
+    {
+        "index": part(core.INDEX, shares="d n"),
+        "radii": floats("n"),
+        "n_neighbors": COUNT,
+        "votes": floats("n m+"),
+    },
+)
+ONE_VS_ONE = Layout(
+    "OneVsOne",
+    OneVsOne,
+    {"machines": part(KERNEL_EXPANSION, shares="d m=pairs"), "n_classes": size("m")},
+    lambda _, sizes: sizes.meet("pairs", sizes["m"] * (sizes["m"] - 1) // 2),
+)
+
+
+def _chains_up(composed: Composed, sizes: Sizes) -> None:
+    if isinstance(composed.transform, ClusterAssigner):
+        part(CLUSTER_ASSIGNER, shares="d runs")(composed.transform, sizes)
+        part(KERNEL_EXPANSION, shares="d m runs")(composed.predictor, sizes)
+        require(
+            isinstance(getattr(composed.predictor, "basis", None), ClusteredRows), "no clusters"
+        )
+    else:
+        part(core.PCA, shares="d z")(composed.transform, sizes)
+        part(*PREDICTORS, shares="m d=z")(composed.predictor, sizes)
+
+
+COMPOSED = Layout("Composed", Composed, {"transform": ANYTHING, "predictor": ANYTHING}, _chains_up)
+PREDICTORS = LINEAR, KERNEL_EXPANSION, NEIGHBOR_VOTE, ONE_VS_ONE, COMPOSED
+
+
+def _scores_what_it_reads(member: CalibratedPredictor, sizes: Sizes) -> None:
+    width = "z" if member.reads_projection else "d"
+    require(sizes[width], "it reads no columns")
+    part(*PREDICTORS, shares=f"m d={width}")(member.predictor, sizes)
+    require(sizes["m"] == sizes["k"] or (sizes["m"], sizes["k"]) == (1, 2), "its outputs are off")
+
+
+CALIBRATED_PREDICTOR = Layout(
+    "CalibratedPredictor",
+    CalibratedPredictor,
+    {
+        "predictor": ANYTHING,
+        "reads_projection": FLAG,
+        "calibration": part(core.CALIBRATION, shares="k"),
+    },
+    _scores_what_it_reads,
+)
+BLENDED_PREDICTOR = Layout(
+    "BlendedPredictor",
+    BlendedPredictor,
+    {
+        "pca": or_none(part(core.PCA, shares="d z")),
+        "members": each(part(CALIBRATED_PREDICTOR, shares="d z k"), "members+"),
+        "weights": floats("members"),
+    },
+)
+
+LAYOUTS = (
+    *(CLUSTERED_ROWS, BAGGED_KERNEL, CLUSTER_ASSIGNER),
+    *(*PREDICTORS, CALIBRATED_PREDICTOR, BLENDED_PREDICTOR),
+)
