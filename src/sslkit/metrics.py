@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import roc_curve
-from sklearn.utils.validation import check_consistent_length, column_or_1d
+from sklearn.utils.validation import check_array, check_consistent_length, column_or_1d
 
+from sslcore.evaluation.roc import truncated_roc_area
 from sslkit._base.labels import read_answers
 from sslkit._base.nesting import final_step, setting_of
 from sslkit._base.validation import check_count
@@ -38,12 +38,9 @@ def roc50_score(y_true: Any, y_score: Any, *, n_false_positives: int = 50) -> fl
             f"ROC50 needs two classes and no unlabeled row, but y_true has {len(classes)} classes "
             f"and {np.sum(~has_label)} missing values. roc50_scorer skips unlabeled rows."
         )
-    false_rates, true_rates, _ = roc_curve(codes, column_or_1d(y_score))
-    end = min(1.0, n_false_positives / np.count_nonzero(codes == 0))
-    # The curve is straight between its points; cut each piece off at the end.
-    widths = np.diff(np.minimum(false_rates, end))
-    used = np.divide(widths, np.diff(false_rates), out=np.zeros_like(widths), where=widths > 0)
-    return float(widths @ (true_rates[:-1] + used * np.diff(true_rates) / 2) / end)
+    scores = check_array(column_or_1d(y_score), ensure_2d=False)
+    check_consistent_length(codes, scores)
+    return truncated_roc_area(codes == 1, scores, n_false_positives)
 
 
 def roc50_scorer(estimator: Any, X: Any, y: Any) -> float:

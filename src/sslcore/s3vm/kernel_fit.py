@@ -6,9 +6,10 @@ from functools import partial
 
 import numpy as np
 
+from sslcore._base.blocks import contrast, times
 from sslcore._base.status import Status
 from sslcore._base.threads import serial_blas
-from sslcore._base.types import Progress, no_progress
+from sslcore._base.types import Matrix, Progress, no_progress
 from sslcore.kernels._cache import RowCache
 from sslcore.kernels.functions import Gram, blas_for
 from sslcore.kernels.reach import find_unreached
@@ -65,6 +66,18 @@ def fit_kernel(
     status = Status.IMPRECISE if gram.blurs(fit.w) else fit.status
     fit = replace(fit, w=fit.w / gram.unit, status=status)
     return fit.from_units_of(gram.unit), n_unreached
+
+
+def linear_form(fit: Solution, features: Matrix) -> Solution:
+    """The solution with a weight for each feature, where the kernel is their inner product.
+
+    `features` has the shape (n_rows, n_features), and the new w (n_machines, n_features).
+    """
+    coef = contrast(fit.w, features)
+    products = times(features, coef.T)
+    # The solver may have seen the features centred, which moves the bias.
+    intercept = (fit.outputs.T - products).mean(axis=0)
+    return replace(fit, w=coef, bias=intercept, outputs=(products + intercept).T)
 
 
 def _fit_supervised(

@@ -14,12 +14,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from sslcore._base.status import Status
-from sslcore._base.types import Floats, Indices, Progress, no_progress
+from sslcore._base.threads import serial_blas
+from sslcore._base.types import Floats, Indices, Matrix, Progress, no_progress
+from sslcore.kernels.moments import moments_of
+from sslcore.linear.features import feature_space
 from sslcore.optim.balance import assign
 from sslcore.optim.objective import CachedObjective, Loss
 from sslcore.optim.problem import Problem, Solution, SolverSettings
 from sslcore.optim.space import Space
+from sslcore.predictors.linear import Linear
 from sslcore.s3vm.gradient import LEVELS, annealed_start, follow, smooth_loss
+from sslcore.s3vm.square_hinge import fit_supervised
+from sslcore.supervision.labels import Labels
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,50 @@ class ProductSpace:
 
     def square_norms(self) -> Floats:
         return np.append(self.first.square_norms(), self.second.square_norms())
+
+
+def fit_co_tsvm(
+    X: Matrix,
+    views: list[Indices],
+    labels: Labels,
+    C: float,
+    C_unlabeled: float,
+    C_agreement: float,
+    settings: SolverSettings,
+    progress: Progress = no_progress,
+) -> Solution:
+    """Fit a linear S3VM on each of two views, and return their mean as one model of X.
+
+    X has the shape (n_rows, n_columns), and each view lists distinct columns. The solution's w has
+    the shape (n_machines, n_columns). If the pool has no cost, each view gets a supervised SVM.
+    """
+    problem = Problem(labels.codes, labels.prior, C, C_unlabeled)
+    uses_pool = len(problem.pool) > 0 and C_unlabeled + C_agreement > 0
+    centred_on = problem.pool if uses_pool else problem.labeled
+    with serial_blas():
+        parts = (X.take(v, axis=1) if isinstance(X, np.ndarray) else X[:, v] for v in views)
+        spaces = [feature_space(A, moments_of(A), centred_on, settings.tol) for A in parts]
+        if uses_pool:
+            pair = ProductSpace(*spaces)
+            fits = [fit_two_views(pair, problem, C_agreement, settings, progress)]
+            machines = [(w, fits[0].bias) for w in pair.split(fits[0].w)]
+        else:
+            fits = [fit_supervised(space, problem, settings.tol) for space in spaces]
+            machines = [(fit.w, fit.bias) for fit in fits]
+    coef, intercept = np.zeros((len(problem.targets), X.shape[1])), np.zeros(len(problem.targets))
+    for view, space, machine in zip(views, spaces, machines, strict=True):
+        view_coef, view_intercept = space.in_terms_of_x(*machine, len(view))
+        coef[:, view] += view_coef / 2
+        intercept += view_intercept / 2
+    if uses_pool:
+        # Views that disagree pull each other toward the mean label, which distorts the classes'
+        # sizes. Shift the intercepts until those sizes suit the prior.
+        logits = problem.by_class(Linear(coef, intercept)(X)[labels.pool].T).T
+        shifts = labels.prior_belief.offsets(np.ascontiguousarray(logits))
+        intercept += np.diff(shifts) if len(shifts) == 2 else shifts
+    worst = max(fits, key=lambda fit: fit.status is not Status.CONVERGED)
+    outputs, objective = Linear(coef, intercept)(X).T, sum(fit.objective for fit in fits)
+    return Solution(coef, intercept, outputs, objective, worst.n_iter, worst.status)
 
 
 def fit_two_views(

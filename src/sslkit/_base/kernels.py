@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from sslcore._base.blocks import contrast, row_blocks, times
+from sslcore._base.blocks import row_blocks, times
 from sslcore._base.types import Floats, Matrix, Progress, no_progress
 from sslcore.clustering.kmeans import kmeans_landmarks
 from sslcore.embedding.bagged import ClusteredRows
@@ -22,9 +22,10 @@ from sslcore.kernels.functions import (
     linear_gram,
     precomputed_gram,
 )
-from sslcore.kernels.moments import moments_of
+from sslcore.kernels.gamma import GAMMA_RULES, gamma_by_rule
 from sslcore.optim.problem import Solution
 from sslcore.predictors.kernel import KernelExpansion
+from sslcore.s3vm.kernel_fit import linear_form
 from sslkit._base.unsupervised import BaseUnsupervised
 from sslkit._base.validation import check_choice, check_count, check_number, check_rows, seed_from
 
@@ -41,7 +42,7 @@ class KernelParameters(BaseEstimator):
     degree: int
     coef0: float
     random_state: Any
-    _gamma_rules: ClassVar[tuple[str, ...]] = ("scale", "spread", "auto")
+    _gamma_rules: ClassVar[tuple[str, ...]] = GAMMA_RULES
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -70,14 +71,9 @@ class KernelParameters(BaseEstimator):
     def _fit_kernel(self, X: Matrix, progress: Progress = no_progress, n_classes: int = 2) -> None:
         if isinstance(self.kernel, BaseUnsupervised):
             self.kernel_ = self.kernel._for(self, X, progress, n_classes)
-        elif self.kernel in ("rbf", "poly") and not isinstance(self.gamma, str):
-            self.gamma_ = float(self.gamma)
         elif self.kernel in ("rbf", "poly"):
-            moments = moments_of(X)
-            by_column = moments.spread / X.shape[1]
-            variances = {"auto": 1.0, "spread": by_column}
-            variance = variances.get(str(self.gamma), moments.entry_variance)
-            self.gamma_ = 1 / (X.shape[1] * (variance or 1.0))
+            gamma = self.gamma
+            self.gamma_ = gamma_by_rule(X, gamma) if isinstance(gamma, str) else float(gamma)
 
     def _kernel(self) -> Kernel:
         if callable(self.kernel):
@@ -169,20 +165,17 @@ class KernelMachine(KernelParameters):
             self._basis = ClusteredRows(self.support_vectors_, features.ids[self.support_])
         if not self._has_features:
             return fit.outputs.T
-        self.coef_ = contrast(fit.w, features)
-        products = times(features, self.coef_.T)
-        # The solver may have seen the features centred, which moves the bias.
-        self.intercept_ = (fit.outputs.T - products).mean(axis=0)
-        return products + self.intercept_
+        linear = linear_form(fit, features)
+        self.coef_, self.intercept_ = linear.w, linear.bias
+        return linear.outputs.T
 
     def _scores(self, X: Matrix) -> Floats:
         if self.kernel == "linear":
             return times(X, self.coef_.T) + self.intercept_
         if self._has_features:
             blocks = row_blocks(X.shape[0], FEATURES_A_ROW)
-            return (
-                np.vstack([self._features(X[b]) @ self.coef_.T for b in blocks]) + self.intercept_
-            )
+            products = [self._features(X[block]) @ self.coef_.T for block in blocks]
+            return np.vstack(products) + self.intercept_
         if self.kernel == "precomputed":
             coef = np.zeros((X.shape[1], len(self.dual_coef_)))
             coef[self.support_] = self.dual_coef_.T

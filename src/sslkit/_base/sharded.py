@@ -11,8 +11,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sslcore._base.blocks import stored_per_row
 from sslcore._base.shards import Blocks, Shards
-from sslcore._base.types import Floats, Indices, Matrix
-from sslkit._base.estimator import BaseSemiSupervised, best_classes, finite
+from sslcore._base.types import Indices, Matrix
+from sslcore.s3vm.decision import block_classes
+from sslkit._base.estimator import BaseSemiSupervised
 from sslkit._base.validation import check_values
 
 BlockRows = Callable[[float], int]  # of the values that a row stores
@@ -29,11 +30,6 @@ def shards_of(X: Any, block_rows: BlockRows) -> Shards:
 
         return Chunks.of(X, partial(_blocks_of, block_rows)).then(check_values)
     return _blocks_of(block_rows, X).then(check_values)
-
-
-def classes_by(scores: Callable[[Matrix], Floats], rows: Shards) -> Indices:
-    """Each row's best class. No more than a block's scores are ever held."""
-    return np.concatenate(rows.gather(partial(_best, scores)), dtype=np.intp)
 
 
 class BaseSharded(BaseSemiSupervised):
@@ -58,7 +54,7 @@ class BaseSharded(BaseSemiSupervised):
         return self.classes_[self._classes_of(self._check_rows(X, reset=False))]
 
     def _classes_of(self, X: Matrix) -> Indices:
-        return _best(self._scores, X)
+        return block_classes(self._scores, X)
 
     def _check_rows(self, X: Any, *, reset: bool) -> Any:
         if not is_dask(X):
@@ -70,9 +66,8 @@ class BaseSharded(BaseSemiSupervised):
         return X
 
     def _check_width(self, X: Any, *, reset: bool) -> None:
-        validate_data(
-            self, np.broadcast_to(0.0, (1, X.shape[1])), reset=reset, skip_check_array=True
-        )
+        row = np.broadcast_to(0.0, (1, X.shape[1]))
+        validate_data(self, row, reset=reset, skip_check_array=True)
 
     def _lazily(self, method: str, X: Any, like: NDArray[Any]) -> Any:
         from sslkit._base.distributed import map_rows
@@ -84,8 +79,3 @@ class BaseSharded(BaseSemiSupervised):
 
 def _blocks_of(block_rows: BlockRows, X: Matrix) -> Blocks:
     return Blocks.of(X, block_rows(stored_per_row(X)) if X.shape[0] else 1)
-
-
-def _best(scores: Callable[[Matrix], Floats], X: Matrix) -> NDArray[Any]:
-    found = finite(scores(X))
-    return best_classes(found).astype(np.min_scalar_type(found.shape[1]))

@@ -4,23 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from sslcore._base.blocks import times
-from sslcore._base.status import Status
-from sslcore._base.threads import serial_blas
 from sslcore._base.types import Floats, Matrix, Progress
-from sslcore.kernels.moments import moments_of
-from sslcore.linear.features import feature_space
-from sslcore.optim.problem import Problem, SolverSettings
-from sslcore.s3vm.square_hinge import fit_supervised
-from sslcore.s3vm.two_views import ProductSpace, fit_two_views
+from sslcore.optim.problem import SolverSettings
+from sslcore.predictors.linear import Linear
+from sslcore.s3vm.costs import agreement_cost, default_costs
+from sslcore.s3vm.two_views import fit_co_tsvm
 from sslcore.supervision.labels import Labels
-from sslkit._base.estimator import BaseSemiSupervised, FitResult, as_scores
+from sslkit._base.estimator import BaseSemiSupervised, FitResult
 from sslkit._base.validation import check_count, check_memory, check_number
 from sslkit.meta.views import read_views
 from sslkit.svm.linear_tsvm import WORKING_ARRAYS
-from sslkit.svm.s3vm import DEFAULT_C, POOL_WEIGHT
-
-AGREEMENT_WEIGHT = 1.0  # of the whole pool, against all the labeled rows
 
 
 class CoTSVM(BaseSemiSupervised):
@@ -101,52 +94,17 @@ class CoTSVM(BaseSemiSupervised):
         check_count("max_iter", self.max_iter)
 
     def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> FitResult:
-        (n, d), n_pool = X.shape, int(labels.pool.sum())
+        n, d = X.shape
         n_bytes = 8.0 * len(labels.classes) * (2 * d + WORKING_ARRAYS * (2 * n + min(d, X.size)))
         check_memory("The weights and outputs", n_bytes, "Use fewer features or classes.")
-        views = read_views(
-            self.views, d, getattr(self, "feature_names_in_", None), self.random_state
-        )
-        self.views_ = [np.unique(view) for view in views]
-        self.C_, ratio = float(self.C or DEFAULT_C), (n - n_pool) / max(n_pool, 1)
-        self.C_unlabeled_, self.C_agreement_ = (
-            float(self.C_ * min(1, weight * ratio) if cost is None else cost)
-            for cost, weight in [
-                (self.C_unlabeled, POOL_WEIGHT),
-                (self.C_agreement, AGREEMENT_WEIGHT),
-            ]
-        )
-        problem = Problem(labels.codes, labels.prior, self.C_, self.C_unlabeled_)
+        self.views_ = [np.unique(view) for view in read_views(self, d)]
+        self.C_, self.C_unlabeled_ = default_costs(self.C, self.C_unlabeled, labels.pool)
+        self.C_agreement_ = agreement_cost(self.C_agreement, self.C_, labels.pool)
+        costs = self.C_, self.C_unlabeled_, self.C_agreement_
         settings = SolverSettings(float(self.tol), int(self.max_iter))
-        uses_pool = n_pool > 0 and self.C_unlabeled_ + self.C_agreement_ > 0
-        members = problem.pool if uses_pool else problem.labeled
-
-        with serial_blas():
-            parts = (_columns(X, view) for view in self.views_)
-            spaces = [feature_space(A, moments_of(A), members, settings.tol) for A in parts]
-            if uses_pool:
-                pair = ProductSpace(*spaces)
-                fits = [fit_two_views(pair, problem, self.C_agreement_, settings, progress)]
-                machines = [(w, fits[0].bias) for w in pair.split(fits[0].w)]
-            else:
-                fits = [fit_supervised(space, problem, settings.tol) for space in spaces]
-                machines = [(fit.w, fit.bias) for fit in fits]
-        self.coef_, self.intercept_ = np.zeros((len(problem.targets), d)), 0 * problem.mean_label
-        for view, space, machine in zip(self.views_, spaces, machines, strict=True):
-            coef, intercept = space.in_terms_of_x(*machine, len(view))
-            self.coef_[:, view] += coef / 2
-            self.intercept_ += intercept / 2
-        if uses_pool:  # views that disagree pull each other toward the mean label
-            logits = problem.by_class(self._scores(X)[labels.pool].T).T
-            shifts = labels.prior_belief.offsets(np.ascontiguousarray(logits))
-            self.intercept_ += as_scores(shifts[None])[0]
-        worst = max(fits, key=lambda fit: fit.status is not Status.CONVERGED)
-        objective = sum(fit.objective for fit in fits)
-        return FitResult(self._scores(X), worst.n_iter, worst.status, objective)
+        fit = fit_co_tsvm(X, self.views_, labels, *costs, settings, progress)
+        self.coef_, self.intercept_ = fit.w, fit.bias
+        return FitResult(fit.outputs.T, fit.n_iter, fit.status, fit.objective)
 
     def _scores(self, X: Matrix) -> Floats:
-        return times(X, self.coef_.T) + self.intercept_
-
-
-def _columns(X: Matrix, view: Any) -> Matrix:
-    return X.take(view, axis=1) if isinstance(X, np.ndarray) else X[:, view]
+        return Linear(self.coef_, self.intercept_)(X)

@@ -10,7 +10,7 @@ from sslcore._base.types import Progress
 from sslcore.supervision.labels import Labels
 from sslkit._base.estimator import FitResult
 from sslkit._base.validation import check_sparse
-from sslkit.meta.teaching import BasePseudoLabeling
+from sslkit.meta.pseudo_labeling import BasePseudoLabeling
 from sslkit.meta.views import read_views
 
 
@@ -167,8 +167,7 @@ class CoTraining(BasePseudoLabeling):
         return super()._check_rows(X, reset=reset)
 
     def _fit(self, X: Any, labels: Labels, progress: Progress) -> FitResult:
-        names = getattr(self, "feature_names_in_", None)
-        self.views_ = read_views(self.views, np.shape(X)[1], names, self.random_state)
+        self.views_ = read_views(self, np.shape(X)[1])
         outcome = super()._fit(X, labels, progress)
         self.estimators_ = self._fitted
         return outcome

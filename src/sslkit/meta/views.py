@@ -11,14 +11,13 @@ from sslkit._base.validation import seed_from
 FORMS = "a list of column positions or names, a slice of positions, a mask, or one column"
 
 
-def read_views(
-    views: Any, n_columns: int, names: NDArray[Any] | None, random_state: Any
-) -> list[Indices]:
+def read_views(estimator: Any, n_columns: int) -> list[Indices]:
     """The positions of each view's columns. One that was given alone, not in a list, stays 0-d."""
+    views, names = estimator.views, getattr(estimator, "feature_names_in_", None)
     if n_columns < 2:
         raise ValueError(f"Two views need two columns, but X has {n_columns} feature(s).")
     if views is None:
-        order = np.random.default_rng(seed_from(random_state)).permutation(n_columns)
+        order = np.random.default_rng(seed_from(estimator.random_state)).permutation(n_columns)
         return [np.sort(half) for half in np.array_split(order, 2)]
     if not isinstance(views, list | tuple) or len(views) != 2:
         raise ValueError(f"views must be None or a pair, each {FORMS}; got {views!r}.")

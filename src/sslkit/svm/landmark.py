@@ -4,26 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from sslcore._base.blocks import stored_per_row
-from sslcore._base.shards import Shards
-from sslcore._base.threads import serial_blas
-from sslcore._base.types import Floats, Indices, Matrix, Progress, within
-from sslcore.decomposition.pca import Projected, fit_pca
-from sslcore.landmark.budget import MAX_LANDMARKS, MemoryBudget, block_rows
-from sslcore.landmark.curvature import Curvature
-from sslcore.landmark.descent import fit_landmarks
-from sslcore.landmark.features import Float32Screen, Landmarks
-from sslcore.landmark.sample import LandmarkSample
-from sslcore.optim.problem import Problem, SolverSettings
+from sslcore._base.types import Floats, Indices, Matrix, Progress
+from sslcore.landmark.budget import MemoryBudget, block_rows
+from sslcore.landmark.pipeline import DEFAULT_C as DEFAULT_C
+from sslcore.landmark.pipeline import POOL_COST as POOL_COST
+from sslcore.landmark.pipeline import LandmarkSettings, fit_landmark_tsvm
+from sslcore.landmark.predictor import LandmarkPredictor
 from sslcore.supervision.labels import Labels
-from sslcore.supervision.sampling import stratified_sample
 from sslkit._base.estimator import FitResult
-from sslkit._base.sharded import BaseSharded, classes_by, shards_of
+from sslkit._base.sharded import BaseSharded, shards_of
 from sslkit._base.validation import MEGABYTE, check_count, check_number, physical_memory, seed_from
-from sslkit.graph.propagation import GraphPropagation
-
-DEFAULT_C = 50.0
-POOL_COST = 0.03  # times C
 
 
 class LandmarkTSVM(BaseSharded):
@@ -146,113 +136,26 @@ class LandmarkTSVM(BaseSharded):
         self._check_width(X, reset=reset)
         return np.asarray(X)
 
-    def _fit(
-        self, X: Any, labels: Labels, progress: Progress, votes: Floats | None = None
-    ) -> FitResult:
-        """`votes` are a graph's, if one has been solved on all the rows already."""
-        budget = MemoryBudget(min(float(self.memory_budget) * MEGABYTE, physical_memory()))
-        count = int(self.n_landmarks or min(MAX_LANDMARKS, budget.most_landmarks))
-        if min(count, X.shape[0]) > budget.most_landmarks:
+    def _fit(self, X: Any, labels: Labels, progress: Progress) -> FitResult:
+        n_bytes = min(float(self.memory_budget) * MEGABYTE, physical_memory())
+        most = MemoryBudget(n_bytes).most_landmarks
+        if min(self.n_landmarks or 0, X.shape[0]) > most:
             raise ValueError(
-                f"memory_budget and this machine allow {budget.most_landmarks:,} landmarks, whose "
+                f"memory_budget and this machine allow {most:,} landmarks, whose "
                 "memory grows with their square. Lower n_landmarks, or raise memory_budget."
             )
-        self.C_ = float(self.C or DEFAULT_C)
-        rule = POOL_COST * self.C_ if self.C_unlabeled is None else self.C_unlabeled
-        self.C_unlabeled_ = float(rule)
-        costs = self.C_, rule * labels.pool.any()
-        problem = Problem(labels.codes, labels.prior, *costs, labels.sets)
+        kernel = self.n_landmarks, self.n_components, self.gamma
+        solver = self.C, self.C_unlabeled, self.graph_weight, self.tol, self.max_iter
+        settings = LandmarkSettings(*kernel, *solver, n_bytes)
         rng = np.random.default_rng(seed_from(self.random_state))
-
-        with serial_blas():
-            projections = self._project(shards_of(X, block_rows), problem, budget, rng)
-            rows = _in_play(problem, budget.sample_rows(self.n_components_, len(labels.prior)), rng)
-            Z = projections.take(rows)
-            if votes is None:
-                votes = self._votes(Z, labels.of_rows(rows), rng, within(progress, 0, 0.2))
-            else:
-                votes = votes[rows]
-            sample = LandmarkSample.of(rows, Z, votes)
-            del votes
-            landmarks = self._place_landmarks(Z, count, rng, within(progress, 0.2, 0.3))
-            curvature = Curvature.of(landmarks, problem, sample, rng)
-
-            room = (
-                projections.n_processes * budget.for_rows(self.n_landmarks_, Z.nbytes) / X.shape[0]
-            )
-            projection_bytes, feature_bytes = 4 * self.n_components_, 4 * self.n_landmarks_
-            projections = projections.kept(room / projection_bytes)
-            features = projections.then(landmarks.in_scratch)
-            if problem.C_unlabeled or not labels.pool.any():
-                features = features.kept((room - projection_bytes) / feature_bytes)
-            settings = SolverSettings(float(self.tol), int(self.max_iter))
-            fit = fit_landmarks(
-                features,
-                curvature,
-                problem,
-                sample,
-                float(self.graph_weight or 0),
-                settings,
-                within(progress, 0.4, 1),
-            )
-            del curvature
-            self._expansion = landmarks.expansion(fit.coef, fit.intercept)
-            predicted = self._best_classes(projections, features)
-            if sets := labels.sets:
-                scores = np.vstack(projections.only(sets.rows).gather(self._expansion))
-                predicted[sets.rows] = sets[sets.rows].best(scores)
-        n_unreached = max(sample.n_unreached(landmarks), int(fit.n_unreached))
-        return FitResult(predicted, fit.n_passes, fit.status, fit.objective, n_unreached)
-
-    def _project(
-        self, rows: Shards, problem: Problem, budget: MemoryBudget, rng: np.random.Generator
-    ) -> Shards:
-        few = rows.take(_in_play(problem, 16, rng))
-        X = rows.take(_in_play(problem, budget.rows_for_axes(stored_per_row(few)), rng))
-        self._pca = fit_pca(X, self.n_components, budget.most_axis_values, rng)
-        self.n_components_ = self._pca.axes.basis.shape[1]
-        return rows.then(self._pca)
-
-    def _votes(
-        self, Z: Projected, labels: Labels, rng: np.random.Generator, progress: Progress
-    ) -> Floats:
-        is_each_labeled = len(np.unique(labels.codes[~labels.pool])) == len(labels.classes)
-        if self.graph_weight is None or not labels.pool.any() or not is_each_labeled:
-            return np.zeros((len(Z), 1))
-        graph = GraphPropagation(random_state=int(rng.integers(2**31)))
-        graph._fit(Z, labels, progress)
-        return graph.label_distributions_ * ~graph.unreached_[:, None]
-
-    def _place_landmarks(
-        self, Z: Projected, count: int, rng: np.random.Generator, progress: Progress
-    ) -> Landmarks:
-        metric = self._pca.metric
-        square_unit = 1.0 if metric.is_cosine else metric.gain * metric.scale**2  # of X, in Z
-        gamma = self.gamma and self.gamma / square_unit
-        landmarks = Landmarks.of(Z, count, gamma, int(rng.integers(2**31)), progress)
-        self.n_landmarks_, self.gamma_ = len(landmarks.points), landmarks.gamma * square_unit
-        return landmarks
+        fit = fit_landmark_tsvm(shards_of(X, block_rows), labels, settings, rng, progress)
+        self._pca, self._expansion = fit.predictor.pca, fit.predictor.expansion
+        self.n_landmarks_, self.n_components_ = self._expansion.basis.shape
+        self.gamma_, (self.C_, self.C_unlabeled_) = fit.gamma, settings.costs
+        return FitResult(fit.classes, fit.n_passes, fit.status, fit.objective, fit.n_unreached)
 
     def _scores(self, X: Matrix) -> Floats:
-        return np.vstack(shards_of(X, block_rows).then(self._pca).gather(self._expansion))
+        return LandmarkPredictor(self._pca, self._expansion).scores(shards_of(X, block_rows))
 
     def _classes_of(self, X: Matrix) -> Indices:
-        projections = shards_of(X, block_rows).then(self._pca)
-        return self._best_classes(
-            projections, projections.then(Float32Screen(self._expansion).landmarks.in_scratch)
-        )
-
-    def _best_classes(self, projections: Shards, features: Shards) -> Indices:
-        classes = np.concatenate(
-            features.gather(Float32Screen(self._expansion).sure_classes), dtype=np.intp
-        )
-        if len(doubtful := np.flatnonzero(classes < 0)):
-            classes[doubtful] = classes_by(self._expansion, projections.only(doubtful))
-        return classes
-
-
-def _in_play(problem: Problem, size: int, rng: np.random.Generator) -> Indices:
-    """A sample of the rows that have a cost."""
-    if problem.C_unlabeled:
-        return stratified_sample(problem.codes, size, rng)
-    return problem.labeled[stratified_sample(problem.codes[problem.labeled], size, rng)]
+        return LandmarkPredictor(self._pca, self._expansion).classes(shards_of(X, block_rows))

@@ -10,12 +10,13 @@ import numpy as np
 from sslcore._base.types import Floats, Matrix, Progress
 from sslcore.kernels.moments import moments_of
 from sslcore.predictors.linear import Linear
+from sslcore.s3vm.decision import classes_by
 from sslcore.s3vm.linear_fit import OPTIMISERS, cost_unit, fit_linear
 from sslcore.s3vm.mixed_integer import MAX_BINARIES, MAX_VALUES
 from sslcore.s3vm.sharded_fit import fit_sharded, spread_of
 from sslcore.supervision.labels import Labels
 from sslkit._base.estimator import FitResult
-from sslkit._base.sharded import BaseSharded, classes_by, is_dask, shards_of
+from sslkit._base.sharded import BaseSharded, is_dask, shards_of
 from sslkit._base.validation import check_choice, check_count, check_memory
 from sslkit.svm.s3vm import BaseTSVM
 

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_consistent_length
 
-from sslcore._base.types import Floats, Mask
+from sslcore._base.types import Floats
 from sslcore.optim.problem import Problem, Solution, SolverSettings
+from sslcore.s3vm.costs import DEFAULT_C as DEFAULT_C
+from sslcore.s3vm.costs import default_costs
 from sslcore.s3vm.objective import balanced_loss
 from sslcore.supervision.labels import Labels
 from sslkit._base.estimator import CALLER, BaseSemiSupervised
 from sslkit._base.labels import read_answers
 from sslkit._base.validation import check_count, check_number
 
-DEFAULT_C = 10.0  # for rows whose variance in feature space is near 1
-POOL_WEIGHT = 2.0  # of the whole pool, against all the labeled rows
 SMALL_POOL = 3  # rows a class
 
 
@@ -41,7 +41,7 @@ class BaseS3VM(BaseSemiSupervised):
 
     def _problem(self, labels: Labels, unit: float) -> Problem:
         """Choose the costs, for rows whose variance is `unit`."""
-        self.C_, self.C_unlabeled_ = _costs(self.C, self.C_unlabeled, labels.pool, unit)
+        self.C_, self.C_unlabeled_ = default_costs(self.C, self.C_unlabeled, labels.pool, unit)
         n_pool = int(labels.pool.sum())
         if self._uses_pool(labels) and n_pool < SMALL_POOL * len(labels.classes):
             warnings.warn(
@@ -127,18 +127,9 @@ def s3vm_objective(
     codes[labeled] = known.argmax(axis=1)
     C = model.C if C is None else C
     C_unlabeled = model.C_unlabeled if C_unlabeled is None else C_unlabeled
-    costs = _costs(C, C_unlabeled, ~labeled, model._unit)
+    costs = default_costs(C, C_unlabeled, ~labeled, model._unit)
     loss = balanced_loss(scores.T, Problem(codes, model.class_prior_, *costs))
     return model._square_norm(scores) / 2 + loss
-
-
-def _costs(
-    C: float | None, C_unlabeled: float | None, pool: Mask, unit: float
-) -> tuple[float, float]:
-    """By Zien's rule, C is a constant over the variance of the rows."""
-    C = DEFAULT_C / unit if C is None else float(C)
-    rule = C * min(1, POOL_WEIGHT * int(np.sum(~pool)) / max(int(np.sum(pool)), 1))
-    return C, float(rule if C_unlabeled is None else C_unlabeled)
 
 
 def _check_costs(C: Any, C_unlabeled: Any) -> None:

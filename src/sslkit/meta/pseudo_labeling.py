@@ -2,6 +2,7 @@
 
 import copy
 from abc import abstractmethod
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -12,8 +13,8 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sslcore._base.status import Status
-from sslcore._base.types import Floats, Progress
-from sslcore.optim.pseudo_labels import quotas, select_confident
+from sslcore._base.types import Floats, Indices, Progress
+from sslcore.optim.self_training import RowScorer, normalised_product, self_train
 from sslcore.supervision.labels import Labels
 from sslkit._base.estimator import BaseSemiSupervised, FitResult, as_scores, finite
 from sslkit._base.nesting import LEAST_LIKELY, check_gives_scores, scores_of, settings_of
@@ -43,8 +44,7 @@ class BasePseudoLabeling(MetaEstimatorMixin, BaseSemiSupervised):
         """A column for each class. They are too sure, as the guesses were learned as facts."""
         check_is_fitted(self)
         pairs = zip(self._fitted, self._views_of(self._check_rows(X, reset=False)), strict=True)
-        odds = np.prod([each.predict_proba(view) + LEAST_LIKELY for each, view in pairs], axis=0)
-        return odds / odds.sum(axis=1, keepdims=True)
+        return normalised_product([each.predict_proba(view) for each, view in pairs], LEAST_LIKELY)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -77,33 +77,20 @@ class BasePseudoLabeling(MetaEstimatorMixin, BaseSemiSupervised):
 
     def _fit(self, X: Any, labels: Labels, progress: Progress) -> FitResult:
         rng = np.random.default_rng(seed_from(self.random_state))
-        views, codes, k = self._views_of(X), labels.codes.copy(), len(labels.classes)
-        learners = [_seeded(learner, rng) for learner in self._learners()]
-        n_pool = int(labels.pool.sum())
-        wanted = round(self.pool_share * n_pool)
-        rounds = quotas(labels.prior, len(codes) - n_pool, wanted, int(self.n_rounds))
+        views, learners = self._views_of(X), [_seeded(each, rng) for each in self._learners()]
 
-        def fitted() -> list[Any]:
+        def fit(codes: Indices) -> list[RowScorer]:
             rows = np.flatnonzero(codes >= 0)
-            return [
+            self._fitted = [
                 clone(learner).fit(_safe_indexing(view, rows), labels.classes[codes[rows]])
                 for learner, view in zip(learners, views, strict=True)
             ]
+            return [partial(_row_scores, *pair) for pair in zip(self._fitted, views, strict=True)]
 
-        self.labeled_iter_ = np.where(labels.pool, -1, 0)
-        for number, due in enumerate(rounds, 1):
-            models, gained = fitted(), np.bincount(codes[self.labeled_iter_ > 0], minlength=k)
-            for turn, (model, view) in enumerate(zip(models, views, strict=True)):
-                # An odd row goes to each learner in turn.
-                counts = (due - gained + (turn + number) % len(models)) // len(models)
-                if counts.any():
-                    free = np.flatnonzero(codes < 0)
-                    scores = finite(scores_of(model, _safe_indexing(view, free)))
-                    codes[free] = select_confident(scores, counts, rng)
-                    self.labeled_iter_[free[codes[free] >= 0]] = number
-            progress(number / (len(rounds) + 2))
-        self._fitted = fitted()
-        return FitResult(self._joint_scores(views), max(len(rounds), 1), Status.CONVERGED)
+        found = self_train(fit, labels, self.pool_share, int(self.n_rounds), rng, progress)
+        fit(found.codes)
+        self.labeled_iter_ = found.added_in
+        return FitResult(self._joint_scores(views), max(found.n_rounds, 1), Status.CONVERGED)
 
     def _scores(self, X: Any) -> Floats:
         return self._joint_scores(self._views_of(X))
@@ -111,6 +98,10 @@ class BasePseudoLabeling(MetaEstimatorMixin, BaseSemiSupervised):
     def _joint_scores(self, views: list[Any]) -> Floats:
         pairs = zip(self._fitted, views, strict=True)
         return as_scores(np.sum([scores_of(*pair) for pair in pairs], axis=0))
+
+
+def _row_scores(model: Any, view: Any, rows: Indices) -> Floats:
+    return finite(scores_of(model, _safe_indexing(view, rows)))
 
 
 def _seeded(learner: Any, rng: np.random.Generator) -> Any:

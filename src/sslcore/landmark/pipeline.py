@@ -1,0 +1,169 @@
+"""A whole fit of the landmark S3VM, from the rows to a predictor and the rows' classes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sslcore._base.blocks import stored_per_row
+from sslcore._base.shards import Shards
+from sslcore._base.status import Status
+from sslcore._base.threads import serial_blas
+from sslcore._base.types import Floats, Indices, Progress, no_progress, within
+from sslcore.decomposition.pca import PCA, Projected, fit_pca
+from sslcore.graph.knn import KnnGraph
+from sslcore.graph.transduction import transduce_on_graph
+from sslcore.landmark.budget import MAX_LANDMARKS, MemoryBudget
+from sslcore.landmark.curvature import Curvature
+from sslcore.landmark.descent import fit_landmarks
+from sslcore.landmark.features import Float32Screen, Landmarks
+from sslcore.landmark.predictor import LandmarkPredictor, screened_classes
+from sslcore.landmark.sample import LandmarkSample
+from sslcore.optim.problem import Problem, SolverSettings
+from sslcore.supervision.labels import Labels
+from sslcore.supervision.sampling import stratified_sample
+
+DEFAULT_C = 50.0
+POOL_COST = 0.03  # the default C_unlabeled, over C
+
+
+@dataclass(frozen=True)
+class LandmarkSettings:
+    """The parameters of `LandmarkTSVM`, which documents them. The memory budget is in bytes."""
+
+    n_landmarks: int | None = None
+    n_components: int | None = None
+    gamma: float | None = None
+    C: float | None = None
+    C_unlabeled: float | None = None
+    graph_weight: float | None = 1
+    tol: float = 1e-3
+    max_iter: int = 200
+    memory_bytes: float = 2.0**30
+
+    @property
+    def costs(self) -> tuple[float, float]:
+        """C and C_unlabeled, with the default in place of each that is None."""
+        C = float(self.C or DEFAULT_C)
+        return C, float(POOL_COST * C if self.C_unlabeled is None else self.C_unlabeled)
+
+
+@dataclass(frozen=True)
+class LandmarkResult:
+    """A fitted predictor, and its class for each training row, of shape (n_rows,).
+
+    `gamma` is in the units of X. `n_unreached` counts the pool rows that no label reaches.
+    """
+
+    predictor: LandmarkPredictor
+    classes: Indices
+    gamma: float
+    objective: float
+    n_passes: int
+    status: Status
+    n_unreached: int
+
+
+def fit_landmark_tsvm(
+    rows: Shards,
+    labels: Labels,
+    settings: LandmarkSettings,
+    rng: np.random.Generator,
+    progress: Progress = no_progress,
+    votes: Floats | None = None,
+) -> LandmarkResult:
+    """Project the rows, place landmarks on a sample, and minimise the objective in passes.
+
+    `rows` has the shape (n_rows, n_columns). `votes`, of shape (n_rows, n_classes), are the result
+    of propagation on a graph of all the rows, with zeros where no label reaches. Without them, the
+    labels are propagated on a graph of the sample.
+    """
+    budget, (C, C_unlabeled) = MemoryBudget(settings.memory_bytes), settings.costs
+    problem = Problem(labels.codes, labels.prior, C, C_unlabeled * labels.pool.any(), labels.sets)
+    with serial_blas():
+        pca = _fit_projection(rows, problem, settings.n_components, budget, rng)
+        projections = rows.then(pca)
+        sampled = _sample(problem, budget.sample_rows(pca.n_components, len(labels.prior)), rng)
+        Z = projections.take(sampled)
+        if votes is not None:
+            votes = votes[sampled]
+        elif settings.graph_weight is None:
+            votes = np.zeros((len(Z), 1))
+        else:
+            votes = _graph_votes(Z, labels.of_rows(sampled), rng, within(progress, 0, 0.2))
+        sample = LandmarkSample.of(sampled, Z, votes)
+        del votes
+
+        # The projection multiplies squared distances by this, so gamma is divided by it.
+        stretch = 1.0 if pca.metric.is_cosine else pca.metric.gain * pca.metric.scale**2
+        count = int(settings.n_landmarks or min(MAX_LANDMARKS, budget.most_landmarks))
+        gamma, seed = settings.gamma and settings.gamma / stretch, int(rng.integers(2**31))
+        landmarks = Landmarks.of(Z, count, gamma, seed, within(progress, 0.2, 0.3))
+        curvature = Curvature.of(landmarks, problem, sample, rng)
+
+        # Spare memory caches the projections first, and then the features. Features are not worth
+        # caching if the passes skip the pool.
+        n_landmarks, projection_bytes = len(landmarks.points), 4 * pca.n_components
+        row_bytes = rows.n_processes * budget.for_rows(n_landmarks, Z.nbytes) / rows.shape[0]
+        projections = projections.kept(row_bytes / projection_bytes)
+        features = projections.then(landmarks.in_scratch)
+        if problem.C_unlabeled or not labels.pool.any():
+            features = features.kept((row_bytes - projection_bytes) / (4 * n_landmarks))
+
+        solver = SolverSettings(float(settings.tol), int(settings.max_iter))
+        weight = float(settings.graph_weight or 0)
+        fit = fit_landmarks(
+            features, curvature, problem, sample, weight, solver, within(progress, 0.4, 1)
+        )
+        del curvature
+        expansion = landmarks.expansion(fit.coef, fit.intercept)
+        classes = screened_classes(Float32Screen(expansion), projections, features)
+        if sets := labels.sets:
+            scores = np.vstack(projections.only(sets.rows).gather(expansion))
+            classes[sets.rows] = sets[sets.rows].best(scores)
+    return LandmarkResult(
+        predictor=LandmarkPredictor(pca, expansion),
+        classes=classes,
+        gamma=landmarks.gamma * stretch,
+        objective=fit.objective,
+        n_passes=fit.n_passes,
+        status=fit.status,
+        n_unreached=max(sample.n_unreached(landmarks), int(fit.n_unreached)),
+    )
+
+
+def _fit_projection(
+    rows: Shards,
+    problem: Problem,
+    n_components: int | None,
+    budget: MemoryBudget,
+    rng: np.random.Generator,
+) -> PCA:
+    """The PCA of as many rows as the budget allows. A few rows are read first to size them."""
+    row_size = stored_per_row(rows.take(_sample(problem, 16, rng)))
+    X = rows.take(_sample(problem, budget.rows_for_axes(row_size), rng))
+    return fit_pca(X, n_components, budget.most_axis_values, rng)
+
+
+def _sample(problem: Problem, size: int, rng: np.random.Generator) -> Indices:
+    """The sorted positions of about `size` rows, from among those that have a cost."""
+    if problem.C_unlabeled:
+        return stratified_sample(problem.codes, size, rng)
+    return problem.labeled[stratified_sample(problem.codes[problem.labeled], size, rng)]
+
+
+def _graph_votes(
+    Z: Projected, labels: Labels, rng: np.random.Generator, progress: Progress
+) -> Floats:
+    """Propagate the labels on the neighbour graph of Z, of shape (n_sample, n_components).
+
+    The votes have the shape (n_sample, n_classes). They are one column of zeros if there is no
+    pool, or if some class has no label.
+    """
+    if not labels.pool.any() or len(np.unique(labels.codes[~labels.pool])) < len(labels.classes):
+        return np.zeros((len(Z), 1))
+    # The seed is the one that GraphPropagation derives from an integer random_state.
+    seed = int(np.random.RandomState(int(rng.integers(2**31))).randint(2**31 - 1))
+    graph = KnnGraph.of(Z, seed=seed, progress=within(progress, 0, 0.6))
+    return transduce_on_graph(
+        graph.affinity, graph.index.original, labels, progress=within(progress, 0.6, 1)
+    ).votes
