@@ -15,7 +15,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from sslcore._base.blocks import row_blocks, stored_per_row
-from sslcore._base.types import Floats, Indices, Matrix, Progress, no_progress
+from sslcore._base.types import Floats, Indices, Matrix, Progress, no_progress, within
 from sslcore.clustering.kmeans import kmeans_landmarks
 from sslcore.decomposition.mds import principal_axes
 from sslcore.embedding._paths import shorten
@@ -28,6 +28,11 @@ LONGEST = 600.0  # ρd, from which all links cost the same: sums of exp(ρd) mus
 MAX_AXES = 200
 HUB = 3  # times n_neighbors: the rows that may list one before it is a hub
 CORE = 0.1  # the share of the landmarks that are nearest to their centre
+
+
+def default_landmark_count(n_rows: int) -> int:
+    """Return as many landmarks as make 12 million paths to the rows, but from 600 to 2,000."""
+    return min(max(12_000_000 // n_rows, 600), 2000)
 
 
 def landmark_rows(X: Matrix, index: NeighborIndex, count: int, seed: int) -> Indices:
@@ -97,6 +102,11 @@ class PathEmbedding:
     def coordinates(self, X: Matrix) -> Floats:
         return np.vstack([self._coordinates(self.costs_to(X[block])) for block in self._blocks(X)])
 
+    def scores(self, X: Matrix, coef: Floats) -> Floats:
+        """Return coordinates(X) @ coef.T by blocks; coef has the shape (n_outputs, n_axes)."""
+        blocks = row_blocks(X.shape[0], MAX_AXES)
+        return np.vstack([self.coordinates(X[block]) @ coef.T for block in blocks])
+
     def costs_to(self, X: Matrix) -> Floats:
         """A path to a new row is a jump, or ends with a link from one of its neighbours."""
         costs, near = self._jumps(X), self.index.query(X, self.n_neighbors)
@@ -129,3 +139,16 @@ class PathEmbedding:
     def _coordinates(self, costs: Floats) -> Floats:
         found = self._products(costs) @ self.axes.T - self.centre
         return found / np.maximum(np.linalg.norm(found, axis=1, keepdims=True), self.core)
+
+
+def fit_path_embedding(
+    X: Matrix, rho: float, k: int, count: int, *, is_cosine: bool, seed: int, progress: Progress
+) -> tuple[PathEmbedding, Indices]:
+    """Embed X, (n_rows, n_columns), by paths over k neighbours from at most `count` landmarks.
+
+    Also return the landmarks' positions in X, of shape (n_landmarks,).
+    """
+    index = NeighborIndex.of(X, is_cosine=is_cosine)
+    index, neighbors = index.link(k, None, seed, within(progress, 0, 0.4))
+    sources = landmark_rows(X, index, count, seed)
+    return PathEmbedding.of(X, index, neighbors, sources, rho, within(progress, 0.4, 1)), sources

@@ -58,6 +58,20 @@ class Spectrum:
         values, vectors = values[order], vectors[:, order]
         return cls(values, (vectors * roots[:, None] / values).T)
 
+    def feature_coef(self, weights: Floats, *, is_interpolated: bool) -> Floats:
+        """Return the matrix, (n_kept, n_rows), that maps k(x) to the features √φ(λ) u(x).
+
+        `weights`, (n_kept,), are φ of the leading eigenvalues. With `is_interpolated`, k(x) holds
+        weights that average the eigenvectors' own values, so Nyström's 1 / λ is undone. If no two
+        rows are alike, none is kept, and the result is one row of zeros.
+        """
+        if len(weights) == 0:
+            return np.zeros((1, self.extension.shape[1]))
+        scales = np.sqrt(weights)
+        if is_interpolated:
+            scales *= self.values[: len(scales)]
+        return scales[:, None] * self.extension[: len(scales)]
+
 
 def _cuts(own: Floats, degrees: Floats) -> Floats:
     """What to take from the part of each degree that a single row owes to itself."""

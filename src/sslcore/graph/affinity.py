@@ -6,9 +6,10 @@ last neighbours. So a row on the rim of a dense cluster pulls little on it.
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import NDArray
 
 from sslcore._base.blocks import row_blocks, stored_per_row
-from sslcore._base.types import Floats, Indices, Matrix
+from sslcore._base.types import Floats, Indices, Mask, Matrix
 from sslcore.neighbors.coarsening import origins_of
 from sslcore.neighbors.lists import Neighbors
 
@@ -17,6 +18,7 @@ ONE_WAY = 0.2  # what a link keeps if only one of its ends lists the other
 WEAKEST = 1e-7  # an outlier stays attached
 NEGLIGIBLE, FAINTEST = 1e-12, 1e-200
 FAR = 9.0  # a new row has no neighbours at this squared distance, in units of the rows' variance
+MIN_DECAY = 0.1  # the least gamma d² of an RBF kernel over a typical link
 N_SAMPLED = 1000
 TINY = 1e-45  # under every positive float32
 
@@ -71,7 +73,43 @@ def undirected(W: Matrix) -> Matrix:
     return W
 
 
-def typical_link(W: Matrix, X: Matrix) -> float:
+def scaled_to_unit_max(W: Matrix) -> Matrix:
+    """Return a float64 CSR copy of the weights W, of any shape, divided by the largest."""
+    W = sp.csr_array(W, dtype=np.float64, copy=True)
+    W.data /= W.max() or 1.0
+    return W
+
+
+def restricted_to(W: Matrix, kept: Mask) -> Matrix:
+    """Return W, (n_rows, n_rows), with only the links among the rows `kept`, (n_rows,)."""
+    if not kept.all():
+        W = sp.csr_array(W * kept * kept[:, None])
+        W.eliminate_zeros()
+    return W
+
+
+def link_lengths(indices: NDArray[np.int32], distances: Floats, *, is_cosine: bool) -> Matrix:
+    """Return each row's Euclidean distances to its neighbours, as CSR of shape (n_rows, n_rows).
+
+    Both arrays have the shape (n_rows, n_neighbors), and the index -1 means no neighbour. A cosine
+    distance is converted to the distance between the rows at unit length.
+    """
+    n, (starts, ranks) = len(indices), np.nonzero(indices >= 0)
+    lengths = np.sqrt(2 * distances[starts, ranks]) if is_cosine else distances[starts, ranks]
+    return sp.csr_array((lengths, (starts, indices[starts, ranks])), shape=(n, n))
+
+
+def least_gamma(W: Matrix, X: Matrix) -> float:
+    """Return the least gamma at which an RBF kernel can follow the graph, or 0 if any can.
+
+    A kernel much wider than a typical link cannot. W has the shape (n_rows, n_rows), and X
+    (n_rows, n_columns).
+    """
+    square_length = _median_square_length(W, X)
+    return MIN_DECAY / square_length if square_length else 0.0
+
+
+def _median_square_length(W: Matrix, X: Matrix) -> float:
     """The median of ‖x - x'‖² over a sample of the links by weight, but for those of no length."""
     if W.nnz == 0:
         return 0.0

@@ -13,11 +13,32 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from sslcore._base.threads import serial_blas
-from sslcore._base.types import Floats, Indices, Matrix
+from sslcore._base.types import Floats, Indices, Matrix, Progress
+from sslcore.clustering.kmeans import kmeans_landmarks
+from sslcore.graph.affinity import radii_of
+from sslcore.neighbors.index import NeighborIndex
 from sslcore.supervision.prior import Prior, mass_factors
 
 SMOOTHING = 0.3
 RIDGE = 1e-9  # of an anchor's own diagonal entry: Z's columns may depend on one another
+
+
+def default_anchor_count(n_rows: int) -> int:
+    """Return a third of the rows, but from 100 to 2,000."""
+    return min(max(n_rows // 3, 100), 2000)
+
+
+def place_anchors(
+    X: Matrix, count: int, k: int, *, is_cosine: bool, seed: int, progress: Progress
+) -> tuple[Matrix, NeighborIndex, Floats]:
+    """Return at most `count` k-means centres of X, a neighbour index of them, and their radii.
+
+    X has the shape (n_rows, n_columns), and the centres (n_anchors, n_columns). The radii,
+    (n_anchors,), are the distances to the k-th nearest other anchor.
+    """
+    anchors, _ = kmeans_landmarks(X, count, is_cosine=is_cosine, seed=seed, progress=progress)
+    index, neighbors = NeighborIndex.of(anchors, is_cosine=is_cosine).link(k, is_exact=True)
+    return anchors, index, radii_of(neighbors)
 
 
 def anchor_scores(Z: Matrix, codes: Indices, n_classes: int) -> Floats:

@@ -198,6 +198,16 @@ def merge_copies(votes: Floats, original: Indices, pool: Mask) -> Floats:
     return np.where(given.any(axis=1, keepdims=True), given, votes)[original]
 
 
+def normalised(votes: Floats, prior: Floats) -> tuple[Floats, Mask]:
+    """Return the votes as probabilities, and a mask of the rows that have no vote.
+
+    `votes` has the shape (n_rows, n_classes). A row with no vote gets `prior`, (n_classes,).
+    """
+    unreached = votes.sum(axis=1) == 0
+    votes = np.where(unreached[:, None], prior, votes)
+    return votes / votes.sum(axis=1, keepdims=True), unreached
+
+
 def _absorption(
     problem: GraphProblem, settings: PropagationSettings
 ) -> tuple[Indices, LinearSolution]:

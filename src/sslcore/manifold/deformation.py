@@ -34,7 +34,7 @@ def deformed_features(
     basis = landmarks if rank == len(K) else landmarks[np.sort(kept)]
     whiten = scipy.linalg.solve_triangular(R[:rank, :rank], np.eye(rank), lower=True)
     whiten = whiten[:, np.argsort(kept)]
-    Phi = kernel.expand(np.ascontiguousarray(whiten), basis, X)
+    Phi = KernelExpansion(kernel, basis, np.ascontiguousarray(whiten), np.zeros(rank))(X).T
 
     bands = list(row_blocks(rank, X.shape[0]))
     if C_graph is None:

@@ -7,7 +7,7 @@ exact, so the sum never falls. Tables have a row for each component, and a colum
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, TypeAlias, TypeVar
+from typing import Generic, Self, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -29,7 +29,16 @@ class RowConstraints:
     allowed: Mask
     weights: Floats
 
-    def opening(self, codes: Indices) -> Floats:
+    @classmethod
+    def of(cls, allowed: Mask, unlabeled_weight: float) -> Self:
+        """Build from each row's possible classes, (n_rows, n_classes).
+
+        A row that may be of every class is unlabeled. Any other has the weight 1.
+        """
+        allowed = np.ascontiguousarray(allowed.T)
+        return cls(allowed, np.where(allowed.all(axis=0), float(unlabeled_weight), 1.0))
+
+    def initial_memberships(self, codes: Indices) -> Floats:
         """Memberships from the labels alone. A class with none takes a part of its sets."""
         k, sizes = len(self.allowed), self.allowed.sum(axis=0)
         given = codes == np.arange(k)[:, None]

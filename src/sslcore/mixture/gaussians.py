@@ -6,18 +6,19 @@ The classes keep their prior's shares; within a class, the Gaussians' shares are
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.special import logsumexp
 
 from sslcore._base.blocks import row_blocks
-from sslcore._base.threads import in_threads
-from sslcore._base.types import Floats, Indices, Matrix
+from sslcore._base.threads import in_threads, serial_blas
+from sslcore._base.types import Floats, Indices, Matrix, Progress
 from sslcore.clustering.kmeans import kmeans
 from sslcore.kernels.moments import moments_of
-from sslcore.mixture.em import RAREST, Maximise
+from sslcore.mixture.em import RAREST, EMResult, Maximise, RowConstraints, expect_maximise
 
 SHAPES = ("tied", "full", "diag", "spherical")
 CONSTANT = 1e-10  # of the variance of all columns
@@ -67,6 +68,42 @@ class Gaussians:
             return np.array([_squares((Z - mean) @ whitener) for mean, whitener in pairs])
 
         return self.log_heights[:, None] - np.hstack(list(self.units.over(X, distances))) / 2
+
+
+def fit_gaussians(
+    X: Matrix,
+    codes: Indices,
+    constraints: RowConstraints,
+    prior: Floats,
+    *,
+    n_gaussians: int,
+    shape: str,
+    shrinkage: float,
+    tol: float,
+    max_iter: int,
+    seed: int,
+    progress: Progress,
+) -> EMResult[Gaussians]:
+    """Fit n_gaussians for each class to X, (n_rows, n_columns), by EM.
+
+    `codes`, (n_rows,), are the classes or -1, and `prior` has the shape (n_classes,). If a class
+    has too few labels to split, one Gaussian for each class is fitted first.
+    """
+    start = constraints.initial_memberships(codes)
+    with serial_blas():
+        maximise = gaussian_fitter(X, prior, shape, shrinkage)
+        if np.count_nonzero(start, axis=1).min() < n_gaussians:
+            start = expect_maximise(maximise, start, constraints, tol, max_iter).memberships
+        if n_gaussians > 1:
+            start = split_classes(X, start, n_gaussians, seed)
+            allowed = constraints.allowed.repeat(n_gaussians, axis=0)
+            constraints = replace(constraints, allowed=allowed)
+        return expect_maximise(maximise, start, constraints, tol, max_iter, progress)
+
+
+def class_logits(log_joint: Floats, n_classes: int) -> Floats:
+    """Return log p(x, class), (n_rows, n_classes), from `log_joint`, (n_gaussians, n_rows)."""
+    return logsumexp(log_joint.reshape(n_classes, -1, log_joint.shape[1]), axis=1).T
 
 
 def gaussian_fitter(X: Matrix, prior: Floats, shape: str, shrinkage: float) -> Maximise[Gaussians]:

@@ -11,10 +11,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from sslcore._base.blocks import row_blocks, stored_per_row
-from sslcore._base.types import Floats, Indices, Matrix
+from sslcore._base.threads import serial_blas
+from sslcore._base.types import Floats, Indices, Matrix, Progress
 from sslcore.kernels.moments import moments_of
 from sslcore.linear.features import FeatureSpace, compact
-from sslcore.mixture.em import RAREST, Maximise
+from sslcore.mixture.em import RAREST, EMResult, Maximise, RowConstraints, expect_maximise
 
 MIN_LENGTH, MAX_LENGTH = 10.0, 1000.0
 LEAD = 6.0  # in log-likelihood, of a labeled row's own class over the mean class
@@ -36,6 +37,35 @@ class Multinomial:
 
         blocks = row_blocks(X.shape[0], 4 * stored_per_row(X))
         return self.length * np.hstack([of(X[rows]) for rows in blocks]) + self.log_shares[:, None]
+
+
+def default_smoothing(n_rows: int, n_classes: int) -> float:
+    """Return a fifth of the mean class's rows, but at most 50."""
+    return min(n_rows / (5 * n_classes), 50)
+
+
+def fit_naive_bayes(
+    X: Matrix,
+    codes: Indices,
+    constraints: RowConstraints,
+    prior: Floats,
+    *,
+    smoothing: float,
+    length: float | None,
+    tol: float,
+    max_iter: int,
+    progress: Progress,
+) -> EMResult[Multinomial]:
+    """Fit naive Bayes to the counts X, (n_rows, n_columns), by EM.
+
+    `codes`, (n_rows,), are the classes or -1, and `prior` has the shape (n_classes,). A `length`
+    of None is chosen from the labeled rows.
+    """
+    start = constraints.initial_memberships(codes)
+    with serial_blas():
+        length = float(length or length_for(X, prior, smoothing, start))
+        maximise = word_counter(X, prior, length, smoothing)
+        return expect_maximise(maximise, start, constraints, tol, max_iter, progress)
 
 
 def word_counter(

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,13 +11,11 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from sslcore._base.blocks import row_blocks, stored_per_row
 from sslcore._base.status import Status
-from sslcore._base.threads import serial_blas
 from sslcore._base.types import Indices
 from sslcore.clustering.constrained import constrained_kmeans
+from sslcore.clustering.constrained_fit import in_units_of_x, nearest_cluster, sorted_by_size
 from sslcore.clustering.groups import Groups
-from sslcore.clustering.lloyd import nearest_centres
 from sslcore.neighbors.points import Metric
 from sslkit._base.estimator import labeled_accuracy, progress_bar
 from sslkit._base.labels import read_seeds
@@ -139,20 +136,15 @@ class ConstrainedKMeans(ClusterMixin, BaseEstimator):
                 rng=rng,
                 progress=progress,
             )
-            sizes = np.bincount(run.labels, minlength=k)
-            order = np.argsort(np.where(np.arange(k) < len(classes), -n, -sizes), kind="stable")
-            run = replace(run, centres=run.centres[order], labels=np.argsort(order)[run.labels])
-            unit = 1.0 if is_cosine else self._metric.scale
+            run = sorted_by_size(run, len(classes))
             self._centres, self.labels_, self.n_iter_ = run.centres, run.labels, run.n_iter
             self.classes_ = _with_new_labels(classes, k - len(classes), self.unlabeled)
-            self.transduction_, self.inertia_ = self.classes_[run.labels], run.inertia / unit**2
-            used = self._metric.used if self._metric.used is not None else np.arange(X.shape[1])
-            self.cluster_centers_ = np.zeros((k, X.shape[1]))
-            self.cluster_centers_[:, used] = run.centres[:, : len(used)] / unit
+            self.transduction_ = self.classes_[run.labels]
+            self.cluster_centers_, self.inertia_ = in_units_of_x(run, self._metric, X.shape[1])
             if run.status is not Status.CONVERGED:
                 message = "ConstrainedKMeans did not converge. Raise max_iter."
                 warnings.warn(message, ConvergenceWarning, stacklevel=2)
-            if n_empty := np.count_nonzero(sizes == 0):
+            if n_empty := np.count_nonzero(np.bincount(run.labels, minlength=k) == 0):
                 message = f"{n_empty} clusters are empty: too few rows are free and distinct."
                 warnings.warn(message, stacklevel=2)
         return self
@@ -165,11 +157,7 @@ class ConstrainedKMeans(ClusterMixin, BaseEstimator):
         """The label of each row's nearest centre."""
         check_is_fitted(self)
         X = check_rows(self, X, reset=False)
-        per_row = stored_per_row(X) if self._metric.is_sparse else X.shape[1]
-        blocks = (self._metric.points(X[rows]) for rows in row_blocks(X.shape[0], per_row))
-        with serial_blas():
-            labels = [next(nearest_centres(points, [self._centres])) for points in blocks]
-        return self.classes_[np.concatenate(labels)]
+        return self.classes_[nearest_cluster(X, self._metric, self._centres)]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy on the labeled rows of y; the unlabeled ones are skipped."""

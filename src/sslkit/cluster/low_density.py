@@ -4,11 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from sslcore._base.blocks import row_blocks
 from sslcore._base.types import Floats, Matrix, Progress, within
-from sslcore.embedding.paths import MAX_AXES, PathEmbedding, landmark_rows
+from sslcore.embedding.paths import MAX_AXES, default_landmark_count, fit_path_embedding
 from sslcore.kernels.moments import moments_of
-from sslcore.neighbors.index import NeighborIndex
 from sslcore.optim.problem import SolverSettings
 from sslcore.s3vm.linear_fit import cost_unit, fit_linear
 from sslkit._base.estimator import FitResult
@@ -16,8 +14,6 @@ from sslkit._base.labels import Labels
 from sslkit._base.validation import check_choice, check_count, check_memory, check_number, seed_from
 from sslkit.graph.neighbors import BYTES_A_LINK, METRICS
 from sslkit.svm.s3vm import BaseS3VM
-
-MIN_LANDMARKS, MAX_LANDMARKS, N_PATHS = 600, 2000, 12_000_000
 
 
 class LowDensitySeparation(BaseS3VM):
@@ -106,15 +102,13 @@ class LowDensitySeparation(BaseS3VM):
 
     def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> FitResult:
         n, seed = X.shape[0], seed_from(self.random_state)
-        rule = min(max(N_PATHS // n, MIN_LANDMARKS), MAX_LANDMARKS)
-        k, m = min(int(self.n_neighbors), n), min(int(self.n_landmarks or rule), n)
+        k = min(int(self.n_neighbors), n)
+        m = min(int(self.n_landmarks or default_landmark_count(n)), n)
         n_bytes = n * (8.0 * (m + 3 * MAX_AXES) + BYTES_A_LINK * k) + 32.0 * m * m
         check_memory("The paths", n_bytes, "Lower n_landmarks or n_neighbors, or use LinearTSVM.")
-        index = NeighborIndex.of(X, is_cosine=self.metric == "cosine")
-        index, neighbors = index.link(k, None, seed, within(progress, 0, 0.2))
-        self.landmarks_ = landmark_rows(X, index, m, seed)
-        self._map = PathEmbedding.of(
-            X, index, neighbors, self.landmarks_, float(self.rho), within(progress, 0.2, 0.5)
+        is_cosine, first_half = self.metric == "cosine", within(progress, 0, 0.5)
+        self._map, self.landmarks_ = fit_path_embedding(
+            X, float(self.rho), k, m, is_cosine=is_cosine, seed=seed, progress=first_half
         )
         coordinates = self._map.training_coordinates()
         self.n_components_ = coordinates.shape[1]
@@ -131,9 +125,7 @@ class LowDensitySeparation(BaseS3VM):
         return FitResult(coordinates @ fit.w.T + fit.bias, fit.n_iter, fit.status, fit.objective)
 
     def _scores(self, X: Matrix) -> Floats:
-        blocks = row_blocks(X.shape[0], MAX_AXES)
-        products = [self._map.coordinates(X[block]) @ self._coef.T for block in blocks]
-        return np.vstack(products) + self._intercept
+        return self._map.scores(X, self._coef) + self._intercept
 
     def _square_norm(self, scores: Floats) -> float:
         return float(np.vdot(self._coef, self._coef))

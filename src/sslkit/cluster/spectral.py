@@ -17,6 +17,7 @@ from sslcore.embedding.spectrum import (
     walk_weights,
 )
 from sslcore.kernels.functions import precomputed_gram
+from sslcore.predictors.kernel import KernelExpansion
 from sslkit._base.kernels import FUNCTIONS, FeatureKernel
 from sslkit._base.validation import check_count, check_memory
 from sslkit.graph.neighbors import NeighborGraph
@@ -48,16 +49,10 @@ class BaseSpectral(FeatureKernel):
 
         self._fit_kernel(X, within(progress, 0, 0.3))
         K, shares = self._affinity(X, m, within(progress, 0, 0.5))
-        rounding = ROUNDING[4 if X.dtype == np.float32 else 8]
-        spectrum = Spectrum.of(K, count, shares, rounding)
-        self.eigenvalues_ = spectrum.values
-        weights = np.sqrt(self._transfer(spectrum.values))
-        if is_graph:  # its weights mix the eigenvectors' own values
-            weights *= spectrum.values[: len(weights)]
-        self._coef = weights[:, None] * spectrum.extension[: len(weights)]
-        self.n_components_ = len(weights)
-        if len(weights) == 0:  # no two rows are alike
-            self._coef = np.zeros((1, K.shape[0]))
+        spectrum = Spectrum.of(K, count, shares, ROUNDING[4 if X.dtype == np.float32 else 8])
+        weights = self._transfer(spectrum.values)
+        self._coef = spectrum.feature_coef(weights, is_interpolated=is_graph)
+        self.eigenvalues_, self.n_components_ = spectrum.values, len(weights)
         self._n_features_out = len(self._coef)
 
     def _affinity(self, X: Matrix, m: int, progress: Progress) -> tuple[Matrix, Floats | None]:
@@ -75,7 +70,8 @@ class BaseSpectral(FeatureKernel):
             return unit_rows(self.kernel_._interpolation(X) @ self._coef.T)
         if self._is_precomputed:
             return unit_rows(times(X, self._coef.T))
-        return unit_rows(self._kernel().expand(self._coef, self._landmarks, X).T)
+        intercept = np.zeros(len(self._coef))
+        return unit_rows(KernelExpansion(self._kernel(), self._landmarks, self._coef, intercept)(X))
 
 
 class SpectralKernel(BaseSpectral):

@@ -4,17 +4,15 @@ from typing import Any
 
 from sslcore._base.status import Status
 from sslcore._base.types import Floats, Matrix, Progress, within
-from sslcore.clustering.kmeans import kmeans_landmarks
-from sslcore.graph.affinity import interpolation, radii_of
-from sslcore.graph.anchors import anchor_votes
+from sslcore.graph.affinity import interpolation
+from sslcore.graph.anchors import anchor_votes, default_anchor_count, place_anchors
+from sslcore.graph.propagation import normalised
 from sslcore.neighbors.index import NeighborIndex
 from sslkit._base.estimator import FitResult, as_scores
 from sslkit._base.labels import Labels
 from sslkit._base.validation import check_choice, check_count, check_memory, seed_from
 from sslkit.graph.neighbors import BYTES_A_LINK, METRICS
-from sslkit.graph.voting import BaseVoting, normalised
-
-MIN_ANCHORS, MAX_ANCHORS, ROWS_AN_ANCHOR = 100, 2000, 3
+from sslkit.graph.voting import BaseVoting
 
 
 class AnchorGraphClassifier(BaseVoting):
@@ -30,14 +28,8 @@ class AnchorGraphClassifier(BaseVoting):
     n_nearest_anchors : int, default=5
         The anchors that a row is a mix of.
     metric : {"euclidean", "cosine"}, default="euclidean"
-    class_prior : None, "uniform", mapping or array, default=None
-        The pool's class shares, which bound the classes' sizes. None takes them from the labels,
-        and bounds the sizes only as far as so few labels can.
-    unlabeled : "auto" or a label, default="auto"
-        What marks an unlabeled row in y, besides a missing value (None, NaN, pd.NA, ""). "auto" is
-        -1, unless y has missing values or just one other class. None is nothing.
-    verbose : bool, default=False
-        Show a progress bar.
+    class_prior, unlabeled, verbose
+        As in `GraphPropagation`.
     random_state : int, RandomState or None, default=None
         For the anchors.
 
@@ -93,22 +85,17 @@ class AnchorGraphClassifier(BaseVoting):
 
     def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> FitResult:
         n, is_cosine = X.shape[0], self.metric == "cosine"
-        rule = min(max(n // ROWS_AN_ANCHOR, MIN_ANCHORS), MAX_ANCHORS)
-        m = min(int(self.n_anchors or rule), n)
+        m = min(int(self.n_anchors or default_anchor_count(n)), n)
         self._k = min(int(self.n_nearest_anchors), m)
         check_memory(
             "The anchors' system",
             8.0 * m * m + BYTES_A_LINK * n * self._k,
             "Lower n_anchors or n_nearest_anchors, or use GraphPropagation.",
         )
-        seed = seed_from(self.random_state)
-        self.anchors_, _ = kmeans_landmarks(
-            X, m, is_cosine=is_cosine, seed=seed, progress=within(progress, 0, 0.5)
+        seed, progress = seed_from(self.random_state), within(progress, 0, 0.5)
+        self.anchors_, self._index, self._radii = place_anchors(
+            X, m, self._k, is_cosine=is_cosine, seed=seed, progress=progress
         )
-        index = NeighborIndex.of(self.anchors_, is_cosine=is_cosine)
-        self._index, among_anchors = index.link(self._k, is_exact=True)
-        self._radii = radii_of(among_anchors)
-
         Z = self._mixes(X)
         counted = labels.counted(NeighborIndex.of(X, is_cosine=is_cosine).original)
         self._anchor_votes = anchor_votes(Z[counted], labels.codes[counted], labels.prior_belief)

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from sslcore._base.types import Matrix, Progress, within
-from sslcore.graph.affinity import typical_link
+from sslcore.graph.affinity import least_gamma, restricted_to
 from sslcore.manifold.kernel_fit import fit_manifold
 from sslcore.manifold.penalty import LaplacianPenalty
 from sslcore.neighbors.index import NeighborIndex
@@ -20,7 +20,6 @@ from sslkit._base.validation import MEGABYTE, check_choice, check_count, check_m
 from sslkit.graph.neighbors import METRICS, GraphParameters
 
 DEFAULT_C = 100.0  # for rows whose variance in feature space is near 1
-DECAY_A_LINK = 0.1  # gamma d², at least
 MAX_POWER = 8
 
 
@@ -45,8 +44,8 @@ class ManifoldParameters(KernelParameters, GraphParameters):
     def _fit_kernel_to(self, X: Matrix, rows: Matrix, W: Matrix) -> None:
         """A kernel much wider than a typical link of W, among these rows, could not follow it."""
         self._fit_kernel(X)
-        if self.kernel == "rbf" and self.gamma == "graph" and (link := typical_link(W, rows)):
-            self.gamma_ = max(self.gamma_, DECAY_A_LINK / link)
+        if self.kernel == "rbf" and self.gamma == "graph":
+            self.gamma_ = max(self.gamma_, least_gamma(W, rows))
 
 
 class BaseLaplacian(KernelMachine, ManifoldParameters, BaseSemiSupervised):
@@ -109,9 +108,7 @@ class BaseLaplacian(KernelMachine, ManifoldParameters, BaseSemiSupervised):
         self._check_room(n)
         W = self._affinity(X, within(progress, 0, 0.1)) if uses_graph else sp.csr_array((n, n))
         counted = labels.counted(NeighborIndex.of(X).original)
-        if not counted.all():  # the other copies lose their one link
-            W = sp.csr_array(W * counted * counted[:, None])
-            W.eliminate_zeros()
+        W = restricted_to(W, counted)  # the other copies of a row lose their one link
         self._fit_kernel_to(X, X, W)
         features = self._features(X)
         gram = self._gram(features)

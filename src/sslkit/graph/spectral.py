@@ -3,10 +3,8 @@
 from functools import partial
 from typing import Any
 
-import numpy as np
-import scipy.sparse as sp
-
-from sslcore._base.types import Indices, Matrix
+from sslcore._base.types import Indices
+from sslcore.graph.affinity import link_lengths
 from sslcore.graph.propagation import Method, PropagationSettings
 from sslcore.manifold.components import part_by_part
 from sslcore.manifold.nearest import in_eigenmap, in_unfolding
@@ -160,18 +158,12 @@ class ManifoldNeighbors(BaseTransductive):
         count = _affordable(count, len(rows))
         if self.embedding == "eigenmap":
             return part_by_part(partial(in_eigenmap, count)), PropagationSettings()
-        lengths = _lengths(self.graph_)[rows][:, rows]
-        return part_by_part(partial(in_unfolding, count, lengths)), PropagationSettings()
+        graph, is_cosine = self.graph_, self.graph_.metric == "cosine"
+        lengths = link_lengths(graph.neighbors_, graph.distances_, is_cosine=is_cosine)
+        scorer = partial(in_unfolding, count, lengths[rows][:, rows])
+        return part_by_part(scorer), PropagationSettings()
 
 
 def _affordable(count: int, n_rows: int) -> int:
     check_memory("The eigenvectors", BYTES_A_VALUE * n_rows * (count + 6.0), "Lower n_components.")
     return count
-
-
-def _lengths(graph: NeighborGraph) -> Matrix:
-    """From each row to those that it lists; under the cosine, between their directions."""
-    n, (starts, ranks) = len(graph.neighbors_), np.nonzero(graph.neighbors_ >= 0)
-    distances = graph.distances_[starts, ranks]
-    lengths = np.sqrt(2 * distances) if graph.metric == "cosine" else distances
-    return sp.csr_array((lengths, (starts, graph.neighbors_[starts, ranks])), shape=(n, n))

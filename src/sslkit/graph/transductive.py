@@ -3,17 +3,22 @@
 from abc import abstractmethod
 
 import numpy as np
-import scipy.sparse as sp
 from sklearn.utils import Tags
 
 from sslcore._base.types import Floats, Indices, Matrix, Progress, within
-from sslcore.graph.affinity import undirected
-from sslcore.graph.propagation import Method, PropagationSettings, merge_copies, propagate
+from sslcore.graph.affinity import scaled_to_unit_max, undirected
+from sslcore.graph.propagation import (
+    Method,
+    PropagationSettings,
+    merge_copies,
+    normalised,
+    propagate,
+)
 from sslkit._base.estimator import FitResult, as_scores
 from sslkit._base.labels import Labels
 from sslkit._base.validation import check_choice, check_count, check_memory, check_weights
 from sslkit.graph.neighbors import METRICS, GraphParameters, NeighborGraph
-from sslkit.graph.voting import BaseVoting, normalised
+from sslkit.graph.voting import BaseVoting
 
 TABLES = 12  # of a number for each row and class, at the peak
 
@@ -71,8 +76,7 @@ class BaseTransductive(GraphParameters, BaseVoting):
     def _votes(self, X: Matrix) -> Floats:
         if self._is_precomputed:
             check_weights(X, X.shape, "X")
-            weights = sp.csr_array(X, dtype=np.float64, copy=True)
-            weights.data /= weights.max() or 1.0
+            weights = scaled_to_unit_max(X)
         else:
             weights = self.graph_._interpolation(X)
         return weights @ (self.label_distributions_ * ~self.unreached_[:, None])

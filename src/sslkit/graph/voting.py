@@ -4,10 +4,10 @@ import warnings
 from abc import abstractmethod
 from typing import Any
 
-import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from sslcore._base.types import Floats, Mask, Matrix
+from sslcore.graph.propagation import normalised
 from sslkit._base.estimator import BaseSemiSupervised, as_scores
 from sslkit._base.validation import check_rows
 
@@ -42,10 +42,3 @@ class BaseVoting(BaseSemiSupervised):
                 stacklevel=stacklevel,
             )
         return probabilities
-
-
-def normalised(votes: Floats, prior: Floats) -> tuple[Floats, Mask]:
-    """Probabilities, and the rows without a vote, which get the prior."""
-    unreached = votes.sum(axis=1) == 0
-    votes = np.where(unreached[:, None], prior, votes)
-    return votes / votes.sum(axis=1, keepdims=True), unreached

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from sslcore._base.blocks import times
 from sslcore._base.types import Floats, Matrix, Progress
 from sslcore.kernels.moments import moments_of
 from sslcore.logistic.descent import fit_logistic
 from sslcore.logistic.penalties import Penalty, entropy, information
 from sslcore.optim.problem import Problem, SolverSettings
+from sslcore.predictors.linear import Linear
 from sslkit._base.estimator import FitResult
 from sslkit._base.labels import Labels
 from sslkit._base.probabilistic import BaseProbabilistic
@@ -71,7 +71,7 @@ class BaseLogistic(BaseProbabilistic):
         return FitResult(self._scores(X), fit.n_iter, fit.status, fit.objective)
 
     def _logits(self, X: Matrix) -> Floats:
-        f = times(X, self.coef_.T) + self.intercept_
+        f = Linear(self.coef_, self.intercept_)(X)
         return np.hstack([np.zeros_like(f), f]) if f.shape[1] == 1 else f
 
 

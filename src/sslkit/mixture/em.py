@@ -2,12 +2,9 @@
 
 from typing import Any
 
-import numpy as np
-
 from sslcore._base.types import Floats
-from sslcore.mixture.em import EMResult, RowConstraints
+from sslcore.mixture.em import EMResult
 from sslkit._base.estimator import FitResult, as_scores
-from sslkit._base.labels import Labels
 from sslkit._base.probabilistic import BaseProbabilistic
 from sslkit._base.validation import check_count, check_number
 
@@ -25,12 +22,6 @@ class BaseEM(BaseProbabilistic):
         check_number("unlabeled_weight", self.unlabeled_weight, "[0, 1e6]")
         check_number("tol", self.tol, "[0, inf)")
         check_count("max_iter", self.max_iter)
-
-    def _evidence(self, labels: Labels) -> RowConstraints:
-        allowed = np.ascontiguousarray(labels.allowed.T)
-        return RowConstraints(
-            allowed, np.where(allowed.all(axis=0), float(self.unlabeled_weight), 1.0)
-        )
 
     def _outcome(self, climb: EMResult[Any], logits: Floats) -> FitResult:
         self.log_likelihoods_ = climb.likelihoods

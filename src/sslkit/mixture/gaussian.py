@@ -1,16 +1,13 @@
 """A mixture of Gaussians whose components belong to classes."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import logsumexp
 
-from sslcore._base.threads import serial_blas
 from sslcore._base.types import Floats, Matrix, Progress
 from sslcore.decomposition.pca import PCA
-from sslcore.mixture.em import expect_maximise
-from sslcore.mixture.gaussians import SHAPES, gaussian_fitter, split_classes
+from sslcore.mixture.em import RowConstraints
+from sslcore.mixture.gaussians import SHAPES, class_logits, fit_gaussians
 from sslkit._base.estimator import FitResult
 from sslkit._base.labels import Labels
 from sslkit._base.validation import check_choice, check_count, check_memory, check_number, seed_from
@@ -101,25 +98,22 @@ class EMGaussianMixture(BaseEM):
         if d > width:
             rng = np.random.default_rng(seed)
             self._pca = PCA.of(X, rng, is_cosine=False, width=2 * width).leading(width)
-        Z = self._pca(X) if self._pca else X
-
-        evidence, limits = self._evidence(labels), (self.tol, self.max_iter)
-        start = evidence.opening(labels.codes)
-        with serial_blas():
-            maximise = gaussian_fitter(Z, labels.prior, self.covariance_type, self.shrinkage)
-            if np.count_nonzero(start, axis=1).min() < count:
-                start = expect_maximise(maximise, start, evidence, *limits).memberships
-            if count > 1:
-                start = split_classes(Z, start, count, seed)
-                evidence = replace(evidence, allowed=evidence.allowed.repeat(count, axis=0))
-            climb = expect_maximise(maximise, start, evidence, *limits, progress)
-        self._gaussians = climb.model
-        return self._outcome(climb, _by_class(climb.log_joint, len(labels.classes)))
+        result = fit_gaussians(
+            self._pca(X) if self._pca else X,
+            labels.codes,
+            RowConstraints.of(labels.allowed, self.unlabeled_weight),
+            labels.prior,
+            n_gaussians=count,
+            shape=self.covariance_type,
+            shrinkage=self.shrinkage,
+            tol=self.tol,
+            max_iter=self.max_iter,
+            seed=seed,
+            progress=progress,
+        )
+        self._gaussians = result.model
+        return self._outcome(result, class_logits(result.log_joint, len(labels.classes)))
 
     def _logits(self, X: Matrix) -> Floats:
         log_joint = self._gaussians.log_joint(self._pca(X) if self._pca else X)
-        return _by_class(log_joint, len(self.classes_))
-
-
-def _by_class(log_joint: Floats, n_classes: int) -> Floats:
-    return logsumexp(log_joint.reshape(n_classes, -1, log_joint.shape[1]), axis=1).T
+        return class_logits(log_joint, len(self.classes_))

@@ -6,16 +6,13 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Tags
 
-from sslcore._base.threads import serial_blas
 from sslcore._base.types import Floats, Matrix, Progress
-from sslcore.mixture.em import expect_maximise
-from sslcore.mixture.multinomial import length_for, word_counter
+from sslcore.mixture.em import RowConstraints
+from sslcore.mixture.multinomial import default_smoothing, fit_naive_bayes
 from sslkit._base.estimator import CALLER, FitResult
 from sslkit._base.labels import Labels
 from sslkit._base.validation import check_memory, check_number
 from sslkit.mixture.em import TABLES, BaseEM
-
-MAX_SMOOTHING = 50
 
 
 class EMNaiveBayes(BaseEM):
@@ -120,15 +117,22 @@ class EMNaiveBayes(BaseEM):
             raise ValueError("X holds only zeros, so there is no word to learn from.")
         n_bytes = 8.0 * TABLES * len(labels.classes) * (X.shape[0] + min(X.shape[1], X.size))
         check_memory("The counts", n_bytes, "Use fewer features or classes.")
-        evidence = self._evidence(labels)
-        start, rule = evidence.opening(labels.codes), X.shape[0] / (5 * len(labels.classes))
-        self.smoothing_ = float(self.smoothing or min(rule, MAX_SMOOTHING))
-        with serial_blas():
-            self.length_ = float(self.length or length_for(X, labels.prior, self.smoothing_, start))
-            maximise = word_counter(X, labels.prior, self.length_, self.smoothing_)
-            climb = expect_maximise(maximise, start, evidence, self.tol, self.max_iter, progress)
-        self._words = climb.model
-        return self._outcome(climb, self._logits(X))
+        self.smoothing_ = float(
+            self.smoothing or default_smoothing(X.shape[0], len(labels.classes))
+        )
+        result = fit_naive_bayes(
+            X,
+            labels.codes,
+            RowConstraints.of(labels.allowed, self.unlabeled_weight),
+            labels.prior,
+            smoothing=self.smoothing_,
+            length=self.length,
+            tol=self.tol,
+            max_iter=self.max_iter,
+            progress=progress,
+        )
+        self._words, self.length_ = result.model, result.model.length
+        return self._outcome(result, self._logits(X))
 
     def _logits(self, X: Matrix) -> Floats:
         return self._words.log_joint(X).T
