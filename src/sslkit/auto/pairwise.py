@@ -7,13 +7,13 @@ machines of one against the rest do worse.
 import numpy as np
 import scipy.sparse as sp
 from sklearn.svm import SVC
-from sslcore.kernels.gamma import gamma_by_rule
-from sslcore.s3vm.costs import DEFAULT_C
 
 from sslcore.ensemble.candidate import Candidate, CandidateFit, FitRequest
 from sslcore.ensemble.prepared import PreparedFeatures
 from sslcore.kernels.functions import Rbf
+from sslcore.kernels.gamma import gamma_by_rule
 from sslcore.predictors.one_vs_one import OneVsOne
+from sslcore.s3vm.costs import DEFAULT_C
 from sslcore.supervision.labels import Labels
 
 MAX_COLUMNS, MAX_CLASSES = 128, 50

@@ -3,17 +3,21 @@
 from abc import abstractmethod
 
 import numpy as np
-import scipy.sparse as sp
 from sklearn.utils import Tags
 
 from sslcore._base.types import Floats, Indices, Matrix, Progress, within
-from sslcore.graph.affinity import undirected
-from sslcore.graph.propagation import Method, PropagationSettings, merge_copies, propagate
+from sslcore.graph.affinity import scaled_to_unit_max, undirected
+from sslcore.graph.propagation import (
+    Method,
+    PropagationSettings,
+    normalised,
+)
+from sslcore.graph.transduction import transduce_on_graph
 from sslcore.supervision.labels import Labels
 from sslkit._base.estimator import FitResult, as_scores
 from sslkit._base.validation import check_choice, check_count, check_memory, check_weights
 from sslkit.graph.neighbors import METRICS, GraphParameters, NeighborGraph
-from sslkit.graph.voting import BaseVoting, normalised
+from sslkit.graph.voting import BaseVoting
 
 TABLES = 12  # of a number for each row and class, at the peak
 
@@ -58,21 +62,15 @@ class BaseTransductive(GraphParameters, BaseVoting):
             W, original = self._affinity(X, within(progress, 0, 0.6)), self.graph_._index.original
         rows = np.flatnonzero(labels.counted(original))
         method, settings = self._method(rows, len(labels.classes))
-        W = W if len(rows) == n else W[rows][:, rows]
-        found = propagate(
-            method, W, labels.codes[rows], labels.prior_belief, settings, within(progress, 0.6, 1)
-        )
-        votes = merge_copies(found.votes, np.searchsorted(rows, original[rows]), labels.pool[rows])
-        votes = votes[np.searchsorted(rows, original)]
-        self.label_distributions_, self.unreached_ = normalised(votes, labels.prior)
+        found = transduce_on_graph(W, original, labels, method, settings, within(progress, 0.6, 1))
+        self.label_distributions_, self.unreached_ = normalised(found.votes, labels.prior)
         scores = as_scores(self.label_distributions_)
         return FitResult(scores, found.n_iter, found.status, n_unreached=int(self.unreached_.sum()))
 
     def _votes(self, X: Matrix) -> Floats:
         if self._is_precomputed:
             check_weights(X, X.shape, "X")
-            weights = sp.csr_array(X, dtype=np.float64, copy=True)
-            weights.data /= weights.max() or 1.0
+            weights = scaled_to_unit_max(X)
         else:
             weights = self.graph_._interpolation(X)
         return weights @ (self.label_distributions_ * ~self.unreached_[:, None])

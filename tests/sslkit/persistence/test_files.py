@@ -248,14 +248,15 @@ def spoiled(array, fields):
 @pytest.mark.filterwarnings("ignore:.*encountered in cast")
 @pytest.mark.parametrize("stored", sorted(FOLDER.glob("*.sslkit")), ids=lambda path: path.stem)
 def test_every_wrong_shape_index_and_dtype_is_refused(stored, path):
-    entries, passed = entries_of(stored), []
+    entries, passed, whole = entries_of(stored), [], pickle.dumps(load(stored))
     holders = arrays_by_field(json.loads(entries["model.json"]))
     assert holders.keys() == entries.keys() - {"model.json"}
     for name, fields in holders.items():
         for change, array in spoiled(np.load(io.BytesIO(entries[name])), fields):
             try:
-                load(rewrite(path, entries | {name: as_npy(array)}))
-                passed.append((fields, change))
+                found = load(rewrite(path, entries | {name: as_npy(array)}))
+                if pickle.dumps(found) != whole:  # A migration may have dropped the array.
+                    passed.append((fields, change))
             except ValueError:
                 pass
     assert passed == []
