@@ -38,6 +38,8 @@ packages = {
     'encoding': [],
     'predictors': [],
     'evaluation': [],
+    'ensemble': [],
+    'candidates': [],
     'storage': [],
     'kernels': ['_cache', '_dense', '_matrix', '_rows', '_sparse'],
     'neighbors': ['_forest', '_scan', '_walk'],

@@ -4,9 +4,13 @@
 stands for a release, and is never written again.
 """
 
+import hashlib
+import json
 import pickle
 import sys
 import warnings
+import zlib
+from dataclasses import asdict
 from pathlib import Path
 from unittest import mock
 
@@ -59,6 +63,10 @@ CASES = {
 }
 
 
+class Subclass(kit.SemiSupervisedClassifier):
+    """A user's own class, whose pickle holds its fields as they are. Keep its name and module."""
+
+
 def rows_in(form):
     """X and y."""
     X, y, _ = problems.touching(n=150 if form == "many" else 45)
@@ -105,6 +113,21 @@ def queries_for(name):
     return X if CASES[name][1] in ("kernel", "table", "words") else X * 1.0625
 
 
+def attributes(model):
+    """A digest of each public attribute."""
+    found = {}
+    for name, value in vars(model).items():
+        if name.endswith("_") and not name.startswith("_"):
+            value = value.toarray() if sp.issparse(value) else value
+            if isinstance(value, np.ndarray):
+                found[name] = [list(value.shape), zlib.crc32(repr(value.tolist()).encode())]
+            elif name == "report_":
+                found[name] = json.loads(json.dumps(asdict(value)))
+            else:
+                found[name] = value if type(value) in (int, float, str) else type(value).__name__
+    return found
+
+
 def write_missing(folder):
     for name in CASES:
         if not (path := Path(folder, f"{name}.sslkit")).exists():
@@ -115,7 +138,14 @@ def write_missing(folder):
                 stored = {f"column {key}": np.array(X[key].tolist()) for key in X}
             else:
                 stored = {"sparse" if sp.issparse(X) else "dense": sp.coo_array(X).toarray()}
+            path.with_suffix(".json").write_text(json.dumps(attributes(model)))
             np.savez_compressed(path.with_suffix(".npz"), outputs=outputs(model, X), **stored)
+
+
+def checksums(folder):
+    """The text of the folder's SHA256SUMS, as `sha256sum` writes it."""
+    paths = sorted(path for path in Path(folder).iterdir() if path.name != "SHA256SUMS")
+    return "".join(f"{hashlib.sha256(p.read_bytes()).hexdigest()}  {p.name}\n" for p in paths)
 
 
 def read_expected(path):
@@ -129,3 +159,4 @@ def read_expected(path):
 
 if __name__ == "__main__":
     write_missing(sys.argv[1])
+    Path(sys.argv[1], "SHA256SUMS").write_text(checksums(sys.argv[1]))

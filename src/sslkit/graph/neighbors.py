@@ -7,8 +7,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from sslcore._base.types import Matrix, Progress
-from sslcore.graph.affinity import affinity_of, interpolation, radii_of, undirected
-from sslcore.neighbors.index import NeighborIndex
+from sslcore.graph.affinity import interpolation, undirected
+from sslcore.graph.knn import KnnGraph
 from sslkit._base.unsupervised import BaseUnsupervised
 from sslkit._base.validation import (
     check_choice,
@@ -95,13 +95,11 @@ class NeighborGraph(BaseUnsupervised):
         check_choice("metric", self.metric, METRICS)
         check_choice("algorithm", self.algorithm, IS_EXACT)
         n = X.shape[0]
-        self._k = min(int(self.n_neighbors), n)
-        check_memory("The graph", BYTES_A_LINK * n * self._k, "Lower n_neighbors.")
-        self._index, neighbors = NeighborIndex.of(X, is_cosine=self.metric == "cosine").link(
-            self._k, IS_EXACT[self.algorithm], seed_from(self.random_state), progress
-        )
-        self._radii = radii_of(neighbors)
-        self.affinity_ = affinity_of(neighbors, self._index.original)
+        k, seed = min(int(self.n_neighbors), n), seed_from(self.random_state)
+        check_memory("The graph", BYTES_A_LINK * n * k, "Lower n_neighbors.")
+        graph = KnnGraph.of(X, k, self.metric == "cosine", seed, progress, IS_EXACT[self.algorithm])
+        self._k, self._index, self._radii = k, graph.index, graph.radii
+        self.affinity_, neighbors = graph.affinity, graph.neighbors
         self.neighbors_ = neighbors.indices
         self.distances_ = self._index.metric.distances(neighbors.square_distances)
         approximate = self._index.approximate

@@ -15,7 +15,15 @@ from sklearn.base import BaseEstimator
 
 import sslkit
 from sslkit.persistence.layouts import FORMAT, LAYOUT_NAMED, LAYOUT_OF
-from tests.stored_models import CASES, fitted, outputs, queries_for, read_expected
+from tests.stored_models import (
+    CASES,
+    attributes,
+    checksums,
+    fitted,
+    outputs,
+    queries_for,
+    read_expected,
+)
 
 STORED = sorted(Path(__file__).parent.glob("format*/*.sslkit"))
 
@@ -27,6 +35,32 @@ def test_a_stored_model_predicts_as_it_did(path, suffix):
     model = sslkit.load(path) if suffix == ".sslkit" else pickle.loads(path.read_bytes())
     X, expected = read_expected(path)
     assert_allclose(outputs(model, X), expected, atol=1e-4)
+    assert is_within(json.loads(path.with_suffix(".json").read_text()), attributes(model))
+    if isinstance(model, sslkit.SemiSupervisedClassifier):
+        assert model.report_.scaling in " ".join(str(model.report_).split())
+        assert model.label_distributions_[model.suggest(3)].shape == (3, len(model.classes_))
+
+
+def is_within(then, now):
+    """Whether all that was stored is still there. A later version may have added fields."""
+    if isinstance(then, dict):
+        return all(key in now and is_within(value, now[key]) for key, value in then.items())
+    return then == now
+
+
+@pytest.mark.parametrize("folder", sorted({path.parent for path in STORED}), ids=lambda p: p.name)
+def test_the_stored_models_are_untouched(folder):
+    assert checksums(folder) == (folder / "SHA256SUMS").read_text()
+
+
+def test_a_subclass_that_format_1_pickled_predicts_as_it_did():
+    folder = Path(__file__).parent / "format1"
+    model = pickle.loads((folder / "subclass.pickle").read_bytes())
+    X, expected = read_expected(folder / "SemiSupervisedClassifier")
+    for each in (model, pickle.loads(pickle.dumps(model))):
+        assert type(each).__name__ == "Subclass"
+        assert_allclose(outputs(each, X), expected, atol=1e-4)
+        assert each.get_params().keys() == sslkit.SemiSupervisedClassifier().get_params().keys()
 
 
 def test_the_stored_models_hold_every_estimator_and_layout():
