@@ -30,7 +30,7 @@ WORD_WITHOUT_MARKS = re.compile(rf"[{IDEOGRAPHS}]|(?:[^\W{IDEOGRAPHS}]+|[{INDIC}
 GRAM_LENGTHS = 3, 4, 5
 MAX_TERMS = 50_000  # This bounds each of the three blocks.
 MIN_FREQUENCY, FEW_TEXTS = 2, 100  # Among few texts, a term that occurs once is kept as well.
-BLOCK_WEIGHTS = 1.0, 1.0, 1.0  # These are for words, pairs and character n-grams.
+BLOCK_WEIGHTS = 1.0, 0.5, 2.0  # These suited words, pairs and n-grams on three sets of texts.
 
 
 def fold(text: str) -> str:

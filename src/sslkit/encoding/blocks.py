@@ -7,7 +7,7 @@ each of them.
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
@@ -95,17 +95,11 @@ class CategoryBlock:
     def width(self) -> int:
         return len(self.keys) + self.pools_others
 
-    def places(self, column: Column) -> Indices:
-        """Return each row's indicator (n,), or -1 if it has none."""
-        other = len(self.keys) if self.pools_others else -1
+    def __call__(self, table: InputTable) -> Matrix:
+        """Return only the place (n,) of each row's indicator, or -1 if it has none."""
+        column, other = table.column(self.position), len(self.keys) if self.pools_others else -1
         places = [self._places.get(key, other if key else -1) for key in column.keys]
         return np.array(places, np.int32)[column.distinct[1]]
-
-    def __call__(self, table: InputTable) -> Matrix:
-        places = self.places(table.column(self.position))
-        starts = np.append(0, np.cumsum(places >= 0)).astype(np.int32)
-        ones = np.full(starts[-1], HOT, np.float32)
-        return sp.csr_array((ones, places[places >= 0], starts), (len(places), self.width))
 
     def describe(self, feature: int) -> Feature:
         if feature == len(self.keys):
@@ -248,16 +242,26 @@ Block: TypeAlias = (
 )
 
 
-def joined(parts: list[Matrix], *, is_sparse: bool, dtype: Any) -> Matrix:
-    """Put dense and CSR arrays of n rows side by side."""
+def joined(blocks: list[Block], parts: list[Matrix], *, is_sparse: bool, dtype: str) -> Matrix:
+    """Put the `parts` that the blocks gave for n rows side by side, in a dense or a CSR array."""
+    pairs = zip(blocks, parts, strict=True)
     if is_sparse:
-        return sp.hstack([sp.csr_array(part, dtype=dtype) for part in parts], format="csr")
-    n, start = parts[0].shape[0], 0
-    X = np.zeros((n, sum(part.shape[1] for part in parts)), dtype)
-    for part in parts:
-        if sp.issparse(part):
-            X[np.repeat(np.arange(n), np.diff(part.indptr)), start + part.indices] = part.data
+        return sp.hstack([_as_csr(part, block.width, dtype) for block, part in pairs], format="csr")
+    X, start = np.zeros((parts[0].shape[0], sum(block.width for block in blocks)), dtype), 0
+    for block, part in pairs:
+        if isinstance(block, CategoryBlock):
+            (rows,) = (part >= 0).nonzero()
+            X[rows, start + part[rows]] = HOT
         else:
-            X[:, start : start + part.shape[1]] = part
-        start += part.shape[1]
+            X[:, start : start + block.width] = part.toarray() if sp.issparse(part) else part
+        start += block.width
     return X
+
+
+def _as_csr(part: Matrix, width: int, dtype: str) -> Matrix:
+    if part.ndim == 2:
+        return sp.csr_array(part, dtype=dtype)
+    starts = np.append(0, np.cumsum(part >= 0)).astype(np.int32)
+    return sp.csr_array(
+        (np.full(starts[-1], HOT, dtype), part[part >= 0], starts), (len(part), width)
+    )

@@ -43,6 +43,9 @@ class Column:
     @cached_property
     def distinct(self) -> tuple[list[Any], Indices]:
         """The distinct values, and each row's place (n,) among them. A gap is None, and last."""
+        if len(self.cells) == 1 and isinstance(self.cells.dtype, pd.StringDtype):
+            cell = self.cells[0]  # Serving one row at a time is common, and factorize is slow.
+            return [cell if isinstance(cell, str) else None], np.zeros(1, np.intp)
         try:
             codes, found = pd.factorize(self.cells)
         except (TypeError, NotImplementedError):

@@ -8,8 +8,15 @@ import numpy as np
 
 from sslcore._base.types import Matrix
 from sslkit.encoding.column import Column
+from sslkit.encoding.sentence_model import sentence_model
 
 Embed: TypeAlias = Callable[[list[str]], Any] | str | os.PathLike[str]
+
+
+def check_embed(embed: Any) -> None:
+    """Require a value that `embed` may have."""
+    if not (embed is None or callable(embed) or isinstance(embed, str | os.PathLike)):
+        raise TypeError(f"embed must be a function, or a model's name or folder; got {embed!r}.")
 
 
 def embedded(embed: Embed, column: Column, width: int | None) -> Matrix:
@@ -18,7 +25,7 @@ def embedded(embed: Embed, column: Column, width: int | None) -> Matrix:
     filled = [place for place, text in enumerate(texts) if text.strip()]
     if not filled:
         return np.zeros((len(codes), width or 0), np.float32)
-    assert callable(embed)
+    embed = embed if callable(embed) else sentence_model(embed)
     found = np.asarray(embed([texts[place] for place in filled]), np.float32)
     if found.ndim != 2 or found.shape != (len(filled), width or found.shape[1] or 1):
         raise ValueError(

@@ -1,6 +1,5 @@
 """The one encoder of columns, as a scikit-learn transformer."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from numbers import Integral
@@ -30,14 +29,21 @@ from sslkit.encoding.blocks import (
     VectorBlock,
     joined,
 )
-from sslkit.encoding.column import Name
-from sslkit.encoding.embedding import Embed, embedded
-from sslkit.encoding.kinds import KINDS, guess_kind, is_constant
+from sslkit.encoding.column import Column, Name
+from sslkit.encoding.embedding import Embed, check_embed, embedded
+from sslkit.encoding.kinds import KINDS, LEFT_OUT, kinds_of
 from sslkit.encoding.reading import InputTable, read
 
 MAX_LISTED = 4096  # `kinds_` is empty for a numeric array with more columns than this.
 MAX_DENSE_INDICATORS = 1024
-LEFT_OUT = "id", "constant", "ignore"
+
+
+class NoColumnLeftError(ValueError):
+    """Every column was left out. The one argument maps each column to the reason."""
+
+    def __str__(self) -> str:
+        found = ", ".join(f"{name!r}: {kind}" for name, kind in list(self.args[0].items())[:20])
+        return f"No column is left to learn from ({found}). To keep one, name it in kinds."
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):
@@ -93,7 +99,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the kind and the encoding of each column of X (n, d). y is ignored."""
         with all_or_nothing(self):
-            self._fit(read(X))
+            self._fit(read(X), embeds_all=False)
         return self
 
     def transform(self, X: Any) -> Matrix:
@@ -124,7 +130,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def _fit_transform(self, X: Any) -> Matrix:
         """Do as `fit_transform` does, whatever scikit-learn's `transform_output` is set to."""
         with all_or_nothing(self):
-            return self._features(table := read(X), self._fit(table))
+            return self._features(table := read(X), self._fit(table, embeds_all=True))
 
     def _transform(self, X: Any) -> Matrix:
         """Do as `transform` does, whatever scikit-learn's `transform_output` is set to."""
@@ -138,6 +144,13 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         pairs = zip(self._blocks, ends, strict=True)
         return [(block.kind, slice(end - block.width, end)) for block, end in pairs]
 
+    @property
+    def _needed(self) -> Indices:
+        """The positions of the columns that `transform` reads, in ascending order."""
+        found = [b.positions if isinstance(b, NumberBlock) else [b.position] for b in self._blocks]
+        everything = range(self.n_features_in_)
+        return np.unique(np.concatenate([everything if one is None else one for one in found]))
+
     def _sources(self, features: Indices) -> list[tuple[Name, str | None]]:
         """Return the column of each of the `features` (m,), and its word or category if any."""
         found = self._described(features)
@@ -147,9 +160,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def _summary(self) -> str:
         """One sentence for a report, without its full stop, on what the columns became."""
         counts = Counter(self.kinds_.values())
-        if all(isinstance(block, NumberBlock) for block in self._blocks):
-            told = [_scaling_of(block) for block in self._blocks if isinstance(block, NumberBlock)]
-            summary = told[0]
+        if isinstance(first := self._blocks[0], NumberBlock) and len(self._blocks) == 1:
+            summary = _scaling_of(first)
         else:
             used = [(counts[kind], kind) for kind in KINDS[:-1] if counts[kind]]
             summary = ", ".join(f"{n:,} {kind} column{'s' * (n > 1)}" for n, kind in used)
@@ -167,33 +179,32 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def _name(self, position: int) -> Name:
         return position if self._names is None else self._names[position]
 
-    def _fit(self, table: InputTable) -> dict[int, Matrix]:
+    def _fit(self, table: InputTable, *, embeds_all: bool) -> dict[int, Matrix]:
         """Fit, and return the embeddings that this computed, by their column's position."""
-        if not (
-            self.embed is None or callable(self.embed) or isinstance(self.embed, str | os.PathLike)
-        ):
-            raise TypeError(
-                f"embed must be a function, or a model's name or folder; got {self.embed!r}."
-            )
+        check_embed(self.embed)
         self._set_columns(table.shape[1], None if table.names is None else list(table.names))
         told, embeddings = self._told(), {}
         is_wide = sp.issparse(table.matrix) or table.shape[1] > MAX_LISTED
         if table.matrix is not None and not told and (table.names is None or is_wide):
             kinds = [] if is_wide and table.names is None else ["number"] * table.shape[1]
-            numeric, others = None, []
         else:
-            kinds = _kinds_of(table, told)
-            numeric = np.flatnonzero([kind == "number" for kind in kinds])
-            others = [at for at, kind in enumerate(kinds) if kind not in ("number", *LEFT_OUT)]
-            numeric = None if len(numeric) == len(kinds) else numeric
+            kinds = kinds_of(table, told)
+        numeric = np.flatnonzero([kind == "number" for kind in kinds])
+        others = [at for at, kind in enumerate(kinds) if kind not in ("number", *LEFT_OUT)]
 
         self._blocks = []
-        if numeric is None or len(numeric):
-            self._blocks.append(_number_block(table, numeric, kinds, is_alone=not others))
+        if len(numeric) or not kinds:
+            positions = None if len(numeric) == len(kinds) else numeric
+            self._blocks.append(_number_block(table, positions, kinds, is_alone=not others))
         is_alone = len(self._blocks) + len(others) == 1
         for position in others:
             if kinds[position] == "text" and self.embed is not None:
-                vectors = embeddings[position] = embedded(self.embed, table.column(position), None)
+                column = table.column(position)
+                if not embeds_all:  # One text is enough to learn the width.
+                    column = Column(
+                        column.name, np.array([max(column.texts, key=str.strip)], object)
+                    )
+                vectors = embeddings[position] = embedded(self.embed, column, None)
                 blocks: list[Block] = [EmbeddingBlock(position, vectors.shape[1])]
             else:
                 blocks = _blocks_of(table, position, kinds[position], is_alone=is_alone)
@@ -201,18 +212,13 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             kinds[position] = kinds[position] if blocks[0].width else "constant"
         self.kinds_ = {self._name(position): kind for position, kind in enumerate(kinds)}
         if not self._blocks:
-            found = ", ".join(f"{name!r}: {kind}" for name, kind in list(self.kinds_.items())[:20])
-            raise ValueError(
-                f"No column is left to learn from ({found}). To keep one, name it in kinds."
-            )
+            raise NoColumnLeftError(self.kinds_)
 
         n_indicators = sum(block.width for block in self._blocks if block.kind == "category")
-        self._is_sparse = n_indicators > MAX_DENSE_INDICATORS or any(
-            isinstance(block, TextBlock) for block in self._blocks
-        )
-        self._dtype = (
-            None if is_alone and self._blocks[0].kind not in ("category", "date") else "float32"
-        )
+        has_text = any(isinstance(block, TextBlock) for block in self._blocks)
+        self._is_sparse = has_text or n_indicators > MAX_DENSE_INDICATORS
+        is_own_output = is_alone and self._blocks[0].kind not in ("category", "date")
+        self._dtype = None if is_own_output else "float32"
         return embeddings
 
     def _set_columns(self, width: int, names: list[Name] | None) -> None:
@@ -231,13 +237,12 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             if name not in positions and not is_position:
                 own = self._names[:20] if self._names else f"0 to {self.n_features_in_ - 1}"
                 raise ValueError(f"kinds names the column {name!r}, but X has the columns {own}.")
-            told[int(positions.get(name, name))] = kind
+            told[positions[name] if name in positions else int(name)] = kind
         return told
 
     def _aligned(self, table: InputTable) -> InputTable:
         if self._names and table.names and not table.is_series and table.names != self._names:
-            needed = np.flatnonzero([kind not in LEFT_OUT for kind in self.kinds_.values()])
-            return table.aligned(self._names, needed)
+            return table.aligned(self._names, self._needed)
         if table.shape[1] != self.n_features_in_:
             raise ValueError(
                 f"X has {table.shape[1]} features, but {type(self).__name__} is expecting "
@@ -258,26 +263,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
                 parts.append(embedded(self.embed, table.column(block.position), block.width))
         if self._dtype is None:
             return parts[0]
-        return joined(parts, is_sparse=self._is_sparse, dtype=self._dtype)
-
-
-def _kinds_of(table: InputTable, told: dict[int, str]) -> list[str]:
-    """Return what becomes of each column. Constant numbers stay if there is nothing but numbers."""
-    columns = range(table.shape[1])
-    if table.matrix is not None and table.names is None:
-        kinds = [told.get(position, "number") for position in columns]
-    else:
-        kinds = [told.get(position) or guess_kind(table.column(position)) for position in columns]
-    if table.is_series and not told and kinds[0] not in ("vector", "date"):
-        return ["text"]
-    for position, kind in enumerate(kinds):
-        if kind not in ("number", *LEFT_OUT) and is_constant(table.column(position), kind):
-            kinds[position] = "constant"
-    if set(kinds) - {"number", *LEFT_OUT}:
-        for position, kind in enumerate(kinds):
-            if kind == "number" and is_constant(table.column(position), kind):
-                kinds[position] = "constant"
-    return kinds
+        return joined(self._blocks, parts, is_sparse=self._is_sparse, dtype=self._dtype)
 
 
 def _number_block(

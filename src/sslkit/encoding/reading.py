@@ -45,7 +45,7 @@ class InputTable:
         """Return the columns at `positions` (k,), or all, as floats; and whether they have gaps."""
         if self.matrix is None:
             wanted = range(self.shape[1]) if positions is None else positions.tolist()
-            X = np.array([self.column(position).numbers for position in wanted]).T
+            X: Matrix = np.array([self.column(position).numbers for position in wanted]).T
         else:
             places = positions
             if self.places is not None:
@@ -181,7 +181,7 @@ def _pandas_cells(cells: Any) -> Any:
     return np.asarray(cells)
 
 
-def _narwhals_cells(series: nw.Series[Any]) -> Any:
+def _narwhals_cells(series: Any) -> Any:
     dtype = series.dtype
     if dtype in (nw.Categorical, nw.Enum):
         is_ordered = nw.is_ordered_categorical(series)
