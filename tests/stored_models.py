@@ -20,8 +20,8 @@ import scipy.sparse as sp
 from sklearn.base import clone
 
 import sslkit as kit
+from sslkit.cli.columns import EncodedTable
 from sslkit.tables import FileModel
-from sslkit.tables.kinds import Encoded
 from sslkit.tables.table import Table
 from tests import problems
 
@@ -60,6 +60,9 @@ CASES = {
         "sparse",
     ),
     "table": (kit.LinearTSVM(), "table"),
+    "TableEncoder": (kit.TableEncoder(kinds={"note": "text", "e": "ignore"}), "mixed"),
+    "encoder-words": (kit.TableEncoder(), "words"),
+    "encoder-embedding": (kit.TableEncoder(kinds={"note": "text"}, embed="a/model"), "table"),
 }
 
 
@@ -79,26 +82,45 @@ def rows_in(form):
         X = sp.hstack([sp.csr_array(X), sp.csr_array((45, 300))], format="csr", dtype=np.float32)
     elif form == "kernel":
         X = np.exp(-np.square(X[:, None] - X).sum(axis=2) / 10)
-    elif form in ("frame", "table"):
+    elif form in ("frame", "table", "mixed"):
         X, y = pd.DataFrame(X, columns=list("abcde")), np.array(["ant", "bee", "cat", None])[y]
-    if form == "table":
+    if form in ("table", "mixed"):
         X["kind"], X["note"] = np.resize(["Old", "new"], 45), np.resize(["a b c", "b c d e"], 45)
         X.loc[3, "a"] = None
+    if form == "mixed":
+        X["kind"] = pd.Categorical(X["kind"], ["Old", "new"], ordered=True)
+        X["day"] = pd.date_range("2024-01-31", periods=45, freq="31h").to_numpy()
+        X["vector"] = list(X[["b", "c"]].to_numpy())
     return X, y
 
 
 def fitted(name):
     model, form = CASES[name]
-    (X, y), model = rows_in(form), clone(model).set_params(random_state=0)
+    (X, y), model = rows_in(form), clone(model)
+    if isinstance(model, kit.TableEncoder):
+        with _a_stand_in_for_sentence_models():
+            return model.fit(X)
+    model.set_params(random_state=0)
     with mock.patch("sslcore.neighbors.index.FEW", 100), warnings.catch_warnings(action="ignore"):
         if form != "table":
             return model.fit(X, y)
-        encoded = Encoded.of(Table.of(X), -1, {}, rescales=False)
-        return FileModel(model.fit(encoded.X, y), encoded.columns, "label")
+        encoded = EncodedTable.of(Table.of(X), -1, {X.columns.get_loc("note"): "text"})
+        return FileModel(model.fit(encoded.X, y), encoded.columns, "label", encoder=encoded.encoder)
+
+
+def _a_stand_in_for_sentence_models():
+    """A file holds only a model's name, so its tests need no download."""
+    return mock.patch(
+        "sslkit.encoding.embedding.sentence_model",
+        return_value=lambda texts: [[len(text), text.count("a")] for text in texts],
+    )
 
 
 def outputs(model, X):
     """The finest that it gives."""
+    if isinstance(model, kit.TableEncoder):
+        with _a_stand_in_for_sentence_models():
+            return sp.coo_array(model.transform(X)).toarray()
     if isinstance(model, FileModel):
         model, X = model.estimator, model.transform(X)
     for method in ("decision_function", "predict_proba", "predict", "weights"):
@@ -110,7 +132,7 @@ def outputs(model, X):
 
 def queries_for(name):
     X = rows_in(CASES[name][1])[0][:8]
-    return X if CASES[name][1] in ("kernel", "table", "words") else X * 1.0625
+    return X if CASES[name][1] in ("kernel", "table", "mixed", "words") else X * 1.0625
 
 
 def attributes(model):
@@ -128,6 +150,10 @@ def attributes(model):
     return found
 
 
+def _plain(column):
+    return column.to_numpy() if column.dtype.kind == "M" else np.array(column.tolist())
+
+
 def write_missing(folder):
     for name in CASES:
         if not (path := Path(folder, f"{name}.sslkit")).exists():
@@ -135,7 +161,7 @@ def write_missing(folder):
             path.with_suffix(".pickle").write_bytes(pickle.dumps(model, protocol=4))
             X = queries_for(name)
             if hasattr(X, "columns"):
-                stored = {f"column {key}": np.array(X[key].tolist()) for key in X}
+                stored = {f"column {key}": _plain(X[key]) for key in X}
             else:
                 stored = {"sparse" if sp.issparse(X) else "dense": sp.coo_array(X).toarray()}
             path.with_suffix(".json").write_text(json.dumps(attributes(model)))
@@ -152,6 +178,7 @@ def read_expected(path):
     """The queries that were stored beside a model, and its outputs then."""
     with np.load(path.with_suffix(".npz")) as stored:
         columns = {key.split()[1]: stored[key] for key in stored if key.startswith("column")}
+        columns = {key: list(v) if v.ndim == 2 else v for key, v in columns.items()}
         if "sparse" in stored:
             return sp.csr_array(stored["sparse"]), stored["outputs"]
         return pd.DataFrame(columns) if columns else stored["dense"], stored["outputs"]

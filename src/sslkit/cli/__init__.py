@@ -9,7 +9,7 @@ from sslkit.cli.predict import predict
 
 
 def run(options: Namespace) -> int:
-    """The exit status. An error or a warning is one line."""
+    """Run a command and return its exit status. Each error or warning is printed as one line."""
     try:
         with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
             report = {"label": label, "predict": predict}[options.command](options)

@@ -10,17 +10,17 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from sslkit.tables.numbers import GAPS
+from sslkit.encoding.column import GAPS
 from sslkit.tables.table import Cells, folded, listed, tidied
 
 MAX_CLASSES = 1000
-MANY = 10  # labels of one class, beside which the only label of another may be a slip
-MARKS = GAPS - {"", "none", "-"} | {"unlabeled", "unlabelled"}  # those two often name a class
+MANY = 10  # Beside a class with this many labels, a class with only one may be a slip.
+MARKS = GAPS - {"", "none", "-"} | {"unlabeled", "unlabelled"}  # Those two often name a class.
 NUMBER = re.compile(r"[-+]?[0-9]+(?:[.,][0-9]*)?(?:e[-+]?[0-9]{1,2})?")
 
 
 def key_of(label: str) -> str:
-    """The same for Spam and spam, and for 1, +1 and 1.0."""
+    """Return a key that is the same for Spam and spam, and for 1, +1 and 1.0."""
     key = folded(label)
     if not NUMBER.fullmatch(key) or re.match("0[0-9]", key):
         return key
@@ -29,7 +29,7 @@ def key_of(label: str) -> str:
 
 @dataclass(frozen=True)
 class Classes:
-    """`y` has each row's class in its commonest spelling, or None."""
+    """These are a file's labels. `y` (n,) has each row's class in its usual spelling, or None."""
 
     y: NDArray[Any]
     counts: dict[str, int]
@@ -54,7 +54,7 @@ class Classes:
         return cls(y, {names[key]: spellings[key].total() for key in names}, notes)
 
     def check(self, cells: Cells, marker: str | None) -> None:
-        """That these are classes to learn."""
+        """Refuse labels that cannot be classes, and warn of those that may be slips."""
         keys = set(map(key_of, self.counts))
         is_whole = sum(self.counts.values()) == len(self.y)
         doubtful = keys & (MARKS | {"-1", "unknown"} if is_whole and len(keys) > 2 else MARKS)

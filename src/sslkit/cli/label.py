@@ -1,16 +1,17 @@
-"""`sslkit label`."""
+"""`sslkit label` fills in the missing labels of a file."""
 
 from argparse import Namespace
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from sslcore._base.types import Matrix
-from sslkit import Calibrated, SemiSupervisedClassifier
+from sslkit import Calibrated
 from sslkit._base.files import replacing
 from sslkit.cli.classes import Classes
+from sslkit.cli.columns import EncodedTable
 from sslkit.cli.method import estimator_for, fill_in, prior_from
 from sslkit.cli.output import check_targets, earlier_results, tally, wrapped, write_rows
 from sslkit.cli.source import Source
@@ -18,15 +19,14 @@ from sslkit.cli.sparse_files import LABEL, SparseFile
 from sslkit.cli.table_files import LacksColumns, read_table
 from sslkit.persistence.archive import write
 from sslkit.tables import FileModel
-from sslkit.tables.kinds import CATEGORIES, IGNORED, NUMBERS, TEXT, Encoded
 from sslkit.tables.numbers import marks_shown
-from sslkit.tables.table import Table, listed
+from sslkit.tables.table import Table
 
-KINDS = {"numeric": NUMBERS, "categorical": CATEGORIES, "text": TEXT, "ignore": IGNORED}
+KINDS = {"numeric": "number", "categorical": "category", "text": "text", "ignore": "ignore"}
 
 
 def label(options: Namespace) -> str:
-    """The files are written whole or not at all. Returns the report."""
+    """Label the file and return the report. The outputs are written whole or not at all."""
     estimator = estimator_for(options)
     targets = [options.output, *filter(None, [options.save])]
     check_targets(targets, [options.file, *filter(None, [options.label_file])])
@@ -35,7 +35,7 @@ def label(options: Namespace) -> str:
         source = Source.of(options.file, options.encoding)
         sparse = _sparse_file(source, options)
         # A table's cells take much memory, so they are let go, and parsed again for the output.
-        lesson = Lesson.of(_table(source, sparse, options), sparse, options, estimator)
+        lesson = Lesson.of(_table(source, sparse, options), sparse, options)
 
         y = lesson.classes.y
         estimator.set_params(class_prior=prior_from(options.prior, lesson.classes))
@@ -57,7 +57,7 @@ def label(options: Namespace) -> str:
 
 @dataclass(frozen=True)
 class Lesson:
-    """What there is to learn from in a file. `reading` still lacks its estimator."""
+    """This is a file's training data. `reading` is its model, which still lacks an estimator."""
 
     X: Matrix
     classes: Classes
@@ -65,7 +65,7 @@ class Lesson:
     notes: list[str]
 
     @classmethod
-    def of(cls, table: Table, sparse: SparseFile | None, options: Namespace, method: Any) -> Self:
+    def of(cls, table: Table, sparse: SparseFile | None, options: Namespace) -> Self:
         label = table.find(options.label or LABEL)
         cells = table.cells(label)
         classes = Classes.of(cells, options.unlabeled, is_sparse=sparse is not None)
@@ -75,13 +75,16 @@ class Lesson:
         if sparse:
             first = sparse.first_index
             return cls(sparse.X[:, first:], classes, FileModel(None, [], LABEL, first), notes)
-        told, rescales = _told(table, label, options), isinstance(method, SemiSupervisedClassifier)
-        encoded = Encoded.of(table, label, told, rescales=rescales)
-        for kind, names in encoded.kinds.items():
-            notes.append(f"Columns, {kind}: {listed(names, 12 if kind == NUMBERS else 100)}.")
-        had_commas = marks_shown(table) == {","}
-        reading = FileModel(None, encoded.columns, cells.name, had_decimal_commas=had_commas)
-        return cls(encoded.X, classes, reading, notes)
+        encoded = EncodedTable.of(table, label, _told(table, label, options))
+        reading = FileModel(
+            None,
+            encoded.columns,
+            cells.name,
+            had_decimal_commas=marks_shown(table) == {","},
+            encoder=encoded.encoder,
+            day_first=encoded.day_first,
+        )
+        return cls(encoded.X, classes, reading, [*notes, *encoded.notes])
 
 
 def _sparse_file(source: Source, options: Namespace) -> SparseFile | None:
@@ -106,7 +109,7 @@ def _table(source: Source, sparse: SparseFile | None, options: Namespace) -> Tab
 
 
 def _told(table: Table, label: int, options: Namespace) -> dict[int, str]:
-    told = dict.fromkeys(earlier_results(table, options.replace), IGNORED)
+    told = dict.fromkeys(earlier_results(table, options.replace), "ignore")
     for option, kind in KINDS.items():
         for name in getattr(options, option):
             for part in [name] if table.has(name) else name.split(","):

@@ -1,4 +1,4 @@
-"""From the options to an estimator, and from that to a confidence."""
+"""The estimator that the options ask for, and the confidence of its predictions."""
 
 import ast
 import inspect
@@ -25,11 +25,11 @@ METHODS = {
 }
 OPTIONS = {"class_prior": "--prior", "unlabeled": "--unlabeled", "random_state": "--seed"}
 BLOCK_ROWS = 100_000
-SHARPNESS = 2  # a row on the margin of two classes, |f| = 1, has the confidence 0.88
+SHARPNESS = 2  # A row on the margin of two classes, |f| = 1, then has the confidence 0.88.
 
 
 def estimator_for(options: Namespace) -> Any:
-    """Its parameters are checked, so that a slip shows before a long read."""
+    """Return the estimator with its parameters checked, so that a slip shows before a long read."""
     name = options.method or "SemiSupervisedClassifier"
     if name.lower() not in METHODS:
         names = ", ".join(kind.__name__ for kind in METHODS.values())
@@ -51,7 +51,10 @@ def estimator_for(options: Namespace) -> Any:
 
 
 def prior_from(words: list[str] | None, classes: Classes) -> Any:
-    """Each word is CLASS=SHARE, or several with commas. One class may be left to take the rest."""
+    """Return the `class_prior` that the words of --prior stand for.
+
+    Each word is CLASS=SHARE, or several with commas. One class may be left to take the rest.
+    """
     if words is None or words in (["uniform"], ["estimate"]):
         return words and words[0]
     if len(words) == 1 and all("=" in word for word in words[0].split(",")):
@@ -65,7 +68,7 @@ def prior_from(words: list[str] | None, classes: Classes) -> Any:
 
 
 def judge(model: Any, X: Matrix) -> tuple[NDArray[Any], Floats]:
-    """Each row's class, and how sure it is: by probability, or else by the margin."""
+    """Return the class and confidence of each row of X (n, d), by probability or else by margin."""
 
     def chances_of(rows: Matrix) -> Floats:
         if hasattr(model, "predict_proba"):
@@ -77,7 +80,7 @@ def judge(model: Any, X: Matrix) -> tuple[NDArray[Any], Floats]:
 
 
 def fill_in(model: Any, X: Matrix, y: NDArray[Any], pool: Mask) -> tuple[NDArray[Any], Floats]:
-    """The same of the training rows. A labeled one is sure of its label."""
+    """Return the class and confidence of each training row. A given label has confidence 1."""
     known = getattr(model, "label_distributions_", None)
     guesses, confidences = judge(model, X) if known is None else _best(model, known)
     return np.where(pool, guesses, y), np.where(pool, confidences, 1)
@@ -94,7 +97,7 @@ def _pairs(option: str, words: list[str]) -> list[tuple[str, str]]:
 
 
 def _value(text: str) -> Any:
-    """A Python literal, or else the text itself."""
+    """Return the Python literal that the text spells, or else the text itself."""
     try:
         return ast.literal_eval(text)
     except (ValueError, SyntaxError):

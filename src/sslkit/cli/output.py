@@ -1,4 +1,4 @@
-"""What the command puts out. OUT is the input's cells, with `predicted` and `confidence`."""
+"""The command's output, which is the input's cells with `predicted` and `confidence` added."""
 
 import csv
 import io
@@ -22,7 +22,7 @@ BLOCK_ROWS = 50_000
 
 
 def check_targets(targets: list[str], sources: list[str]) -> None:
-    """The first target is OUT."""
+    """Refuse targets that would overwrite a source or each other. The first target is OUT."""
     if targets[0].lower().endswith(NOT_TEXT):
         raise ValueError(f"The output is CSV or TSV, so {targets[0]} would be misnamed.")
     for place, target in enumerate(map(Path, targets)):
@@ -33,7 +33,7 @@ def check_targets(targets: list[str], sources: list[str]) -> None:
 
 
 def earlier_results(table: Table, may_replace: bool) -> list[int]:
-    """The positions of the columns that OUT's own would clash with."""
+    """Return the positions of the columns that have the names of those that OUT adds."""
     places = [place for place, name in enumerate(table.names) if folded(name) in ADDED]
     if places and not may_replace:
         raise ValueError(
@@ -51,7 +51,7 @@ def write_rows(
     *,
     with_mark: bool,
 ) -> None:
-    """In UTF-8, with the input's delimiter unless the name asks for another."""
+    """Write OUT in UTF-8, with the input's delimiter unless its name asks for another."""
     delimiter = {".tsv": "\t", ".csv": table.delimiter.replace("\t", ",")}.get(
         Path(name).suffix.lower(), table.delimiter
     )
@@ -80,7 +80,7 @@ def wrapped(lines: list[str]) -> str:
 
 
 def _texts(column: Any, is_typed: bool) -> list[str]:
-    if is_typed:  # a float32 keeps its shortest spelling, and a list all its values
+    if is_typed:  # A float32 keeps its shortest spelling, and a list keeps all its values.
         values = column.to_numpy(na_value=np.nan) if column.dtype.kind == "f" else column
         whole = (value.tolist() if isinstance(value, np.ndarray) else value for value in values)
         column = ["" if gap else str(cell) for cell, gap in zip(whole, column.isna(), strict=True)]
@@ -88,5 +88,5 @@ def _texts(column: Any, is_typed: bool) -> list[str]:
 
 
 def _as_text(cell: str) -> str:
-    """An apostrophe keeps a spreadsheet from running a cell that starts like a formula."""
+    """Escape a cell that starts like a formula, so that a spreadsheet does not run it."""
     return f"'{cell}" if FORMULA.match(cell) and not is_number(cell.strip()) else cell

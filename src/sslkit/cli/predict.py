@@ -1,4 +1,4 @@
-"""`sslkit predict`."""
+"""`sslkit predict` applies a saved model to a file."""
 
 from argparse import Namespace
 from collections.abc import Iterator
@@ -16,12 +16,12 @@ from sslkit.cli.source import Source
 from sslkit.cli.sparse_files import LABEL, SparseFile
 from sslkit.cli.table_files import read_table
 from sslkit.persistence import load
-from sslkit.tables import FileModel, Numbers
+from sslkit.tables import FileModel
 from sslkit.tables.table import Table, listed
 
 
 def predict(options: Namespace) -> str:
-    """The file is written whole or not at all. Returns the report."""
+    """Predict the file's rows and return the report. The output is written whole or not at all."""
     sources = [options.file, options.model, *filter(None, [options.label_file])]
     check_targets([options.output], sources)
     with replacing(options.output) as out:
@@ -38,20 +38,20 @@ def predict(options: Namespace) -> str:
 
 
 def _model_in(path: str) -> FileModel:
-    """One that was saved from Python takes numbers: by name, if it knows their names."""
+    """Load a model. One that was saved from Python takes numbers, by name if it has names."""
     if isinstance(model := load(path), FileModel):
         return model
     if not hasattr(model, "class_prior_"):
         check_is_fitted(model, msg=f"{path} holds a model that was never fitted.")
         raise ValueError(f"{path} holds a {type(model).__name__}, which is no classifier.")
-    return FileModel(model, list(map(Numbers, getattr(model, "feature_names_in_", []))), LABEL)
+    return FileModel(model, list(getattr(model, "feature_names_in_", [])), LABEL)
 
 
 def _rows(model: FileModel, source: Source, options: Namespace) -> tuple[Table, Matrix]:
     if model.columns:
         if source.is_sparse_text or options.label_file:
             raise ValueError("The model takes a table's columns, not rows of index:value.")
-        table = read_table(source, [column.name for column in model.columns], options.decimal)
+        table = read_table(source, model.columns, options.decimal)
         earlier_results(table, options.replace)
         return table, model._rows_of(table)
     if source.is_named_table:

@@ -12,14 +12,14 @@ OTHER_FORMATS = {
     (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): "a workbook or a zip file. Save its sheet as CSV",
     (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd"): "compressed. Unpack it",
 }
-# The first line that is not blank, a comment or a label alone; and the start of a sparse row.
+# This finds the first line that is not blank, a comment or a label alone.
 FIRST_ROW = re.compile(rb"^(?![ \t]*(?:[-+\d.]+[ \t]*)?(?:#.*)?\r?$).*", re.MULTILINE)
 SPARSE_ROW = re.compile(rb"\s*(?:[-+.,\deE]+\s+)?(?:qid|-?\d+):|\S+(?:\s+\d+:\S+){2}")
 
 
 @dataclass(frozen=True)
 class Source:
-    """Text is held as UTF-8, with no byte-order mark."""
+    """This is an input file, whose text is held as UTF-8 with no byte-order mark."""
 
     name: str
     data: bytes
@@ -33,7 +33,7 @@ class Source:
                 raise ValueError(f"{name} is {what}.")
         if data.startswith(PARQUET) and data.endswith(PARQUET):
             return cls(name, data)
-        if data.startswith(PARQUET + b"\x15"):  # as its first page starts
+        if data.startswith(PARQUET + b"\x15"):  # A Parquet file's first page starts so.
             raise ValueError(f"{name} is a Parquet file that was cut short.")
         cure = "Save it as UTF-8, or name its --encoding, such as cp1252 or utf-16."
         try:

@@ -1,4 +1,4 @@
-"""SVMlight's and LIBSVM's text, and SVMlin's pair of files, through scikit-learn."""
+"""The reading of SVMlight's and LIBSVM's text, and of SVMlin's pair of files."""
 
 import io
 import re
@@ -16,13 +16,13 @@ from sslkit.cli.source import FIRST_ROW, Source
 from sslkit.tables.table import Table
 
 LABEL = "label"
-MAX_INDEX = 2**25  # a linear model holds a number for every index up to the largest
+MAX_INDEX = 2**25  # A linear model holds a number for every index up to the largest.
 FORM = "Each line is a label and then index:value pairs, by rising index."
 
 
 @dataclass(frozen=True)
 class SparseFile:
-    """Index i is column i of X. `table` has the rows' line numbers, and any labels."""
+    """This is a sparse file, whose index i is column i of X. `table` has its lines and labels."""
 
     X: Matrix
     table: Table
@@ -50,7 +50,7 @@ class SparseFile:
 
     @property
     def first_index(self) -> int:
-        """1, unless the file uses 0: as scikit-learn reads it."""
+        """The first index is 1 unless the file uses 0, which is how scikit-learn reads it."""
         return int(self.X.indices.min(initial=1) > 0 and self.X.shape[1] > 1)
 
     def columns(self, first: int, count: int) -> Matrix:
@@ -66,7 +66,7 @@ class SparseFile:
 
 
 def _with_labels(lines: list[bytes], source: Source, label_file: Source | None) -> list[bytes]:
-    """In SVMlin's files a blank line is a row of zeros, unless it trails the last row."""
+    """Put a label before each line. For SVMlin a blank line is a row, unless it ends the file."""
     n_filled = max(n for n, line in enumerate(lines, 1) if line.strip())
     labels = label_file.data.split() if label_file else [b"0"] * n_filled
     if label_file and not n_filled <= len(labels) <= len(lines):
@@ -87,7 +87,7 @@ def _parsed(lines: list[bytes]) -> Matrix:
 
 
 def _first_fault(lines: list[bytes]) -> tuple[int, str]:
-    """By bisection, as the reader names no line."""
+    """Return the first bad line and its fault, by bisection since the reader names no line."""
     low, high, problem = 0, len(lines), ""
     while high > low:
         middle = (low + high + 1) // 2

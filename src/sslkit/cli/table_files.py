@@ -1,4 +1,4 @@
-"""CSV, TSV and Parquet, through pandas."""
+"""The reading of CSV, TSV and Parquet files, through pandas."""
 
 import csv
 import io
@@ -19,11 +19,11 @@ TOTAL = re.compile(r"(grand )?(total|sum)s?:?", re.IGNORECASE)
 
 
 class LacksColumns(ValueError):
-    pass
+    """No row of the file names all the columns that are needed."""
 
 
 def read_table(source: Source, names: list[str], decimal: str | None, least: int = 1) -> Table:
-    """The header is the first row that holds these names, among at `least` so many."""
+    """Read a table whose header is the first row with these names and at `least` so many cells."""
     if source.is_parquet:
         table = Table.of(_parquet(source), decimal)
         if absent := [name for name in names if not table.has(name)]:
@@ -76,7 +76,7 @@ def _parquet(source: Source) -> Any:
 
 
 def _header(source: Source, names: list[str], least: int) -> tuple[str, int, int]:
-    """Its delimiter, the number of rows above it, and its first byte."""
+    """Return the header's delimiter, the number of rows above it, and its offset in bytes."""
     wanted = set(map(folded, names))
     lines = source.data[: 1 << 24].splitlines(keepends=True)[: 10 * HEADER_WITHIN]
     candidates = []
@@ -98,7 +98,11 @@ def _header(source: Source, names: list[str], least: int) -> tuple[str, int, int
 
 
 def _quoting(data: bytes, delimiter: str, is_padded: bool, n_above: int) -> int:
-    """pandas lets a stray quote swallow the rows up to the next one. Tabs often go without any."""
+    """Return the quoting mode for pandas, after checking that every quote closes.
+
+    pandas would let a stray quote swallow the rows up to the next one. Files with tabs often have
+    no quoting at all.
+    """
     if b'"' not in data:
         return csv.QUOTE_NONE
     text, n_whole = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""), n_above
@@ -116,7 +120,7 @@ def _quoting(data: bytes, delimiter: str, is_padded: bool, n_above: int) -> int:
 
 
 def _ends_in_footer(body: Any) -> bool:
-    """In a row that is unlike all others: a total, or a remark in its first cell alone."""
+    """Return whether the last row is a total, or a remark that fills only its first cell."""
     first, *rest = (cell.strip() for cell in body.iloc[-1])
     if TOTAL.fullmatch(first):
         return bool(rest) and (body.iloc[:, 0].str.strip() == first).sum() == 1
@@ -126,12 +130,15 @@ def _ends_in_footer(body: Any) -> bool:
 def _rows_like(body: Any, cells: list[str]) -> Any:
     for place, cell in enumerate(cells):
         stripped = np.fromiter(map(str.strip, body[place]), object, len(body))
-        body = body[stripped == cell.strip()]
+        if not (is_like := stripped == cell.strip()).all():
+            body = body[is_like]
+        if body.empty:
+            break
     return body.index
 
 
 def _malformed(problem: str, n_above: int, delimiter: str) -> str:
-    """pandas counts from the header."""
+    """Reword an error of pandas, which counts the rows from the header."""
     if found := re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", problem):
         return (
             f"Row {int(found[2]) + n_above} has {found[3]} cells, and the header {found[1]}. Put a "

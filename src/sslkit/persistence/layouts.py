@@ -42,7 +42,9 @@ from sslkit import auto, cluster, graph, logistic, meta, mixture, model_selectio
 from sslkit._base.kernels import FeatureKernel
 from sslkit._base.unsupervised import BaseUnsupervised
 from sslkit.auto import report
-from sslkit.tables import Categories, FileModel, Numbers, Text
+from sslkit.persistence import encoder_layouts
+from sslkit.persistence.encoder_layouts import ENCODER
+from sslkit.tables import FileModel
 
 FORMAT = 2
 
@@ -59,7 +61,7 @@ def check_model(model: Any, _: Sizes | None = None) -> None:
         common = (
             PART if isinstance(model, BaseUnsupervised) else CLASSIFIER if layout.parameters else {}
         )
-        layout.check(model, Sizes(), common)
+        layout.check(model, Sizes(), {} if layout is ENCODER else common)
 
 
 def _check_plain(value: Any, _: Sizes | None = None) -> None:
@@ -383,31 +385,33 @@ DEFAULT = _estimator(
 
 # What the command saves.
 
-ENCODINGS = (
-    Layout(
-        "Numbers",
-        Numbers,
-        {"name": TEXT, "fill": or_none(FINITE), "unit": or_none(POSITIVE), "marks_gaps": FLAG},
-    ),
-    Layout("Categories", Categories, {"name": TEXT, "values": each(TEXT, "v+")}),
-    Layout("Text", Text, {"name": TEXT, "words": each(TEXT, "v+"), "idf": floats("v")}),
-)
+
+def _feeds_its_estimator(model: FileModel, sizes: Sizes) -> None:
+    if model.encoder is not None:
+        require(set(model.columns) <= model.encoder.kinds_.keys(), "its encoder lacks a column")
+        sizes.meet("x", getattr(model.estimator, "n_features_in_", sizes["x"]))
+
+
 FILE_MODEL = Layout(
     "FileModel",
     FileModel,
     {
         "estimator": check_model,
-        "columns": each(part(*ENCODINGS)),
+        "columns": each(TEXT),
         "label": TEXT,
         "first_index": or_none(number(-1, 2, int)),
         "had_decimal_commas": FLAG,
+        "encoder": or_none(part(ENCODER, shares="x")),
+        "day_first": each(TEXT),
     },
+    _feeds_its_estimator,
 )
 
 LAYOUTS = (
     *core.LAYOUTS,
+    *encoder_layouts.LAYOUTS,
     *(CUSTOM, *PARTS, *ESTIMATORS, FOLDS),
-    *(*predictors.LAYOUTS, STANDING, COMPARISON, REPORT, DEFAULT, *ENCODINGS, FILE_MODEL),
+    *(*predictors.LAYOUTS, STANDING, COMPARISON, REPORT, DEFAULT, FILE_MODEL),
 )
 LAYOUT_OF = {layout.kind: layout for layout in LAYOUTS}
 LAYOUT_NAMED = {layout.name: layout for layout in LAYOUTS}

@@ -4,6 +4,7 @@ What has an identity is listed once among the `objects`, after its parts, and na
 """
 
 import math
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -45,6 +46,8 @@ class Encoder:
                 return {"set": self(list(value))}
             case slice():
                 return {"slice": self([value.start, value.stop, value.step])}
+            case os.PathLike():
+                return os.fspath(value)
             case np.dtype():
                 return {"dtype": value.name}
             case Status():

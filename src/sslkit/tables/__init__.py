@@ -1,6 +1,5 @@
-"""Tables of numbers, categories and free text, as rows for an estimator."""
+"""The cells of a file, which are text, as typed columns for TableEncoder."""
 
-from sslkit.tables.columns import Categories, Numbers, Text
 from sslkit.tables.model import FileModel
 
-__all__ = ["Categories", "FileModel", "Numbers", "Text"]
+__all__ = ["FileModel"]

@@ -1,72 +1,86 @@
-"""An estimator, with the encoding of the columns that it learned from."""
+"""An estimator, together with the encoder of the file's columns that it learned from."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from sslcore._base.types import Matrix
-from sslkit.tables.columns import Categories, Column, Numbers
-from sslkit.tables.numbers import gaps_in, read_numbers
+from sslcore._base.types import Floats, Matrix
+from sslkit.encoding import TableEncoder
+from sslkit.encoding.blocks import CategoryBlock
+from sslkit.encoding.column import FLAGS
+from sslkit.encoding.reading import read
+from sslkit.tables.numbers import gaps_in
 from sslkit.tables.table import Table
+from sslkit.tables.typed import typed_column
 
-FLAGS = {"false": "0", "true": "1"}
-MAX_DENSE = 64  # features, unless all are numbers
+CURE = "The model takes numbers there."
 
 
 @dataclass(frozen=True)
 class FileModel:
-    """What `sslkit label --save` stores: the fitted `estimator`, and how to encode rows for it."""
+    """This is what `sslkit label --save` stores: the fitted `estimator`, and how to feed it."""
 
     estimator: Any
-    columns: list[Column]  # none for sparse text
-    label: str  # the column that it fills in
-    first_index: int | None = None  # in sparse text, that of the estimator's column 0
+    columns: list[str]  # The columns that it reads. A model of sparse text has none.
+    label: str  # The column that it fills in.
+    first_index: int | None = None  # The index that the estimator's column 0 has in sparse text.
     had_decimal_commas: bool = False
+    encoder: TableEncoder | None = None  # Without one, the estimator takes the columns as numbers.
+    day_first: list[str] = field(default_factory=list)  # Their dates start with the day.
 
     def transform(self, X: Any) -> Matrix:
-        """The rows that `estimator` takes, from a DataFrame with its columns in any order."""
+        """Return the rows that `estimator` takes, from a DataFrame with columns in any order."""
         return self._rows_of(Table.of(X)) if self.columns else X
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The class of each row, as text."""
+        """Return the class of each row, as text."""
         return self.estimator.predict(self.transform(X))
 
     def _rows_of(self, table: Table) -> Matrix:
         table = replace(table, may_have_commas=self.had_decimal_commas)
-        X = joined([_block(column, table) for column in self.columns], self.columns)
+        places = {name: table.find(name) for name in self.columns}
+        if self.encoder is None:
+            X = np.column_stack([_numbers_without_gaps(table, place) for place in places.values()])
+        else:
+            kinds = self.encoder.kinds_
+            frame = pd.DataFrame(
+                {
+                    name: typed_column(table, place, kinds[name], CURE, self.day_first)
+                    for name, place in places.items()
+                }
+            )
+            _warn_of_new_categories(self.encoder, frame, table)
+            X = self.encoder._transform(frame)
         names = getattr(self.estimator, "feature_names_in_", None)
         return X if names is None else pd.DataFrame(X, columns=names)
 
 
-def joined(blocks: list[Matrix], columns: list[Column]) -> Matrix:
-    """Numbers that are not rescaled keep all their digits."""
-    if all(isinstance(column, Numbers) for column in columns):
-        is_raw = all(isinstance(column, Numbers) and column.unit is None for column in columns)
-        return np.hstack(blocks, dtype=np.float64 if is_raw else np.float32)
-    X = sp.hstack([sp.csr_array(block, dtype=np.float32) for block in blocks], format="csr")
-    return X.toarray() if X.shape[1] <= MAX_DENSE else X
+def _numbers_without_gaps(table: Table, place: int) -> Floats:
+    """Return a column (n,) that may have no gap, and in which a flag is a number as in Python."""
+    column = table.frame.iloc[:, place]
+    if column.dtype.kind not in "iuf":
+        cells = table.cells(place)
+        if cells.where(lambda value: value.lower() in FLAGS).all():
+            return np.array([FLAGS[value.lower()] for value in cells.values])[cells.codes]
+    if np.isnan(numbers := typed_column(table, place, "number", CURE)).any():
+        cells = table.cells(place)
+        where = cells.place_of(gaps_in(cells))
+        raise ValueError(f"{where}, and the model needs a number in every cell.")
+    return numbers
 
 
-def _block(column: Column, table: Table) -> Matrix:
-    cells = table.cells(table.find(column.name))
-    if not isinstance(column, Numbers):
-        block = column(cells)
-        if isinstance(column, Categories) and block.nnz < block.shape[0]:
-            is_new = np.zeros(len(cells.values), dtype=bool)
-            is_new[cells.codes[np.diff(block.indptr) == 0]] = True
+def _warn_of_new_categories(encoder: TableEncoder, frame: Any, table: Table) -> None:
+    columns = encoder._aligned(read(frame))
+    for block in encoder._blocks:
+        if isinstance(block, CategoryBlock) and len(rows := np.flatnonzero(block(columns) < 0)):
+            cells = table.cells(table.find(str(columns.name(block.position))))
+            is_new = np.isin(np.arange(len(cells.values)), cells.codes[rows])
             warnings.warn(
                 f"{cells.place_of(is_new)}, a category that the model does not know. Rows with "
-                f"such: {block.shape[0] - block.nnz:,}.",
+                f"such: {len(rows):,}.",
                 stacklevel=1,
             )
-        return block
-    if column.fill is None:  # from Python, where a flag is a number
-        cells = replace(cells, values=[FLAGS.get(value.lower(), value) for value in cells.values])
-    if column.fill is None and (gaps := gaps_in(cells)).any():
-        raise ValueError(f"{cells.place_of(gaps)}, and the model needs a number in every cell.")
-    return column(read_numbers(cells, table, "The model takes numbers there."))

@@ -5,9 +5,9 @@ import re
 import numpy as np
 
 from sslcore._base.types import Floats, Mask
+from sslkit.encoding.column import GAPS
 from sslkit.tables.table import Cells, Table
 
-GAPS = frozenset(["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "?", "-", "."])
 LARGEST, SAMPLED_CELLS = 1e100, 100_000
 
 
@@ -22,22 +22,24 @@ PLAIN = {
     ".": str.maketrans("−", "-", ",'’ \xa0\u202f"),
     ",": str.maketrans(",−", ".-", ".'’ \xa0\u202f"),
 }
-# With a unit, a sign of currency or brackets: meant as a number, though it cannot be read as one.
+# A cell with a unit, a currency sign or brackets is meant as a number, though it cannot be read.
 NUMBER_LIKE = re.compile(
     r"[^\w#]*[0-9][0-9.,'’\s]*(?:[eE][-+]?[0-9]+)?\W*|[-+]?inf(?:inity)?", re.I
 )
 
 
 def gaps_in(cells: Cells) -> Mask:
+    """Return which distinct values stand for a missing number, with shape (n_values,)."""
     return cells.where(lambda value: len(value) < 5 and value.lower() in GAPS)
 
 
 def is_number(text: str) -> bool:
+    """Return whether the text is a plain number with either decimal mark."""
     return any(spelling.fullmatch(text) for spelling in SPELLINGS.values())
 
 
 def read_numbers(cells: Cells, table: Table, cure: str) -> Floats:
-    """One for each row, and NaN for a gap."""
+    """Return each row's number (n,), with NaN for a gap. `cure` ends the message of an error."""
     gaps = gaps_in(cells)
     mark = "." if cells.are_numbers else table.decimal or _decimal_mark(cells, table)
     if (wrong := ~gaps & ~cells.where(SPELLINGS[mark].fullmatch)).any():
@@ -54,7 +56,7 @@ def read_numbers(cells: Cells, table: Table, cure: str) -> Floats:
 
 
 def _decimal_mark(cells: Cells, table: Table) -> str:
-    """By the first value that has only one reading, in this column or else in the table's top."""
+    """Return the mark of the first unambiguous value, in this column or else in the first rows."""
     doubtful = None
     for value in cells.values:
         if "." in value or "," in value:
@@ -74,7 +76,7 @@ def _decimal_mark(cells: Cells, table: Table) -> str:
 
 
 def marks_shown(table: Table) -> set[str]:
-    """The decimal marks of which the table's first cells leave no doubt."""
+    """Return the decimal marks that the table's first cells show beyond doubt."""
     if table.decimal or table.is_typed:
         return {table.decimal or "."}
     top = table.frame.head(1 + SAMPLED_CELLS // (1 + len(table.names))).to_numpy().ravel()

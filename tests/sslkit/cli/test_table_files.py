@@ -126,8 +126,10 @@ def test_parquet_and_other_encodings_too(run):
 def test_parquet_keeps_its_types(run):
     frame = pd.read_csv(io.StringIO(text_of(rows())), dtype={"visits": str})
     assert "categories: 'visits'" in label(run, frame.to_parquet(), name="in").report
-    lists = frame.assign(vector=[[1, 2]] * N).to_parquet()
-    assert "'vector' holds lists" in label(run, lists, name="in").err
+    lists = frame.assign(vector=[[1, 2], [3, 4]] * (N // 2)).to_parquet()
+    assert "vectors: 'vector'" in label(run, lists, name="in").report
+    records = frame.assign(record=[{"a": 1}] * N).to_parquet()
+    assert "'record' holds lists or records" in label(run, records, name="in").err
     assert label(run, lists, "--ignore", "vector", name="in").column("vector")[0] == "[1, 2]"
     narrow = frame.astype({"size": np.float32}).set_index("id", drop=False).to_parquet()
     assert label(run, narrow, name="in").column("size")[9:12] == [row[1] for row in rows()[10:13]]
@@ -195,8 +197,8 @@ def test_the_options_that_those_messages_name_work(run):
         ("userId", np.arange(N) % 5, "left out as ids"),
         ("paid", np.random.default_rng(0).integers(10**6, size=N), "numbers"),
         ("postcode", ["01067", "80331"] * (N // 2), "categories"),
-        ("day", ["31.01.2024", "1.2.2024"] * (N // 2), "left out as dates"),
-        ("day", ["2024-01-31 12:00:00", "31 Jan 2024"] * (N // 2), "left out as dates"),
+        ("day", ["31.01.2024", "1.2.2024"] * (N // 2), "dates"),
+        ("day", ["2024-01-31 12:00:00", "31 Jan 2024"] * (N // 2), "dates"),
         ("ticket", [1000, 1000, "", *range(1004, 1004 + 2 * (N - 3), 2)], "left out as ids"),
         ("age", ["05", *np.arange(N - 1) % 20], "numbers"),
         ("flag", [True, False] * (N // 2), "categories"),
@@ -290,3 +292,21 @@ def test_predict_takes_a_model_from_python(run):
     ]:
         sslkit.save(model, "model")
         assert message in run("predict", "model", "new.csv").err
+
+
+def test_dates_are_features_and_predict_keeps_their_order_of_day_and_month(run):
+    days = pd.date_range("2024-01-01", periods=N, freq="6D")
+    labels = [["early", "late"][day.month > 6] if i % 5 == 0 else "" for i, day in enumerate(days)]
+
+    def table(spelling):
+        return [["when", "label"], *zip(days.strftime(spelling), labels, strict=True)]
+
+    clean = label(run, table("%Y-%m-%d")).column("confidence")
+    for spelling in ("%m/%d/%y", "%Y/%m/%d", "%d %b %Y", "%d/%m/%Y"):
+        done = label(run, table(spelling), "--save", "model")
+        assert (done.column("confidence"), done.err) == (clean, "")
+    new = {"new.csv": "when\n02/10/2024\n10/02/2024\n31/02/2024\n"}
+    done = run("predict", "model", "new.csv", files=new)
+    assert done.column("predicted")[:2] == ["late", "early"]
+    assert "Row 4 has '31/02/2024' in column 'when', which is no date" in done.err
+    assert "with the month first" in label(run, table("01/%m/%Y")).err

@@ -1,0 +1,84 @@
+"""The column encodings of format 1, each rebuilt as a TableEncoder that gives the same features."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from sslcore.encoding.asinh import AsinhScaling
+from sslcore.encoding.ngrams import NgramFeatures
+from sslcore.encoding.numbers import NumberFeatures
+from sslcore.encoding.tfidf import CountWeighting
+from sslcore.storage.schema import require
+from sslkit.encoding import TableEncoder
+from sslkit.encoding.blocks import Block, CategoryBlock, NumberBlock, TextBlock
+from sslkit.encoding.encoder import MAX_LISTED
+
+State = dict[str, Any]
+Record = tuple[str | None, State]
+
+MAX_DENSE = 64  # Format 1 made more features than this sparse, unless all came from numbers.
+
+
+def encoder_of_scaling(
+    name: str, state: Mapping[str, Any], n_features: int, feature_names: Sequence[str] | None
+) -> TableEncoder:
+    """Return the fitted encoder that stands for a record AsGiven, ByColumn or ByRarity."""
+    require(name in ("AsGiven", "ByColumn", "ByRarity"), f"its scaling is a {name}")
+    is_listed = feature_names is not None or n_features <= MAX_LISTED
+    kinds, fills = ["number"] * (n_features * is_listed), None
+    scaling: AsinhScaling | CountWeighting | None = None
+    if name == "ByColumn":
+        scaling = AsinhScaling(state["columns"], state["medians"], state["units"], keeps_zero=True)
+        if is_listed:
+            fills, kept = np.zeros(n_features), set(scaling.columns.tolist())
+            fills[scaling.columns] = scaling.medians
+            kinds = ["number" if at in kept else "constant" for at in range(n_features)]
+    elif name == "ByRarity":
+        idf = state["idf" if "idf" in state else "rarities"]
+        scaling = CountWeighting(state["used"], idf, state["one"])
+    block = NumberBlock(None, n_features, NumberFeatures(scaling, fills, np.arange(0), 1.0))
+    return _encoder(n_features, feature_names, kinds, [block])
+
+
+def _encoder(
+    width: int, names: Sequence[str] | None, kinds: list[str], blocks: list[Block]
+) -> TableEncoder:
+    encoder = TableEncoder()
+    encoder._set_columns(width, None if names is None else list(names))
+    encoder.kinds_ = {encoder._name(position): kind for position, kind in enumerate(kinds)}
+    encoder._blocks, encoder._is_sparse, encoder._dtype = blocks, False, None
+    return encoder
+
+
+def _block(position: int, column: State) -> Block:
+    if "values" in column:
+        return CategoryBlock(position, column["values"], column["values"], pools_others=False)
+    if "words" in column:
+        words, idf = column["words"], column["idf"]
+        features = NgramFeatures(words, np.arange(0), [], idf, np.ones(3), keeps_marks=False)
+        return TextBlock(position, features)
+    fill, unit = np.array([column["fill"] or 0.0]), column["unit"]
+    scaling = AsinhScaling(np.arange(1), fill, np.array([unit]), keeps_zero=False) if unit else None
+    flagged = np.flatnonzero([column["marks_gaps"]])
+    return NumberBlock(np.array([position]), 1, NumberFeatures(scaling, fill, flagged, 1.0))
+
+
+def _file_model(state: State) -> Record:
+    columns, encoder = state["columns"], None
+    names = [column["name"] for column in columns]
+    # Numbers without a fill only named the columns of an estimator that was fitted in Python.
+    if any(column.get("fill", 0) is not None for column in columns):
+        blocks = [_block(position, column) for position, column in enumerate(columns)]
+        encoder = _encoder(len(names), names, [block.kind for block in blocks], blocks)
+        are_numbers = all(block.kind == "number" for block in blocks)
+        is_raw = are_numbers and not any(column["unit"] for column in columns)
+        encoder._dtype = "float64" if is_raw else "float32"
+        encoder._is_sparse = not are_numbers and sum(block.width for block in blocks) > MAX_DENSE
+    return "FileModel", state | {"columns": names, "encoder": encoder}
+
+
+REBUILT: dict[str, Callable[[State], Record]] = {
+    **dict.fromkeys(["Numbers", "Categories", "Text"], lambda state: (None, state)),
+    "FileModel": _file_model,
+}
