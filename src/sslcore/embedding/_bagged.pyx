@@ -29,7 +29,11 @@ cdef extern from *:
 
 
 cdef class BaggedMatrix(KernelMatrix):
-    """The ids have a row for each row or column of the base, and a column for each run."""
+    """The base kernel matrix, times the share of runs in which two rows have one cluster id.
+
+    row_ids : (base.n_rows, n_runs), IN
+    column_ids : (base.n_columns, n_runs), IN
+    """
 
     cdef KernelMatrix base
     cdef const uint16_t[:, ::1] row_ids, column_ids
@@ -40,6 +44,7 @@ cdef class BaggedMatrix(KernelMatrix):
         self.n_threads = min(self.n_threads, base.n_threads)
 
     cdef int compute(self, Span rows, Span columns, void* out, int thread) except -1 nogil:
+        """Write one tile to out: (rows.size, columns.size) with rows STRIDE apart, OUT."""
         cdef double shares[TILE]
         cdef intp i, j
         self.base.compute(rows, columns, out, thread)

@@ -1,4 +1,4 @@
-"""Shortest paths from many sources, by Bellman, Ford and Moore's queue.
+"""Shortest paths from many sources, by the queue-based Bellman-Ford-Moore algorithm.
 
 LANES sources share each visit to a node, so that relaxing a link is a few vector instructions. The
 lengths end at the one fixed point of the relaxation, in whichever order the nodes were visited.
@@ -19,7 +19,7 @@ cdef extern from *:
     #include "sslcore/_base/simd.h"
     #define LANES 16
 
-    /* to = min(to, from + length) in each lane. Whether any became shorter. */
+    /* to = min(to, from + length) in each lane. Returns non-zero if any became shorter. */
     VECTORISED int64_t relax(double *restrict to, const double *restrict from, double length)
     {
         int64_t is_shorter = 0;
@@ -45,8 +45,13 @@ cdef struct Graph:
 
 
 def shorten(double[:, ::1] paths, const intp[::1] sources, links):
-    """paths[i, s] comes in as a direct link from sources[s] to node i, and leaves as the shortest
-    path that may start with any such link and goes on by the links of a CSR matrix."""
+    """Replace the lengths of direct links by those of the shortest paths.
+
+    paths : (n_nodes, n_sources), IN and OUT. On entry, paths[i, s] is the direct link from
+        sources[s] to node i. A path may start with any such link, and then follows `links`.
+    sources : (n_sources,), IN
+    links : CSR of shape (n_nodes, n_nodes), IN
+    """
     cdef const int64_t[::1] starts = links.indptr.astype(np.int64)
     cdef const int32_t[::1] ends = np.append(links.indices, 0).astype(np.int32)
     cdef const double[::1] lengths = np.append(links.data, 0)
@@ -67,7 +72,15 @@ cdef int _shorten(
     Graph graph, double* paths, intp stride, const intp* sources, intp count,
     double* lanes, int32_t* queue, unsigned char* is_queued,
 ) except -1 nogil:
-    """The long direct links come second, or each would be shortened one hop at a time."""
+    """Find the shortest paths from `count` sources, at most LANES.
+
+    paths : (n_nodes, count) with rows `stride` apart, IN and OUT
+    sources : (count,), IN
+    lanes : (n_nodes, LANES), scratch
+    queue, is_queued : (n_nodes,), scratch. is_queued is all 0 on entry and on return.
+
+    The long direct links are added second, or each would be shortened one hop at a time.
+    """
     cdef intp i, lane
     for i in range(graph.size * LANES):
         lanes[i] = INFINITY
@@ -88,7 +101,12 @@ cdef int _shorten(
 cdef int _spread(
     Graph graph, double* lanes, int32_t* queue, unsigned char* is_queued
 ) except -1 nogil:
-    """Relax the links of the marked nodes, and of every node that gains, until none does."""
+    """Relax the links of the queued nodes, and of each node whose path shortens, until none does.
+
+    lanes : (n_nodes, LANES), IN and OUT
+    queue : (n_nodes,), scratch
+    is_queued : (n_nodes,), IN, and cleared
+    """
     cdef intp first = 0, length = 0, i, j, k
     cdef double interrupt_due = 0
     for i in range(graph.size):

@@ -1,5 +1,7 @@
-"""The bagged kernel (Weston et al. 2004): k(x, x') times the share of k-means runs that put x and
-x' in one cluster. That share is a mean of inner products of indicators, so the product is a kernel.
+"""The bagged k-means kernel (Weston et al. 2004).
+
+It is k(x, x') times the share of k-means runs that put x and x' in one cluster. That share is a
+mean of inner products of indicators, so the product is a kernel.
 """
 
 from collections.abc import Iterator
@@ -16,17 +18,18 @@ from sslcore.embedding._bagged import BaggedMatrix
 from sslcore.kernels.functions import Gram, Kernel, KernelBlock
 from sslcore.neighbors.points import Points
 
-Ids: TypeAlias = NDArray[np.uint16]  # a row for each row of X, and a column for each run
+Ids: TypeAlias = NDArray[np.uint16]  # cluster ids, of shape (n_rows, n_runs)
 
-MAX_COUNT = 2**16 - 1  # of runs, and of clusters
-ROWS_A_CENTRE, MIN_ROWS = 64, 4096  # in a run's own sample
+MAX_COUNT = 2**16 - 1  # the most runs, and the most clusters, that a uint16 can count
+ROWS_PER_CENTRE, MIN_ROWS = 64, 4096  # the size of the sample that each run clusters
 MAX_STEPS = 20
 
 
 def sizes_for(n_rows: int, n_runs: int, n_classes: int) -> Indices:
-    """From a cluster a class to √n_rows, evenly in the logarithm.
+    """Return each run's number of clusters, (n_runs,), log-spaced from n_classes to √n_rows.
 
-    The coarse runs let a label reach far, and the fine ones part classes that lie close.
+    The coarse runs let a label reach far, and the fine runs separate classes that lie close
+    together.
     """
     finest = np.clip(np.sqrt(n_rows), 2 * n_classes, max(256, 2 * n_classes))
     steps = (np.arange(n_runs) + 0.5) / n_runs
@@ -35,7 +38,7 @@ def sizes_for(n_rows: int, n_runs: int, n_classes: int) -> Indices:
 
 @dataclass(frozen=True)
 class BaggedKMeans:
-    """The centres of each run."""
+    """Several k-means clusterings. `runs` holds the centres of each, (n_clusters, n_components)."""
 
     runs: list[Floats]
 
@@ -47,15 +50,17 @@ class BaggedKMeans:
         rng: np.random.Generator,
         progress: Progress = no_progress,
     ) -> Self:
+        """Run k-means on `projected`, (n_rows, n_components), with each k in `sizes`, (n_runs,)."""
         points, runs = _as_points(projected), list[Floats]()
         with serial_blas():
             for k in np.minimum(sizes, len(points)).tolist():
                 progress(sizes[: len(runs)].sum() / sizes.sum())
-                sample = points.sample(max(ROWS_A_CENTRE * k, MIN_ROWS), rng)
+                sample = points.sample(max(ROWS_PER_CENTRE * k, MIN_ROWS), rng)
                 runs.append(run_lloyd(sample, k, MAX_STEPS, rng).centres.copy())
         return cls(runs)
 
     def ids(self, projected: NDArray[np.floating]) -> Ids:
+        """Return the clusters, (n_rows, n_runs), of `projected`, (n_rows, n_components)."""
         with serial_blas():
             return np.stack(
                 [
@@ -72,7 +77,7 @@ def _as_points(projected: NDArray[np.floating]) -> Points:
 
 @dataclass(frozen=True)
 class ClusteredRows:
-    """Rows with their clusters."""
+    """Rows, (n_rows, n_columns), together with their cluster ids, (n_rows, n_runs)."""
 
     rows: Matrix
     ids: Ids
@@ -81,13 +86,13 @@ class ClusteredRows:
     def shape(self) -> tuple[int, ...]:
         return tuple(self.rows.shape)
 
-    def __getitem__(self, some: Any) -> Self:
-        return type(self)(self.rows[some], self.ids[some])
+    def __getitem__(self, selection: Any) -> Self:
+        return type(self)(self.rows[selection], self.ids[selection])
 
 
 @dataclass(frozen=True)
 class BaggedKernel(Kernel):
-    """A kernel of `ClusteredRows` rows."""
+    """The bagged kernel over a base kernel. It takes `ClusteredRows` in place of a matrix."""
 
     base: Kernel
 
@@ -96,5 +101,5 @@ class BaggedKernel(Kernel):
         return replace(gram, matrix=BaggedMatrix(gram.matrix, X.ids, X.ids), is_local=True)
 
     def blocks(self, basis: ClusteredRows, X: ClusteredRows) -> Iterator[KernelBlock]:
-        for slab in self.base.blocks(basis.rows, X.rows):
-            yield replace(slab, matrix=BaggedMatrix(slab.matrix, basis.ids, X.ids[slab.block]))
+        for piece in self.base.blocks(basis.rows, X.rows):
+            yield replace(piece, matrix=BaggedMatrix(piece.matrix, basis.ids, X.ids[piece.block]))

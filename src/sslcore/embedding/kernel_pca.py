@@ -1,4 +1,4 @@
-"""Principal components in a kernel's feature space, for rows that only the kernel can read."""
+"""Kernel PCA, for rows that only the kernel can read."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ N_LANDMARKS = 1000
 
 
 def fit_kernel_pca(kernel: Kernel, X: Matrix, rng: np.random.Generator) -> KernelExpansion:
-    """The map from a row to its components, fitted on a sample of X, of shape (n_rows, ...)."""
+    """Return the map from a row to its components, fitted on a sample of X, (n_rows, ...)."""
     landmarks = X[np.sort(rng.permutation(X.shape[0])[:N_LANDMARKS])]
     K = kernel.matrix(landmarks)
     axes = principal_axes(K, CLUSTER_WIDTH) / np.sqrt(K.diagonal().mean())

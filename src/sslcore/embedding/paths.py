@@ -1,4 +1,4 @@
-"""The ρ-path distance (Chapelle and Zien 2005), and coordinates that keep it.
+"""The ρ-path distance (Chapelle and Zien 2005), and an embedding that preserves it.
 
 A link of length d costs exp(ρd) - 1, and the distance is log(1 + the cheapest path's cost) / ρ. It
 is d itself as ρ → 0, and the widest gap that a path must cross as ρ → ∞. Here paths start at a
@@ -24,10 +24,10 @@ from sslcore.neighbors.index import NeighborIndex
 from sslcore.neighbors.lists import Neighbors
 from sslcore.neighbors.points import Points
 
-LONGEST = 600.0  # ρd, from which all links cost the same: sums of exp(ρd) must stay in float64
+MAX_EXPONENT = 600.0  # the cap on ρd, so that sums of exp(ρd) stay within float64
 MAX_AXES = 200
-HUB = 3  # times n_neighbors: the rows that may list one before it is a hub
-CORE = 0.1  # the share of the landmarks that are nearest to their centre
+HUB_FACTOR = 3  # a row is a hub if more than HUB_FACTOR * n_neighbors rows list it
+CORE_QUANTILE = 0.1  # the share of the landmarks that lie within the radius `core`
 
 
 def default_landmark_count(n_rows: int) -> int:
@@ -36,7 +36,10 @@ def default_landmark_count(n_rows: int) -> int:
 
 
 def landmark_rows(X: Matrix, index: NeighborIndex, count: int, seed: int) -> Indices:
-    """The distinct rows nearest to so many k-means centres, or all if there are no more."""
+    """Return the positions, (n_landmarks,), of the rows nearest to `count` k-means centres.
+
+    X has the shape (n_rows, n_columns). If it has at most `count` distinct rows, all are returned.
+    """
     if len(index.points) <= count:
         return np.union1d(index.points.rows, index.original[:1])
     centres, _ = kmeans_landmarks(X, count, is_cosine=index.metric.is_cosine, seed=seed)
@@ -45,11 +48,14 @@ def landmark_rows(X: Matrix, index: NeighborIndex, count: int, seed: int) -> Ind
 
 @dataclass(frozen=True)
 class PathEmbedding:
-    """`costs` has a row for each training row and a column for each landmark. `rate` is ρ, per unit
-    of the index's distances, and `link_factors` multiply the costs of each row's links.
+    """Classical multidimensional scaling of the path distances from some landmarks.
 
-    Path distances set an outlier far from all rows, where it would outweigh many. So coordinates
-    are scaled to unit length about the landmarks' `centre`, but for those within its `core`.
+    `costs`, (n_rows, n_landmarks), are the cheapest paths to the training rows. `rate` is ρ per
+    unit of the index's distances, and `link_factors`, (n_rows,), multiply the costs of each row's
+    links. `axes` has the shape (n_axes, n_landmarks), and the landmarks' `centre` (n_axes,).
+
+    Path distances put an outlier far from all rows, where it would outweigh many. So a row's offset
+    from `centre` is divided by its own length, or by the radius `core` if that is greater.
     """
 
     index: NeighborIndex
@@ -72,34 +78,39 @@ class PathEmbedding:
         rho: float,
         progress: Progress = no_progress,
     ) -> Self:
-        """The landmarks are these rows of X. rho is per median link."""
+        """Embed X, (n_rows, n_columns), with the rows `sources`, (n_landmarks,), as landmarks.
+
+        rho applies to distances in units of the median link.
+        """
         n, listed = X.shape[0], neighbors.indices >= 0
         squares = neighbors.square_distances[listed]
         link = np.sqrt(np.median(squares[squares > 0]), dtype=float) if squares.any() else 1.0
         landmarks = index.metric.points(X)[sources]
         costs, k = np.empty((n, len(sources))), listed.shape[1]
         n_listings = np.bincount(neighbors.indices[index.points.rows].ravel() + 1, minlength=n + 1)
-        link_factors = np.maximum(n_listings[1:] / (HUB * k), 1)
+        link_factors = np.maximum(n_listings[1:] / (HUB_FACTOR * k), 1)
         paths = cls(index, k, rho / link, link_factors, landmarks, costs, np.empty(0), np.empty(0))
         for block in paths._blocks(X):
             progress(block.start / n / 2)
-            costs[block] = paths._jumps(X[block])
+            costs[block] = paths._direct_costs(X[block])
         ends = np.nonzero(listed)[0], neighbors.indices[listed]
         links = sp.csr_array((paths._cost(squares), ends), shape=(n, n))
         shorten(costs, sources, sp.csr_array(links.maximum(links.T) * link_factors[:, None]))
         copies = np.flatnonzero(index.original != np.arange(n))
         costs[copies] = costs[index.original[copies]]
-        K = paths._products(costs[sources])
+        K = paths._inner_products(costs[sources])
         axes = principal_axes(K, MAX_AXES)
         centre = K.mean(axis=0) @ axes.T
-        core = np.quantile(np.linalg.norm(K @ axes.T - centre, axis=1), CORE)
+        core = np.quantile(np.linalg.norm(K @ axes.T - centre, axis=1), CORE_QUANTILE)
         return replace(paths, axes=axes, centre=centre, core=float(core) or 1.0)
 
     def training_coordinates(self) -> Floats:
+        """Return the coordinates of the training rows, of shape (n_rows, n_axes)."""
         blocks = row_blocks(*self.costs.shape)
         return np.vstack([self._coordinates(self.costs[block]) for block in blocks])
 
     def coordinates(self, X: Matrix) -> Floats:
+        """Return the coordinates, (n_new, n_axes), of the rows X, (n_new, n_columns)."""
         return np.vstack([self._coordinates(self.costs_to(X[block])) for block in self._blocks(X)])
 
     def scores(self, X: Matrix, coef: Floats) -> Floats:
@@ -108,8 +119,12 @@ class PathEmbedding:
         return np.vstack([self.coordinates(X[block]) @ coef.T for block in blocks])
 
     def costs_to(self, X: Matrix) -> Floats:
-        """A path to a new row is a jump, or ends with a link from one of its neighbours."""
-        costs, near = self._jumps(X), self.index.query(X, self.n_neighbors)
+        """Return the cheapest paths' costs, (n_new, n_landmarks), to X, (n_new, n_columns).
+
+        A path to a new row is one direct step, or ends with a link from one of the row's
+        neighbours.
+        """
+        costs, near = self._direct_costs(X), self.index.query(X, self.n_neighbors)
         links = np.where(near.indices < 0, np.inf, self._cost(near.square_distances))
         links *= self.link_factors[near.indices]
         for rows, link in zip(near.indices.T, links.T, strict=True):
@@ -120,7 +135,8 @@ class PathEmbedding:
         per_row = stored_per_row(X) if self.index.metric.is_sparse else X.shape[1]
         return list(row_blocks(X.shape[0], 2 * (per_row + self.costs.shape[1])))
 
-    def _jumps(self, X: Matrix) -> Floats:
+    def _direct_costs(self, X: Matrix) -> Floats:
+        """Return the cost, (n_new, n_landmarks), of one step from each landmark to each row."""
         metric, landmarks = self.index.metric, self.landmarks
         rows, blocks = (
             metric.points(X).matrix(),
@@ -130,14 +146,16 @@ class PathEmbedding:
         return self._cost(metric.gain * squares).T
 
     def _cost(self, squares: Matrix) -> Floats:
-        return np.expm1(np.minimum(self.rate * np.sqrt(squares, dtype=np.float64), LONGEST))
+        """Return exp(ρd) - 1 for an array of squared distances d²."""
+        return np.expm1(np.minimum(self.rate * np.sqrt(squares, dtype=np.float64), MAX_EXPONENT))
 
-    def _products(self, costs: Floats) -> Floats:
-        """-½ the squared distances, which stand for inner products once they are centred."""
+    def _inner_products(self, costs: Floats) -> Floats:
+        """Return -½ the squared path distances, which act as inner products once centred."""
         return np.square(np.log1p(costs)) / (-2 * self.rate**2)
 
     def _coordinates(self, costs: Floats) -> Floats:
-        found = self._products(costs) @ self.axes.T - self.centre
+        """Turn path costs, (n_rows, n_landmarks), into coordinates, (n_rows, n_axes)."""
+        found = self._inner_products(costs) @ self.axes.T - self.centre
         return found / np.maximum(np.linalg.norm(found, axis=1, keepdims=True), self.core)
 
 

@@ -1,8 +1,9 @@
-"""The leading eigenpairs of S = D^-½ K D^-½, and the transfer functions of cluster kernels
-(Chapelle, Weston and Schölkopf 2003): k(x, x') is Σ φ(λ) u(x) u(x'), scaled to k(x, x) = 1.
+"""The spectrum of S = D^-½ K D^-½, and the transfer functions φ of cluster kernels.
 
-D holds the row sums of |K|, so that no eigenvalue is over 1 whatever the signs in K. An outlier is
-like nothing but itself, and would count as a cluster, so its entry on K's diagonal is cut.
+The cluster kernel is Σ φ(λ) u(x) u(x') over the eigenpairs (λ, u), scaled to k(x, x) = 1 (Chapelle,
+Weston and Schölkopf 2003). D holds the row sums of |K|, so that no eigenvalue exceeds 1 whatever
+the signs in K. An outlier is similar only to itself and would count as a cluster, so its entry on
+K's diagonal is reduced.
 """
 
 from dataclasses import dataclass
@@ -18,29 +19,39 @@ from sslcore._base.blocks import row_blocks, stored_per_row, times
 from sslcore._base.threads import serial_blas
 from sslcore._base.types import Floats, Matrix
 
-DIRECT_ROWS = 2000  # up to which a dense solver is the faster
+DIRECT_ROWS = 2000  # up to this size, a dense eigensolver is faster
 LAZY_STEPS = 16
-LONELY = 3  # times the median row's self-similarity, each against its similarity to the others
-N_EXAMINED = 128  # eigenpairs, by the rules below
-ROUNDING = {4: 1e-5, 8: 1e-9}  # an eigenvalue that may be no more, by K's precision
+# A row's ratio of self-similarity to similarity with others is capped at this times the median.
+MAX_SELF_SIMILARITY = 3
+N_EXAMINED = 128  # how many eigenpairs are computed for the default rules below
+# Smaller eigenvalues may be only rounding. The key is the number of bytes in a value of X.
+ROUNDING = {4: 1e-5, 8: 1e-9}
 
 
 @dataclass(frozen=True)
 class Spectrum:
-    """The positive eigenvalues, falling. With k(x) the kernel's values at the rows of K, the
-    eigenvectors at x are `extension` @ k(x), but for a factor that they share (Nyström)."""
+    """The positive eigenvalues of S, and the Nyström extension of its eigenvectors.
+
+    `values`, (n_pairs,), are falling, and `extension` has the shape (n_pairs, n_rows). If k(x)
+    holds the kernel's values at the rows of K, the eigenvectors at x are `extension` @ k(x), up to
+    a common factor.
+    """
 
     values: Floats
     extension: Floats
 
     @classmethod
     def of(cls, K: Matrix, count: int, shares: Floats | None = None, rounding: float = 0) -> Self:
-        """At most `count` pairs. A row of K may stand for a share of the data, as landmarks do."""
+        """Compute at most `count` eigenpairs for K, of shape (n_rows, n_rows).
+
+        `shares`, (n_rows,), is how much of the data each row represents, as landmarks do.
+        Eigenvalues up to `rounding` are dropped.
+        """
         n = K.shape[0]
         shares = np.ones(n) if shares is None else shares
         blocks = row_blocks(n, stored_per_row(K))
         degrees = np.concatenate([abs(K[block]) @ shares for block in blocks])
-        cuts = _cuts(K.diagonal() * shares.min(), degrees)
+        cuts = _diagonal_cuts(K.diagonal() * shares.min(), degrees)
         is_linked = degrees - cuts > 1e-5 * cuts
         inverses = np.divide(1, degrees - cuts, out=np.zeros(n), where=is_linked)
         roots, cuts = np.sqrt(shares * inverses), cuts * inverses
@@ -73,28 +84,35 @@ class Spectrum:
         return scales[:, None] * self.extension[: len(scales)]
 
 
-def _cuts(own: Floats, degrees: Floats) -> Floats:
-    """What to take from the part of each degree that a single row owes to itself."""
+def _diagonal_cuts(own: Floats, degrees: Floats) -> Floats:
+    """Return how much to subtract from each self-similarity `own`. All arrays are (n_rows,)."""
     others = np.maximum(degrees - own, 0)
     typical = np.median(others / np.where(own > 0, own, np.inf))
-    return np.maximum(own - LONELY * others / typical, 0) if typical > 1 else np.zeros(len(own))
+    return (
+        np.maximum(own - MAX_SELF_SIMILARITY * others / typical, 0)
+        if typical > 1
+        else np.zeros(len(own))
+    )
 
 
 def _lanczos(K: Matrix, roots: Floats, cuts: Floats, count: int) -> tuple[Floats, Floats]:
-    """Lanczos' method would miss copies of the eigenvalue 1, of which a graph has one for each
-    connected part, with D^½ 1 there as its vector. So those are set aside.
+    """Return the leading eigenvalues, (count,), and eigenvectors, (n_rows, count), of S.
 
-    A product with a sparse K costs far less than keeping the basis orthogonal, so a step takes
-    several: of the lazy walk (I + S) / 2, whose powers keep the eigenvalues in order.
+    Here S = diag(roots) K diag(roots) - diag(cuts). A graph has the eigenvalue 1 once for each
+    connected component, with D^½ 1 on that component as its vector. Lanczos' method would miss the
+    repeats, so those vectors are deflated.
+
+    A product with a sparse K costs far less than keeping the basis orthogonal. So each step takes
+    several products with the lazy walk (I + S) / 2, whose powers keep the eigenvalues in order.
     """
     n, is_sparse = len(roots), sp.issparse(K)
     known = sp.csr_array((n, 0))
     if is_sparse and K.min() >= 0:
-        parts = connected_components(K > 0, directed=False)[1]
+        components = connected_components(K > 0, directed=False)[1]
         degrees = np.divide(1, roots**2, out=np.zeros(n), where=roots > 0)
-        volumes = np.bincount(parts, degrees)
-        entries = np.sqrt(degrees / np.where(volumes > 0, volumes, 1)[parts])
-        known = sp.csc_array((entries, (np.arange(n), parts)))
+        volumes = np.bincount(components, degrees)
+        entries = np.sqrt(degrees / np.where(volumes > 0, volumes, 1)[components])
+        known = sp.csc_array((entries, (np.arange(n), components)))
         known = known[:, np.argsort(-volumes, kind="stable")[: np.count_nonzero(volumes)]]
     if known.shape[1] >= count:
         return np.ones(count), known[:, :count].toarray()
@@ -115,11 +133,12 @@ def _lanczos(K: Matrix, roots: Floats, cuts: Floats, count: int) -> tuple[Floats
 
 
 def step_weights(values: Floats, n_classes: int) -> Floats:
-    """1 for the eigenvalues that stand out of the bulk, or are near 1 as those of clusters are.
+    """Return the step transfer function, (n_kept,), of the falling eigenvalues, (n_pairs,).
 
-    At the edge of a bulk of noise the j-th eigenvalue lies on a line in j^⅔ (Onatski 2010). That
-    line is fitted well beyond those that stand out, and followed back to j = 0. If the clusters are
-    plain and enough for the classes, the modes within them share the weight of one.
+    It is 1 for eigenvalues that stand out from the bulk of noise, or are near 1 as those of
+    clusters are. At the edge of the bulk, the j-th eigenvalue is linear in j^⅔ (Onatski 2010). That
+    line is fitted well inside the bulk and extrapolated to j = 0. If there are clear clusters, at
+    least one for each class, the remaining eigenvectors share a total weight of 1.
     """
     padded, n_near, start = np.append(values, np.zeros(N_EXAMINED)), int(np.sum(values > 0.9)), 20
     n_clear = int(np.sum(values > 0.05 * padded[n_near]))
@@ -139,19 +158,20 @@ def step_weights(values: Floats, n_classes: int) -> Floats:
 
 
 def walk_weights(values: Floats, n_steps: int) -> Floats:
-    """λ^t, in units of the second eigenvalue's.
+    """Return (λ / λ₂)^n_steps, at most 1, for the falling eigenvalues, (n_pairs,).
 
-    The first, 1, belongs to the walk's limit and says nothing of clusters. It would drown the
-    others, so it counts only as much as the second.
+    The first eigenvalue, 1, belongs to the walk's stationary distribution and says nothing of
+    clusters. It would swamp the others, so it counts only as much as the second.
     """
     return np.minimum(values / values[:2].min(initial=1), 1) ** n_steps
 
 
 def steps_for(values: Floats, n_classes: int, n_sought: int) -> int:
-    """The fewest steps, from 2, after which about 20 eigenvectors count, or 2 for each class.
+    """Return the fewest steps, from 2, after which about 20 eigenvectors matter, or 2 per class.
 
-    Their number is taken as (Σ λ^t)² / Σ λ^2t, the first left out. It is at most a third of those
-    that were sought, so that the others would have added little.
+    Their effective number is (Σ λ^t)² / Σ λ^2t over `values`, (n_pairs,), without the first. The
+    target is at most a third of the `n_sought` computed, so that the uncomputed ones would add
+    little.
     """
     most = min(max(20, 2 * n_classes), max(n_sought / 3, n_classes))
     if len(values) < 2:

@@ -1,1 +1,1 @@
-"""Weighted graphs over the rows, and the labels that travel along them."""
+"""Weighted neighbour graphs, and label propagation on them."""

@@ -1,7 +1,7 @@
 """Conjugate gradients and diffusion on a graph, for up to MAX_COLUMNS classes in one pass.
 
-Nodes are cut into parts by the graph alone, and the parts' sums are added in order, so the number
-of threads never changes a result.
+The nodes are split into parts that depend only on the graph, and the parts' sums are added in
+order, so the number of threads never changes a result. `line` is the number of columns of x.
 """
 
 import numpy as np
@@ -37,11 +37,16 @@ cdef extern from "sslcore/graph/laplacian.h" nogil:
 MAX_COLUMNS = MAX_LINE
 
 cdef enum:
-    PART = 2048  # nodes
+    PART = 2048  # about how many nodes a part has
 
 
 cdef class LaplacianSolver:
-    """For A = diag(diagonal) - W, under the preconditioner of a `Hierarchy` whose order W is in."""
+    """Solves and diffuses with A = diag(diagonal) - W.
+
+    W : CSR of shape (n_nodes, n_nodes), IN. Its nodes are in the order of `hierarchy`.
+    diagonal : (n_nodes,), IN
+    hierarchy : the `Hierarchy` that preconditions A
+    """
 
     cdef const double[::1] weights, diagonal, inverse
     cdef const int32_t[::1] ends, parent
@@ -57,14 +62,16 @@ cdef class LaplacianSolver:
         if W.nnz:
             self.A.weights, self.A.ends = &self.weights[0], &self.ends[0]
         self.n, self.parent, self.inverse = len(diagonal), hierarchy.parent, hierarchy.inverse
-        parents = hierarchy.parent[: self.n]  # sorted: no two parts share one
+        parents = hierarchy.parent[: self.n]  # They are sorted, and parts must not share one.
         self.cuts = np.append(np.unique(np.searchsorted(parents, parents[::PART])), self.n)
         self.n_parts = self.cuts.shape[0] - 1
 
     def solve(self, double[:, ::1] r, double tol, intp max_iter):
-        """x with A x = r, the iterations, and whether every column's r·M⁻¹r fell by tol².
+        """Solve A x = r by preconditioned conjugate gradients.
 
-        r is left as the residual.
+        r : (n_nodes, n_columns), IN and OUT. It is left as the residual.
+
+        Returns x of r's shape, the iterations, and whether every column's r·M⁻¹r fell by tol².
         """
         cdef int line = self._line(r)
         cdef double[:, ::1] x = np.zeros((self.n, line)), p = np.zeros((self.n, line))
@@ -123,7 +130,12 @@ cdef class LaplacianSolver:
         return x.base, n_iter, n_open == 0
 
     def diffuse(self, double[:, ::1] x, const double[::1] rates, const double[::1] lengths):
-        """x after x ← x - length · rates · A x for each length. The array given is overwritten."""
+        """Return x after a step x ← x - length · rates · A x for each length.
+
+        x : (n_nodes, n_columns), IN, and overwritten
+        rates : (n_nodes,), IN
+        lengths : (n_steps,), IN
+        """
         cdef int line = self._line(x)
         cdef double[:, ::1] other = np.empty_like(x)
         cdef double* before = &x[0, 0]
@@ -141,10 +153,14 @@ cdef class LaplacianSolver:
         self, double[:, ::1] x, const intp[::1] sources, const double[:, ::1] b,
         double tol, intp max_steps,
     ):
-        """Jacobi's iteration for A x = b, with b given in the rows `sources` and 0 elsewhere.
+        """Run Jacobi's iteration for A x = b, and return x and the number of steps.
 
-        It stops early once no row moves by more than tol of its own sum. So it cannot stop while a
-        row has only just been reached. Returns x and the steps; the array given is overwritten.
+        x : (n_nodes, n_columns), IN, and overwritten. The start.
+        sources : (n_sources,), IN. The rows in which b is not 0.
+        b : (n_sources, n_columns), IN. Those rows of b.
+
+        It stops early once no row moves by more than tol of its own sum, so it cannot stop while a
+        row has only just been reached.
         """
         cdef int line = self._line(x)
         cdef double[:, ::1] other = np.empty_like(x)
@@ -168,17 +184,20 @@ cdef class LaplacianSolver:
     cdef void _relax(
         self, double* x, const double* rates, double length, double* out, int line
     ) noexcept nogil:
+        """Set out (OUT) to x - length · rates · A x. x (IN) and out are (n_nodes, line)."""
         cdef intp part
         for part in prange(self.n_parts, schedule="dynamic", use_threads_if=self.n > 2 * PART):
             relax(self.A, x, rates, length, out, self.cuts[part], self.cuts[part + 1], line)
 
     cdef int _line(self, double[:, ::1] table) except -1:
+        """Check the shape of table, (n_nodes, n_columns), IN, and return n_columns."""
         if table.shape[0] != self.n or not 0 < table.shape[1] <= MAX_LINE:
             raise ValueError(f"Expected {self.n} rows, of at most {MAX_COLUMNS} numbers.")
         return table.shape[1]
 
 
 cdef double _column_sum(const double[:, ::1] sums, intp n_rows, intp c) noexcept nogil:
+    """Add up the first n_rows of column c of sums (IN), in order."""
     cdef double total = 0
     cdef intp row
     for row in range(n_rows):
@@ -187,6 +206,7 @@ cdef double _column_sum(const double[:, ::1] sums, intp n_rows, intp c) noexcept
 
 
 cdef bint _moves(const double* x, const double* last, intp n, int line, double tol) noexcept nogil:
+    """Whether a row of x differs from last by over tol of its sum. Both are (n, line), IN."""
     cdef double excess
     cdef intp i, c
     for i in range(n):

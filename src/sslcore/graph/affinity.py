@@ -1,7 +1,8 @@
-"""From lists of neighbours to weights, with a bandwidth from each row's own neighbours.
+"""Graph weights from lists of neighbours, with a bandwidth for each row.
 
-A link weighs exp(-SHARPNESS d² / (r r')), where r and r' are the distances of its two ends to their
-last neighbours. So a row on the rim of a dense cluster pulls little on it.
+A link weighs exp(-SHARPNESS d² / (r r')), where the radii r and r' are the distances from its two
+ends to their farthest listed neighbours. So a row on the rim of a dense cluster has little
+influence on the cluster.
 """
 
 import numpy as np
@@ -14,22 +15,28 @@ from sslcore.neighbors.coarsening import origins_of
 from sslcore.neighbors.lists import Neighbors
 
 SHARPNESS = 4.0
-ONE_WAY = 0.2  # what a link keeps if only one of its ends lists the other
-WEAKEST = 1e-7  # an outlier stays attached
-NEGLIGIBLE, FAINTEST = 1e-12, 1e-200
-FAR = 9.0  # a new row has no neighbours at this squared distance, in units of the rows' variance
+ONE_WAY = 0.2  # the share of its weight that a link keeps if only one end lists the other
+MIN_WEIGHT = 1e-7  # keeps an outlier attached to the graph
+NEGLIGIBLE, UNDERFLOW = 1e-12, 1e-200  # relative and absolute weights under which a link is dropped
+# A new row has no neighbours beyond this squared distance, in units of the rows' variance.
+FAR = 9.0
 MIN_DECAY = 0.1  # the least gamma d² of an RBF kernel over a typical link
 N_SAMPLED = 1000
-TINY = 1e-45  # under every positive float32
+TINY = 1e-45  # smaller than every positive float32
 
 
 def radii_of(neighbors: Neighbors) -> Floats:
-    seen = np.where(neighbors.indices < 0, 0, neighbors.square_distances)
-    return np.sqrt(seen.max(axis=1).astype(np.float64) + TINY)
+    """Return each row's distance to its farthest listed neighbour, of shape (n_rows,)."""
+    squares = np.where(neighbors.indices < 0, 0, neighbors.square_distances)
+    return np.sqrt(squares.max(axis=1).astype(np.float64) + TINY)
 
 
 def affinity_of(neighbors: Neighbors, original: Indices) -> Matrix:
-    """The symmetric graph. A row that repeats another is tied to that one alone, by its degree."""
+    """Return the symmetric weight matrix, as CSR of shape (n_rows, n_rows).
+
+    `original`, (n_rows,), is the first row that equals each row. A duplicate is linked only to its
+    original, with the original's degree as the weight.
+    """
     n, radii = len(original), radii_of(neighbors)
     copies = np.flatnonzero(original != np.arange(n))
     weights = _weights(neighbors, radii, radii)
@@ -45,9 +52,11 @@ def affinity_of(neighbors: Neighbors, original: Indices) -> Matrix:
 
 
 def interpolation(neighbors: Neighbors, radii: Floats, *, is_exact_at_rows: bool) -> Matrix:
-    """Weights of new rows on the indexed ones, which sum to 1, or to 0 for a row far from all.
+    """Return the weights of new rows on the indexed rows, as CSR of shape (n_new, n_indexed).
 
-    Dividing by d², as Shepard does, gives an indexed row all of its own weight.
+    A row's weights sum to 1, or to 0 if it is far from all. `radii` has the shape (n_indexed,).
+    With `is_exact_at_rows` the weights are divided by d² (Shepard's method), so that a row which
+    equals an indexed row puts all its weight there.
     """
     weights = _weights(neighbors, radii_of(neighbors), radii)
     if is_exact_at_rows:
@@ -58,9 +67,10 @@ def interpolation(neighbors: Neighbors, radii: Floats, *, is_exact_at_rows: bool
 
 
 def undirected(W: Matrix) -> Matrix:
-    """Any square matrix of weights as a graph: (W + Wᵀ) / 2 over its largest, with no loops.
+    """Return (W + Wᵀ) / 2 as CSR, without self-loops and divided by W's largest other weight.
 
-    A link that is lost in the rounding of both its ends' degrees is no link.
+    W has the shape (n_nodes, n_nodes). A link that is lost in the rounding of the degrees of both
+    its ends is dropped.
     """
     W = sp.csr_array(W, dtype=np.float64, copy=True)
     W.data[W.indices == origins_of(W)] = 0
@@ -68,7 +78,7 @@ def undirected(W: Matrix) -> Matrix:
     W = (W + W.T) / 2
     degrees = W.sum(axis=1)
     lesser = np.minimum(degrees[origins_of(W)], degrees[W.indices])
-    W.data[W.data < FAINTEST + NEGLIGIBLE * lesser] = 0
+    W.data[W.data < UNDERFLOW + NEGLIGIBLE * lesser] = 0
     W.eliminate_zeros()
     return W
 
@@ -110,12 +120,14 @@ def least_gamma(W: Matrix, X: Matrix) -> float:
 
 
 def _median_square_length(W: Matrix, X: Matrix) -> float:
-    """The median of ‖x - x'‖² over a sample of the links by weight, but for those of no length."""
+    """Return the median of ‖x - x'‖² over links sampled by weight, ignoring those of length 0."""
     if W.nnz == 0:
         return 0.0
-    mass = np.cumsum(W.data)
-    some = np.searchsorted(mass, mass[-1] * np.random.default_rng(0).random(N_SAMPLED))
-    starts, ends, squares = origins_of(W)[some], W.indices[some], np.empty(N_SAMPLED)
+    cumulative = np.cumsum(W.data)
+    sample = np.searchsorted(
+        cumulative, cumulative[-1] * np.random.default_rng(0).random(N_SAMPLED)
+    )
+    starts, ends, squares = origins_of(W)[sample], W.indices[sample], np.empty(N_SAMPLED)
     for block in row_blocks(N_SAMPLED, 8 * stored_per_row(X)):
         gaps = (X[starts[block]] - X[ends[block]]).astype(np.float64)
         squares[block] = (gaps * gaps).sum(axis=1)
@@ -123,11 +135,16 @@ def _median_square_length(W: Matrix, X: Matrix) -> float:
 
 
 def _weights(neighbors: Neighbors, own_radii: Floats, radii: Floats) -> Floats:
+    """Return the weight of each listed link, of shape (n_queries, n_neighbors).
+
+    `own_radii` has the shape (n_queries,), and `radii` (n_indexed,).
+    """
     ratios = neighbors.square_distances / (own_radii[:, None] * radii[neighbors.indices])
-    return np.where(neighbors.indices < 0, 0, np.maximum(np.exp(-SHARPNESS * ratios), WEAKEST))
+    return np.where(neighbors.indices < 0, 0, np.maximum(np.exp(-SHARPNESS * ratios), MIN_WEIGHT))
 
 
 def _as_matrix(weights: Floats, neighbors: Neighbors, n_columns: int) -> Matrix:
+    """Return the positive weights, (n_queries, n_neighbors), as CSR (n_queries, n_columns)."""
     kept = weights > 0
     starts = np.append(0, np.cumsum(kept.sum(axis=1))).astype(sp.get_index_dtype(maxval=kept.size))
     arrays = weights[kept], neighbors.indices[kept], starts

@@ -1,10 +1,11 @@
-"""The subset approximation: each row is a convex combination Z of a few of m anchors.
+"""Anchor graphs (Liu, He and Chang 2010): each row is a convex combination of a few anchors.
 
-The rows' graph is W = Z Λ⁻¹ Zᵀ with Λ = diag(Zᵀ1), and is never formed. Among scores f = Z a,
+Z, of shape (n_rows, n_anchors), holds the combinations. The rows' graph is W = Z Λ⁻¹ Zᵀ with
+Λ = diag(Zᵀ1), and is never formed. Among scores f = Z a, the minimum of
 
     ‖f - Y‖² on the labeled rows + SMOOTHING fᵀ(I - W)f
 
-is least at the solution of an m × m system (Liu, He and Chang 2010).
+is the solution of a linear system with one unknown for each anchor and class.
 """
 
 import numpy as np
@@ -20,7 +21,7 @@ from sslcore.neighbors.index import NeighborIndex
 from sslcore.supervision.prior import Prior, mass_factors
 
 SMOOTHING = 0.3
-RIDGE = 1e-9  # of an anchor's own diagonal entry: Z's columns may depend on one another
+RIDGE = 1e-9  # relative to the diagonal of ZᵀZ, since Z's columns may be linearly dependent
 
 
 def default_anchor_count(n_rows: int) -> int:
@@ -42,24 +43,30 @@ def place_anchors(
 
 
 def anchor_scores(Z: Matrix, codes: Indices, n_classes: int) -> Floats:
-    """The minimiser a. It is 0 at the anchors that no label reaches."""
+    """Return the minimiser a, (n_anchors, n_classes), which is 0 where no label reaches.
+
+    `codes`, (n_rows,), are the classes, or -1 for an unlabeled row.
+    """
     Z_labeled, overlaps = Z[codes >= 0], (Z.T @ Z).tocsr()
-    pulls = Z_labeled.T @ np.eye(n_classes)[codes[codes >= 0]]
+    targets = Z_labeled.T @ np.eye(n_classes)[codes[codes >= 0]]
     _, components = connected_components(overlaps, directed=False)
-    live = np.isin(components, components[pulls.any(axis=1)])
-    overlaps, Z_labeled = overlaps[live][:, live], Z_labeled[:, live]
-    roughness = overlaps - overlaps @ sp.diags_array(1 / overlaps.sum(axis=1)) @ overlaps
-    system = SMOOTHING * roughness + Z_labeled.T @ Z_labeled
+    reached = np.isin(components, components[targets.any(axis=1)])
+    overlaps, Z_labeled = overlaps[reached][:, reached], Z_labeled[:, reached]
+    laplacian = overlaps - overlaps @ sp.diags_array(1 / overlaps.sum(axis=1)) @ overlaps
+    system = SMOOTHING * laplacian + Z_labeled.T @ Z_labeled
     system = (system + sp.diags_array(RIDGE * overlaps.diagonal())).toarray(order="F")
-    scores = np.zeros_like(pulls)
+    scores = np.zeros_like(targets)
     with serial_blas():
         factor = scipy.linalg.cho_factor(system, overwrite_a=True)
-        scores[live] = scipy.linalg.cho_solve(factor, pulls[live])
+        scores[reached] = scipy.linalg.cho_solve(factor, targets[reached])
     return scores
 
 
 def anchor_votes(Z: Matrix, codes: Indices, prior: Prior) -> Floats:
-    """Non-negative scores of the anchors, scaled so that Z @ votes keeps the prior in the pool."""
+    """Return non-negative scores, (n_anchors, n_classes), adjusted to the class prior.
+
+    The prior applies to Z @ votes in the unlabeled rows, where `codes`, (n_rows,), is -1.
+    """
     votes = np.maximum(anchor_scores(Z, codes, len(prior.shares)), 0)
     F = Z[codes < 0] @ votes
     F = F[F.any(axis=1)]

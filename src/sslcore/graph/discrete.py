@@ -1,12 +1,13 @@
 """Discrete regularisation (Zhou and Schölkopf 2005), with all classes at once.
 
-In x = D^(-1/2) F, a node's gradient has the square length g = Σ_u w ‖x_u - x‖². Minimise
+In x = D^(-1/2) F, the gradient at a node has the squared length g = Σ_u w ‖x_u - x‖². Minimise
 
     (s / p) Σ_nodes (1 + g / s)^(p / 2)  +  μ ‖F - Y‖².
 
-At p = 2 that is spreading. s is the mean g there: so the power is smooth at 0, and μ means about
-the same at any p. For p ≤ 2 it lies under its tangent in g, so each round lowers the objective by
-solving spreading's system with the links reweighted by the power's slope.
+At p = 2 this is label spreading, and s is the mean g of that solution. The 1 makes the power smooth
+at g = 0, and s makes μ mean about the same at any p. For p ≤ 2 the power lies under its tangent in
+g, so each round lowers the objective by solving spreading's system with the links reweighted by the
+slope of the power.
 """
 
 import numpy as np
@@ -16,14 +17,17 @@ from sslcore._base.types import Floats, Matrix, Progress
 from sslcore.graph.laplacian import Laplacian, LinearSolution
 from sslcore.neighbors.coarsening import origins_of, places_in
 
-SETTLED = 30  # times tol: the most that the last round may change a weight by, relatively
+SETTLED = 30  # The rounds stop when no weight changes by more than SETTLED * tol, relatively.
 MAX_ROUNDS = 200
 
 
 def regularise(
     W: Matrix, sources: Floats, mu: float, p: float, tol: float, max_iter: int, progress: Progress
 ) -> LinearSolution:
-    """x, from sources = D^½ Y."""
+    """Return the minimiser x, of shape (n_nodes, n_classes).
+
+    W has the shape (n_nodes, n_nodes), and `sources` = D^½ Y has the shape of x.
+    """
     degrees, origins = W.sum(axis=1), origins_of(W)
 
     def solve(weights: Floats, guess: Floats | None = None) -> LinearSolution:

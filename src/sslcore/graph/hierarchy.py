@@ -1,8 +1,8 @@
-"""A multilevel preconditioner for a graph's Laplacian A.
+"""A multilevel preconditioner for a graph Laplacian A.
 
-M⁻¹ = Σ 1 1ᵀ / (1ᵀ A 1) over nested groups, single nodes included: Jacobi's method at every scale at
-once. It costs no product with the graph, and takes care of the smooth vectors and loosely tied
-clusters that make plain conjugate gradients slow.
+M⁻¹ = Σ 1 1ᵀ / (1ᵀ A 1), summed over the indicator vectors 1 of nested groups and of single nodes.
+This is Jacobi's method at every scale at once. It costs no product with the graph, and handles the
+smooth vectors and loosely linked clusters that make plain conjugate gradients slow.
 """
 
 from dataclasses import dataclass
@@ -15,15 +15,17 @@ from numpy.typing import NDArray
 from sslcore._base.types import Floats, Indices, Matrix
 from sslcore.neighbors.coarsening import levels_of, orders_of, places_in
 
-ROUNDING = 1e-13  # of a group's volume: a weaker tie to the rest is noise in the residual
+# A cut under this share of a group's volume is only rounding noise in the residual.
+ROUNDING = 1e-13
 
 
 @dataclass(frozen=True)
 class Hierarchy:
-    """`order` lists the nodes so that every group is a run.
+    """The preconditioner's tree of nested groups of nodes.
 
-    `parent` and `inverse` (1 / 1ᵀA1) have the nodes in that order, and then the groups by level.
-    `parent` counts the groups alone, and is their number for a group that has none.
+    `order`, (n_nodes,), lists the nodes so that every group is contiguous. `parent` and `inverse`
+    (1 / 1ᵀA1) have the shape (n_nodes + n_groups,): first the nodes in that order, and then the
+    groups level by level. `parent` holds indices among the groups, and n_groups for a root.
     """
 
     order: Indices
@@ -32,7 +34,10 @@ class Hierarchy:
 
     @classmethod
     def of(cls, W: Matrix, leak: Floats) -> Self:
-        """For A = diag(W 1 + leak) - W."""
+        """Build the tree for A = diag(W 1 + leak) - W.
+
+        W has the shape (n_nodes, n_nodes), and `leak` (n_nodes,).
+        """
         levels, volume, n_groups = levels_of(W), W.sum(axis=1), 0
         orders = orders_of(levels)
         parents, inverses = [], [_inverse(volume + leak, volume)[orders[0]]]
@@ -46,6 +51,6 @@ class Hierarchy:
 
 
 def _inverse(diagonal: Floats, volume: Floats) -> Floats:
-    """0 for a whole component with no leak, along which A is singular."""
+    """Return 1 / diagonal, (n_groups,), or 0 for a component with no leak, where A is singular."""
     guarded = diagonal + ROUNDING * volume
     return np.divide(1, guarded, out=np.zeros(len(diagonal)), where=diagonal > 0)

@@ -1,8 +1,11 @@
-/* The passes of a solver over some rows of a table, which has a line of numbers for each node. */
+/* The Laplacian solver's loops. Each works on the nodes from `first` up to `end`.
+ * x, r, p, q and out are C-ordered (n_nodes, n_columns), and `line` is n_columns as a constant.
+ * rate, inverse and parent are (n_nodes,); step, keep and sums are (n_columns,); and above is
+ * (n_groups + 1, n_columns). A const pointer is IN, and any other is written. */
 #include "sslcore/_base/simd.h"
 
 #define MAX_LINE 16
-#define AHEAD 12 /* links */
+#define AHEAD 12 /* how many links ahead to prefetch */
 
 /* A = diag(diagonal) - W, with W in CSR form. */
 typedef struct {
@@ -19,7 +22,7 @@ typedef struct {
         AT(10, s) AT(11, s) AT(12, s) AT(13, s) AT(14, s) AT(15, s) AT(16, s)                     \
     }
 
-/* out = row i of A x. */
+/* out, of shape (line,), = row i of A x. Prefetching stops at the link `last`. */
 INLINE void apply_row(const System A, const double *x, ptrdiff_t i, int64_t last,
                       double *restrict out, const int line)
 {

@@ -1,6 +1,7 @@
-"""Labels carried along a graph. Each method gives logits; `propagate` makes them probabilities.
+"""Label propagation. Each method returns logits, and `propagate` turns them into probabilities.
 
-Y has a row for each node: its class as a unit vector, or zeros in the pool. D = diag(W 1).
+Y, of shape (n_nodes, n_classes), is one-hot in the labeled rows and zero in the unlabeled ones,
+which are called the pool. D = diag(W 1) holds the degrees, and S = D^(-1/2) W D^(-1/2).
 """
 
 from collections.abc import Callable
@@ -20,17 +21,20 @@ from sslcore.graph.laplacian import Laplacian, LinearSolution
 from sslcore.supervision.prior import Prior, mass_normalised_logits, sharpness
 
 MBO_ROUNDS, MBO_STEPS = 10, 10
-MBO_PUSH = 1.4  # the most that a round scales a class by: more drives it through bottlenecks
+# The most that a round scales a class by. More would push it through bottlenecks.
+MBO_MAX_SCALE = 1.4
 MBO_SETTLED = 1e-3  # the share of rows that may still change class in the last round
-MBO_LARGE, MBO_SLACK = 25_000, 10  # nodes, from which the start is solved only to so many tol
-MBO_RATE = 0.9  # under 1, or a graph without odd cycles would swing for ever
+# On a graph of more than MBO_LARGE nodes, the start is solved only to MBO_SLACK * tol.
+MBO_LARGE, MBO_SLACK = 25_000, 10
+MBO_RATE = 0.9  # under 1, or diffusion on a bipartite graph would oscillate for ever
 
 
 @dataclass(frozen=True)
 class PropagationSettings:
-    """`alpha` and `n_steps` are spreading's: with n_steps it iterates, and otherwise solves.
+    """The parameters of the propagation methods.
 
-    `p` is the power of discrete regularisation.
+    `alpha` is read by spreading and discrete regularisation, and `p` is the latter's power.
+    Spreading iterates if `n_steps` is given, and otherwise solves for its limit.
     """
 
     tol: float = 1e-3
@@ -42,9 +46,10 @@ class PropagationSettings:
 
 @dataclass(frozen=True)
 class GraphProblem:
-    """A graph in which every component has a label and a pool row. `codes` are -1 in the pool.
+    """A graph in which every connected component has a labeled and an unlabeled node.
 
-    `nodes` are their places in the whole graph.
+    W has the shape (n_nodes, n_nodes). Three arrays of shape (n_nodes,) give each node's class or
+    -1 (`codes`), its component (`components`), and its position in the whole graph (`nodes`).
     """
 
     W: Matrix
@@ -54,44 +59,51 @@ class GraphProblem:
     prior: Prior
 
     def ordered_as(self, system: Laplacian) -> Self:
+        """Return this problem with its nodes in the order that `system` uses."""
         ordered = (each[system.order] for each in (self.codes, self.components, self.nodes))
         codes, components, nodes = ordered
         return type(self)(system.W, codes, components, nodes, self.prior)
 
     def one_hot(self, codes: Indices, out: Floats | None = None) -> Floats:
+        """Encode codes, (n,), as an array (n, n_classes), with a row of zeros for -1."""
         k = len(self.prior.shares)
         return np.eye(k + 1, k).take(codes, axis=0, out=out, mode="wrap")
 
 
 @dataclass(frozen=True)
 class Propagation:
-    """`votes` are each row's probabilities: sure in a labeled row, all 0 where no label reaches."""
+    """The result of propagation.
+
+    `votes`, (n_nodes, n_classes), are class probabilities. They are one-hot in a labeled row, and
+    all 0 where no label reaches.
+    """
 
     votes: Floats
     n_iter: int
     status: Status
 
 
-# The rows that a method solved for, and their logits.
+# A method returns the nodes that it solved for, (n_solved,), and their logits, (n_solved,
+# n_classes), as the solution's x.
 Method = Callable[[GraphProblem, PropagationSettings, Progress], tuple[Indices, LinearSolution]]
 
 
 def spreading(
     problem: GraphProblem, settings: PropagationSettings, _: Progress
 ) -> tuple[Indices, LinearSolution]:
-    """F ← αSF + (1 - α)Y, with every class then given the same mass.
+    """Run label spreading, F ← αSF + (1 - α)Y, and then give every class the same mass.
 
     In x = D^(-1/2) F it is Jacobi's iteration for (D / α - W) x = (1 / α - 1) D^(1/2) Y.
     """
-    loss = 1 / settings.alpha - 1
-    system = Laplacian(problem.W, loss * problem.W.sum(axis=1))
+    mu = 1 / settings.alpha - 1
+    system = Laplacian(problem.W, mu * problem.W.sum(axis=1))
     codes, roots = problem.codes[system.order], np.sqrt(system.degrees)[:, None]
     Y = problem.one_hot(codes)
     if settings.n_steps is None:
-        solved = system.solve_in_every_row(loss * roots * Y, settings.tol, settings.max_iter)
-    else:  # a step is 1 - α of the way that is left
+        solved = system.solve_in_every_row(mu * roots * Y, settings.tol, settings.max_iter)
+    else:  # A step covers only 1 - α of the remaining distance.
         tol = settings.tol * (1 - settings.alpha)
-        solved = system.iterate(Y / roots, loss * roots * Y, tol, settings.n_steps)
+        solved = system.iterate(Y / roots, mu * roots * Y, tol, settings.n_steps)
     masses = np.ones(Y.shape[1])
     return system.order, replace(solved, x=mass_normalised_logits(solved.x, codes < 0, masses))
 
@@ -99,7 +111,7 @@ def spreading(
 def discrete(
     problem: GraphProblem, settings: PropagationSettings, progress: Progress
 ) -> tuple[Indices, LinearSolution]:
-    """Spreading's limit under the p-th power of the gradient, with the same equal masses."""
+    """Run discrete regularisation, and then give every class the same mass."""
     sources = np.sqrt(problem.W.sum(axis=1))[:, None] * problem.one_hot(problem.codes)
     limits = settings.tol, settings.max_iter, progress
     solved = regularise(problem.W, sources, 1 / settings.alpha - 1, settings.p, *limits)
@@ -110,7 +122,7 @@ def discrete(
 def harmonic(
     problem: GraphProblem, settings: PropagationSettings, _: Progress
 ) -> tuple[Indices, LinearSolution]:
-    """Each pool row is the mean of its neighbours; then class mass normalisation."""
+    """Make each unlabeled node the mean of its neighbours, with class mass normalisation."""
     rows, solved = _absorption(problem, settings)
     logits = mass_normalised_logits(solved.x, np.ones(len(rows), dtype=bool), problem.prior.masses)
     return rows, replace(solved, x=logits)
@@ -119,7 +131,7 @@ def harmonic(
 def absorption(
     problem: GraphProblem, settings: PropagationSettings, _: Progress
 ) -> tuple[Indices, LinearSolution]:
-    """The harmonic solution with no regard to the classes' masses."""
+    """Return the harmonic solution without class mass normalisation."""
     rows, solved = _absorption(problem, settings)
     with np.errstate(divide="ignore"):
         return rows, replace(solved, x=np.log(solved.x))
@@ -128,14 +140,18 @@ def absorption(
 def poisson(
     problem: GraphProblem, settings: PropagationSettings, _: Progress
 ) -> tuple[Indices, LinearSolution]:
+    """Run Poisson learning, in which the labels are the sources and sinks of a potential."""
     system = Laplacian(problem.W, np.zeros(len(problem.codes)))
-    return system.order, _potentials(system, problem.ordered_as(system), settings)
+    return system.order, _poisson_potentials(system, problem.ordered_as(system), settings)
 
 
 def mbo(
     problem: GraphProblem, settings: PropagationSettings, progress: Progress
 ) -> tuple[Indices, LinearSolution]:
-    """From the harmonic labels. Unlike a potential, they are not swamped by one loose cluster."""
+    """Refine the harmonic solution by MBO rounds.
+
+    Unlike the Poisson potential, that start is not swamped by one loosely linked cluster.
+    """
     system = Laplacian(problem.W, np.zeros(len(problem.codes)))
     problem = problem.ordered_as(system)
     if len(problem.codes) > MBO_LARGE:
@@ -143,16 +159,17 @@ def mbo(
     rows, solved = harmonic(problem, settings, progress)
     logits = np.zeros((len(problem.codes), solved.x.shape[1]))
     logits[rows] = solved.x
-    return system.order, replace(solved, x=_shorten_boundaries(system, problem, logits, progress))
+    return system.order, replace(solved, x=_mbo_rounds(system, problem, logits, progress))
 
 
 def poisson_mbo(
     problem: GraphProblem, settings: PropagationSettings, progress: Progress
 ) -> tuple[Indices, LinearSolution]:
+    """Refine the Poisson solution by MBO rounds."""
     system = Laplacian(problem.W, np.zeros(len(problem.codes)))
     problem = problem.ordered_as(system)
-    solved = _potentials(system, problem, settings)
-    return system.order, replace(solved, x=_shorten_boundaries(system, problem, solved.x, progress))
+    solved = _poisson_potentials(system, problem, settings)
+    return system.order, replace(solved, x=_mbo_rounds(system, problem, solved.x, progress))
 
 
 METHODS: dict[str, Method] = {
@@ -168,12 +185,18 @@ def propagate(
     settings: PropagationSettings,
     progress: Progress = no_progress,
 ) -> Propagation:
-    """W is symmetric, with positive weights and no diagonal."""
+    """Run a method on the components that have both labeled and unlabeled nodes.
+
+    W, (n_nodes, n_nodes), is symmetric, with positive weights and no diagonal. `codes`, (n_nodes,),
+    are the classes, or -1. The class sizes are then kept within the prior's bounds.
+    """
     pool, k = codes < 0, len(prior.shares)
     votes = np.eye(k + 1, k)[codes]
     n_components, components = connected_components(W, connection="strong")
-    asks, knows = (np.bincount(components[r], minlength=n_components) > 0 for r in (pool, ~pool))
-    live = np.flatnonzero((asks & knows)[components])
+    has_pool, has_label = (
+        np.bincount(components[r], minlength=n_components) > 0 for r in (pool, ~pool)
+    )
+    live = np.flatnonzero((has_pool & has_label)[components])
     if len(live) == 0:
         return Propagation(votes, 1, Status.CONVERGED)
 
@@ -192,7 +215,12 @@ def propagate(
 
 
 def merge_copies(votes: Floats, original: Indices, pool: Mask) -> Floats:
-    """Equal rows share their votes: the labeled ones' if there are any, and else the first's."""
+    """Return the votes, (n_rows, n_classes), with equal rows sharing theirs.
+
+    Equal rows get the sum of their labeled members' votes, or else the first member's votes.
+    `original` is the first row that equals each row, and `pool` marks the unlabeled rows; both have
+    the shape (n_rows,).
+    """
     labeled, given = np.flatnonzero(~pool), np.zeros_like(votes)
     np.add.at(given, original[labeled], votes[labeled])
     return np.where(given.any(axis=1, keepdims=True), given, votes)[original]
@@ -211,15 +239,15 @@ def normalised(votes: Floats, prior: Floats) -> tuple[Floats, Mask]:
 def _absorption(
     problem: GraphProblem, settings: PropagationSettings
 ) -> tuple[Indices, LinearSolution]:
-    """The chance that the first label which a walk from a pool row meets is of each class."""
+    """Return the unlabeled nodes, and the class probabilities of the first label a walk meets."""
     pool, labeled = np.flatnonzero(problem.codes < 0), np.flatnonzero(problem.codes >= 0)
     rows = problem.W[pool]
     inflow = rows[:, labeled] @ problem.one_hot(problem.codes[labeled])
     system = Laplacian(rows[:, pool], inflow.sum(axis=1))
     b = inflow[system.order]
     solved = system.solve_in_every_row(b, settings.tol, settings.max_iter)
-    # The solver's precision is relative to Σ b, and what matters is the energy Σ b (1 - x). Along
-    # a thin graph that is a small share of it.
+    # The solver's precision is relative to Σ b, but what matters is the energy Σ b (1 - x). On a
+    # long, thin graph the energy is a small share of Σ b, so solve again with a tighter tol.
     share = 1 - np.vdot(b, solved.x) / b.sum()
     if share < 0.1:
         tol = settings.tol * max(share, settings.tol**2) ** 0.5
@@ -227,12 +255,13 @@ def _absorption(
     return pool[system.order], solved
 
 
-def _potentials(
+def _poisson_potentials(
     system: Laplacian, problem: GraphProblem, settings: PropagationSettings
 ) -> LinearSolution:
-    """(D - W) u = Y / Ȳ - 1 in the labeled rows, with Σ D u = 0; both within each component.
+    """Solve Poisson's equation in each component, and return the potentials u as logits.
 
-    Dividing by the labels' shares Ȳ gives every class sources of the same total strength.
+    (D - W) u is proportional to Y / Ȳ - 1 in the labeled rows and 0 elsewhere, with Σ D u = 0.
+    Dividing by the labels' class shares Ȳ gives every class sources of the same total strength.
     """
     codes, components = problem.codes, problem.components
     n, labeled = len(codes), np.flatnonzero(codes >= 0)
@@ -250,10 +279,13 @@ def _potentials(
     return replace(solved, x=u)
 
 
-def _shorten_boundaries(
+def _mbo_rounds(
     system: Laplacian, problem: GraphProblem, logits: Floats, progress: Progress
 ) -> Floats:
-    """Merriman, Bence and Osher's rounds: threshold, and let the classes diffuse for a while."""
+    """Run Merriman, Bence and Osher's scheme: take the best class, diffuse, and repeat.
+
+    `logits` and the result have the shape (n_nodes, n_classes), and `logits` is overwritten.
+    """
     pool, last = problem.codes < 0, problem.codes
     rates = pool * MBO_RATE / system.degrees  # labeled rows keep their value
     for done in range(MBO_ROUNDS):
@@ -264,5 +296,5 @@ def _shorten_boundaries(
             break
         heat = system.diffuse(problem.one_hot(labels, out=logits), rates, np.ones(MBO_STEPS))
         last = labels
-        logits = mass_normalised_logits(heat, pool, problem.prior.masses, MBO_PUSH)
+        logits = mass_normalised_logits(heat, pool, problem.prior.masses, MBO_MAX_SCALE)
     return logits

@@ -1,1 +1,1 @@
-"""Logistic regression whose penalty reads the pool."""
+"""Logistic regression with a penalty on the unlabeled rows."""

@@ -1,1 +1,1 @@
-"""Kernel machines that are smooth along the neighbour graph."""
+"""Manifold regularisation, and classifiers built on the Laplacian's eigenvectors."""

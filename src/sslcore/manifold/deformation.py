@@ -1,7 +1,11 @@
-"""The kernel whose norm is ‖f‖² + C_graph fᵀMf (Sindhwani, Niyogi and Belkin 2005), as features.
+"""A kernel deformed by a graph (Sindhwani, Niyogi and Belkin 2005), as explicit features.
 
-With K = ΦΦᵀ it is K - K(I + cMK)⁻¹cMK = Φ(I + cΦᵀMΦ)⁻¹Φᵀ. Here Φ spans the kernel functions of m
-landmarks, so that time is n m² and memory n m. If every row is a landmark, nothing is approximated.
+Its norm is ‖f‖² + c fᵀMf, with c = C_graph. With K = ΦΦᵀ, the deformed kernel is
+
+    K - K(I + cMK)⁻¹cMK = Φ(I + cΦᵀMΦ)⁻¹Φᵀ.
+
+Here Φ spans the kernel functions of m landmarks, so time is n m² and memory n m. If every row is a
+landmark, nothing is approximated.
 """
 
 import numpy as np
@@ -14,22 +18,23 @@ from sslcore.kernels.functions import Kernel
 from sslcore.manifold.penalty import LaplacianPenalty, check_cost
 from sslcore.predictors.kernel import KernelExpansion
 
-# A landmark is left out if under this share of it lies outside the others' span, by X's precision.
-INDEPENDENT = {4: 1e-5, 8: 1e-9}
+# A landmark is dropped if less than this share of it lies outside the span of the others. The key
+# is the number of bytes in a value of X.
+RANK_TOLERANCE = {4: 1e-5, 8: 1e-9}
 
 
 def deformed_features(
     kernel: Kernel, X: Matrix, landmarks: Matrix, M: LaplacianPenalty, C_graph: float | None
 ) -> tuple[KernelExpansion, float]:
-    """The map from a row to the deformed kernel's features, and the C_graph that was used.
+    """Return the map from a row to the deformed kernel's features, and the C_graph used.
 
-    The features are centred on X. M charges nothing for a constant, which would otherwise make up
-    most of the kernel.
+    X has the shape (n_rows, n_columns), and `landmarks` (n_landmarks, n_columns). The features are
+    centred on X, because M does not penalise a constant, which would otherwise dominate the kernel.
     """
     K = kernel.matrix(landmarks)
     unit = float(K.diagonal().mean())
     check_cost(C_graph or 0, unit)
-    R, pivots, rank, _ = dpstrf(K, tol=INDEPENDENT[X.dtype.itemsize] * unit, lower=True)
+    R, pivots, rank, _ = dpstrf(K, tol=RANK_TOLERANCE[X.dtype.itemsize] * unit, lower=True)
     kept = pivots[:rank] - 1
     basis = landmarks if rank == len(K) else landmarks[np.sort(kept)]
     whiten = scipy.linalg.solve_triangular(R[:rank, :rank], np.eye(rank), lower=True)

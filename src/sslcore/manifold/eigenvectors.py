@@ -1,9 +1,9 @@
-"""The smoothest functions on a connected graph: (D - W) v = λ D v, for the least λ over 0.
+"""Laplacian eigenvectors of a connected graph: (D - W) v = λ D v, for the smallest λ > 0.
 
-Lanczos' steps grow in number as the eigenvalues crowd, which they do with the rows. So a large
-graph is merged into ever fewer groups, and the vectors of each level start those of the next finer
-one (Urschel, Xu, Hu and Zikatanov 2015). What is wrong with such a start is rough, and a few steps
-of a Chebyshev filter remove it: the time is linear in the links.
+Lanczos' method needs more steps as the eigenvalues crowd together, which they do as the graph
+grows. So a large graph is coarsened level by level, and each level's eigenvectors are the start for
+the next finer level (Urschel, Xu, Hu and Zikatanov 2015). The error of such a start is of high
+frequency, and a few rounds of a Chebyshev filter remove it, in time linear in the links.
 """
 
 from collections.abc import Iterator
@@ -19,32 +19,37 @@ from sslcore.neighbors.coarsening import Level, coarsenings, places_in
 
 DIRECT_NODES = 1000
 DEGREE, MAX_ROUNDS = 12, 8
-ZEROS = np.cos(np.pi * (np.arange(DEGREE) + 0.5) / DEGREE)  # of Chebyshev's polynomial
+CHEBYSHEV_ROOTS = np.cos(np.pi * (np.arange(DEGREE) + 0.5) / DEGREE)
 SETTLED = 0.03  # the share by which an eigenvalue may still fall in the last round
 
 
 @dataclass(frozen=True)
 class Eigenpairs:
-    """Rising eigenvalues, and a column for each with vᵀDv = 1."""
+    """Rising eigenvalues, (count,), and eigenvectors, (n_nodes, count), with vᵀDv = 1."""
 
     values: Floats
     vectors: Floats
 
 
 def laplacian_eigenvectors(W: Matrix, count: int) -> Eigenpairs:
-    """At most `count` of them; the constant is left out."""
+    """Return at most `count` eigenpairs of W, (n_nodes, n_nodes), without the constant one."""
     wanted = min(count + 1, W.shape[0])
     with serial_blas():
-        values, V = _least(W, W.sum(axis=1), coarsenings(W), wanted)
+        values, V = _smallest_eigenpairs(W, W.sum(axis=1), coarsenings(W), wanted)
     return Eigenpairs(np.maximum(values[1:wanted], 0), V[:, 1:wanted])
 
 
-def _least(
+def _smallest_eigenpairs(
     W: Matrix, masses: Floats, coarser: Iterator[tuple[Level, Matrix]], wanted: int
 ) -> tuple[Floats, Floats]:
-    """Eigenpairs of W's Laplacian L against the masses M: L v = λ M v."""
+    """Solve L v = λ M v, for the Laplacian L of W and M = diag(masses), (n_nodes,).
+
+    Return values, (width,), and vectors, (n_nodes, width), where width includes some spare pairs.
+    `coarser` yields the remaining levels of the graph.
+    """
     n, roots = len(masses), np.sqrt(masses)[:, None]
-    width = wanted + max(wanted // 4, 6)  # the spare ones keep the filter's edge off the wanted
+    # Spare vectors keep the filter's cut-off away from the wanted eigenvalues.
+    width = wanted + max(wanted // 4, 6)
     if n <= max(DIRECT_NODES, 4 * width):
         A = (np.diag(W.sum(axis=1)) - W.toarray()) / roots / roots.T
         values, U = scipy.linalg.eigh(A, subset_by_index=[0, min(width, n) - 1])
@@ -52,32 +57,37 @@ def _least(
 
     system, (level, merged) = Laplacian(W, np.zeros(n)), next(coarser)
     if len(level.cuts) >= width:
-        V = _least(merged, level.totals(masses), coarser, wanted)[1][level.groups[system.order]]
-    else:  # hubs merge it into too few groups
+        V = _smallest_eigenpairs(merged, level.totals(masses), coarser, wanted)[1][
+            level.groups[system.order]
+        ]
+    else:  # Hubs have merged the graph into too few groups, so start at random.
         V = np.random.default_rng(0).standard_normal((n, width)) / roots[system.order]
-    values, V = _refined(system, masses[system.order], V, wanted)
+    values, V = _subspace_iteration(system, masses[system.order], V, wanted)
     return values, V[places_in(system.order)]
 
 
-def _refined(system: Laplacian, masses: Floats, V: Floats, wanted: int) -> tuple[Floats, Floats]:
-    """Subspace iteration. Twice the diagonal of M⁻¹L bounds its eigenvalues.
+def _subspace_iteration(
+    system: Laplacian, masses: Floats, V: Floats, wanted: int
+) -> tuple[Floats, Floats]:
+    """Refine the vectors V, (n_nodes, width), and return their eigenvalues and the new V.
 
-    The filter is Π (1 - M⁻¹L / θ), where the θ are ZEROS spread over the unwanted eigenvalues.
+    The filter is Π (1 - M⁻¹L / θ), where the θ are Chebyshev roots spread over the unwanted
+    eigenvalues. Twice the largest diagonal entry of M⁻¹L bounds those from above.
     """
-    values, V = _ritz(system, masses, V)
+    values, V = _rayleigh_ritz(system, masses, V)
     top = 2 * (system.degrees / masses).max()
     for _ in range(MAX_ROUNDS):
         edge = np.clip(values[-1], top / DEGREE**2, 0.9 * top)
-        zeros = (top + edge) / 2 + (top - edge) / 2 * ZEROS
+        zeros = (top + edge) / 2 + (top - edge) / 2 * CHEBYSHEV_ROOTS
         V = system.diffuse(V, 1 / masses, 1 / zeros)
-        before, (values, V) = values, _ritz(system, masses, V)
+        before, (values, V) = values, _rayleigh_ritz(system, masses, V)
         if (before - values <= SETTLED * values + 1e-12)[:wanted].all():
             break
     return values, V
 
 
-def _ritz(system: Laplacian, masses: Floats, V: Floats) -> tuple[Floats, Floats]:
-    """The best eigenpairs within the span of V."""
+def _rayleigh_ritz(system: Laplacian, masses: Floats, V: Floats) -> tuple[Floats, Floats]:
+    """Return the best eigenvalues, (width,), and vectors in the span of V, (n_nodes, width)."""
     MV = masses[:, None] * V
     gram = MV.T @ V
     energies = gram - MV.T @ system.diffuse(V.copy(), 1 / masses, np.ones(1))  # VᵀLV

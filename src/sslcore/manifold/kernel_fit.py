@@ -1,4 +1,4 @@
-"""A kernel machine under the graph's penalty, from its Gram matrix to balanced scores."""
+"""The fit of LapSVM and LapRLS, from a Gram matrix to scores adjusted to the class prior."""
 
 from dataclasses import dataclass
 
@@ -16,11 +16,14 @@ from sslcore.manifold.primal import LabeledLoss, minimise
 from sslcore.optim.problem import Problem, Solution, SolverSettings
 from sslcore.supervision.prior import Prior, class_mass_normalisation
 
-MAX_RIDGE = 0.01  # on K's unit diagonal, to cover its rounding; more changes the problem
+# The largest ridge on K's unit diagonal that may cover its rounding. More changes the problem.
+MAX_RIDGE = 0.01
 
 
 @dataclass(frozen=True)
 class ManifoldFit:
+    """The solution, the C_graph used, and a mask, (n_rows,), of the rows that no label reaches."""
+
     solution: Solution
     C_graph: float
     unreached: Mask
@@ -39,11 +42,14 @@ def fit_manifold(
     settings: SolverSettings,
     progress: Progress = no_progress,
 ) -> ManifoldFit:
-    """The solution's w are coefficients of K's rows. The prior is kept among the rows `balanced`.
+    """Fit a kernel classifier under the graph penalty `roughness`.
 
-    With no C_graph, it comes from the data.
+    `codes`, (n_rows,), are the classes or -1, and the outputs are adjusted to the prior among the
+    rows in `balanced`, (n_rows,). A C_graph of None is chosen from the data. The solution's w,
+    (n_outputs, n_rows), are the coefficients of the kernel expansion.
     """
-    gram.require_resolution(1e3)  # K may then be far from positive, and the descent diverge
+    # With worse rounding, K may be far from positive and the descent may diverge.
+    gram.require_resolution(1e3)
     check_cost(C_graph or 0, gram.unit)
     n, cache = len(codes), RowCache(gram.matrix, np.inf)
     with serial_blas():

@@ -1,4 +1,4 @@
-"""The nearest label, in coordinates that follow the graph."""
+"""Nearest-label classification in an embedding of the graph. Both scorers suit `part_by_part`."""
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -10,15 +10,24 @@ from sslcore.manifold.unfolding import unfold
 
 
 def in_eigenmap(count: int, W: Matrix, _: Indices, codes: Indices) -> Floats:
-    return closeness(laplacian_eigenvectors(W, count).vectors, codes)
+    """Score the nodes by their nearest labels in `count` Laplacian eigenvectors."""
+    return _nearest_label_scores(laplacian_eigenvectors(W, count).vectors, codes)
 
 
 def in_unfolding(count: int, lengths: Matrix, W: Matrix, nodes: Indices, codes: Indices) -> Floats:
-    return closeness(unfold(W, lengths[nodes][:, nodes], count), codes)
+    """Score the nodes by their nearest labels after maximum variance unfolding.
+
+    `lengths`, (n_rows, n_rows), holds the link lengths of the whole graph.
+    """
+    return _nearest_label_scores(unfold(W, lengths[nodes][:, nodes], count), codes)
 
 
-def closeness(Z: Floats, codes: Indices) -> Floats:
-    """Less each pool row's distance from the nearest label of each class."""
+def _nearest_label_scores(Z: Floats, codes: Indices) -> Floats:
+    """Return minus each unlabeled row's distance to the nearest label of each class.
+
+    Z has the shape (n_nodes, n_components), `codes` (n_nodes,), and the result
+    (n_nodes, n_classes). Labeled rows get 0.
+    """
     pool, scores = np.flatnonzero(codes < 0), np.zeros((len(Z), codes.max() + 1))
     for label in range(scores.shape[1]):
         tree = KDTree(Z[codes == label])

@@ -1,4 +1,4 @@
-"""The penalty fᵀMf on a function that varies along the graph."""
+"""The manifold penalty fᵀMf, which measures how much a function varies along the graph."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -10,18 +10,20 @@ from scipy.sparse.csgraph import dijkstra
 from sslcore._base.types import Floats, Indices, Matrix
 
 SMOOTHING = 500.0  # the default penalty of a typical kernel function, over its square norm
-SHALLOW, DEEP = 5, 50  # links; SMOOTHING carries a label as far as DEEP
+SHALLOW, DEEP = 5, 50  # Depths of a graph, in links. SMOOTHING carries a label as far as DEEP.
 MAX_COST = 1e13  # for a K whose diagonal is near 1; beyond it, ‖f‖² is lost in the rounding
-MIN_ROUGHNESS = 1e-5  # what rounding leaves of a kernel that is flat along the graph
+# what rounding leaves of the roughness of a kernel that is constant along the graph
+MIN_ROUGHNESS = 1e-5
 
 
 @dataclass(frozen=True)
 class LaplacianPenalty:
-    """M = L^power. L is the Laplacian of D^(-1/2) W D^(-1/2), scaled to a mean diagonal of 1 over
-    the rows that have a link.
+    """The matrix M = L^power, for a sparse L of shape (n_rows, n_rows).
 
-    Those weights keep hubs from dominating, and unlike the usual normalised Laplacian, this one
-    charges nothing for a constant.
+    L is the Laplacian of the weights D^(-1/2) W D^(-1/2), scaled to a mean diagonal of 1 over the
+    rows that have a link. Those weights keep hubs from dominating and, unlike the usual normalised
+    Laplacian, L does not penalise a constant. `depth` is the number of links within which 90% of
+    the reachable rows have a label.
     """
 
     L: Matrix
@@ -30,10 +32,10 @@ class LaplacianPenalty:
 
     @classmethod
     def of(cls, W: Matrix, power: int | None, labeled: Indices | None = None) -> Self:
-        """`depth` is how many links lie between the labels and the far rows.
+        """Build from W, (n_rows, n_rows), and the positions of the labels, (n_labeled,).
 
-        To carry a label over h links takes a cost of h^(2 power), and iterations go as its root. So
-        with no power given, a deep graph gets 1, and a shallow one the more accurate 2.
+        To carry a label over h links takes a cost of h^(2 power), and the iterations grow as its
+        square root. So by default a deep graph gets the power 1, and others the more accurate 2.
         """
         degrees, depth = W.sum(axis=1), 0.0
         if labeled is not None:
@@ -48,16 +50,16 @@ class LaplacianPenalty:
         return cls(L, power or (1 if depth > SHALLOW else 2), depth)
 
     def times(self, F: Floats) -> Floats:
-        """M F."""
+        """Return M F, for F of shape (n_rows, n_columns)."""
         for _ in range(self.power):
             F = self.L @ F
         return F
 
     def default_cost(self, trace: float) -> float:
-        """From the trace of L K, for a K whose diagonal is near 1.
+        """Return the default C_graph from the trace of L K, for a K whose diagonal is near 1.
 
-        Where rows lie close beside the kernel's width, all its functions vary little along a link,
-        and the cost must be that much higher to tell them apart.
+        If neighbours are close compared with the kernel's width, all its functions vary little
+        along a link, and the cost must be that much higher to tell them apart.
         """
         stretch = max(self.depth / DEEP, 1) ** 2
         typical = trace / max(int(np.count_nonzero(self.L.diagonal())), 1)
@@ -65,5 +67,6 @@ class LaplacianPenalty:
 
 
 def check_cost(C_graph: float, unit: float) -> None:
+    """Raise if C_graph is too large for a kernel whose diagonal is about `unit`."""
     if C_graph > MAX_COST / unit:
         raise ValueError(f"C_graph must be under {MAX_COST / unit:.0e} on this X. Try the default.")

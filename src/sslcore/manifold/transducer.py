@@ -1,11 +1,11 @@
 """The spectral graph transducer (Joachims 2003): a ratio cut that the labels constrain.
 
-For each class against the rest, with z = V w in the graph's smoothest functions at unit length:
+For each class against the rest, let z = V w, where V holds Laplacian eigenvectors of unit length:
 
     minimise  Σ_i i² w_i² + c Σ_labeled cost (z - γ)²    subject to  ‖w‖² = n.
 
 The i² stand in for the eigenvalues. The targets γ have mean 0 and mean square 1, as z has, and the
-costs give either side half of the weight.
+costs give half of the total weight to the class and half to the rest.
 """
 
 import numpy as np
@@ -16,7 +16,11 @@ from sslcore.manifold.eigenvectors import laplacian_eigenvectors
 
 
 def transduce(count: int, c: float, W: Matrix, _: Indices, codes: Indices) -> Floats:
-    """Each class's z, as a share of the way from the rest's target to its own."""
+    """Return each class's z, rescaled so that the rest's target is 0 and its own is 1.
+
+    W has the shape (n_nodes, n_nodes), `codes` (n_nodes,), and the result (n_nodes, n_classes). V
+    has `count` columns.
+    """
     V = laplacian_eigenvectors(W, count).vectors
     V -= V.mean(axis=0)
     V /= np.linalg.norm(V, axis=0)
@@ -34,11 +38,19 @@ def transduce(count: int, c: float, W: Matrix, _: Indices, codes: Indices) -> Fl
 
 
 def least_on_sphere(G: Floats, b: Floats, radius: float) -> Floats:
-    """Of wᵀGw - 2 b·w with ‖w‖ = radius: w = (G - λ)⁻¹ b, for a λ below all of G's eigenvalues."""
+    """Return the w, (m,), that minimises wᵀGw - 2 b·w subject to ‖w‖ = radius.
+
+    G has the shape (m, m), and b (m,). The solution is (G - λ)⁻¹ b, for a λ below all of G's
+    eigenvalues.
+    """
     values, vectors = np.linalg.eigh(G)
-    gaps, pulls = values - values[0], vectors.T @ b / radius
-    # With no pull along the first eigenvector, the radius might be out of reach.
-    pulls[0] = np.copysign(max(abs(pulls[0]), 1e-12 * (np.linalg.norm(pulls) or 1)), pulls[0])
-    bounds = np.log([abs(pulls[0]) / 2, 2 * np.linalg.norm(pulls)])
-    shift = np.exp(brentq(lambda t: np.log(np.linalg.norm(pulls / (gaps + np.exp(t)))), *bounds))
-    return radius * vectors @ (pulls / (gaps + shift))
+    gaps, b_rotated = values - values[0], vectors.T @ b / radius
+    # If b had no component along the first eigenvector, the radius might be out of reach.
+    b_rotated[0] = np.copysign(
+        max(abs(b_rotated[0]), 1e-12 * (np.linalg.norm(b_rotated) or 1)), b_rotated[0]
+    )
+    bounds = np.log([abs(b_rotated[0]) / 2, 2 * np.linalg.norm(b_rotated)])
+    shift = np.exp(
+        brentq(lambda t: np.log(np.linalg.norm(b_rotated / (gaps + np.exp(t)))), *bounds)
+    )
+    return radius * vectors @ (b_rotated / (gaps + shift))

@@ -1,11 +1,12 @@
-"""Maximum variance unfolding, in the span of a few harmonics (Weinberger, Sha, Zhu and Saul 2006).
+"""Maximum variance unfolding in a few Laplacian eigenvectors (Weinberger et al. 2006).
 
-The points are the rows of Q Y^½. With e the difference of a link's two rows of Q, and d its length:
+With the eigenvectors as the columns of Q, the points are the rows of Q Y^½. Let e be the difference
+of a link's two rows of Q, and d the link's length:
 
-    minimise  ½ mean_links (eᵀYe - d²)² - pull · tr(Y S)    over Y ⪰ 0,
+    minimise  ½ mean_links (eᵀYe - d²)² - weight · tr(Y S)    over Y ⪰ 0,
 
-where S is Q's covariance, so that tr(Y S) is the points' variance. Y is small however many the
-rows.
+where S is Q's covariance, so that tr(Y S) is the points' variance. Y's size does not depend on the
+number of rows.
 """
 
 import numpy as np
@@ -16,30 +17,41 @@ from sslcore._base.blocks import row_blocks
 from sslcore._base.types import Floats, Matrix
 from sslcore.manifold.eigenvectors import laplacian_eigenvectors
 
-MAX_EIGENVECTORS = 50  # time goes with the fourth power, and memory too
-MAX_LINKS = 100_000  # a sample of so many gives the mean well enough
-PULL = 1.0  # the harmonics are rough from link to link, so that with less the sheet stays crumpled
+MAX_EIGENVECTORS = 50  # time and memory grow with at least the fourth power of this
+MAX_LINKS = 100_000  # a sample of this size estimates the mean well enough
+# The eigenvectors are noisy from link to link, so a smaller weight leaves the manifold folded.
+VARIANCE_WEIGHT = 1.0
 TOL, MAX_STEPS = 1e-7, 5000
 
 
 def unfold(W: Matrix, lengths: Matrix, count: int) -> Floats:
-    """Coordinates in the units of `lengths`, whose links must connect the graph of W."""
+    """Return the nodes' coordinates, (n_nodes, at most count), in the units of `lengths`.
+
+    W and `lengths` have the shape (n_nodes, n_nodes), and the links of `lengths` must connect the
+    graph.
+    """
     Q, links = laplacian_eigenvectors(W, count).vectors, sp.coo_array(lengths)
-    some = np.random.default_rng(0).permutation(links.nnz)[:MAX_LINKS]
-    unit = np.sqrt(np.mean(links.data[some] ** 2))
-    E = Q[links.row[some]] - Q[links.col[some]]
-    # Where the links' differences are white, the problem is well conditioned.
+    sample = np.random.default_rng(0).permutation(links.nnz)[:MAX_LINKS]
+    unit = np.sqrt(np.mean(links.data[sample] ** 2))
+    E = Q[links.row[sample]] - Q[links.col[sample]]
+    # Whitening the links' differences makes the problem well conditioned.
     values, vectors = np.linalg.eigh(E.T @ E / len(E))
     whitener = vectors / np.sqrt(np.maximum(values, 1e-10 * values[-1]))
     Q = (Q - Q.mean(axis=0)) @ whitener
     S = Q.T @ Q
-    Y = semidefinite_fit(E @ whitener, (links.data[some] / unit) ** 2, PULL * S / S.trace())
+    Y = semidefinite_fit(
+        E @ whitener, (links.data[sample] / unit) ** 2, VARIANCE_WEIGHT * S / S.trace()
+    )
     values, vectors = np.linalg.eigh(Y)
     return Q @ (vectors * (unit * np.sqrt(np.maximum(values, 0))))[:, ::-1]
 
 
 def semidefinite_fit(E: Floats, squares: Floats, reward: Floats) -> Floats:
-    """The Y ⪰ 0 of least  ½ mean (eᵀYe - square)² - tr(Y reward),  by alternating directions."""
+    """Return the Y ⪰ 0 that minimises ½ mean (eᵀYe - square)² - tr(Y reward), by ADMM.
+
+    The e are the rows of E, (n_links, m). `squares` has the shape (n_links,), and `reward` and Y
+    (m, m).
+    """
     m = E.shape[1]
     upper = np.triu_indices(m)
     weights = np.where(upper[0] == upper[1], 1, 2**0.5)  # y = weights Y[upper] has Y's norm
@@ -50,14 +62,14 @@ def semidefinite_fit(E: Floats, squares: Floats, reward: Floats) -> Floats:
         b += squares[rows] @ A / len(E)
     curvatures, axes = scipy.linalg.eigh(H)
     rho, Y = float(np.median(curvatures[curvatures > 1e-9 * curvatures[-1]])), np.zeros((m, m))
-    cone, dual = np.zeros((2, len(b)))
+    projected, dual = np.zeros((2, len(b)))
     for _ in range(MAX_STEPS):
-        free = axes @ ((b + rho * (cone - dual)) @ axes / (curvatures + rho))
+        free = axes @ ((b + rho * (projected - dual)) @ axes / (curvatures + rho))
         Y[upper] = (free + dual) / weights
         values, vectors = np.linalg.eigh(Y, UPLO="U")
         Y = (vectors * np.maximum(values, 0)) @ vectors.T
-        last, cone = cone, weights * Y[upper]
-        dual += free - cone
-        if np.linalg.norm([free - cone, last - cone]) <= TOL * np.linalg.norm(cone):
+        last, projected = projected, weights * Y[upper]
+        dual += free - projected
+        if np.linalg.norm([free - projected, last - projected]) <= TOL * np.linalg.norm(projected):
             break
     return Y

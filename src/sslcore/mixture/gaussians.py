@@ -1,8 +1,9 @@
-"""Gaussians, one or several a class.
+"""A Gaussian mixture with one or several Gaussians for each class.
 
-In units where the columns' mean variance is 1, the prior on each covariance is `shrinkage` rows of
-the identity: log p(Σ) = -shrinkage (log |Σ| + tr Σ⁻¹) / 2. So no Gaussian can close in on a point.
-The classes keep their prior's shares; within a class, the Gaussians' shares are learned.
+In units where the columns' mean variance is 1, the prior on each covariance is worth `shrinkage`
+rows of identity covariance: log p(Σ) = -shrinkage (log |Σ| + tr Σ⁻¹) / 2. So no Gaussian can
+collapse onto a point. The class shares are fixed at the class prior, and the Gaussians' shares
+within a class are learned.
 """
 
 from collections.abc import Callable, Iterator
@@ -21,12 +22,15 @@ from sslcore.kernels.moments import moments_of
 from sslcore.mixture.em import RAREST, EMResult, Maximise, RowConstraints, expect_maximise
 
 SHAPES = ("tied", "full", "diag", "spherical")
-CONSTANT = 1e-10  # of the variance of all columns
+MIN_VARIANCE = 1e-10  # a column with a smaller share of the total variance counts as constant
 
 
 @dataclass(frozen=True)
 class Standardizer:
-    """z = scale (x - centre), in the columns that vary."""
+    """The map z = scale (x[columns] - centre), which keeps the columns that vary.
+
+    `columns` and `centre` have the shape (n_varying,).
+    """
 
     columns: Indices
     centre: Floats
@@ -34,13 +38,17 @@ class Standardizer:
 
     @classmethod
     def of(cls, X: Matrix) -> Self:
+        """Fit to X, (n_rows, n_columns), so that the columns of z have a mean variance of 1."""
         moments = moments_of(X)
-        varies = np.flatnonzero(moments.variance > CONSTANT * moments.spread)
+        varies = np.flatnonzero(moments.variance > MIN_VARIANCE * moments.spread)
         columns = varies if moments.used is None else moments.used[varies]
         return cls(columns, moments.mean[varies], (len(varies) / (moments.spread or 1)) ** 0.5)
 
-    def over(self, X: Matrix, work: Callable[[Floats, slice], Floats]) -> Iterator[Floats]:
-        """What each block of z gives. The blocks stay in the CPU's cache."""
+    def map_blocks(self, X: Matrix, work: Callable[[Floats, slice], Floats]) -> Iterator[Floats]:
+        """Yield work(Z, rows) for each block Z, (n_block, n_varying), of the standardised X.
+
+        The blocks are small enough to stay in the CPU's cache.
+        """
 
         def on(rows: slice) -> Floats:
             block = X[rows][:, self.columns]
@@ -52,7 +60,12 @@ class Standardizer:
 
 @dataclass(frozen=True)
 class Gaussians:
-    """‖(z - mean) @ whitener‖ is a row's distance. Tied Gaussians have one whitener in all."""
+    """Fitted Gaussians, in which ‖(z - mean) @ whitener‖ is a row's Mahalanobis distance.
+
+    `means` has the shape (n_gaussians, n_varying), and `whiteners` (n_gaussians, n_varying,
+    n_varying), or a first axis of 1 if the covariance is tied. `log_heights`, (n_gaussians,), is
+    log p(z, Gaussian) at each mean.
+    """
 
     units: Standardizer
     means: Floats
@@ -60,14 +73,16 @@ class Gaussians:
     log_heights: Floats
 
     def log_joint(self, X: Matrix) -> Floats:
+        """Return log p(z, Gaussian), (n_gaussians, n_rows), for X, (n_rows, n_columns)."""
+
         def distances(Z: Floats, _: slice) -> Floats:
             if len(self.whiteners) == 1:
                 Z, means = Z @ self.whiteners[0], self.means @ self.whiteners[0]
-                return _squares(Z) - 2 * means @ Z.T + _squares(means)[:, None]
+                return _square_norms(Z) - 2 * means @ Z.T + _square_norms(means)[:, None]
             pairs = zip(self.means, self.whiteners, strict=True)
-            return np.array([_squares((Z - mean) @ whitener) for mean, whitener in pairs])
+            return np.array([_square_norms((Z - mean) @ whitener) for mean, whitener in pairs])
 
-        return self.log_heights[:, None] - np.hstack(list(self.units.over(X, distances))) / 2
+        return self.log_heights[:, None] - np.hstack(list(self.units.map_blocks(X, distances))) / 2
 
 
 def fit_gaussians(
@@ -107,18 +122,28 @@ def class_logits(log_joint: Floats, n_classes: int) -> Floats:
 
 
 def gaussian_fitter(X: Matrix, prior: Floats, shape: str, shrinkage: float) -> Maximise[Gaussians]:
-    """Memberships have as many rows for each class, one class after another."""
+    """Return the M step for X, (n_rows, n_columns), and the class prior, (n_classes,).
+
+    `shape` is the covariance type. Every class has the same number of Gaussians, and they are
+    consecutive rows of the memberships.
+    """
     units = Standardizer.of(X)
     identity = np.eye(len(units.columns))
 
     def maximise(memberships: Floats) -> tuple[Gaussians, Floats, float]:
         sizes = memberships.sum(axis=1) + RAREST
-        means = sum(units.over(X, lambda Z, rows: memberships[:, rows] @ Z)) / sizes[:, None]
-        own = sizes[:, None, None] * means[:, :, None] * means[:, None, :]
+        means = sum(units.map_blocks(X, lambda Z, rows: memberships[:, rows] @ Z)) / sizes[:, None]
+        of_means = sizes[:, None, None] * means[:, :, None] * means[:, None, :]
         weights = memberships
         if shape == "tied":
-            own, weights = own.sum(axis=0, keepdims=True), memberships.sum(axis=0, keepdims=True)
-        scatters = sum(units.over(X, lambda Z, rows: _moments(Z, weights[:, rows]))) - own
+            of_means, weights = (
+                of_means.sum(axis=0, keepdims=True),
+                memberships.sum(axis=0, keepdims=True),
+            )
+        scatters = (
+            sum(units.map_blocks(X, lambda Z, rows: _second_moments(Z, weights[:, rows])))
+            - of_means
+        )
         if shape == "diag":
             scatters *= identity
         elif shape == "spherical":
@@ -128,19 +153,23 @@ def gaussian_fitter(X: Matrix, prior: Floats, shape: str, shrinkage: float) -> M
         counts = weights.sum(axis=1)[:, None, None] + shrinkage
         roots = np.linalg.cholesky((scatters + shrinkage * identity) / counts)
         whiteners = np.linalg.inv(roots).transpose(0, 2, 1)
-        log_volumes = np.log(np.einsum("cii->ci", roots)).sum(axis=1)
+        half_log_dets = np.log(np.einsum("cii->ci", roots)).sum(axis=1)
         by_class = sizes.reshape(len(prior), -1)
         shares = by_class * (np.maximum(prior, RAREST) / by_class.sum(axis=1))[:, None]
-        log_heights = np.log(shares.ravel()) - log_volumes - len(identity) * np.log(2 * np.pi) / 2
+        log_heights = np.log(shares.ravel()) - half_log_dets - len(identity) * np.log(2 * np.pi) / 2
         model = Gaussians(units, means, whiteners, log_heights)
-        log_prior = -shrinkage * (log_volumes.sum() + np.square(whiteners).sum() / 2)
+        log_prior = -shrinkage * (half_log_dets.sum() + np.square(whiteners).sum() / 2)
         return model, model.log_joint(X), float(log_prior)
 
     return maximise
 
 
 def split_classes(X: Matrix, memberships: Floats, count: int, seed: int) -> Floats:
-    """Each class's memberships, dealt to so many Gaussians by k-means on the rows that it wins."""
+    """Split each class among `count` Gaussians, by k-means on the rows where it is likeliest.
+
+    X has the shape (n_rows, n_columns), `memberships` (n_classes, n_rows), and the result
+    (n_classes * count, n_rows).
+    """
     parts, winners = np.zeros((len(memberships), count, X.shape[0])), memberships.argmax(axis=0)
     for c in np.unique(winners):
         rows = np.flatnonzero((winners == c) & (memberships[c] > 0))
@@ -149,10 +178,11 @@ def split_classes(X: Matrix, memberships: Floats, count: int, seed: int) -> Floa
     return parts.reshape(-1, X.shape[0])
 
 
-def _moments(Z: Floats, weights: Floats) -> Floats:
+def _second_moments(Z: Floats, weights: Floats) -> Floats:
+    """Return Σ weight z zᵀ, (m, d, d), for Z, (n_rows, d), and `weights`, (m, n_rows)."""
     scaled = (Z * roots[:, None] for roots in np.sqrt(weights))
     return np.array([A.T @ A for A in scaled])
 
 
-def _squares(Z: Floats) -> Floats:
+def _square_norms(Z: Floats) -> Floats:
     return np.einsum("ij,ij->i", Z, Z)

@@ -1,8 +1,8 @@
 """Multinomial naive Bayes (Nigam, McCallum, Thrun and Mitchell 2000).
 
 Every row is scaled to `length` words, so log p(x, c) = log prior_c + length Σ_j x_j log θ_cj / Σ x.
-The prior on θ is a Dirichlet: `smoothing` rows a class, of the words of all rows mixed. They are
-dealt in the classes' shares, so that a rare class is not shrunk more than a common one.
+The prior on θ is a Dirichlet, worth `smoothing` rows per class of the overall word frequencies.
+Those rows are divided by the class shares, so a rare class is not shrunk more than a common one.
 """
 
 from dataclasses import dataclass
@@ -18,12 +18,16 @@ from sslcore.linear.features import FeatureSpace, compact
 from sslcore.mixture.em import RAREST, EMResult, Maximise, RowConstraints, expect_maximise
 
 MIN_LENGTH, MAX_LENGTH = 10.0, 1000.0
-LEAD = 6.0  # in log-likelihood, of a labeled row's own class over the mean class
+TARGET_MARGIN = 6.0  # in log-likelihood, of a labeled row's own class over the mean of the classes
 
 
 @dataclass(frozen=True)
 class Multinomial:
-    """log θ, for the columns that the training rows use. Other words say nothing."""
+    """A fitted naive Bayes model. It ignores words that no training row has.
+
+    `columns`, (n_words,), are the other words, `log_chances`, (n_classes, n_words), is log θ, and
+    `log_shares`, (n_classes,), is the log of the class prior.
+    """
 
     columns: Indices
     log_chances: Floats
@@ -31,6 +35,8 @@ class Multinomial:
     length: float
 
     def log_joint(self, X: Matrix) -> Floats:
+        """Return log p(x, class), (n_classes, n_rows), for X, (n_rows, n_columns)."""
+
         def of(block: Matrix) -> Floats:
             block = block[:, self.columns].astype(np.float64)
             return (block @ self.log_chances.T).T * _inverses(block.sum(axis=1))
@@ -63,45 +69,51 @@ def fit_naive_bayes(
     """
     start = constraints.initial_memberships(codes)
     with serial_blas():
-        length = float(length or length_for(X, prior, smoothing, start))
-        maximise = word_counter(X, prior, length, smoothing)
+        length = float(length or default_length(X, prior, smoothing, start))
+        maximise = multinomial_fitter(X, prior, length, smoothing)
         return expect_maximise(maximise, start, constraints, tol, max_iter, progress)
 
 
-def word_counter(
+def multinomial_fitter(
     X: Matrix, prior: Floats, length: float, smoothing: float
 ) -> Maximise[Multinomial]:
-    """For X ≥ 0, with a value over 0. Neither it nor its scaled rows are copied."""
+    """Return the M step for X, (n_rows, n_columns), and the class prior, (n_classes,).
+
+    X is non-negative and not all zero. It is not copied, and its scaled rows are never formed.
+    """
     moments, columns, shares = moments_of(X), np.arange(X.shape[1]), np.maximum(prior, RAREST)
     if sp.issparse(X):
         X, kept = compact(X, moments)
         columns = columns[kept]
     space = FeatureSpace(X, columns, 1.0, moments.mean_square**-0.5, np.zeros(len(columns)))
     to_unit = _inverses(space.outputs(np.ones((1, len(columns)))))
-    (mixed,) = space.combine(to_unit)
-    used = np.flatnonzero(mixed > 0)
-    imagined = np.outer(smoothing * len(shares) * shares, mixed[used] / mixed.sum())
+    (overall,) = space.combine(to_unit)
+    used = np.flatnonzero(overall > 0)
+    pseudo_counts = np.outer(smoothing * len(shares) * shares, overall[used] / overall.sum())
     log_chances = np.zeros((len(shares), len(columns)))
 
     def maximise(memberships: Floats) -> tuple[Multinomial, Floats, float]:
-        counts = space.combine(memberships * to_unit)[:, used] + imagined
+        counts = space.combine(memberships * to_unit)[:, used] + pseudo_counts
         logs = np.log(counts / counts.sum(axis=1, keepdims=True))
         log_chances[:, used] = logs
         log_joint = space.outputs(log_chances) * (length * to_unit) + np.log(shares)[:, None]
         model = Multinomial(columns[used], logs, np.log(shares), length)
-        return model, log_joint, length * float(np.vdot(imagined, logs))
+        return model, log_joint, length * float(np.vdot(pseudo_counts, logs))
 
     return maximise
 
 
-def length_for(X: Matrix, prior: Floats, smoothing: float, start: Floats) -> float:
-    """Short, unless a word says so little of the class that the prior would outweigh a row."""
-    log_joint = word_counter(X, prior, 1.0, smoothing)(start)[1]
+def default_length(X: Matrix, prior: Floats, smoothing: float, start: Floats) -> float:
+    """Return MIN_LENGTH, or more if words say so little that the prior would outweigh a row.
+
+    `start`, (n_classes, n_rows), holds the memberships of the labeled rows.
+    """
+    log_joint = multinomial_fitter(X, prior, 1.0, smoothing)(start)[1]
     logs = log_joint - np.log(np.maximum(prior, RAREST))[:, None]
-    lead = np.vdot(start, logs - logs.mean(axis=0)) / start.sum()
-    return float(f"{max(LEAD / max(lead, LEAD / MAX_LENGTH), MIN_LENGTH):.2g}")
+    margin = np.vdot(start, logs - logs.mean(axis=0)) / start.sum()
+    return float(f"{max(TARGET_MARGIN / max(margin, TARGET_MARGIN / MAX_LENGTH), MIN_LENGTH):.2g}")
 
 
 def _inverses(totals: Floats) -> Floats:
-    """An empty row stays empty."""
+    """Return 1 / totals, or 0 for the total of an empty row."""
     return np.divide(1, totals, out=np.zeros_like(totals), where=totals > 1e-300)

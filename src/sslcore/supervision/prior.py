@@ -1,8 +1,8 @@
-"""What is known of the pool's class shares, and how a graph's scores are held to it.
+"""The class prior of the unlabeled rows, and the adjustment of a method's scores to it.
 
-Shares read from a few labels are rough. Forcing them on the pool would move as many rows as they
-are wrong by, so they only bound the classes' sizes, the tighter the more labels stand behind them.
-If they are as good as equal, the labels may have been picked class by class, and bound nothing.
+Class shares counted from a few labels are rough. Forcing them on the unlabeled rows would move as
+many rows as they are wrong by, so they only bound the class sizes: the more labels, the tighter. If
+the shares are nearly equal, the labels may have been picked class by class, and no bound is set.
 """
 
 import math
@@ -12,69 +12,83 @@ import numpy as np
 
 from sslcore._base.types import Floats, Mask
 
-Z = 2.5  # standard errors
-GIVEN = 5000  # a prior that the user states is trusted like one from so many labels
-MAX_SHIFT = 1.0  # of a logit, for the sake of shares that were only read from the labels
+Z = 2.5  # the half-width of the bounds, in standard errors
+GIVEN_PRIOR_LABELS = 5000  # a prior that the user gives is trusted like one from this many labels
+MAX_SHIFT = 1.0  # the largest offset of a logit, if the shares were only counted from the labels
 MAX_SWEEPS = 30
-TYPICAL_LEAD = 2.0
+TYPICAL_SPAN = 2.0
 SMALLEST = 1e-12
 
 
 @dataclass(frozen=True)
 class Prior:
-    """`n_labels` is how many labels the shares were counted from: infinite if they were given."""
+    """The class shares, of shape (n_classes,), and how far they can be trusted.
+
+    `n_labels` is how many labels the shares were counted from, or infinity if they were given.
+    """
 
     shares: Floats
     n_labels: float = math.inf
 
     @property
-    def doubt(self) -> float:
-        """How much of the shares' difference from equal ones chance explains (James and Stein)."""
+    def shrinkage(self) -> float:
+        """The part of the shares' deviation from equal ones that chance explains (James-Stein)."""
         chance = (1 - self.shares @ self.shares) / (self.n_labels - 1)
         return min(1.0, chance / (np.square(self.shares - self.shares.mean()).sum() + SMALLEST))
 
     @property
     def masses(self) -> Floats:
-        """The shares, shrunk toward equal ones."""
-        return np.maximum(self.shares + self.doubt * (self.shares.mean() - self.shares), SMALLEST)
+        """The shares, (n_classes,), shrunk toward equal ones."""
+        return np.maximum(
+            self.shares + self.shrinkage * (self.shares.mean() - self.shares), SMALLEST
+        )
 
     def bounds(self, n_rows: int) -> tuple[Floats, Floats]:
-        """The fewest and most rows of each class, by Wilson's interval.
+        """Return the fewest and the most rows of each class, each (n_classes,).
 
-        It is at least as wide as one standard error of the rows' own sampling.
+        This is Wilson's interval, widened to at least one standard error of sampling n_rows rows.
         """
-        pull = Z**2 / min(self.n_labels, GIVEN, Z**2 * n_rows)
-        centre = (self.shares + pull / 2) / (1 + pull)
-        half = np.sqrt(pull * self.shares * (1 - self.shares) + pull**2 / 4) / (1 + pull)
+        z2_over_n = Z**2 / min(self.n_labels, GIVEN_PRIOR_LABELS, Z**2 * n_rows)
+        centre = (self.shares + z2_over_n / 2) / (1 + z2_over_n)
+        half = np.sqrt(z2_over_n * self.shares * (1 - self.shares) + z2_over_n**2 / 4) / (
+            1 + z2_over_n
+        )
         return np.floor(n_rows * (centre - half) + 1e-9), np.ceil(n_rows * (centre + half) - 1e-9)
 
     def offsets(self, logits: Floats, rows: Mask | slice = slice(None)) -> Floats:
-        """The least to add to each class's logits so that its count in `rows` is within bounds.
+        """Return the least logit offsets, (n_classes,), that keep the class counts within bounds.
 
-        This is coordinate ascent on the prices of a transportation problem. A row that cannot be
-        of a class has the logit -inf there, and stays out of it.
+        `logits` has the shape (n_rows, n_classes), and only the selected `rows` are counted. A
+        logit of -inf keeps a row out of that class. The method is coordinate ascent on the dual of
+        a transportation problem.
         """
         k = len(self.shares)
         offsets, most = np.zeros(k), math.inf if self.n_labels == math.inf else MAX_SHIFT
-        if self.doubt == 1 or len(logits := logits[rows]) == 0:
+        if self.shrinkage == 1 or len(logits := logits[rows]) == 0:
             return offsets
         low, high = self.bounds(len(logits))
         for _ in range(MAX_SWEEPS):
             shifted, before = logits + offsets, offsets.copy()
             counts = np.bincount(shifted.argmax(axis=1), minlength=k)
-            due = np.clip(counts, low, high).astype(np.intp)
-            for c in np.flatnonzero(np.abs(due - counts) > (high - low) // 50):
+            targets = np.clip(counts, low, high).astype(np.intp)
+            for c in np.flatnonzero(np.abs(targets - counts) > (high - low) // 50):
                 shifted[:, c] = -np.inf
-                price = _price(shifted.max(axis=1) - logits[:, c], int(due[c]), offsets[c])
-                offsets[c] = np.clip(price, -most, most)
+                offset = _offset_for_count(
+                    shifted.max(axis=1) - logits[:, c], int(targets[c]), offsets[c]
+                )
+                offsets[c] = np.clip(offset, -most, most)
                 shifted[:, c] = logits[:, c] + offsets[c]
             if np.array_equal(offsets, before):
                 break
         return offsets
 
 
-def _price(deficits: Floats, count: int, otherwise: float) -> float:
-    """An offset above about `count` of the deficits, and clear of all: ties are not split."""
+def _offset_for_count(deficits: Floats, count: int, otherwise: float) -> float:
+    """Return an offset that exceeds about `count` of the deficits, and splits no tie.
+
+    `deficits`, (n_rows,), is how far the class trails each row's best other class. If none is
+    finite, the result is `otherwise`.
+    """
     count -= int(np.count_nonzero(deficits == -np.inf))
     ranked = np.sort(deficits[np.isfinite(deficits)])
     if len(ranked) == 0:
@@ -86,9 +100,11 @@ def _price(deficits: Floats, count: int, otherwise: float) -> float:
 
 
 def mass_normalised_logits(F: Floats, pool: Mask, masses: Floats, most: float = math.inf) -> Floats:
-    """Class mass normalisation: the logits of F's rows, with each class scaled to its mass.
+    """Apply class mass normalisation to the scores F, and return them as logits.
 
-    No class is scaled by more than `most`, either way. F is overwritten.
+    F and the result have the shape (n_rows, n_classes), and F is overwritten. Each class is scaled
+    toward its share `masses`, (n_classes,), of the rows in `pool`, (n_rows,), by a factor between 1
+    / most and most.
     """
     totals = F @ np.ones(F.shape[1])
     shares = np.maximum(F, 0, out=F)
@@ -99,20 +115,29 @@ def mass_normalised_logits(F: Floats, pool: Mask, masses: Floats, most: float = 
 
 
 def mass_factors(shares: Floats, pool: Mask, masses: Floats) -> Floats:
-    """A class counts for one row at least, so that a mere trace of it is not blown up."""
+    """Return the factors, (n_classes,), that give each class its mass among the rows in `pool`.
+
+    `shares` has the shape (n_rows, n_classes), `pool` (n_rows,) and `masses` (n_classes,). A class
+    counts as at least one row, so that a mere trace of it is not blown up.
+    """
     return pool.sum() * masses / np.maximum(pool.astype(np.float64) @ shares, 1)
 
 
 def sharpness(scores: Floats) -> float:
-    """What makes logits of scores that have no scale: a median row's then span TYPICAL_LEAD."""
+    """Return the factor that turns scores of arbitrary scale, (n_rows, n_classes), into logits.
+
+    After scaling, the median row's scores span TYPICAL_SPAN.
+    """
     spans = np.ptp(scores, axis=1)
-    return TYPICAL_LEAD / float(np.median(spans[spans > 0])) if spans.any() else 1.0
+    return TYPICAL_SPAN / float(np.median(spans[spans > 0])) if spans.any() else 1.0
 
 
 def class_mass_normalisation(f: Floats, prior: Prior) -> tuple[Floats, Floats]:
-    """Each machine's scale and shift: class mass normalisation of (1 + f) / 2, and the bounds.
+    """Return a scale and a shift, each (n_outputs,), that adjust the outputs f to the prior.
 
-    A smooth f stays near the mean label, and without this the commonest label would win every row.
+    f has the shape (n_outputs, n_rows), with targets of ±1. The adjustment is class mass
+    normalisation of (1 + f) / 2, followed by the prior's offsets. A smooth f stays near the mean
+    label, so without it the commonest label would win every row.
     """
     if f.size == 0:
         return np.ones(len(f)), np.zeros(len(f))

@@ -43,7 +43,7 @@ class BaggedKMeansKernel(LearnedKernel):
     gamma, degree, coef0
         As in `TSVM`, but gamma's default is "spread".
     n_clusters : int or None, default=None
-        The k of every run. None spreads it from 2, or an estimator's number of classes, to √n_rows
+        The k of every run. None varies it from 2, or an estimator's number of classes, to √n_rows
         but at most 256. With few labels, a large k leaves most rows in no cluster with one.
     n_runs : int, default=64
     metric : {"auto", "euclidean", "cosine"}, default="auto"
@@ -92,13 +92,13 @@ class BaggedKMeansKernel(LearnedKernel):
         self.random_state = random_state
 
     def cluster_ids(self, X: Any) -> Ids:
-        """Each row's cluster in each run: a uint16 array of shape (n_rows, n_runs)."""
-        return self._tagged(X).ids
+        """Return each row's cluster in each run, as a uint16 array of shape (n_rows, n_runs)."""
+        return self._clustered_rows(X).ids
 
     def __call__(self, A: Any, B: Any) -> Floats:
         """The matrix of k(a, b), for the rows a of A and b of B."""
-        left = self._tagged(A)
-        right = left if B is A else self._tagged(B)
+        left = self._clustered_rows(A)
+        right = left if B is A else self._clustered_rows(B)
         if isinstance(self._base, Precomputed) and not self._base.knows(right.rows):
             return self._of_features().values(left, right)
         return np.ascontiguousarray(self._of_features().values(right, left).T)
@@ -121,7 +121,7 @@ class BaggedKMeansKernel(LearnedKernel):
         rng = np.random.default_rng(seed_from(self.random_state))
         self._fit_kernel(X)
         if self._is_precomputed:
-            precomputed_gram(X)  # refuses what is no kernel matrix
+            precomputed_gram(X)  # raises unless X is a kernel matrix
         self._base = Precomputed.of(X) if self._is_precomputed else self._kernel()
         self._pca: PCA | KernelExpansion
         if self.kernel in FUNCTIONS:
@@ -132,7 +132,7 @@ class BaggedKMeansKernel(LearnedKernel):
         self._bag = BaggedKMeans.of(self._pca(X), sizes, rng, within(progress, 0.2, 1))
         self.n_clusters_ = np.array([len(centres) for centres in self._bag.runs])
 
-    def _tagged(self, X: Any) -> ClusteredRows:
+    def _clustered_rows(self, X: Any) -> ClusteredRows:
         check_is_fitted(self)
         return self._features(check_rows(self, X, reset=False))
 

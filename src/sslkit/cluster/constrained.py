@@ -31,7 +31,7 @@ from sslkit._base.validation import (
 )
 from sslkit.graph.neighbors import METRICS
 
-UNGUIDED_CLUSTERS = 8  # as in scikit-learn
+DEFAULT_N_CLUSTERS = 8  # as in scikit-learn
 
 
 class ConstrainedKMeans(ClusterMixin, BaseEstimator):
@@ -44,7 +44,8 @@ class ConstrainedKMeans(ClusterMixin, BaseEstimator):
     Parameters
     ----------
     n_clusters : int or None, default=None
-        Classes included. None is their number, or 8 if y has fewer than two.
+        The number of clusters, classes included. None is the number of classes,
+        or 8 if y has fewer than two.
     metric : {"euclidean", "cosine"}, default="euclidean"
         "cosine" takes rows and centres at unit length, which suits texts and embeddings.
     n_init : int, default=10
@@ -62,7 +63,7 @@ class ConstrainedKMeans(ClusterMixin, BaseEstimator):
     labels_ : array of shape (n_rows,)
         Each training row's cluster, as a position in `classes_`.
     transduction_ : array of shape (n_rows,)
-        The same as a label. A constrained row's may differ from what `predict` gives it.
+        Each training row's cluster, as a label. For a constrained row, `predict` may differ.
     cluster_centers_ : array of shape (n_clusters, n_features)
     inertia_ : float
         The sum of the rows' squared distances from their centres.
@@ -120,7 +121,10 @@ class ConstrainedKMeans(ClusterMixin, BaseEstimator):
                 read_seeds(np.full(n, -1), -1) if y is None else read_seeds(y, self.unlabeled)
             )
             check_label_count(X, codes)
-            pairs = _pairs("must_link", must_link, n), _pairs("cannot_link", cannot_link, n)
+            pairs = (
+                _check_pairs("must_link", must_link, n),
+                _check_pairs("cannot_link", cannot_link, n),
+            )
             groups, k = Groups.of(codes, *pairs), self._count_clusters(len(classes), n)
             self._metric = Metric.of(X, is_cosine=is_cosine)
             points = self._metric.points(X)
@@ -154,7 +158,7 @@ class ConstrainedKMeans(ClusterMixin, BaseEstimator):
         return self.fit(X, y, **constraints).transduction_
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The label of each row's nearest centre."""
+        """Return the label of each row's nearest centre."""
         check_is_fitted(self)
         X = check_rows(self, X, reset=False)
         return self.classes_[nearest_cluster(X, self._metric, self._centres)]
@@ -170,7 +174,7 @@ class ConstrainedKMeans(ClusterMixin, BaseEstimator):
 
     def _count_clusters(self, n_classes: int, n_rows: int) -> int:
         if self.n_clusters is None:
-            return n_classes if n_classes > 1 else min(UNGUIDED_CLUSTERS, n_rows)
+            return n_classes if n_classes > 1 else min(DEFAULT_N_CLUSTERS, n_rows)
         check_count("n_clusters", self.n_clusters)
         if self.n_clusters > n_rows:
             raise ValueError(f"n_clusters is {self.n_clusters}, but n_samples={n_rows}. Lower it.")
@@ -182,7 +186,7 @@ class ConstrainedKMeans(ClusterMixin, BaseEstimator):
         return max(int(self.n_clusters), n_classes)
 
 
-def _pairs(name: str, given: Any, n_rows: int) -> Indices:
+def _check_pairs(name: str, given: Any, n_rows: int) -> Indices:
     pairs = np.asarray(list(given) if isinstance(given, Iterator | set) else given)
     if given is None or pairs.size == 0:
         return np.empty((0, 2), dtype=np.intp)
@@ -194,6 +198,7 @@ def _pairs(name: str, given: Any, n_rows: int) -> Indices:
 
 
 def _with_new_labels(classes: NDArray[Any], count: int, marker: Any) -> NDArray[Any]:
+    """Return the classes and `count` new labels, none of which is the unlabeled marker."""
     if count == 0:
         return classes
     names: list[Any]

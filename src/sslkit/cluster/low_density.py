@@ -21,9 +21,9 @@ class LowDensitySeparation(BaseS3VM):
 
     A step of length d between rows costs exp(rho d) - 1, and the distance of two rows is
     log(1 + their cheapest path's cost) / rho. Classical scaling turns the distances from some
-    landmarks into at most 200 coordinates, which go at unit length to the gradient solver of
-    `LinearTSVM`. Time is near-linear in the rows. The model takes 8 n_rows n_landmarks bytes, and
-    refers to a dense X.
+    landmarks into at most 200 coordinates, which are scaled to unit length and passed to the
+    gradient solver of `LinearTSVM`. Time is near-linear in the rows. The model takes
+    8 n_rows n_landmarks bytes, and refers to a dense X without copying it.
 
     Parameters
     ----------
@@ -35,8 +35,8 @@ class LowDensitySeparation(BaseS3VM):
     metric : {"euclidean", "cosine"}, default="euclidean"
         "cosine" takes the rows at unit length.
     n_landmarks : int or None, default=None
-        The rows nearest to so many k-means centres; with no more rows than this, all of them. None
-        is 2,000, and falls to 600 between 6,000 and 20,000 rows.
+        The landmarks are the rows nearest to this many k-means centres, or all rows if there are
+        no more. None is 2,000, and falls to 600 between 6,000 and 20,000 rows.
     C, C_unlabeled, tol, max_iter, class_prior, unlabeled, verbose
         As in `LinearTSVM`.
     random_state : int, RandomState or None, default=None

@@ -1,4 +1,4 @@
-"""The cluster kernels that reshape a spectrum."""
+"""Cluster kernels that reweight the eigenvalues of a base kernel."""
 
 from abc import abstractmethod
 from collections.abc import Callable
@@ -29,7 +29,7 @@ class BaseSpectral(FeatureKernel):
 
     @abstractmethod
     def _transfer(self, eigenvalues: Floats) -> Floats:
-        """φ of as many of the first eigenvalues as are kept."""
+        """Return the transfer function φ of the leading eigenvalues that are kept."""
 
     def _check_transfer(self) -> None:
         if self.n_components is not None:
@@ -41,10 +41,10 @@ class BaseSpectral(FeatureKernel):
             self._check_kernel((*FUNCTIONS, "precomputed"))
         self._check_transfer()
         check_count("n_landmarks", self.n_landmarks)
-        n, is_whole = X.shape[0], is_graph or self._is_precomputed
-        m = n if is_whole else min(n, int(self.n_landmarks))
+        n, uses_all_rows = X.shape[0], is_graph or self._is_precomputed
+        m = n if uses_all_rows else min(n, int(self.n_landmarks))
         count = min(int(self.n_components or N_EXAMINED), m)
-        n_bytes = 8.0 * (6 * n * count + (0 if is_whole else 2 * m * m))
+        n_bytes = 8.0 * (6 * n * count + (0 if uses_all_rows else 2 * m * m))
         check_memory("The eigenvectors", n_bytes, "Lower n_components or n_landmarks.")
 
         self._fit_kernel(X, within(progress, 0, 0.3))
@@ -56,11 +56,11 @@ class BaseSpectral(FeatureKernel):
         self._n_features_out = len(self._coef)
 
     def _affinity(self, X: Matrix, m: int, progress: Progress) -> tuple[Matrix, Floats | None]:
-        """The matrix among m rows or landmarks, and the share of the data that each stands for."""
+        """Return the kernel matrix of m rows or landmarks, and each one's share of the data."""
         if isinstance(self.kernel, NeighborGraph):
             return self.kernel_.affinity_, None
         if self._is_precomputed:
-            precomputed_gram(X)  # refuses what is no kernel matrix
+            precomputed_gram(X)  # raises unless X is a kernel matrix
             return X, None
         self._landmarks, shares = self._landmarks_of(X, m, progress)
         return self._kernel().matrix(self._landmarks), shares
@@ -96,7 +96,7 @@ class SpectralKernel(BaseSpectral):
         1, and inside an estimator enough for its classes; after a wide gap below those near 1, the
         others share the weight of one.
     n_landmarks : int, default=2000
-        The kernel is exact up to so many rows. More are stood for by so many weighted k-means
+        The kernel is exact up to this many rows. More are replaced by this many weighted k-means
         centres, or for a callable, random rows. A graph or a precomputed K is always used whole.
     random_state : int, RandomState or None, default=None
         For the landmarks.
@@ -104,7 +104,7 @@ class SpectralKernel(BaseSpectral):
     Attributes
     ----------
     eigenvalues_ : array
-        The positive ones that were computed, falling.
+        The positive eigenvalues that were computed, in falling order.
     n_components_ : int
     gamma_ : float
         For "rbf" and "poly".
@@ -147,10 +147,10 @@ class SpectralKernel(BaseSpectral):
 
 
 class RandomWalkKernel(BaseSpectral):
-    """Rows are alike if random walks from them end in the same places.
+    """A kernel under which rows are alike if random walks from them end in the same places.
 
-    It is `SpectralKernel` with each eigenvector weighted by λ^n_steps, in place of a cut. The first
-    eigenvector, which is the walk's limit, is weighted as the second.
+    It is `SpectralKernel` with each eigenvector weighted by λ^n_steps, in place of a cut-off. The
+    first eigenvector, which is the walk's limit, is weighted as the second.
 
     Parameters
     ----------

@@ -27,15 +27,15 @@ KERNELS = {
 class ClusterKernelSVC(BaseSemiSupervised):
     """An SVM of the labeled rows, on a kernel under which rows of one cluster are more alike.
 
-    The unlabeled rows shape the kernel and then level the outputs to the class prior, so time and
-    memory are linear in them. More than two classes have a machine each, against the rest. With no
+    The unlabeled rows shape the kernel, and then serve to adjust the outputs to the class prior.
+    Time and memory are linear in them. More than two classes are fitted one-vs-rest. With no
     unlabeled row and no fitted kernel, it is the SVM on the base kernel.
 
     Parameters
     ----------
     cluster_kernel : {"kmeans", "spectral", "random_walk"} or kernel object, default="kmeans"
-        A `BaggedKMeansKernel`, `SpectralKernel` or `RandomWalkKernel` with its defaults; or one
-        with yours. One that is already fitted, on any rows with these columns, is used as it is.
+        A `BaggedKMeansKernel`, `SpectralKernel` or `RandomWalkKernel` with its defaults, or an
+        instance. An instance that is fitted, on any rows with these columns, is used as it is.
     kernel : {"rbf", "linear", "poly", "precomputed"}, callable or NeighborGraph, default="rbf"
     gamma : float, "spread", "scale" or "auto", default="spread"
         The base kernel, as in those classes; "kmeans" takes no graph. A kernel object has its own,
@@ -54,7 +54,7 @@ class ClusterKernelSVC(BaseSemiSupervised):
     cluster_kernel_ : kernel object
         Fitted; absent where the base kernel was used.
     objective_ : float
-        ½‖w‖² + C Σ_labeled loss, summed over the machines, before the levelling.
+        ½‖w‖² + C Σ_labeled loss, summed over the SVMs, before the adjustment to the prior.
     C_ : float
     unreached_ : boolean array of shape (n_rows,)
         The unlabeled rows whose kernel values are 0 at every support vector.
@@ -127,7 +127,7 @@ class ClusterKernelSVC(BaseSemiSupervised):
             self.cluster_kernel_ = kernel._for(
                 self, X, within(progress, 0, 0.8), len(labels.classes)
             )
-            # A few eigenvectors seldom part the labels, and a hard margin would bend to them.
+            # A few eigenvectors seldom separate the labels, so a hard margin would overfit.
             default = (
                 min(len(labels.classes), DEFAULT_C) if isinstance(kernel, BaseSpectral) else None
             )
@@ -153,5 +153,5 @@ class ClusterKernelSVC(BaseSemiSupervised):
 
 
 def _is_function(kernel: Any) -> bool:
-    """Rather than a graph, which is no kernel by itself."""
+    """Return whether this is a kernel function, and not a graph, which is no kernel by itself."""
     return isinstance(kernel, str) or callable(kernel)

@@ -16,17 +16,17 @@ from sslkit.graph.voting import BaseVoting
 
 
 class AnchorGraphClassifier(BaseVoting):
-    """Each row is a mix of its nearest anchors, and only the anchors' scores are solved for.
+    """Label propagation in which each row is a weighted mean of its nearest anchors.
 
-    With m anchors, time is linear in the rows plus m³. The model is the anchors and their scores:
-    its size and the cost of a prediction do not depend on the number of training rows.
+    Only the m anchors' scores are solved for, so time is linear in the rows plus m³. The model's
+    size and the cost of a prediction do not depend on the number of training rows.
 
     Parameters
     ----------
     n_anchors : int or None, default=None
-        The most anchors, which are k-means centres. None is a third of the rows, from 100 to 2,000.
+        The number of k-means centres, at most. None is a third of the rows, from 100 to 2,000.
     n_nearest_anchors : int, default=5
-        The anchors that a row is a mix of.
+        How many anchors each row is a weighted mean of.
     metric : {"euclidean", "cosine"}, default="euclidean"
     class_prior, unlabeled, verbose
         As in `GraphPropagation`.
@@ -37,7 +37,7 @@ class AnchorGraphClassifier(BaseVoting):
     ----------
     classes_, class_prior_ : arrays of shape (n_classes,)
     transduction_ : array of shape (n_rows,)
-        The given label of each labeled row, and the predicted one of each other.
+        The given label of each labeled row, and the predicted one of every other row.
     anchors_ : array or CSR array of shape (n_anchors, n_features)
     unreached_ : bool array of shape (n_rows,)
         The unlabeled rows that no label reaches. They have the class prior.
@@ -96,7 +96,7 @@ class AnchorGraphClassifier(BaseVoting):
         self.anchors_, self._index, self._radii = place_anchors(
             X, m, self._k, is_cosine=is_cosine, seed=seed, progress=progress
         )
-        Z = self._mixes(X)
+        Z = self._anchor_weights(X)
         counted = labels.counted(NeighborIndex.of(X, is_cosine=is_cosine).original)
         self._anchor_votes = anchor_votes(Z[counted], labels.codes[counted], labels.prior_belief)
         probabilities, unreached = normalised(Z @ self._anchor_votes, labels.prior)
@@ -105,7 +105,7 @@ class AnchorGraphClassifier(BaseVoting):
         return FitResult(as_scores(probabilities), 1, Status.CONVERGED, n_unreached=n_unreached)
 
     def _votes(self, X: Matrix) -> Floats:
-        return self._mixes(X) @ self._anchor_votes
+        return self._anchor_weights(X) @ self._anchor_votes
 
-    def _mixes(self, X: Matrix) -> Matrix:
+    def _anchor_weights(self, X: Matrix) -> Matrix:
         return interpolation(self._index.query(X, self._k), self._radii, is_exact_at_rows=False)

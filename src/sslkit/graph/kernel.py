@@ -14,7 +14,7 @@ from sslkit.graph.neighbors import NeighborGraph
 
 
 class GraphKernel(FeatureKernel, ManifoldParameters):
-    """A kernel under which rows are alike if the graph joins them: `LapSVM`'s penalty, built in.
+    """A kernel with `LapSVM`'s penalty built in, so that rows which the graph joins are alike.
 
     `TSVM(kernel=GraphKernel())` is Zien's hybrid of the two. Once fitted on labeled and unlabeled
     rows, it is a callable for `sklearn.svm.SVC`, and a transformer whose features have it as their
@@ -32,8 +32,8 @@ class GraphKernel(FeatureKernel, ManifoldParameters):
         As in `LapSVM`.
     laplacian_power : int from 1 to 8, default=2
     n_landmarks : int, default=2000
-        The kernel is exact up to so many rows. Of more, it spans the functions of so many k-means
-        centres, or for a callable, of random rows.
+        The kernel is exact up to this many rows. With more, it is approximated from this many
+        k-means centres, or for a callable kernel, random rows.
     random_state : int, RandomState or None, default=None
         For the landmarks, and the approximate search.
 
@@ -91,7 +91,7 @@ class GraphKernel(FeatureKernel, ManifoldParameters):
         check_memory("The kernel's features", 8.0 * m * (n + 6 * m), cure)
         W = among_landmarks = self._affinity(X, progress)
         landmarks, _ = self._landmarks_of(X, m)
-        if m < n:  # their functions must reach the rows between them
+        if m < n:  # The kernel must be wide enough to reach the rows between the landmarks.
             among_landmarks = NeighborGraph(algorithm="exact").fit(landmarks).affinity_
         self._fit_kernel_to(X, landmarks, among_landmarks)
         M = LaplacianPenalty.of(W, self.laplacian_power)

@@ -24,7 +24,7 @@ MAX_POWER = 8
 
 
 class ManifoldParameters(KernelParameters, GraphParameters):
-    """A subclass takes these in its constructor too."""
+    """The kernel and graph parameters of manifold regularisation, which a subclass sets."""
 
     C_graph: float | None
     laplacian_power: int | None
@@ -42,13 +42,15 @@ class ManifoldParameters(KernelParameters, GraphParameters):
         check_choice("metric", self.metric, METRICS)
 
     def _fit_kernel_to(self, X: Matrix, rows: Matrix, W: Matrix) -> None:
-        """A kernel much wider than a typical link of W, among these rows, could not follow it."""
+        """Fit the kernel to X. With gamma="graph", narrow it to follow W, the graph of `rows`."""
         self._fit_kernel(X)
         if self.kernel == "rbf" and self.gamma == "graph":
             self.gamma_ = max(self.gamma_, least_gamma(W, rows))
 
 
 class BaseLaplacian(KernelMachine, ManifoldParameters, BaseSemiSupervised):
+    """The shared implementation of `LapSVM` and `LapRLS`, which differ only in the loss."""
+
     _is_hinge: ClassVar[bool]
 
     def __init__(
@@ -105,7 +107,7 @@ class BaseLaplacian(KernelMachine, ManifoldParameters, BaseSemiSupervised):
 
     def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> FitResult:
         n, uses_graph = X.shape[0], labels.pool.any() and self.C_graph != 0
-        self._check_room(n)
+        self._check_kernel_size(n)
         W = self._affinity(X, within(progress, 0, 0.1)) if uses_graph else sp.csr_array((n, n))
         counted = labels.counted(NeighborIndex.of(X).original)
         W = restricted_to(W, counted)  # the other copies of a row lose their one link
@@ -113,10 +115,10 @@ class BaseLaplacian(KernelMachine, ManifoldParameters, BaseSemiSupervised):
         features = self._features(X)
         gram = self._gram(features)
         self.C_ = DEFAULT_C / gram.unit if self.C is None else float(self.C)
-        roughness = LaplacianPenalty.of(W, self.laplacian_power, np.flatnonzero(~labels.pool))
+        penalty = LaplacianPenalty.of(W, self.laplacian_power, np.flatnonzero(~labels.pool))
         fit = fit_manifold(
             gram,
-            roughness,
+            penalty,
             labels.codes,
             labels.prior_belief,
             balanced=labels.pool & counted,
@@ -126,21 +128,21 @@ class BaseLaplacian(KernelMachine, ManifoldParameters, BaseSemiSupervised):
             settings=SolverSettings(float(self.tol), int(self.max_iter)),
             progress=within(progress, 0.1, 1),
         )
-        del gram  # its copy of X makes room for the support vectors
+        del gram  # Freeing its copy of X makes room for the support vectors
         self.C_graph_, found = float(fit.C_graph), fit.solution
-        self.laplacian_power_, self.unreached_ = roughness.power, fit.unreached
+        self.laplacian_power_, self.unreached_ = penalty.power, fit.unreached
         scores = self._keep_expansion(X, features, found)
         n_unreached = int(fit.unreached.sum())
         return FitResult(scores, found.n_iter, found.status, found.objective, n_unreached)
 
-    def _check_room(self, n: int) -> None:
-        whole, cure = 4.0 * n * (n + 1), "use GraphPropagation or AnchorGraphClassifier."
-        if whole > float(self.cache_size) * MEGABYTE:
+    def _check_kernel_size(self, n: int) -> None:
+        n_bytes, cure = 4.0 * n * (n + 1), "use GraphPropagation or AnchorGraphClassifier."
+        if n_bytes > float(self.cache_size) * MEGABYTE:
             raise ValueError(
                 f"{type(self).__name__} needs the whole kernel matrix. Raise cache_size to "
-                f"{math.ceil(whole / MEGABYTE)}, or {cure}"
+                f"{math.ceil(n_bytes / MEGABYTE)}, or {cure}"
             )
-        check_memory("The kernel matrix", whole, f"Take fewer rows, or {cure}")
+        check_memory("The kernel matrix", n_bytes, f"Take fewer rows, or {cure}")
 
 
 class LapSVM(BaseLaplacian):
@@ -148,7 +150,7 @@ class LapSVM(BaseLaplacian):
 
     It minimises ½‖w‖² + C Σ_labeled max(0, 1 - y f)² + ½ C_graph fᵀMf, where M = L^p and L is
     the graph's Laplacian. Then it scales and shifts each class's output to keep `class_prior`, so
-    set that if the labels are more uneven than the pool. More than two classes have a machine each.
+    set that if the labels are more uneven than the other rows. Multiclass is one-vs-rest.
     Time is quadratic in the rows, and memory 4 n_rows² bytes. With no unlabeled row, it is the SVM
     with the squared hinge loss.
 
@@ -162,9 +164,9 @@ class LapSVM(BaseLaplacian):
     C : float or None, default=None
         The cost of a labeled row's loss. None is 100 over the kernel's scale: 100 for "rbf".
     C_graph : float or None, default=None
-        The cost of varying along the graph. None is 500 over how much the kernel itself varies
-        along it, trace(L K) / n_rows; and more where rows are over 50 links from any label.
-        0 ignores the pool.
+        The cost of varying along the graph. None is 500 divided by the kernel's own variation along
+        it, trace(L K) / n_rows, and more if rows are over 50 links from any label.
+        0 ignores the unlabeled rows.
     laplacian_power : int from 1 to 8 or None, default=None
         The p above. None is 2, or 1 where a tenth of the rows are over 5 links from any label.
     n_neighbors : int, default=10
@@ -188,12 +190,12 @@ class LapSVM(BaseLaplacian):
     classes_, class_prior_, transduction_
         As in `TSVM`.
     objective_ : float
-        At the minimum, summed over the machines.
+        At the minimum, summed over the one-vs-rest problems.
     n_iter_ : int
     unreached_ : bool array of shape (n_rows,)
         The rows that no chain of non-zero kernel values joins to a label.
     graph_ : NeighborGraph
-        Unless `graph` is a matrix, or the pool is ignored.
+        Unless `graph` is a matrix, or the unlabeled rows are ignored.
     C_, C_graph_, gamma_, laplacian_power_
         The values used; `gamma_` for "rbf" and "poly" only.
     support_, support_vectors_, dual_coef_, intercept_, coef_

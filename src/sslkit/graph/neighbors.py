@@ -1,4 +1,4 @@
-"""The neighbour graph, and how an estimator comes by one."""
+"""The neighbour graph, and the parameters through which an estimator gets one."""
 
 from typing import Any
 
@@ -22,7 +22,7 @@ from sslkit._base.validation import (
 
 METRICS = ("euclidean", "cosine")
 IS_EXACT = {"auto": None, "exact": True, "approximate": False}
-BYTES_A_LINK = 100  # at the peak, in lists and sparse matrices
+BYTES_A_LINK = 100  # peak memory per link, in neighbour lists and sparse matrices
 
 
 class NeighborGraph(BaseUnsupervised):
@@ -35,7 +35,7 @@ class NeighborGraph(BaseUnsupervised):
     Parameters
     ----------
     n_neighbors : int, default=10
-        With fewer other rows, all of them.
+        If there are fewer other rows, all of them are neighbours.
     metric : {"euclidean", "cosine"}, default="euclidean"
         Under "cosine", rows at a right angle or more are never neighbours, nor are rows of zeros.
     algorithm : {"auto", "exact", "approximate"}, default="auto"
@@ -47,14 +47,14 @@ class NeighborGraph(BaseUnsupervised):
     Attributes
     ----------
     affinity_ : CSR array of shape (n_rows, n_rows)
-        Symmetric, with a zero diagonal. A copy of an earlier row is tied to that row alone.
+        Symmetric, with a zero diagonal. A duplicate of an earlier row is linked only to that row.
     neighbors_, distances_ : arrays of shape (n_rows, n_neighbors)
-        The nearest different rows, nearest first; -1 at infinity where too few are in sight. The
-        cosine distance is 1 - cos.
+        The nearest different rows, nearest first; a missing neighbour has the index -1 and an
+        infinite distance. The cosine distance is 1 - cos.
     algorithm_ : {"exact", "approximate"}
     recall_ : float
         The share of the true neighbours that were found, measured on 400 rows; 1 if exact. The
-        approximate search works on until this is 0.95, or its effort is at a limit.
+        approximate search continues until this is 0.95, or it reaches its limit of effort.
 
     Examples
     --------
@@ -82,7 +82,7 @@ class NeighborGraph(BaseUnsupervised):
         self.random_state = random_state
 
     def weights(self, X: Any) -> Matrix:
-        """The weights of new rows on the training rows, as `metric="precomputed"` predicts from.
+        """Return new rows' weights on the training rows, to predict with `metric="precomputed"`.
 
         Each row of this CSR array sums to 1, or to 0 if the row is far from all the data. A
         training row gives all its weight to itself.
@@ -121,7 +121,7 @@ class NeighborGraph(BaseUnsupervised):
 
 
 class GraphParameters(BaseEstimator):
-    """A subclass takes these in its constructor."""
+    """The parameters that choose a graph, which a subclass takes in its constructor."""
 
     n_neighbors: int
     metric: str
@@ -129,7 +129,7 @@ class GraphParameters(BaseEstimator):
     random_state: Any
 
     def _affinity(self, X: Matrix, progress: Progress) -> Matrix:
-        """The graph's weights. Unless they were given, `graph_` is set too."""
+        """Return the graph's weights, and set `graph_` unless they were given as a matrix."""
         graph = self.graph
         if graph is None:
             graph = NeighborGraph(self.n_neighbors, metric=self.metric)

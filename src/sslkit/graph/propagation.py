@@ -10,7 +10,7 @@ from sslkit.graph.transductive import BaseTransductive
 
 
 class GraphPropagation(BaseTransductive):
-    """Labels travel along the graph of nearest neighbours. Time and memory are near-linear.
+    """Label propagation over the graph of nearest neighbours, in near-linear time and memory.
 
     A new row takes the weighted votes of its nearest training rows, so with no unlabeled row this
     is a nearest-neighbour classifier. Dense C-ordered X is not copied but referred to: do not
@@ -33,7 +33,7 @@ class GraphPropagation(BaseTransductive):
     alpha : float in (0, 1), default=0.99
         For "spreading" and "discrete": the share of a row's score that comes from its neighbours.
     n_steps : int or None, default=None
-        For "spreading": iterate, and stop after so many steps, or sooner if no row moves. None
+        For "spreading": iterate, and stop after this many steps or when no row moves. None
         solves for the limit, by conjugate gradients.
     gradient_power : float in [1, 2], default=1
         For "discrete". 2 is spreading; 1, total variation, has sharper boundaries.
@@ -42,21 +42,21 @@ class GraphPropagation(BaseTransductive):
     max_iter : int, default=5000
         The most iterations of one linear solve.
     class_prior : None, "uniform", mapping or array, default=None
-        The pool's class shares, which bound the classes' sizes. None takes them from the labels,
-        and bounds the sizes only as far as so few labels can.
+        The class shares of the unlabeled rows, which bound the class sizes. None estimates them
+        from the labels, and the fewer labels there are, the looser the bounds.
     unlabeled : "auto" or a label, default="auto"
         What marks an unlabeled row in y, besides a missing value (None, NaN, pd.NA, ""). "auto" is
-        -1, unless y has missing values or just one other class. None is nothing.
+        -1, unless y has missing values or just one other class. None means no marker.
     verbose : bool, default=False
         Show a progress bar.
     random_state : int, RandomState or None, default=None
-        For the approximate search, which large X gets.
+        For the approximate search, which is used on large X.
 
     Attributes
     ----------
     classes_, class_prior_ : arrays of shape (n_classes,)
     transduction_ : array of shape (n_rows,)
-        The given label of each labeled row, and the predicted one of each other.
+        The given label of each labeled row, and the predicted one of every other row.
     label_distributions_ : array of shape (n_rows, n_classes)
         Each training row's probabilities. Equal rows share theirs.
     unreached_ : bool array of shape (n_rows,)

@@ -15,11 +15,11 @@ from sslkit.graph.neighbors import NeighborGraph
 from sslkit.graph.transductive import BaseTransductive
 
 DEFAULT_C = 3200.0
-BYTES_A_VALUE = 60  # of the eigenvectors, at the peak
+BYTES_PER_VALUE = 60  # peak memory per entry of the eigenvectors
 
 
 class SpectralGraphTransducer(BaseTransductive):
-    """A cut of the neighbour graph that is cheap, even, and agrees with the labels (Joachims 2003).
+    """A balanced minimum cut of the neighbour graph that agrees with the labels (Joachims 2003).
 
     It is relaxed to the span of the Laplacian's smoothest eigenvectors, where its optimum is exact.
     Each class is cut from the rest. Time and memory are near-linear. New rows are treated as by
@@ -79,13 +79,13 @@ class SpectralGraphTransducer(BaseTransductive):
         check_number("C", self.C, "[1e-6, 1e12]", also=[None])
 
     def _method(self, rows: Indices, n_classes: int) -> tuple[Method, PropagationSettings]:
-        count = _affordable(int(self.n_components), len(rows))
+        count = _checked_count(int(self.n_components), len(rows))
         self.C_ = float(self.C or DEFAULT_C)
         return part_by_part(partial(transduce, count, self.C_)), PropagationSettings()
 
 
 class ManifoldNeighbors(BaseTransductive):
-    """Each row takes its nearest label, in coordinates that follow the neighbour graph.
+    """A nearest-label classifier in an embedding of the neighbour graph.
 
     Time and memory are near-linear. New rows are treated as by `GraphPropagation`.
 
@@ -139,14 +139,14 @@ class ManifoldNeighbors(BaseTransductive):
         self.random_state = random_state
 
     @property
-    def _most_components(self) -> int:
+    def _max_components(self) -> int:
         return MAX_EIGENVECTORS if self.embedding == "unfolding" else 1000
 
     def _check_params(self) -> None:
         super()._check_params()
         check_choice("embedding", self.embedding, ("eigenmap", "unfolding"))
         if self.n_components is not None:
-            check_count("n_components", self.n_components, most=self._most_components)
+            check_count("n_components", self.n_components, most=self._max_components)
         if self.embedding == "unfolding" and self._is_precomputed:
             raise ValueError(
                 "Unfolding needs the links' lengths, and a precomputed graph has only weights. "
@@ -154,8 +154,8 @@ class ManifoldNeighbors(BaseTransductive):
             )
 
     def _method(self, rows: Indices, n_classes: int) -> tuple[Method, PropagationSettings]:
-        count = int(self.n_components or min(n_classes + 5, self._most_components))
-        count = _affordable(count, len(rows))
+        count = int(self.n_components or min(n_classes + 5, self._max_components))
+        count = _checked_count(count, len(rows))
         if self.embedding == "eigenmap":
             return part_by_part(partial(in_eigenmap, count)), PropagationSettings()
         graph, is_cosine = self.graph_, self.graph_.metric == "cosine"
@@ -164,6 +164,9 @@ class ManifoldNeighbors(BaseTransductive):
         return part_by_part(scorer), PropagationSettings()
 
 
-def _affordable(count: int, n_rows: int) -> int:
-    check_memory("The eigenvectors", BYTES_A_VALUE * n_rows * (count + 6.0), "Lower n_components.")
+def _checked_count(count: int, n_rows: int) -> int:
+    """Return `count`, or raise if that many eigenvectors would not fit in memory."""
+    check_memory(
+        "The eigenvectors", BYTES_PER_VALUE * n_rows * (count + 6.0), "Lower n_components."
+    )
     return count

@@ -20,13 +20,13 @@ from sslkit._base.validation import check_choice, check_count, check_memory, che
 from sslkit.graph.neighbors import METRICS, GraphParameters, NeighborGraph
 from sslkit.graph.voting import BaseVoting
 
-TABLES = 12  # of a number for each row and class, at the peak
+TABLES = 12  # how many arrays of shape (n_rows, n_classes) exist at the peak
 
 
 class BaseTransductive(GraphParameters, BaseVoting):
     @abstractmethod
     def _method(self, rows: Indices, n_classes: int) -> tuple[Method, PropagationSettings]:
-        """For the graph of these rows."""
+        """Return the propagation method and its settings, for the graph among `rows`."""
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,4 +1,4 @@
-"""What `GraphPropagation` and `AnchorGraphClassifier` share: a row takes its neighbours' votes."""
+"""The base of the graph classifiers in which a row takes its neighbours' votes."""
 
 import warnings
 from abc import abstractmethod
@@ -15,18 +15,18 @@ from sslkit._base.validation import check_rows
 class BaseVoting(BaseSemiSupervised):
     @abstractmethod
     def _votes(self, X: Matrix) -> Floats:
-        """A non-negative score for each row and class: all 0 where no label reaches."""
+        """Return non-negative scores, (n_rows, n_classes), all 0 where no label reaches."""
 
     def predict_proba(self, X: Any) -> Floats:
-        """A column for each class. A row that no label reaches gets `class_prior_`, and a warning.
+        """Return the class probabilities, which rank rows by confidence but are not calibrated.
 
-        They rank the rows by confidence, but are not calibrated.
+        A row that no label reaches gets `class_prior_`, and a warning.
         """
         check_is_fitted(self)
         return self._probabilities(check_rows(self, X, reset=False), stacklevel=3)
 
     def is_unreached(self, X: Any) -> Mask:
-        """Which rows no label reaches: those far from all data, or amid `unreached_` ones."""
+        """Mark the rows that no label reaches: far from all data, or amid `unreached_` rows."""
         check_is_fitted(self)
         return self._votes(check_rows(self, X, reset=False)).sum(axis=1) == 0
 

@@ -1,4 +1,4 @@
-"""Logistic regression that keeps its boundaries away from the pool."""
+"""Logistic regression that keeps its boundaries away from the unlabeled rows."""
 
 from abc import abstractmethod
 from typing import Any
@@ -16,8 +16,8 @@ from sslkit._base.labels import Labels
 from sslkit._base.probabilistic import BaseProbabilistic
 from sslkit._base.validation import check_count, check_memory, check_number
 
-INFORMATION_WEIGHT = 20.0  # of the pool's mean, against ½‖w‖²
-WORKING_ARRAYS = 20  # at most, with a float64 for each class and each row, or each used feature
+INFORMATION_WEIGHT = 20.0  # the default weight of the mean penalty, relative to ½‖w‖²
+WORKING_ARRAYS = 20  # the most float64 arrays of n_classes × (n_rows + n_used_features)
 
 
 class BaseLogistic(BaseProbabilistic):
@@ -46,7 +46,7 @@ class BaseLogistic(BaseProbabilistic):
 
     @abstractmethod
     def _pool_term(self, n_labeled: int, n_pool: int, unit: float) -> tuple[Penalty, float, float]:
-        """The penalty, its default cost, and what that is multiplied by for rows of variance 1."""
+        """Return the penalty, the default C_unlabeled, and its factor for rows of variance 1."""
 
     def _check_params(self) -> None:
         check_number("C", self.C, "(0, inf)", also=[None])
@@ -61,8 +61,8 @@ class BaseLogistic(BaseProbabilistic):
         moments = moments_of(X)
         unit = moments.spread or 1.0
         self.C_ = self._default_c / unit if self.C is None else float(self.C)
-        penalty, rule, factor = self._pool_term(n - n_pool, max(n_pool, 1), unit)
-        self.C_unlabeled_ = float(rule if self.C_unlabeled is None else self.C_unlabeled)
+        penalty, default, factor = self._pool_term(n - n_pool, max(n_pool, 1), unit)
+        self.C_unlabeled_ = float(default if self.C_unlabeled is None else self.C_unlabeled)
         costs = self.C_, self.C_unlabeled_ * factor / unit if n_pool else 0.0
         problem = Problem(labels.codes, labels.prior, *costs).in_units_of(unit)
         settings = SolverSettings(float(self.tol), int(self.max_iter))
@@ -76,18 +76,18 @@ class BaseLogistic(BaseProbabilistic):
 
 
 class EntropyLogisticRegression(BaseLogistic):
-    """Logistic regression that is sure of the unlabeled rows (Grandvalet and Bengio 2004).
+    """Logistic regression with minimum-entropy regularisation (Grandvalet and Bengio 2004).
 
-    It minimises ½‖w‖² + C Σ_labeled -log p(y) + C_unlabeled Σ_pool entropy(p), while a further term
-    holds the pool's mean p near `class_prior`. Time and memory are linear in the values that X
-    stores. With no unlabeled row it is scikit-learn's `LogisticRegression`.
+    It minimises ½‖w‖² + C Σ_labeled -log p(y) + C_unlabeled Σ_unlabeled entropy(p). A further term
+    holds the unlabeled rows' mean p near `class_prior`. Time and memory are linear in X's stored
+    values. With no unlabeled row it is scikit-learn's `LogisticRegression`.
 
     Parameters
     ----------
     C : float or None, default=None
         None is 30 over the sum of the columns' variances.
     C_unlabeled : float or None, default=None
-        None is C n_labeled / n_unlabeled, and at most C. 0 ignores the pool.
+        None is C n_labeled / n_unlabeled, and at most C. 0 ignores the unlabeled rows.
     tol, max_iter, class_prior, unlabeled, verbose, random_state
         As in `LinearTSVM`.
 
@@ -117,18 +117,18 @@ class EntropyLogisticRegression(BaseLogistic):
 class InformationRegularization(BaseLogistic):
     """Logistic regression that changes little where rows are dense (Corduneanu and Jaakkola 2003).
 
-    It minimises ½‖w‖² + C Σ_labeled -log p(y) + C_unlabeled Σ_pool F(x), where F is the trace of
-    the Fisher information that x has of the class: for two classes, ‖w‖² p (1 - p). A further term
-    holds the pool's mean p near `class_prior`. Time and memory are linear in the values that X
-    stores. With no unlabeled row it is scikit-learn's `LogisticRegression`.
+    It minimises ½‖w‖² + C Σ_labeled -log p(y) + C_unlabeled Σ_unlabeled F(x), where F is the trace
+    of the Fisher information about x: for two classes, ‖w‖² p (1 - p). A further term holds the
+    unlabeled rows' mean p near `class_prior`. Time and memory are linear in X's stored values.
+    With no unlabeled row it is scikit-learn's `LogisticRegression`.
 
     Parameters
     ----------
     C : float or None, default=None
-        None is 1,000 over the sum of the columns' variances. While p stays near the prior, F is
-        only a second ‖w‖², so C must be large.
+        None is 1,000 over the sum of the columns' variances. While p stays near the prior, F acts
+        only as a second ‖w‖² penalty, so C must be large.
     C_unlabeled : float or None, default=None
-        None is 20 / n_unlabeled. 0 ignores the pool.
+        None is 20 / n_unlabeled. 0 ignores the unlabeled rows.
     tol, max_iter, class_prior, unlabeled, verbose, random_state
         As in `LinearTSVM`.
 

@@ -1,4 +1,4 @@
-"""What the two mixtures share: the weight of the pool, and the record of the climb."""
+"""The parameters and fitted attributes that the two EM estimators share."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from sslkit._base.estimator import FitResult, as_scores
 from sslkit._base.probabilistic import BaseProbabilistic
 from sslkit._base.validation import check_count, check_number
 
-TABLES = 8  # of a float64 for each row and component, at the peak
+WORKING_ARRAYS = 8  # how many float64 arrays of shape (n_components, n_rows) exist at the peak
 
 
 class BaseEM(BaseProbabilistic):
@@ -23,7 +23,7 @@ class BaseEM(BaseProbabilistic):
         check_number("tol", self.tol, "[0, inf)")
         check_count("max_iter", self.max_iter)
 
-    def _outcome(self, climb: EMResult[Any], logits: Floats) -> FitResult:
-        self.log_likelihoods_ = climb.likelihoods
-        n_iter, objective = len(climb.likelihoods), -float(climb.likelihoods[-1])
-        return FitResult(as_scores(logits), n_iter, climb.status, objective)
+    def _record_fit(self, result: EMResult[Any], logits: Floats) -> FitResult:
+        self.log_likelihoods_ = result.likelihoods
+        n_iter, objective = len(result.likelihoods), -float(result.likelihoods[-1])
+        return FitResult(as_scores(logits), n_iter, result.status, objective)

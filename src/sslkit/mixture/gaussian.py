@@ -11,29 +11,29 @@ from sslcore.mixture.gaussians import SHAPES, class_logits, fit_gaussians
 from sslkit._base.estimator import FitResult
 from sslkit._base.labels import Labels
 from sslkit._base.validation import check_choice, check_count, check_memory, check_number, seed_from
-from sslkit.mixture.em import TABLES, BaseEM
+from sslkit.mixture.em import WORKING_ARRAYS, BaseEM
 
 
 class EMGaussianMixture(BaseEM):
-    """Each class is a Gaussian, or several, fitted to all rows by expectation maximisation.
+    """A mixture of one or more Gaussians per class, fitted to all rows by EM.
 
-    Where that is about true, few methods do better. Where it is not, the pool pulls the Gaussians
-    away from the classes: add Gaussians, or lower `unlabeled_weight`. A step takes time linear in
-    the rows. In y, a Python set of classes says that the row is of one of them.
+    If the classes are about Gaussian, few methods do better. If not, the unlabeled rows pull the
+    Gaussians away from them: add Gaussians, or lower `unlabeled_weight`. A step takes time linear
+    in the rows. In y, a Python set of classes says that the row belongs to one of them.
 
     Parameters
     ----------
     n_gaussians : int, default=1
-        For each class. Several start from k-means on its labeled rows, or if those are too few, on
-        the rows that a single Gaussian wins.
+        The number per class. Several start from k-means on the class's labeled rows, or if those
+        are too few, on the rows that a fit with one Gaussian per class assigns to it.
     covariance_type : {"tied", "full", "diag", "spherical"}, default="tied"
         As in scikit-learn's `GaussianMixture`. With no unlabeled row and little shrinkage, "tied"
         is linear discriminant analysis, and "full" is quadratic.
     max_dimensions : int, default=32
-        X with more columns is projected on so many principal components.
+        X with more columns is projected on this many principal components.
     shrinkage : float, default=10
-        Each covariance also gets so many rows of a sphere, with the columns' mean variance. That
-        drowns a column of small scale, so standardise a table.
+        Each covariance is shrunk toward the columns' mean variance, with the weight of this many
+        rows. That swamps a column of small scale, so standardise a table.
     unlabeled_weight, tol, max_iter
         As in `EMNaiveBayes`.
     class_prior, unlabeled, verbose
@@ -92,7 +92,7 @@ class EMGaussianMixture(BaseEM):
     def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> FitResult:
         (n, d), count, seed = X.shape, int(self.n_gaussians), seed_from(self.random_state)
         width = min(d, int(self.max_dimensions))
-        n_bytes = 8.0 * TABLES * len(labels.classes) * count * (n + width**2)
+        n_bytes = 8.0 * WORKING_ARRAYS * len(labels.classes) * count * (n + width**2)
         check_memory("The Gaussians", n_bytes, "Lower n_gaussians or max_dimensions.")
         self._pca = None
         if d > width:
@@ -112,7 +112,7 @@ class EMGaussianMixture(BaseEM):
             progress=progress,
         )
         self._gaussians = result.model
-        return self._outcome(result, class_logits(result.log_joint, len(labels.classes)))
+        return self._record_fit(result, class_logits(result.log_joint, len(labels.classes)))
 
     def _logits(self, X: Matrix) -> Floats:
         log_joint = self._gaussians.log_joint(self._pca(X) if self._pca else X)

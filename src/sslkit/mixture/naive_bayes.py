@@ -1,4 +1,4 @@
-"""Naive Bayes for word counts, with expectation maximisation over the pool."""
+"""Naive Bayes for word counts, with expectation maximisation over the unlabeled rows."""
 
 import warnings
 from typing import Any
@@ -12,29 +12,29 @@ from sslcore.mixture.multinomial import default_smoothing, fit_naive_bayes
 from sslkit._base.estimator import CALLER, FitResult
 from sslkit._base.labels import Labels
 from sslkit._base.validation import check_memory, check_number
-from sslkit.mixture.em import TABLES, BaseEM
+from sslkit.mixture.em import WORKING_ARRAYS, BaseEM
 
 
 class EMNaiveBayes(BaseEM):
     """Multinomial naive Bayes that learns from unlabeled documents too (Nigam et al. 2000).
 
-    X holds counts or tf-idf weights. It starts from the labeled rows, and then by turns gives the
-    pool soft labels and counts the words again. A step takes time linear in the values that X
-    stores. In y, a Python set of classes says that the row is of one of them.
+    X holds counts or tf-idf weights. It starts from the labeled rows, and alternately gives the
+    others soft labels and counts the words again. A step takes time linear in X's stored values.
+    In y, a Python set of classes says that the row belongs to one of them.
 
     Parameters
     ----------
     unlabeled_weight : float, default=1
-        What an unlabeled row counts for, beside a labeled one. Lower it if classes are not topics.
+        An unlabeled row's weight; a labeled row's is 1. Lower it if classes are not topics.
     smoothing : float or None, default=None
-        Each class also gets so many rows of all the words mixed, on average. None is a fifth of
-        its rows, and at most 50.
+        Each class also gets, on average, this many rows of the overall word frequencies. None is a
+        fifth of the mean class's rows, and at most 50.
     length : float or None, default=None
-        Every row is scaled to so many words. Words are not independent, and at its true length a
+        Every row is scaled to this many words. Words are not independent, and at its true length a
         document is so sure of its first class that it never leaves. None is 10, or more if the
         labeled rows' words say little of their classes.
     tol : float, default=1e-3
-        The fit ends when a step adds less to the log-likelihood, for each row without a label.
+        The fit ends when a step adds less than this to the log-likelihood, per unlabeled row.
     max_iter : int, default=300
     class_prior, unlabeled, verbose, random_state
         As in `TSVM`. The prior is the mixture's fixed weights. Nothing is random.
@@ -48,9 +48,9 @@ class EMNaiveBayes(BaseEM):
     smoothing_, length_ : float
         The values used.
     log_likelihoods_ : array of shape (n_iter_,)
-        After each step, with the smoothing's term. It never falls.
+        The log-likelihood after each step, with the smoothing's term. It never falls.
     objective_ : float
-        The last of them, negated.
+        The last log-likelihood, negated.
 
     Examples
     --------
@@ -115,7 +115,9 @@ class EMNaiveBayes(BaseEM):
     def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> FitResult:
         if X.max() == 0:
             raise ValueError("X holds only zeros, so there is no word to learn from.")
-        n_bytes = 8.0 * TABLES * len(labels.classes) * (X.shape[0] + min(X.shape[1], X.size))
+        n_bytes = (
+            8.0 * WORKING_ARRAYS * len(labels.classes) * (X.shape[0] + min(X.shape[1], X.size))
+        )
         check_memory("The counts", n_bytes, "Use fewer features or classes.")
         self.smoothing_ = float(
             self.smoothing or default_smoothing(X.shape[0], len(labels.classes))
@@ -132,7 +134,7 @@ class EMNaiveBayes(BaseEM):
             progress=progress,
         )
         self._words, self.length_ = result.model, result.model.length
-        return self._outcome(result, self._logits(X))
+        return self._record_fit(result, self._logits(X))
 
     def _logits(self, X: Matrix) -> Floats:
         return self._words.log_joint(X).T

@@ -14,7 +14,7 @@ from tests.reference import graph as reference
 def test_the_scores_minimise_the_objective_on_the_full_graph():
     X, y, _ = touching()
     model = AnchorGraphClassifier(40, random_state=0).fit(X, y)
-    Z = model._mixes(X).toarray()
+    Z = model._anchor_weights(X).toarray()
     nearest = np.argsort(reference.square_distances(X, model.anchors_), axis=1)[:, :5]
     assert_array_equal(Z.nonzero()[1], np.sort(nearest).ravel())
     assert_allclose(Z.sum(axis=1), 1)

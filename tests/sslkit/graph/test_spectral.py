@@ -1,4 +1,4 @@
-"""Harmonics, the spectral transducer, unfolding and the nearest label, against dense algebra."""
+"""Laplacian eigenvectors and the classifiers built on them, against dense algebra."""
 
 import numpy as np
 import pytest
@@ -18,7 +18,7 @@ from tests.problems import chain, touching
 from tests.reference import graph as reference
 
 
-def dense_harmonics(W, count):
+def dense_eigenvectors(W, count):
     return scipy.linalg.eigh(reference.laplacian(W), np.diag(W.sum(axis=1)))[1][:, 1 : count + 1]
 
 
@@ -38,7 +38,7 @@ def star_of_chains():
         star_of_chains,
     ],
 )
-def test_a_large_graphs_harmonics_come_near_those_of_lanczos(graph):
+def test_a_large_graphs_eigenvectors_come_near_those_of_lanczos(graph):
     W = graph()
     D = sp.diags_array(W.sum(axis=1))
     exact = np.sort(eigsh(sp.csc_array(D - W), 13, sp.csc_array(D), sigma=-1e-9)[0])[1:]
@@ -53,7 +53,7 @@ def test_the_transducer_equals_the_closed_form_of_joachims():
     X, y, _ = touching(2, n=200, per_class=5)
     y[np.flatnonzero(y == 0)[:2]] = -1
     W = reference.affinity(X, 8)
-    V = dense_harmonics(W, 20)
+    V = dense_eigenvectors(W, 20)
     V = (V - V.mean(axis=0)) / (V.std(axis=0) * 200**0.5)
     gamma = np.select([y == 1, y == 0], [(3 / 5) ** 0.5, -((5 / 3) ** 0.5)])
     costs = np.select([y == 1, y == 0], [8 / 10, 8 / 6])
@@ -74,7 +74,7 @@ def test_the_sphere_is_reached_without_a_pull_along_the_softest_direction():
 def test_the_eigenmap_gives_each_row_its_nearest_label():
     X, y, _ = touching()
     W = reference.affinity(X, 8)
-    V = dense_harmonics(W, 6)
+    V = dense_eigenvectors(W, 6)
     model = ManifoldNeighbors(n_components=6, metric="precomputed").fit(W, y)
     assert_array_equal(model.transduction_, y[y >= 0][cdist(V, V[y >= 0]).argmin(axis=1)])
 
