@@ -1,1 +1,1 @@
-"""What every part of the core shares: types, threads, statuses and vector loops."""
+"""Types, threads, statuses and vector loops that every part of the core shares."""

@@ -8,7 +8,12 @@ cdef inline void inner_products(
     const floating* B, int b_stride,
     floating keep, floating* out, int out_stride,
 ) noexcept nogil:
-    """out = A Bᵀ + keep · out, for row-major A (m × depth) and B (n × depth)."""
+    """Compute out = A Bᵀ + keep · out for row-major matrices with the given row strides.
+
+    A : (m, depth), IN
+    B : (n, depth), IN
+    out : (m, n), IN and OUT
+    """
     # Column-major BLAS sees every matrix transposed, so it is asked for outᵀ = B Aᵀ.
     cdef floating one = 1
     if floating is float:

@@ -14,29 +14,37 @@ CACHE_LINE = 64
 
 
 def row_blocks(n_rows: int, values_per_row: float) -> Iterator[slice]:
-    """Slices of rows that hold about BLOCK_VALUES values each."""
+    """Slices that cut n_rows rows into blocks of about BLOCK_VALUES values."""
     step = max(1, int(BLOCK_VALUES / max(values_per_row, 1)))
     return (slice(start, start + step) for start in range(0, n_rows, step))
 
 
 def aligned_zeros(n_rows: int, width: int, dtype: DTypeLike = np.float32) -> NDArray[Any]:
-    """A table that starts on a cache line, so that no vector in it lies on two."""
+    """Zeros of shape (n_rows, width) that start on a cache line, for aligned vector loads."""
     n_bytes = n_rows * width * np.dtype(dtype).itemsize
-    room = np.zeros(n_bytes + CACHE_LINE, np.uint8)
-    return room[-room.ctypes.data % CACHE_LINE :][:n_bytes].view(dtype).reshape(n_rows, width)
+    buffer = np.zeros(n_bytes + CACHE_LINE, np.uint8)
+    return buffer[-buffer.ctypes.data % CACHE_LINE :][:n_bytes].view(dtype).reshape(n_rows, width)
 
 
 def stored_per_row(X: Matrix) -> float:
+    """The mean number of values that X stores for a row."""
     return X.nnz / X.shape[0] if sp.issparse(X) else X.shape[1]
 
 
 def times(X: Matrix, weights: Floats) -> Floats:
-    """X @ weights in float64, with no float64 copy of the whole of X."""
+    """X @ weights in float64, without a float64 copy of the whole of X.
+
+    X is (n_rows, n_features), and weights is (n_features,) or (n_features, k).
+    """
     return np.concatenate([X[rows] @ weights for rows in row_blocks(X.shape[0], stored_per_row(X))])
 
 
 def contrast(weights: Floats, X: Matrix) -> Floats:
-    """weights @ X in float64, for weights whose rows sum to 0, so that an offset in X drops out."""
+    """weights @ X in float64, for weights of shape (k, n_rows) whose rows each sum to 0.
+
+    An offset in X then cancels, so a dense X is shifted by its first row to avoid rounding error. X
+    is (n_rows, n_features), and the result is (k, n_features).
+    """
     total = np.zeros((len(weights), X.shape[1]))
     for rows in row_blocks(X.shape[0], stored_per_row(X)):
         total += weights[:, rows] @ (X[rows] if sp.issparse(X) else X[rows] - X[0])
@@ -44,7 +52,7 @@ def contrast(weights: Floats, X: Matrix) -> Floats:
 
 
 def unit_rows(features: NDArray[Any]) -> NDArray[Any]:
-    """The rows of a dense array, scaled to length 1. A row of zeros stays as it is."""
+    """The rows of a dense (n_rows, n_features) array scaled to length 1. Zero rows stay zero."""
     largest = np.abs(features).max(axis=1, keepdims=True, initial=0)
     features = features / np.where(largest > 0, largest, 1)
     return features / np.maximum(np.linalg.norm(features, axis=1, keepdims=True), 1)

@@ -1,4 +1,5 @@
-# The k indices of highest score, by a min-heap of keys: the score's rank, then the index.
+# A min-heap that keeps the indices with the highest scores. Each key is one int64, with the score
+# as an order-preserving integer in its high half and the index in its low half.
 
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
@@ -16,7 +17,7 @@ cdef struct Best:
 
 
 cdef inline void _sink(Best* best, int64_t key) noexcept nogil:
-    """Put key in the place of the root."""
+    """Replace the root by key, and sift it down to restore the heap order."""
     cdef intp place = 0, child = 1
     while child < best.size:
         child += child + 1 < best.size and best.keys[child + 1] < best.keys[child]
@@ -28,6 +29,7 @@ cdef inline void _sink(Best* best, int64_t key) noexcept nogil:
 
 
 cdef inline void offer(Best* best, float score, intp index) noexcept nogil:
+    """Add an index to the heap. A full heap then drops its lowest score."""
     cdef int64_t key = rank32(score) * (<int64_t> 1 << 32) + index
     cdef intp place = best.size
     if place < best.capacity:
@@ -41,11 +43,12 @@ cdef inline void offer(Best* best, float score, intp index) noexcept nogil:
 
 
 cdef inline intp index_at(const Best* best, intp place) noexcept nogil:
+    """The index that is stored at this position of the heap."""
     return <uint32_t> best.keys[place]
 
 
 cdef inline void sort_best_first(Best* best) noexcept nogil:
-    """Order the keys for reading; no more may be offered."""
+    """Sort the keys by falling score. This destroys the heap, so offer nothing afterwards."""
     cdef intp size = best.size
     cdef int64_t worst
     while best.size > 1:

@@ -1,5 +1,6 @@
-/* Sparse rows against a panel: a dense table with a line for each feature. A row's products with all
- * of a line's lanes are a sum of lines, one vector multiply-add a register and stored value. */
+/* Helpers for products of sparse rows with a panel. A panel is a narrow dense matrix with one row,
+ * called a line, for each feature; its columns are the SIMD lanes. A sparse row times the panel is
+ * a weighted sum of lines, which takes one vector multiply-add per register and stored value. */
 #ifndef SSL_PANELS_H
 #define SSL_PANELS_H
 
@@ -24,31 +25,33 @@ typedef double vector64 AS_VECTOR;
     default: loop(8, __VA_ARGS__);                                                                \
     }
 
-/* A panel outgrows the first cache, so rows go in legs: all take a share of their values before any
- * takes the next. Features are sorted, so the rows' legs meet about the same lines. A row's sums
- * keep their order, whatever the number of legs. */
+/* A panel is larger than the L1 cache, so each row's stored values are cut into segments, and all
+ * rows finish one segment before any starts the next. Features are sorted, so the segments of one
+ * pass read about the same lines. The order of a row's additions does not depend on the number of
+ * segments. */
 typedef struct {
     int64_t first, end;
-} Leg;
+} Segment;
 
-INLINE int count_legs(double values_a_row)
+INLINE int count_segments(double values_per_row)
 {
-    return 1 + (int)(values_a_row / 64);
+    return 1 + (int)(values_per_row / 64);
 }
 
-INLINE Leg leg_of(const int64_t *starts, ptrdiff_t row, int number, double n_legs)
+INLINE Segment segment_of(const int64_t *starts, ptrdiff_t row, int number, double n_segments)
 {
     int64_t start = starts[row], count = starts[row + 1] - start;
-    double from = number / n_legs, to = (number + 1) / n_legs;
-    return (Leg){start + (int64_t)(count * from), start + (int64_t)(count * to)};
+    double from = number / n_segments, to = (number + 1) / n_segments;
+    return (Segment){start + (int64_t)(count * from), start + (int64_t)(count * to)};
 }
 
-/* Legs lie apart, where the CPU's prefetcher does not follow. */
-INLINE void prefetch_leg(Leg leg, const int32_t *features, const void *values, int value_bytes)
+/* Prefetches a segment. Segments are not contiguous, so the CPU would not foresee the read. */
+INLINE void prefetch_segment(Segment segment, const int32_t *features, const void *values,
+                             int value_bytes)
 {
-    ptrdiff_t count = leg.end - leg.first;
-    prefetch_bytes(features + leg.first, count * sizeof *features);
-    prefetch_bytes((const char *)values + leg.first * value_bytes, count * value_bytes);
+    ptrdiff_t count = segment.end - segment.first;
+    prefetch_bytes(features + segment.first, count * sizeof *features);
+    prefetch_bytes((const char *)values + segment.first * value_bytes, count * value_bytes);
 }
 
 #endif

@@ -21,7 +21,11 @@ cdef extern from *:
 
 
 cdef inline int check_interrupt(double* due) except -1 nogil:
-    """Raise on Ctrl-C. The GIL may be busy, so it is asked for 20 times a second at most."""
+    """Raise KeyboardInterrupt if Ctrl-C was pressed.
+
+    due (IN and OUT) is the time of the next check, and starts at 0. Taking the GIL may mean waiting
+    for it, so signals are checked at most 20 times a second.
+    """
     if monotonic() >= due[0]:
         with gil:
             PyErr_CheckSignals()

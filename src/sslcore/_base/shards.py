@@ -1,7 +1,7 @@
-"""Rows that are only ever seen a block at a time, wherever they lie.
+"""Data that is read one block of rows at a time, wherever it is stored.
 
-A solver that is written against `Shards` serves an array, a memory map and a cluster alike: it
-sends a model out, and gets sums of the model's size back.
+A solver that is written against `Shards` works on an array, a memory map or a cluster: it sends a
+model to the blocks, and gets back sums of the model's size.
 """
 
 import threading
@@ -19,69 +19,81 @@ from sslcore._base.threads import in_threads
 from sslcore._base.types import Indices, Matrix
 
 T = TypeVar("T")
-Marks: TypeAlias = NDArray[np.int32]  # one for each row; the solver says what they mean
-Step: TypeAlias = Callable[[Matrix], Matrix]  # each new row comes from one old row alone
+Marks: TypeAlias = NDArray[np.int32]  # one integer per row, whose meaning the solver defines
+Step: TypeAlias = Callable[[Matrix], Matrix]  # transforms each row independently of the others
 Sums: TypeAlias = tuple[Any, ...]
 
 SKIPPED = -2  # the mark of a row that a pass does not read
+# A thread sums a run of consecutive blocks. Runs grow by one block for each FEWEST_RUNS blocks.
 FEWEST_RUNS, LONGEST_RUN = 32, 8
 
 
-_own = threading.local()
+_thread_local = threading.local()
 
 
 def scratch(n_rows: int, width: int) -> NDArray[np.float32]:
-    """Room for a step's result, until this thread's next block. Fresh pages would cost as much as
-    filling them, and threads would queue for them in the kernel."""
-    if len(getattr(_own, "room", ())) < n_rows * width:
-        _own.room = np.empty(n_rows * width, np.float32)
-    return _own.room[: n_rows * width].reshape(n_rows, width)
+    """A per-thread buffer of shape (n_rows, width), valid until the thread's next block.
+
+    It is reused because fresh pages cost as much as filling them, and threads would wait for each
+    other in the operating system's page faults.
+    """
+    if len(getattr(_thread_local, "room", ())) < n_rows * width:
+        _thread_local.room = np.empty(n_rows * width, np.float32)
+    return _thread_local.room[: n_rows * width].reshape(n_rows, width)
 
 
 class Shards(ABC):
-    """Functions must be picklable and have no side effect, as a cluster may run them twice."""
+    """A matrix in blocks of rows, with lazy transforms and map-reduce over the blocks.
+
+    Functions passed in must be picklable and free of side effects: a cluster may run them twice.
+    """
 
     shape: tuple[int, int]  # of X, before any step
     n_processes = 1
 
     @abstractmethod
-    def marked(self, marks: Marks) -> Self: ...
+    def marked(self, marks: Marks) -> Self:
+        """The same rows with these marks, of shape (n_rows,). Passes omit the SKIPPED rows."""
 
     @abstractmethod
     def then(self, step: Step) -> Self:
-        """The step is taken anew in each pass."""
+        """The same rows with one more transform, which is recomputed in each pass."""
 
     @abstractmethod
     def kept(self, share: float) -> Self:
-        """With the steps' results stored, for at most this share of the rows."""
+        """The same rows with the transforms' results cached, for at most this share of rows."""
 
     @abstractmethod
     def sum(self, work: Callable[[Matrix, Marks], Sums]) -> Sums:
-        """Of the terms that each block gives, in a fixed order."""
+        """The termwise sum of work(rows, marks) over the blocks, added in a fixed order."""
 
     @abstractmethod
     def gather(self, work: Callable[[Matrix], T]) -> list[T]:
-        """What each block gives."""
+        """The list of work(rows) for each block that has a row to read."""
 
     def only(self, rows: Indices) -> Self:
+        """The same shards with every row skipped except those at these indices."""
         marks = np.full(self.shape[0], SKIPPED, dtype=np.int32)
         marks[rows] = 0
         return self.marked(marks)
 
     def take(self, rows: Indices) -> Matrix:
-        """These rows, which are sorted, in one matrix."""
-        blocks = self.only(rows).gather(_whole)
+        """The rows at these sorted indices, as one matrix."""
+        blocks = self.only(rows).gather(_identity)
         return sp.vstack(blocks, format="csr") if sp.issparse(blocks[0]) else np.vstack(blocks)
 
 
 @dataclass(frozen=True)
 class Block:
+    """The rows `span` of X with their marks. `source` is all of X, or just these rows."""
+
     source: Matrix
     span: slice
     marks: Marks
     steps: tuple[Step, ...] = ()
 
     def read(self) -> tuple[Matrix, Marks]:
+        """The transformed rows that are not skipped, and their marks."""
         is_whole = self.source.shape[0] == len(self.marks)  # a slice would copy sparse rows
         rows, marks = self.source if is_whole else self.source[self.span], self.marks
         if not (is_read := marks != SKIPPED).all():
@@ -89,25 +101,29 @@ class Block:
         return reduce(lambda rows, step: step(rows), self.steps, rows), marks
 
     def stored(self) -> "Block":
+        """A block that holds all its rows already transformed."""
         rows, _ = replace(self, marks=np.zeros_like(self.marks)).read()
-        is_scratch = hasattr(_own, "room") and getattr(rows, "base", None) is _own.room
+        is_scratch = (
+            hasattr(_thread_local, "room") and getattr(rows, "base", None) is _thread_local.room
+        )
         return Block(rows.copy() if is_scratch else rows, self.span, self.marks)
 
 
 class Blocks(Shards):
-    """Those of one process. Its threads share them out."""
+    """Shards that lie in one process, whose threads share the blocks."""
 
     def __init__(self, blocks: list[Block], shape: tuple[int, int]) -> None:
         self.blocks, self.shape = blocks, shape
 
     @classmethod
     def of(cls, X: Matrix, block_rows: int) -> Self:
+        """Cut X, of shape (n_rows, n_features), into blocks of block_rows rows."""
         spans = [slice(start, start + block_rows) for start in range(0, X.shape[0], block_rows)]
         marks = np.zeros(X.shape[0], dtype=np.int32)
         return cls([Block(X, span, marks[span]) for span in spans], X.shape)
 
     def __sizeof__(self) -> int:
-        """By which a scheduler knows to send the work to the rows, and not the rows to the work."""
+        """The data's approximate size, which tells a scheduler to move the work to the data."""
         sources = {id(block.source): block.source for block in self.blocks}.values()
         return sum(2 * X.data.nbytes if sp.issparse(X) else X.nbytes for X in sources)
 
@@ -124,7 +140,7 @@ class Blocks(Shards):
         return type(self)([*stored, *self.blocks[count:]], self.shape)
 
     def sum(self, work: Callable[[Matrix, Marks], Sums]) -> Sums:
-        """A thread adds up a run of blocks itself, while their sums are still in its cache."""
+        """Sum over the blocks. Each thread adds up a run of blocks while the terms are cached."""
         live = self._live()
         size = min(1 + len(live) // FEWEST_RUNS, LONGEST_RUN)
         runs = [live[first : first + size] for first in range(0, len(live), size)]
@@ -134,13 +150,14 @@ class Blocks(Shards):
         return list(in_threads(lambda block: work(block.read()[0]), self._live()))
 
     def _live(self) -> list[Block]:
+        """The blocks that have at least one row that is not skipped."""
         return [block for block in self.blocks if block.marks.max() > SKIPPED]
 
 
 def total(terms: Iterable[Sums]) -> Sums:
-    """The sum of no terms is (), which adds nothing."""
+    """The termwise sum of tuples. The empty tuple acts as zero."""
     return reduce(lambda a, b: tuple(map(np.add, a, b)) if a and b else a or b, terms, ())
 
 
-def _whole(rows: Matrix) -> Matrix:
+def _identity(rows: Matrix) -> Matrix:
     return rows

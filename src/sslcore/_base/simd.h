@@ -1,4 +1,4 @@
-/* What lets plain C loops vectorise well in a portable wheel. */
+/* Macros and helpers that let plain C loops vectorise in a portable wheel. */
 #ifndef SSL_SIMD_H
 #define SSL_SIMD_H
 
@@ -33,8 +33,8 @@ INLINE void prefetch_bytes(const void *start, ptrdiff_t n_bytes)
         PREFETCH_NEAR((const char *)start + offset);
 }
 
-/* Compilers keep a floating-point min or max scalar, for the sake of NaN. Non-negative floats are
- * ordered as their bits are, so the loops compare and clamp bits. */
+/* Compilers do not vectorise a floating-point min or max, because of NaN. Non-negative floats have
+ * the same order as their bit patterns, so the loops compare and clamp those as integers. */
 INLINE int32_t bits32(float x) { int32_t b; memcpy(&b, &x, sizeof b); return b; }
 INLINE int64_t bits64(double x) { int64_t b; memcpy(&b, &x, sizeof b); return b; }
 INLINE float float32(int32_t b) { float x; memcpy(&x, &b, sizeof x); return x; }
@@ -42,7 +42,7 @@ INLINE double float64(int64_t b) { double x; memcpy(&x, &b, sizeof x); return x;
 INLINE int32_t max32(int32_t a, int32_t b) { return a > b ? a : b; }
 INLINE int64_t max64(int64_t a, int64_t b) { return a > b ? a : b; }
 
-/* An integer ordered as x is, whatever its sign. */
+/* Maps a float of either sign to an integer, preserving order. */
 INLINE int32_t rank32(float x) { int32_t b = bits32(x); return b ^ ((b >> 31) & INT32_MAX); }
 
 /* exp(-t), with t < 0 read as 0. From DECAY_END on it is exactly 0, which keeps subnormal numbers

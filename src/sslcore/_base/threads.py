@@ -1,4 +1,4 @@
-"""One level of parallelism: OpenMP threads share out the tiles, and each calls a serial BLAS."""
+"""Thread control: OpenMP threads share the tiles, and each calls a single-threaded BLAS."""
 
 import os
 import threading
@@ -20,10 +20,11 @@ T = TypeVar("T")
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_openmp.use_one_thread)
 
-# The limit is global to the process, so of overlapping calls the last one out lifts it.
+# The BLAS thread limit is global to the process. When calls of serial_blas overlap, the last one to
+# finish restores the original counts.
 _lock = threading.Lock()
-_usual: dict[LibController, int] = {}
-_holders = 0
+_original_counts: dict[LibController, int] = {}
+_n_holders = 0
 
 
 @cache
@@ -32,7 +33,11 @@ def _blas_libraries() -> list[LibController]:
 
 
 def _set_threads(counts: dict[LibController, int]) -> None:
-    """threadpoolctl obeys only the first thread that set a limit, so take over, and let go."""
+    """Set the number of threads of each BLAS library.
+
+    threadpoolctl obeys only the first thread that set a limit, so that record is cleared before and
+    after.
+    """
     OpenBLASController.clear_controlling_thread(force=True)
     for blas, count in counts.items():
         blas.set_num_threads(count)
@@ -41,24 +46,27 @@ def _set_threads(counts: dict[LibController, int]) -> None:
 
 @contextmanager
 def serial_blas() -> Iterator[None]:
-    """Hold BLAS to one thread. A build without OpenMP leaves it its threads."""
-    global _holders
+    """Limit BLAS to one thread inside the context. Without OpenMP this does nothing."""
+    global _n_holders
     with _lock:
-        if _holders == 0 and _openmp.enabled():
-            _usual.update({blas: blas.num_threads for blas in _blas_libraries()})
-            _set_threads(dict.fromkeys(_usual, 1))
-        _holders += 1
+        if _n_holders == 0 and _openmp.enabled():
+            _original_counts.update({blas: blas.num_threads for blas in _blas_libraries()})
+            _set_threads(dict.fromkeys(_original_counts, 1))
+        _n_holders += 1
     try:
         yield
     finally:
         with _lock:
-            _holders -= 1
-            if _holders == 0:
-                _set_threads(_usual)
+            _n_holders -= 1
+            if _n_holders == 0:
+                _set_threads(_original_counts)
 
 
 def in_threads(work: Callable[[S], T], items: Sequence[S]) -> Iterator[T]:
-    """The results in order, from as many threads as OpenMP would use, for work that is NumPy's."""
+    """Yield work(item) for each item in order, using as many threads as OpenMP would.
+
+    These are Python threads, so the work should release the GIL, as NumPy does.
+    """
     n_threads = min(_openmp.n_threads(), len(items))
     with serial_blas():
         if n_threads <= 1:

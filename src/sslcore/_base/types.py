@@ -1,4 +1,4 @@
-"""Type aliases."""
+"""Type aliases, and helpers for progress callbacks."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -13,18 +13,19 @@ Mask: TypeAlias = NDArray[np.bool_]
 # A 2-d ndarray or a canonical CSR array, float32 or float64. SciPy ships no types.
 Matrix: TypeAlias = Any
 
-# Told, now and then, which share of the work is done.
+# A callback that is called from time to time with the fraction of the work that is done.
 Progress: TypeAlias = Callable[[float], None]
 
 
 def no_progress(done: float) -> None:
-    """The Progress that nobody watches."""
+    """A progress callback that does nothing."""
 
 
 def within(progress: Progress, start: float, end: float) -> Progress:
-    """The Progress of a stage that runs from start to end of the whole."""
+    """A callback for one stage, which maps the stage's 0 to 1 onto start to end of the whole."""
     return lambda done: progress(start + (end - start) * done)
 
 
 def in_stages(progress: Progress, count: int) -> list[Progress]:
+    """One progress callback for each of `count` equal stages."""
     return [within(progress, done / count, (done + 1) / count) for done in range(count)]

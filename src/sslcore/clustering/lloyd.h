@@ -26,7 +26,7 @@ VECTORISED void add_point(double *restrict sum, const Points *x, ptrdiff_t i, do
             sum[j] += weight * value_at(dense_row(x, i), x->wide, j);
 }
 
-/* |point - c|^2 in float64. A sparse point needs |c|^2, and what is only rounding is returned as 0. */
+/* |point - c|^2 in float64, given square_norm = |c|^2. A result within rounding of 0 becomes 0. */
 VECTORISED double distance_from(const Points *x, ptrdiff_t i, const double *c, double square_norm)
 {
     double factor = x->factors[i], sums[16] = {0}, total = 0, gap;
@@ -57,15 +57,16 @@ VECTORISED double distance_from(const Points *x, ptrdiff_t i, const double *c, d
 /* A panel's line f holds feature f of LANES centres. */
 enum { LANES = PANEL_BYTES / sizeof(float) };
 
-INLINE void add_lines(int n_registers, float *restrict out, const Points *x, ptrdiff_t i, Leg leg,
-                      const float *panel)
+/* out += one segment of the sparse point i, times the panel. */
+INLINE void add_lines(int n_registers, float *restrict out, const Points *x, ptrdiff_t i,
+                      Segment seg, const float *panel)
 {
     const int count = n_registers * REGISTER / sizeof(vector32);
     const double factor = x->factors[i];
     vector32 sums[PANEL_BYTES / sizeof(vector32)];
     for (int part = 0; part < count; part++)
         sums[part] = ((vector32 *)out)[part];
-    for (int64_t k = leg.first; k < leg.end; k++) {
+    for (int64_t k = seg.first; k < seg.end; k++) {
         const vector32 *line = (const vector32 *)(panel + (ptrdiff_t)x->features[k] * LANES);
         float value = x->wide ? (float)(factor * ((const double *)x->values)[k])
                               : (float)factor * ((const float *)x->values)[k];
@@ -76,29 +77,32 @@ INLINE void add_lines(int n_registers, float *restrict out, const Points *x, ptr
         ((vector32 *)out)[part] = sums[part];
 }
 
-/* out[c * stride + t] = the sparse point some[t] times centre c, for a panel's first `breadth`.
- * `sums` is scratch, with a line for each point. */
+/* out[c * stride + t] = the product of the sparse point some[t] with centre c, for the panel's
+ * first `breadth` centres. `sums` is scratch space, with a line for each point. */
 VECTORISED void lane_products(float *restrict out, ptrdiff_t stride, const Points *x,
-                              const ptrdiff_t *some, ptrdiff_t n, double values_a_point,
+                              const ptrdiff_t *some, ptrdiff_t n, double values_per_point,
                               const float *panel, ptrdiff_t breadth, float *restrict sums)
 {
-    const int n_legs = count_legs(values_a_point);
+    const int n_segments = count_segments(values_per_point);
     memset(sums, 0, n * PANEL_BYTES);
-    for (int done = 0; done < n_legs; done++)
+    for (int done = 0; done < n_segments; done++)
         for (ptrdiff_t t = 0; t < n; t++) {
-            Leg leg = leg_of(x->starts, x->rows[some[t]], done, n_legs);
-            Leg soon = leg_of(x->starts, x->rows[some[t + 2 < n ? t + 2 : t]], done, n_legs);
-            prefetch_leg(soon, x->features, x->values, x->wide ? 8 : 4);
-            UNROLLED(add_lines, breadth * sizeof(float), sums + t * LANES, x, some[t], leg, panel)
+            Segment seg = segment_of(x->starts, x->rows[some[t]], done, n_segments);
+            ptrdiff_t later = some[t + 2 < n ? t + 2 : t];
+            Segment ahead = segment_of(x->starts, x->rows[later], done, n_segments);
+            prefetch_segment(ahead, x->features, x->values, x->wide ? 8 : 4);
+            UNROLLED(add_lines, breadth * sizeof(float), sums + t * LANES, x, some[t], seg, panel)
         }
     for (ptrdiff_t t = 0; t < n; t++)
         for (ptrdiff_t c = 0; c < breadth; c++)
             out[c * stride + t] = sums[t * LANES + c];
 }
 
-/* One centre against n points, each of which keeps its two least scores, floor - product. */
-VECTORISED void keep_two_least(float *restrict least, float *restrict second, int32_t *restrict who,
-                               const float *products, float floor, int32_t centre, ptrdiff_t n)
+/* Scores one centre against n points as floor - product. Each point keeps its two least scores, and
+ * in `nearest` the centre of the least. */
+VECTORISED void keep_two_least(float *restrict least, float *restrict second,
+                               int32_t *restrict nearest, const float *products, float floor,
+                               int32_t centre, ptrdiff_t n)
 {
     for (ptrdiff_t i = 0; i < n; i++) {
         float score = floor - products[i], best = least[i], next = second[i];
@@ -106,6 +110,6 @@ VECTORISED void keep_two_least(float *restrict least, float *restrict second, in
         int32_t wins = -(score < best);
         second[i] = loser < next ? loser : next;
         least[i] = score < best ? score : best;
-        who[i] = (centre & wins) | (who[i] & ~wins);
+        nearest[i] = (centre & wins) | (nearest[i] & ~wins);
     }
 }

@@ -1,1 +1,1 @@
-"""Kernel matrices that are computed by tiles, and the cache of their rows."""
+"""Kernel matrices that are computed by tiles, and a cache of their rows."""

@@ -1,7 +1,7 @@
-"""The rows of a symmetric kernel matrix, in float32, under a memory budget.
+"""A cache of the rows of a symmetric kernel matrix K, in float32, under a memory budget.
 
-The cache holds raw K and knows nothing of labels or bounds, so every solve on the same rows
-shares it: all CCCP steps, all switches, all classes.
+The cache holds plain K, without labels or bounds, so all solves on the same rows share it: every
+CCCP step, label switch and class.
 """
 
 import numpy as np
@@ -16,16 +16,18 @@ from sslcore.kernels._matrix cimport TILE
 
 
 cdef enum:
-    MIN_ROWS = 16  # held whatever the budget
-    MAX_BLOCK = 8192  # rows in one call of block
+    MIN_ROWS = 16  # rows that are cached whatever the budget
+    MAX_BLOCK = 8192  # the most rows in one call of block
     BAND = 2048  # columns a thread sums at a time, which stay in its L1 cache
-    ROWS_A_SUM = 4096  # rows summed between two looks for Ctrl-C
+    ROWS_PER_SUM = 4096  # rows that are summed between two checks for Ctrl-C
 
 
 cdef class RowCache:
-    """K's n_rows rows, the least recently used giving way; after add_centroid, one row more.
+    """A least-recently-used cache of the n_rows rows of K.
 
-    Slots form a ring by age, which starts and ends at the sentinel slot number capacity.
+    `size` is the order of K: n_rows, or n_rows + 1 after add_centroid. Each of the `capacity` slots
+    holds one row. The slots form a circular list by age (`newer`, `older`), whose sentinel is the
+    slot number `capacity`.
     """
 
     def __cinit__(self, KernelMatrix matrix not None, double budget_bytes):
@@ -49,7 +51,7 @@ cdef class RowCache:
         free(self.addresses)
 
     def fill(self):
-        """Compute all of K if there is room: by symmetry, at half the cost of its rows."""
+        """Compute all of K if it fits. Symmetry halves the cost of computing it row by row."""
         cdef intp i
         if self.is_complete or self.capacity < self.n_rows:
             return
@@ -62,13 +64,13 @@ cdef class RowCache:
         self.is_complete = True
 
     def whole(self):
-        """K itself, from a complete cache."""
+        """K as an (n_rows, n_rows) view of a complete cache."""
         if not self.is_complete:
             raise ValueError("Only a complete cache holds all of K.")
         return np.asarray(self.slots)[:, : self.n_rows]
 
     def reader(self, int n_threads):
-        """A view of a complete cache, with its own scratch, for a solve beside others."""
+        """A view of a complete cache with its own scratch space, for a concurrent solve."""
         if not self.is_complete:
             raise ValueError("Only a complete cache can be read from several threads.")
         cdef RowCache view = RowCache(self.matrix, 0)
@@ -77,11 +79,14 @@ cdef class RowCache:
         return view
 
     def cancel(self):
-        """Stop a solve on this cache in another thread, where Ctrl-C does not reach."""
+        """Make a solve on this cache raise InterruptedError. Ctrl-C misses worker threads."""
         self.cancelled = True
 
     def add_centroid(self, members):
-        """Give K a last row and column, for the mean in feature space of these rows."""
+        """Append to K a row and a column for the feature-space mean of some rows.
+
+        members : (n_members,), IN. The indices of those rows.
+        """
         weights = np.zeros(self.n_rows)
         weights[members] = 1.0 / len(members)
         self.size = self.n_rows
@@ -93,7 +98,7 @@ cdef class RowCache:
         self.centroid, self.size = centroid, self.n_rows + 1
 
     def dot(self, weights):
-        """K @ weights."""
+        """K @ weights, of shape (size,), for weights (IN) of shape (size,)."""
         if len(weights) != self.size:
             raise ValueError(f"Expected {self.size} weights, got {len(weights)}.")
         cdef const intp[::1] rows = np.flatnonzero(weights)
@@ -106,9 +111,10 @@ cdef class RowCache:
         return out.base
 
     cdef int block(self, Span rows, float* out, intp stride) except -1 nogil:
-        """out = K[rows, rows]. Rows may repeat, and the centroid's come last.
+        """Write the submatrix K[rows, rows] to out (OUT), whose rows are `stride` apart.
 
-        A row that is not held is computed on these columns only: most will not be needed whole.
+        Indices may repeat, and those of the centroid must come last. A row that is not cached is
+        computed on these columns only, since most such rows are never needed in full.
         """
         cdef intp i, j, n_missing = 0
         cdef Span real = rows
@@ -138,9 +144,13 @@ cdef class RowCache:
     cdef int accumulate(
         self, Span rows, const double* weights, const uint8_t* recurs, double* out
     ) except -1 nogil:
-        """out += Σ weights[k] K[rows[k]], for distinct rows.
+        """Add Σ weights[k] K[rows[k]] to out, for distinct rows.
 
-        Those held are added before any gives way. Unless recurs[k], a row is then the next to go.
+        weights : (rows.size,), IN
+        recurs : (rows.size,), IN. Whether a row is likely to be needed again.
+        out : (size,), IN and OUT
+
+        Cached rows are added before any is evicted. A row that does not recur is evicted next.
         """
         cdef intp k, j, n_held = 0, n_missing = 0, length = min(self.capacity, <intp> TILE), part
         cdef Span batch
@@ -167,6 +177,7 @@ cdef class RowCache:
         return 0
 
     cdef float* _held(self, intp row) noexcept nogil:
+        """The address of a cached row, or NULL if it is not cached."""
         if row == self.n_rows:
             return &self.centroid[0]
         return NULL if self.slot_of[row] < 0 else &self.slots[self.slot_of[row], 0]
@@ -181,7 +192,7 @@ cdef class RowCache:
         self.older[slot], self.newer[slot] = before, after
 
     cdef int _load(self, Span rows) except -1 nogil:
-        """Compute these rows into the oldest slots, and leave their addresses."""
+        """Compute these rows into the oldest slots, and put their addresses in `addresses`."""
         cdef intp k, slot
         for k in range(rows.size):
             slot = self.newer[self.capacity]
@@ -197,21 +208,21 @@ cdef class RowCache:
         )
 
     cdef int _add(self, intp count, double* out) except -1 nogil:
-        """out += Σ weights[k] addresses[k]."""
+        """Add Σ weights[k] addresses[k], for k < count, to out (IN and OUT) of shape (size,)."""
         cdef intp n_bands = 2 * n_pieces(self.size, 2 * BAND)
         cdef intp width = n_pieces(self.size, n_bands), part, first, band
-        for part in range(n_pieces(count, ROWS_A_SUM)):
+        for part in range(n_pieces(count, ROWS_PER_SUM)):
             check_interrupt(&self.interrupt_due)
             if self.cancelled:
                 raise InterruptedError
-            first = part * ROWS_A_SUM
+            first = part * ROWS_PER_SUM
             for band in prange(
                 n_bands, schedule="static",
                 num_threads=self.n_threads, use_threads_if=count * self.size > 50_000,
             ):
                 loops.add_rows32(
                     out + band * width, self.addresses + first, &self.weights[first],
-                    min(<intp> ROWS_A_SUM, count - first),
+                    min(<intp> ROWS_PER_SUM, count - first),
                     band * width, min(width, self.size - band * width),
                 )
         return 0

@@ -11,10 +11,12 @@ from sslcore.kernels._matrix cimport STRIDE, TILE, InnerProductMatrix
 
 
 cdef enum:
-    DEPTH = 1024  # features a product, which bounds the scratch however long the rows are
+    DEPTH = 1024  # features per BLAS call, which bounds the scratch space for long rows
 
 
 cdef class DenseMatrix(InnerProductMatrix):
+    """A kernel matrix between two sets of dense rows (PackedDense)."""
+
     cdef const unsigned char[:, ::1] row_values, column_values
     cdef unsigned char[:, :, ::1] gathered
     cdef intp n_features
@@ -37,6 +39,7 @@ cdef class DenseMatrix(InnerProductMatrix):
 cdef void _products(
     DenseMatrix matrix, Span rows, Span columns, floating* out, int thread
 ) noexcept nogil:
+    """Write the (rows.size, columns.size) tile of inner products to out (OUT)."""
     cdef intp d = matrix.n_features, part, start, depth
     cdef const floating* A
     cdef const floating* B
@@ -44,11 +47,11 @@ cdef void _products(
     for part in range(n_pieces(d, DEPTH)):
         start = part * DEPTH
         depth = min(<intp> DEPTH, d - start)
-        A = _together(
+        A = _evenly_spaced(
             <const floating*> &matrix.row_values[0, 0] + start, d, rows, depth,
             <floating*> &matrix.gathered[thread, 0, 0], &a_stride,
         )
-        B = _together(
+        B = _evenly_spaced(
             <const floating*> &matrix.column_values[0, 0] + start, d, columns, depth,
             <floating*> &matrix.gathered[thread, 1, 0], &b_stride,
         )
@@ -58,10 +61,14 @@ cdef void _products(
         )
 
 
-cdef const floating* _together(
+cdef const floating* _evenly_spaced(
     const floating* values, intp d, Span rows, intp depth, floating* scratch, int* stride
 ) noexcept nogil:
-    """The rows at one stride: where they lie if they are consecutive, or else a copy."""
+    """A pointer to `depth` features of these rows, evenly spaced as BLAS needs them.
+
+    Consecutive rows of values (IN), of shape (n, d), are read in place. Others are copied to
+    scratch (OUT), of shape (rows.size, depth). stride (OUT) receives the spacing.
+    """
     cdef intp i = 1
     while i < rows.size and rows.at[i] == rows.at[0] + i:
         i += 1

@@ -3,7 +3,7 @@ from sslcore._base.types cimport Span, intp
 
 cdef enum:
     TILE = 512  # a tile has at most this many rows and columns
-    STRIDE = TILE + 16  # its rows lie this far apart: a power of two would alias in the CPU's cache
+    STRIDE = TILE + 16  # between a tile's rows; a power of two would alias in the CPU's cache
 
 
 cdef class KernelMatrix:

@@ -1,7 +1,7 @@
-"""A kernel matrix that exists one tile at a time, and the threaded sweeps over its tiles.
+"""Kernel matrices that are computed one tile at a time, and threaded passes over the tiles.
 
-Where tiles begin depends on the shape alone and sums run in a fixed order, so the number of
-threads never changes a result.
+Tile boundaries depend only on the shape, and sums run in a fixed order, so the number of threads
+never changes a result.
 """
 
 import numpy as np
@@ -19,11 +19,15 @@ from sslcore._base.blocks import aligned_zeros
 
 
 cdef enum:
-    MANY_SUMS = 32  # of a tile's rows, from which BLAS is faster than skipping the zero weights
+    MANY_SUMS = 32  # from this many rows of weights on, BLAS is faster than skipping zero weights
 
 
 cdef class KernelMatrix:
-    """K[i, j] = k(row i, column j). Tiles are float64 if wide, and otherwise float32."""
+    """The matrix K[i, j] = k(row i, column j), of shape (n_rows, n_columns), never stored whole.
+
+    A subclass implements `compute`. Tiles are float64 if `wide`, and otherwise float32. Each thread
+    has its own tile buffer, whose rows are STRIDE values apart.
+    """
 
     def __init__(self, intp n_rows, intp n_columns, bint wide, bint threaded):
         self.n_rows, self.n_columns, self.wide = n_rows, n_columns, wide
@@ -33,11 +37,11 @@ cdef class KernelMatrix:
         self.tiles = aligned_zeros(self.n_threads, TILE * STRIDE)
 
     cdef int compute(self, Span rows, Span columns, void* out, int thread) except -1 nogil:
-        """Write K[rows, columns], a tile at most, to out."""
+        """Write K[rows, columns], which is at most one tile, to out (OUT)."""
         raise NotImplementedError
 
     cdef void* tile(self, Span rows, Span columns, int thread) except NULL nogil:
-        """K[rows, columns], valid until this thread asks for another tile."""
+        """The tile K[rows, columns], valid until this thread asks for another."""
         cdef void* out = &self.tiles[thread, 0]
         if self.wide:
             out = &self.wide_tiles[thread, 0]
@@ -47,7 +51,7 @@ cdef class KernelMatrix:
         return out
 
     cdef float* rounded_tile(self, Span rows, Span columns, int thread) except NULL nogil:
-        """The same in float32, as the cache holds it."""
+        """The tile K[rows, columns] in float32, the precision of the row cache."""
         cdef const double* wide = <double*> self.tile(rows, columns, thread)
         cdef float* out = &self.tiles[thread, 0]
         cdef intp i, j
@@ -58,7 +62,7 @@ cdef class KernelMatrix:
         return out
 
     cdef double* _widened(self, void* tile, Span rows, Span columns, int thread) noexcept nogil:
-        """This thread's tile in float64."""
+        """This thread's current tile, converted to float64 if it is float32."""
         cdef double* out = &self.wide_tiles[thread, 0]
         cdef intp i, j
         if not self.wide:
@@ -68,7 +72,7 @@ cdef class KernelMatrix:
         return out
 
     cdef int store(self, Span rows, Span columns, float** out) except -1 nogil:
-        """out[i][j] = K[rows[i], columns[j]]."""
+        """Write K[rows[i], columns[j]] to out[i][j]. out (OUT) has a pointer for each row."""
         cdef intp length = _column_step(columns.size)
         cdef intp across = n_pieces(columns.size, length), down = n_pieces(rows.size, TILE)
         cdef intp t, i, j
@@ -84,11 +88,11 @@ cdef class KernelMatrix:
         return 0
 
     cdef int store_symmetric(self, float** out) except -1 nogil:
-        """out[i][j] = K[i, j] for the whole of a symmetric K, from the tiles of one triangle."""
+        """Write all of a symmetric K to the row pointers out (OUT), computing one triangle."""
         cdef Span whole = Span(&self.everything[0], self.n_rows), rows, columns
         cdef intp side = n_pieces(whole.size, TILE), t, i, j
         cdef float* tile
-        # Diagonal by diagonal: threads then first touch, and so have cleared, different pages.
+        # Tiles are taken diagonal by diagonal, so that threads fault in different memory pages.
         for t in prange(side * side, schedule="dynamic", num_threads=self.n_threads):
             i = t % side
             j = i + t // side
@@ -102,7 +106,10 @@ cdef class KernelMatrix:
         return 0
 
     def combine_rows(self, const double[:, ::1] weights):
-        """weights @ K, summed in float64."""
+        """weights @ K, of shape (k, n_columns), summed in float64.
+
+        weights : (k, n_rows), IN
+        """
         cdef double[:, ::1] out = np.zeros((weights.shape[0], self.n_columns))
         cdef Span all_rows = Span(&self.everything[0], self.n_rows), rows
         cdef Span all_columns = Span(&self.everything[0], self.n_columns), columns
@@ -130,7 +137,7 @@ cdef class KernelMatrix:
         return out.base
 
     def write(self, double[:, :] out, double factor):
-        """out = factor K."""
+        """Write factor · K to out (OUT), of shape (n_rows, n_columns)."""
         cdef Span all_rows = Span(&self.everything[0], self.n_rows), rows
         cdef Span all_columns = Span(&self.everything[0], self.n_columns), columns
         cdef intp across = n_pieces(self.n_columns, TILE), t, i, j
@@ -147,7 +154,10 @@ cdef class KernelMatrix:
                     out[rows.at[0] + i, columns.at[0] + j] = factor * tile[i * STRIDE + j]
 
     def symmetric_product(self, const double[::1] weights):
-        """K @ weights for a symmetric K, from the rounded tiles of one triangle."""
+        """K @ weights for a symmetric K, from the float32 tiles of one triangle.
+
+        weights (IN) and the result have the shape (n_rows,).
+        """
         cdef Span whole = Span(&self.everything[0], self.n_rows), rows, columns
         cdef intp side = n_pieces(whole.size, TILE), i, j, k
         cdef double[::1] out = np.zeros(whole.size)
@@ -173,9 +183,9 @@ cdef class KernelMatrix:
 
 
 cdef class InnerProductMatrix(KernelMatrix):
-    """A function of z·z': (z·z' + offset)^degree, or with degree 0, exp(-‖z - z'‖² / 2).
+    """A kernel of inner products: (z·z' + offset)^degree, or exp(-‖z - z'‖² / 2) for degree 0.
 
-    rows and columns are packed rows (packing.py) of one layout and precision.
+    `rows` and `columns` are packed rows (packing.py) of the same layout and precision.
     """
 
     def __init__(self, rows, columns, int degree, double offset):
@@ -186,7 +196,7 @@ cdef class InnerProductMatrix(KernelMatrix):
         )
 
     cdef void products(self, Span rows, Span columns, void* out, int thread) noexcept nogil:
-        """Write the tile of inner products to out. Each layout has its own way."""
+        """Write the tile of inner products to out (OUT). Each subclass implements this."""
 
     cdef int compute(self, Span rows, Span columns, void* out, int thread) except -1 nogil:
         self.products(rows, columns, out, thread)
@@ -198,7 +208,10 @@ cdef class InnerProductMatrix(KernelMatrix):
 
 
 cdef class CallbackMatrix(KernelMatrix):
-    """Tiles from a Python function of two index arrays, called on the caller's thread only."""
+    """A kernel matrix whose tiles come from a Python function block(rows, columns).
+
+    The function takes two index arrays, and is called on the caller's thread only.
+    """
 
     cdef object block
 
@@ -217,13 +230,14 @@ cdef class CallbackMatrix(KernelMatrix):
 
 
 cdef inline intp _column_step(intp n_columns) noexcept nogil:
-    """Narrower tiles for few columns, so that threads have about eight to share."""
+    """The width of a tile: narrower for few columns, so that threads have about eight to share."""
     return min(<intp> TILE, 128 * n_pieces(n_columns + 1, 8 * 128))
 
 
 cdef void _apply_kernel(
     InnerProductMatrix matrix, Span rows, Span columns, floating* tile
 ) noexcept nogil:
+    """Turn a tile (IN and OUT) of inner products into kernel values."""
     cdef floating line[TILE]
     cdef intp i, j
     if matrix.degree == 0:
@@ -242,6 +256,7 @@ cdef void _apply_kernel(
 
 
 cdef void _copy(const float* tile, intp m, intp n, float** out, intp start) noexcept nogil:
+    """Copy an (m, n) tile (IN) to the m row pointers out (OUT), from column `start` on."""
     cdef intp i
     for i in range(m):
         memcpy(out[i] + start, tile + i * STRIDE, n * sizeof(float))
@@ -250,6 +265,7 @@ cdef void _copy(const float* tile, intp m, intp n, float** out, intp start) noex
 cdef void _copy_transposed(
     const float* tile, intp m, intp n, float** out, intp start
 ) noexcept nogil:
+    """Copy the transpose of an (m, n) tile (IN) to the n row pointers out (OUT), from `start`."""
     cdef intp i, j
     cdef float* row
     for j in range(n):
@@ -262,7 +278,12 @@ cdef void _add_product(
     double[:, ::1] out, intp left, double* tile, const double[:, ::1] weights, intp top,
     int m, int n,
 ) noexcept nogil:
-    """out[:, left:][:, :n] += weights[:, top:][:, :m] @ tile. BLAS sees the transposes."""
+    """Add weights[:, top:top + m] @ tile to out[:, left:left + n].
+
+    out : (k, n_columns), IN and OUT
+    tile : (m, n), IN
+    weights : (k, n_rows), IN
+    """
     cdef int count = weights.shape[0], tile_stride = STRIDE
     cdef int weights_stride = weights.shape[1], out_stride = out.shape[1]
     cdef double one = 1
@@ -273,7 +294,12 @@ cdef void _add_product(
 cdef void _add_rows(
     double* out, void* tile, bint wide, const double* weights, intp m, intp n
 ) noexcept nogil:
-    """out += weights @ tile, skipping the rows of weight 0."""
+    """Add weights @ tile to out, skipping the rows of weight 0.
+
+    out : (n,), IN and OUT
+    tile : (m, n), IN
+    weights : (m,), IN
+    """
     cdef double nonzero[TILE]
     cdef void* rows[TILE]
     cdef intp i, count = 0, row_bytes = STRIDE * (sizeof(double) if wide else sizeof(float))

@@ -1,4 +1,4 @@
-"""Single passes over X, dense of any strides or CSR, reading either precision as float64."""
+"""Single passes over a dense or CSR matrix X of either precision, computed in float64."""
 
 import numpy as np
 
@@ -19,10 +19,10 @@ ctypedef fused index:
 
 
 def column_moments(const floating[:, :] X):
-    """Each column's mean, variance and count of non-zeros.
+    """The mean, variance and count of non-zeros of each column of X (IN), of shape (n, d).
 
-    Sums are taken about the first row, so an offset costs no digits, and a constant column has
-    exactly its value as its mean and exactly 0 as its variance.
+    Each result has the shape (d,). The first row is subtracted before summing, so an offset loses
+    no precision, and a constant column gets its exact value as its mean and a variance of 0.
     """
     cdef intp n = X.shape[0], d = X.shape[1], band, i, j
     cdef intp width = max(32, n_pieces(d, max_threads()))
@@ -40,7 +40,10 @@ def column_moments(const floating[:, :] X):
 
 
 def sparse_moments(const floating[:] values, const index[:] columns, intp n, intp d):
-    """Each column's mean and variance, from the stored values of n rows."""
+    """The mean and variance of each column of a sparse (n, d) matrix, each of shape (d,).
+
+    values, columns : (nnz,), IN. The stored values and their column indices.
+    """
     cdef double[::1] means = np.zeros(d), squares = np.zeros(d), counts = np.zeros(d)
     cdef intp k, j
     with nogil:
@@ -53,7 +56,7 @@ def sparse_moments(const floating[:] values, const index[:] columns, intp n, int
         for k in range(values.shape[0]):
             squares[columns[k]] += (values[k] - means[columns[k]]) ** 2
     variances = squares.base / n
-    variances[variances < (n * 2.0**-52 * means.base) ** 2] = 0  # no more than the mean's rounding
+    variances[variances < (n * 2.0**-52 * means.base) ** 2] = 0  # mere rounding of the mean
     return means.base, variances
 
 
@@ -61,7 +64,13 @@ def pack_dense(
     const floating[:, :] X, const double[::1] centre, double scale,
     const intp[::1] kept, const intp[::1] dropped, packed[:, ::1] out,
 ):
-    """Write the kept columns of z = scale (x - centre) to out; return ‖z‖² / 2 over all columns."""
+    """Write z = scale (x - centre) to out, and return each ‖z‖² / 2, of shape (n,).
+
+    X : (n, d), IN
+    centre : (d,), IN
+    kept, dropped : (n_kept,) and (d - n_kept,), IN. The norms include the dropped columns.
+    out : (n, n_kept), OUT
+    """
     cdef double[::1] half_norms = np.empty(X.shape[0])
     cdef intp i, j
     cdef double z, norm
@@ -79,7 +88,7 @@ def pack_dense(
 
 
 def count_nonzeros(const floating[:, :] X):
-    """The number of non-zeros in each row."""
+    """The number of non-zeros in each row of X (IN), of shape (n, d). The result is (n,)."""
     cdef int64_t[::1] counts = np.empty(X.shape[0], dtype=np.int64)
     cdef intp i, j, count
     for i in prange(X.shape[0], nogil=True, schedule="static"):
@@ -93,12 +102,17 @@ def count_nonzeros(const floating[:, :] X):
 def list_nonzeros(
     const floating[:, :] X, const int64_t[::1] starts, floating[::1] values, int32_t[::1] features
 ):
-    """Fill the CSR arrays of X, given where each row starts."""
+    """Convert a dense X to CSR arrays, given the row pointers.
+
+    X : (n, d), IN
+    starts : (n + 1,), IN
+    values, features : (nnz,), OUT
+    """
     cdef intp i, j, k
     for i in prange(X.shape[0], nogil=True, schedule="static"):
         j = 0
         k = starts[i]
-        while k < starts[i + 1]:  # every value is written, and only a non-zero is stepped over
+        while k < starts[i + 1]:  # branch-free: a zero is written, and then overwritten
             values[k] = X[i, j]
             features[k] = j
             k = k + (X[i, j] != 0)
@@ -108,7 +122,12 @@ def list_nonzeros(
 def pack_sparse(
     const floating[::1] values, const int64_t[::1] starts, double scale, packed[::1] out
 ):
-    """Write the values of z = scale x to out, for CSR rows x; return each ‖z‖² / 2."""
+    """Write z = scale x to out for CSR rows x, and return each ‖z‖² / 2, of shape (n,).
+
+    values : (nnz,), IN
+    starts : (n + 1,), IN
+    out : (nnz,), OUT
+    """
     cdef double[::1] half_norms = np.empty(starts.shape[0] - 1)
     cdef intp i, k
     cdef double z, norm

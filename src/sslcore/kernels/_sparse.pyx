@@ -1,8 +1,8 @@
 """Inner products of sparse rows.
 
-A tile's columns are taken 64 at a time (32 in float64) and spread into a panel that has one dense
-line for each feature they use. A row's products with them all are then a sum of lines: one vector
-multiply-add a non-zero, with no branch. Line 0 stays zero and stands for every other feature.
+A tile's columns are taken 64 at a time (32 in float64) and scattered into a dense panel, which has
+one line for each feature that they use (see panels.h). A row's products with all of them are then a
+weighted sum of lines, with no branch. Line 0 stays zero, and stands for all other features.
 """
 
 import numpy as np
@@ -18,6 +18,8 @@ from sslcore.kernels.loops cimport Csr
 
 
 cdef class SparseMatrix(InnerProductMatrix):
+    """A kernel matrix between two sets of CSR rows (PackedSparse)."""
+
     cdef Csr rows, columns
     cdef object owners
     cdef unsigned char[:, ::1] panels
@@ -29,7 +31,7 @@ cdef class SparseMatrix(InnerProductMatrix):
         self.rows, self.columns = _borrow(rows), _borrow(columns)
         lanes = loops.PANEL_BYTES // rows.values.itemsize
         n_lines = 1 + min(rows.n_features, lanes * int(np.diff(columns.starts).max()))
-        # One line more than is needed, so that a panel can start on a boundary of lines.
+        # One spare line lets the panel start at an address that is a multiple of PANEL_BYTES.
         self.panels = np.zeros((self.n_threads, (n_lines + 1) * loops.PANEL_BYTES), dtype=np.uint8)
         self.line_of = np.zeros((self.n_threads, rows.n_features), dtype=np.int32)
         self.feature_of = np.empty((self.n_threads, n_lines), dtype=np.int32)
@@ -42,6 +44,7 @@ cdef class SparseMatrix(InnerProductMatrix):
 
 
 cdef Csr _borrow(packed):
+    """A C view of a PackedSparse, which must outlive the view."""
     return Csr(
         <void*> <size_t> packed.values.ctypes.data,
         <int32_t*> <size_t> packed.features.ctypes.data,
@@ -53,13 +56,16 @@ cdef Csr _borrow(packed):
 cdef void _products(
     SparseMatrix matrix, Span rows, Span columns, floating* out, int thread
 ) noexcept nogil:
+    """Write the (rows.size, columns.size) tile of inner products to out (OUT)."""
     cdef unsigned char* memory = &matrix.panels[thread, 0]
     cdef floating* panel = <floating*> (memory + -<size_t> memory % loops.PANEL_BYTES)
     cdef int32_t* line_of = &matrix.line_of[thread, 0]
     cdef int32_t* feature_of = &matrix.feature_of[thread, 0]
     cdef intp lanes = loops.PANEL_BYTES // sizeof(floating), part, n_lines, line
     for part in range(n_pieces(columns.size, lanes)):
-        n_lines = _spread(matrix.columns, piece(columns, part, lanes), panel, line_of, feature_of)
+        n_lines = _fill_panel(
+            matrix.columns, piece(columns, part, lanes), panel, line_of, feature_of
+        )
         if floating is float:
             loops.panel_products32(
                 out + part * lanes, STRIDE, matrix.rows, rows.at, rows.size, panel, line_of
@@ -73,10 +79,15 @@ cdef void _products(
             line_of[feature_of[line]] = 0
 
 
-cdef intp _spread(
+cdef intp _fill_panel(
     Csr source, Span some, floating* panel, int32_t* line_of, int32_t* feature_of
 ) noexcept nogil:
-    """Write these rows of source into an empty panel, one a lane; return how many lines it has."""
+    """Scatter some rows of source into a zeroed panel, one per lane; return its number of lines.
+
+    panel : (n_lines, lanes), OUT
+    line_of : (n_features,), IN and OUT. Each feature's line; all zeros on entry.
+    feature_of : (n_lines,), OUT. The inverse of line_of.
+    """
     cdef const floating* values = <const floating*> source.values
     cdef intp lanes = loops.PANEL_BYTES // sizeof(floating), n_lines = 1, lane, k
     cdef int32_t feature

@@ -1,4 +1,7 @@
-"""The kernels. Each gives the Gram matrix of training rows, and evaluates an expansion."""
+"""Kernel functions. Each gives the Gram matrix of training rows, and evaluates expansions.
+
+Throughout, X has the shape (n_rows, n_features) and `basis` the shape (n_basis, n_features).
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -19,18 +22,18 @@ from sslcore.kernels.moments import Moments, moments_of, rough_median
 from sslcore.kernels.packing import PackedDense, PackedRows, Packing, pack_basis
 
 FLOAT32_EPS = float(np.finfo(np.float32).eps)
-MAX_NOISE = 0.1  # in a machine's outputs, whose margin is 1
-MAX_ROUNDING = 1e-3  # in a typical entry of a matrix that is factorised
-SUMS_A_ROW = 256  # room that a block leaves for each row's results
+MAX_NOISE = 0.1  # the rounding error allowed in an SVM's outputs, whose margin is 1
+MAX_ROUNDING = 1e-3  # the error allowed in a typical entry of a matrix that is factorised
+RESULTS_PER_ROW = 256  # values that a block's memory budget reserves for each row's results
 RBF = 0  # the degree that stands for exp(-‖z - z'‖² / 2)
 
 
 @dataclass(frozen=True)
 class Gram:
-    """K / unit, whose diagonal is near 1 whatever the scale of X.
+    """A Gram matrix K, held as K / unit so that its diagonal is near 1 at any scale of X.
 
-    `resolution` is the error of an entry, in each row or in all. `is_local` says that an entry of 0
-    marks two rows as unrelated.
+    `resolution` is the rounding error of an entry: one number, or one per row. `is_local` says that
+    an entry of 0 means that two rows are unrelated.
     """
 
     matrix: KernelMatrix
@@ -39,6 +42,7 @@ class Gram:
     is_local: bool = False
 
     def require_resolution(self, most: float) -> None:
+        """Raise ValueError if the median rounding error of an entry is above `most`."""
         if np.median(self.resolution) > most:
             raise ValueError(
                 "The kernel's values are lost in rounding. Check X for extreme values, standardise "
@@ -46,13 +50,13 @@ class Gram:
             )
 
     def blurs(self, coef: Floats) -> bool:
-        """Whether the rounding of K shows in the outputs coef @ K."""
+        """Whether K's rounding is noticeable in coef @ K, for coef of shape (k, n_rows)."""
         return bool(np.linalg.norm(coef * self.resolution, axis=1).max() > MAX_NOISE)
 
 
 @dataclass(frozen=True)
 class KernelBlock:
-    """k(basis, X[block]) = unit · matrix."""
+    """Kernel values for a block of rows: k(basis, X[block]) = unit · matrix."""
 
     block: slice
     matrix: KernelMatrix
@@ -60,33 +64,36 @@ class KernelBlock:
 
 
 class Kernel(ABC):
+    """A kernel function k(x, x')."""
+
     @abstractmethod
-    def gram(self, X: Matrix) -> Gram: ...
+    def gram(self, X: Matrix) -> Gram:
+        """The Gram matrix k(X, X), whose tiles are computed on demand."""
 
     @abstractmethod
     def blocks(self, basis: Matrix, X: Matrix) -> Iterator[KernelBlock]:
-        """k(basis, X), by blocks of X's rows. No row's values depend on its batch."""
+        """Yield k(basis, X) by blocks of X's rows. No row's values depend on the other rows."""
 
     def expand(self, coef: Floats, basis: Matrix, X: Matrix) -> Floats:
-        """coef @ k(basis, X)."""
+        """coef @ k(basis, X), of shape (k, n_rows), for coef of shape (k, n_basis)."""
         out = np.empty((len(coef), X.shape[0]))
-        for slab in self.blocks(basis, X):
-            with blas_for(slab.matrix):
-                out[:, slab.block] = slab.matrix.combine_rows(
-                    np.ascontiguousarray(coef * slab.unit)
+        for part in self.blocks(basis, X):
+            with blas_for(part.matrix):
+                out[:, part.block] = part.matrix.combine_rows(
+                    np.ascontiguousarray(coef * part.unit)
                 )
         return out
 
     def values(self, basis: Matrix, X: Matrix) -> Floats:
-        """k(basis, X)."""
+        """k(basis, X), of shape (n_basis, n_rows)."""
         out = np.empty((basis.shape[0], X.shape[0]))
-        for slab in self.blocks(basis, X):
-            with blas_for(slab.matrix):
-                slab.matrix.write(out[:, slab.block], slab.unit)
+        for part in self.blocks(basis, X):
+            with blas_for(part.matrix):
+                part.matrix.write(out[:, part.block], part.unit)
         return out
 
     def matrix(self, X: Matrix) -> Floats:
-        """k(X, X), fit to be factorised."""
+        """k(X, X), of shape (n_rows, n_rows), checked to be accurate enough to factorise."""
         self.gram(X).require_resolution(MAX_ROUNDING)
         K = self.values(X, X)
         if not K.diagonal().mean() > 0:
@@ -97,13 +104,16 @@ class Kernel(ABC):
 
 
 def blas_for(matrix: KernelMatrix) -> AbstractContextManager[None]:
-    """A user's own kernel function runs on one thread of ours, and may want BLAS's."""
+    """A context that makes BLAS serial if the matrix uses OpenMP threads.
+
+    A user's kernel function is called on one thread, so it keeps a threaded BLAS.
+    """
     return serial_blas() if matrix.is_threaded else nullcontext()
 
 
 @dataclass(frozen=True)
 class Rbf(Kernel):
-    """exp(-gamma ‖x - x'‖²)."""
+    """The Gaussian kernel exp(-gamma ‖x - x'‖²)."""
 
     gamma: float
 
@@ -116,9 +126,8 @@ class Rbf(Kernel):
     def blocks(self, basis: Matrix, X: Matrix) -> Iterator[KernelBlock]:
         scale = np.sqrt(2 * self.gamma)
         moments = moments_of(basis)
-        if not sp.issparse(
-            basis
-        ):  # An outlier would drag the mean away, and cost the others digits.
+        if not sp.issparse(basis):
+            # Centre on the median: an outlier would shift the mean, and cost other rows precision.
             moments = replace(moments, mean=rough_median(basis))
         layout, rows = pack_basis(basis, moments, scale, may_centre=True)
         return _kernel_blocks(layout, rows, X, RBF)
@@ -126,7 +135,7 @@ class Rbf(Kernel):
 
 @dataclass(frozen=True)
 class Polynomial(Kernel):
-    """(gamma x·x' + coef0)^degree."""
+    """The polynomial kernel (gamma x·x' + coef0)^degree."""
 
     gamma: float
     degree: int
@@ -145,7 +154,10 @@ class Polynomial(Kernel):
         return _kernel_blocks(layout, rows, X, self.degree, offset, unit)
 
     def _normalised(self, moments: Moments) -> tuple[float, float, float]:
-        """k = unit (z·z' + offset)^degree with z = scale x, such that z·z + offset averages 1."""
+        """The scale, offset and unit with k = unit (z·z' + offset)^degree for z = scale x.
+
+        They are chosen so that z·z + offset averages 1.
+        """
         typical = (self.gamma * moments.mean_square + self.coef0) or 1.0
         if not abs(self.degree * np.log10(typical)) < 280:
             raise ValueError("The polynomial kernel overflows. Lower degree, or change gamma.")
@@ -153,7 +165,7 @@ class Polynomial(Kernel):
 
 
 def linear_gram(X: Matrix) -> Gram:
-    """The Gram matrix of X, or of X moved to its mean, which changes nothing but a model's bias."""
+    """The linear kernel's Gram matrix. X may be centred, which changes only a model's bias."""
     moments = moments_of(X)
     unit = moments.spread or 1.0
     _, rows = pack_basis(X, moments, unit**-0.5, may_centre=True, may_narrow=True)
@@ -162,7 +174,7 @@ def linear_gram(X: Matrix) -> Gram:
 
 @dataclass(frozen=True)
 class Custom(Kernel):
-    """function(A, B) is the matrix of k(a, b)."""
+    """A user's kernel: function(A, B) returns k(a, b) as a matrix of shape (len(A), len(B))."""
 
     function: Callable[[Matrix, Matrix], Any]
 
@@ -180,6 +192,7 @@ class Custom(Kernel):
         yield KernelBlock(slice(None), matrix)
 
     def _block(self, A: Matrix, B: Matrix) -> Floats:
+        """function(A, B) as a dense array, checked for its shape and for finite values."""
         block = _as_floats(self.function(A, B))
         if block.shape != (A.shape[0], B.shape[0]):
             raise ValueError(
@@ -192,6 +205,7 @@ class Custom(Kernel):
 
 
 def precomputed_gram(K: Matrix) -> Gram:
+    """Wrap a precomputed K of shape (n_rows, n_rows), after checking that it is symmetric."""
     if K.shape[0] != K.shape[1]:
         raise ValueError(
             f"A precomputed kernel must be square, with a row and a column for every labeled and "
@@ -213,6 +227,7 @@ def _as_floats(block: Any) -> Floats:
 
 
 def _mean_diagonal(diagonal: Floats) -> float:
+    """The mean of K's diagonal, of shape (n_rows,), which must be non-negative and not all 0."""
     if diagonal.min() < 0 or diagonal.max() == 0:
         raise ValueError(
             "k(x, x) is negative for some row, or zero for all. "
@@ -224,6 +239,7 @@ def _mean_diagonal(diagonal: Floats) -> float:
 def _matrix(
     rows: PackedRows, columns: PackedRows, degree: int, offset: float = 0.0
 ) -> KernelMatrix:
+    """The compiled kernel matrix between two sets of packed rows. It refuses an overflow."""
     largest = 2 * max(rows.half_norms.max(), columns.half_norms.max()) + offset
     if not largest < 1e36 ** (1 / max(degree, 1)):
         raise ValueError(
@@ -241,13 +257,17 @@ def _kernel_blocks(
     offset: float = 0.0,
     unit: float = 1.0,
 ) -> Iterator[KernelBlock]:
+    """Pack X block by block, and yield the kernel between the packed basis `rows` and each."""
     packed_per_row = X.shape[1] if isinstance(rows, PackedDense) else stored_per_row(X)
-    for block in row_blocks(X.shape[0], packed_per_row + SUMS_A_ROW):
+    for block in row_blocks(X.shape[0], packed_per_row + RESULTS_PER_ROW):
         yield KernelBlock(block, _matrix(rows, layout.pack(X[block]), degree, offset), unit)
 
 
 def square_distances(basis: Matrix, X: Matrix) -> Floats:
-    """‖b - x‖², with a row for each b, from products in the rows' own precision."""
+    """The squared distances ‖b - x‖², of shape (n_basis, n_rows).
+
+    They come from inner products in the precision of the basis.
+    """
     layout, rows = pack_basis(basis, moments_of(basis), 1.0, may_centre=True)
     columns, out = layout.pack(X), np.empty((basis.shape[0], X.shape[0]))
     with serial_blas():

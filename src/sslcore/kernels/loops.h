@@ -6,19 +6,19 @@ typedef struct {
     const void *values;
     const int32_t *features;
     const int64_t *starts;
-    double values_a_row;
+    double values_per_row;
 } Csr;
 
 #define DEFINE_LOOPS(real, bits)                                                                  \
                                                                                                   \
-/* z.z' becomes exp(-|z - z'|^2 / 2), given h = |z|^2 / 2 and the same of each z'. */             \
+/* Turns a row of z.z' into exp(-|z - z'|^2 / 2); h is |z|^2 / 2, and halves |z'|^2 / 2. */       \
 VECTORISED void rbf##bits(real *restrict row, real h, const real *restrict halves, ptrdiff_t n)   \
 {                                                                                                 \
     for (ptrdiff_t j = 0; j < n; j++)                                                             \
         row[j] = decay##bits((h + halves[j]) - row[j]);                                           \
 }                                                                                                 \
                                                                                                   \
-/* z.z' becomes (z.z' + offset)^degree; base is scratch. */                                       \
+/* Turns a row of z.z' into (z.z' + offset)^degree; base is scratch space. */                     \
 VECTORISED void poly##bits(real *restrict row, real offset, int degree, real *restrict base,      \
                            ptrdiff_t n)                                                           \
 {                                                                                                 \
@@ -29,7 +29,7 @@ VECTORISED void poly##bits(real *restrict row, real offset, int degree, real *re
             row[j] *= base[j];                                                                    \
 }                                                                                                 \
                                                                                                   \
-/* out += sum of weights[k] * rows[k][start : start + n]. Four rows share a trip through out. */  \
+/* out += sum of weights[k] * rows[k][start : start + n], four rows per pass over out. */         \
 VECTORISED void add_rows##bits(double *restrict out, real *const *rows, const double *weights,    \
                                ptrdiff_t count, ptrdiff_t start, ptrdiff_t n)                     \
 {                                                                                                 \
@@ -45,23 +45,23 @@ VECTORISED void add_rows##bits(double *restrict out, real *const *rows, const do
             out[j] += weights[k] * rows[k][start + j];                                            \
 }                                                                                                 \
                                                                                                   \
-/* Some rows against a panel, whose line line_of[feature] holds that feature's values. */         \
+/* out[i] = sparse row rows[i] times the panel, in which feature f has line line_of[f]. */        \
 VECTORISED void panel_products##bits(real *restrict out, ptrdiff_t stride, const Csr x,           \
                                      const ptrdiff_t *rows, ptrdiff_t n,                          \
                                      const real *restrict panel, const int32_t *restrict line_of) \
 {                                                                                                 \
     enum { WIDTH = PANEL_BYTES / sizeof(vector##bits) };                                          \
     const real *values = x.values;                                                                \
-    const int n_legs = count_legs(x.values_a_row);                                                \
-    for (int done = 0; done < n_legs; done++)                                                     \
+    const int n_segments = count_segments(x.values_per_row);                                      \
+    for (int done = 0; done < n_segments; done++)                                                 \
         for (ptrdiff_t i = 0; i < n; i++) {                                                       \
-            Leg leg = leg_of(x.starts, rows[i], done, n_legs);                                    \
-            Leg soon = leg_of(x.starts, rows[i + 2 < n ? i + 2 : i], done, n_legs);               \
-            prefetch_leg(soon, x.features, values, sizeof(real));                                 \
+            Segment seg = segment_of(x.starts, rows[i], done, n_segments);                        \
+            Segment ahead = segment_of(x.starts, rows[i + 2 < n ? i + 2 : i], done, n_segments);  \
+            prefetch_segment(ahead, x.features, values, sizeof(real));                            \
             vector##bits sums[WIDTH], *kept = (vector##bits *)(out + i * stride);                 \
             for (int part = 0; part < WIDTH; part++)                                              \
                 sums[part] = done ? kept[part] : (vector##bits){0};                               \
-            for (int64_t k = leg.first; k < leg.end; k++) {                                       \
+            for (int64_t k = seg.first; k < seg.end; k++) {                                       \
                 ptrdiff_t line = line_of[x.features[k]];                                          \
                 for (int part = 0; part < WIDTH; part++)                                          \
                     sums[part] += values[k] * ((const vector##bits *)panel)[line * WIDTH + part]; \
@@ -74,7 +74,7 @@ VECTORISED void panel_products##bits(real *restrict out, ptrdiff_t stride, const
 DEFINE_LOOPS(float, 32)
 DEFINE_LOOPS(double, 64)
 
-/* A row against weights, in 16 running sums so that the order of addition is fixed. */
+/* The dot product of row and weights, in 16 running sums so that the order of addition is fixed. */
 VECTORISED double weighted_sum(const float *row, const double *weights, ptrdiff_t n)
 {
     double sums[16] = {0}, total = 0;
@@ -89,8 +89,8 @@ VECTORISED double weighted_sum(const float *row, const double *weights, ptrdiff_
     return total;
 }
 
-/* out = row[at]. Such a sparse walk defeats the CPU's prefetcher, so the row that is due next is
- * asked for on the way. */
+/* out = row[at]. The CPU cannot foresee these scattered reads, so the same entries of next_row are
+ * prefetched on the way. */
 INLINE void gather(float *restrict out, const float *row, const float *next_row,
                    const ptrdiff_t *at, ptrdiff_t n)
 {

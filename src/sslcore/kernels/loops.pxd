@@ -12,7 +12,7 @@ cdef extern from "sslcore/kernels/loops.h" nogil:
         const void* values
         const int32_t* features
         const int64_t* starts
-        double values_a_row
+        double values_per_row
 
     void rbf32(float*, float, const float*, intp)
     void rbf64(double*, double, const double*, intp)

@@ -1,4 +1,4 @@
-"""The means and variances of a matrix's columns, from which every scale is taken."""
+"""The means and variances of a matrix's columns, from which default scales are derived."""
 
 from dataclasses import dataclass
 
@@ -8,12 +8,16 @@ import scipy.sparse as sp
 from sslcore._base.types import Floats, Indices, Matrix
 from sslcore.kernels import _rows
 
-MEDIAN_OF = 31
+MEDIAN_OF = 31  # the most rows that rough_median reads
 
 
 @dataclass(frozen=True)
 class Moments:
-    """Of every column, or if `used` is set, of those columns: the others are all zero."""
+    """Column means and variances, and the fraction `density` of entries that are not zero.
+
+    `mean` and `variance` have the shape (n_features,). If `used` is set they cover only those
+    columns, and all other columns are zero.
+    """
 
     mean: Floats
     variance: Floats
@@ -23,14 +27,14 @@ class Moments:
 
     @property
     def full_mean(self) -> Floats:
-        """Of every column, used or not."""
+        """The mean of every column, used or not, of shape (n_features,)."""
         mean = np.zeros(self.n_features)
         mean[slice(None) if self.used is None else self.used] = self.mean
         return mean
 
     @property
     def spread(self) -> float:
-        """The mean of ‖x - mean‖²."""
+        """The total variance: the mean of ‖x - mean‖²."""
         return float(self.variance.sum())
 
     @property
@@ -48,6 +52,7 @@ class Moments:
 
 
 def moments_of(X: Matrix) -> Moments:
+    """The moments of X, of shape (n_rows, n_features). Squares beyond float64 are refused."""
     n, d = X.shape
     with np.errstate(over="ignore", invalid="ignore"):
         if sp.issparse(X):
@@ -62,14 +67,14 @@ def moments_of(X: Matrix) -> Moments:
 
 
 def rough_median(X: Matrix) -> Floats:
-    """Each column's median over a few rows of a dense X, of shape (n_rows, n_columns)."""
+    """Each column's median over a few evenly spaced rows of a dense (n_rows, n_columns) X."""
     some = X[:: -(-len(X) // MEDIAN_OF)]
     return np.sort(some, axis=0)[len(some) // 2].astype(np.float64)
 
 
 def _sparse_moments(X: Matrix) -> Moments:
     n, d = X.shape
-    # Hashed features may outnumber the non-zeros by far; nothing is then allocated by feature.
+    # Hashed features may far outnumber the non-zeros. Only the used columns get entries then.
     used, columns = np.unique(X.indices, return_inverse=True) if d > X.nnz else (None, X.indices)
     width = d if used is None else len(used)
     mean, variance = _rows.sparse_moments(X.data, columns, n, width)

@@ -1,4 +1,4 @@
-"""Rows as the tile loops want them: z = scale (x - centre), in the fastest accurate form."""
+"""Conversion of rows to z = scale (x - centre), in the fastest layout that is accurate."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,24 +11,32 @@ from sslcore._base.types import Floats, Indices, Matrix
 from sslcore.kernels import _rows
 from sslcore.kernels.moments import Moments
 
-# Under about this share of non-zeros, the sparse loop beats BLAS on the same rows held dense.
+# Below about this fraction of non-zeros, the sparse loop is faster than dense BLAS.
 SPARSE_BELOW = 0.3
 
-# Forming ‖z - z'‖² from products loses about eps ‖z‖². Up to this ‖z‖² / 2 float32 is good to 1e-5.
+# Forming ‖z - z'‖² from inner products has an error of about eps ‖z‖². In float32 that is about
+# 1e-5 when ‖z‖² / 2 reaches this value.
 FLOAT32_HALF_NORM = 64.0
 
-# Under this many multiplications for a whole Gram matrix, about 0.1 s, float32 saves nothing.
+# float32 is not worth trying for a Gram matrix of fewer multiplications than this (about 0.1 s).
 NARROW_ABOVE = 4e9
 
 
 @dataclass(frozen=True)
 class PackedDense:
+    """Dense rows z: `values` is (n_rows, n_kept), and `half_norms` (n_rows,) is ‖z‖² / 2."""
+
     values: NDArray[Any]
     half_norms: Floats
 
 
 @dataclass(frozen=True)
 class PackedSparse:
+    """CSR rows z, with ‖z‖² / 2 in `half_norms`, of shape (n_rows,).
+
+    `values`, `features` and `starts` are SciPy's data, indices and indptr.
+    """
+
     values: NDArray[Any]
     features: NDArray[np.int32]
     starts: NDArray[np.int64]
@@ -38,7 +46,11 @@ class PackedSparse:
 
 @dataclass(frozen=True)
 class DensePacking:
-    """Only the `kept` columns are stored: in the others the basis is 0 and adds to no product."""
+    """The transform to dense packed rows. `centre` and `kept` have the shape (n_features,).
+
+    Only the `kept` columns are stored. In the others the centred basis is 0, so they add nothing to
+    an inner product.
+    """
 
     scale: float
     dtype: DTypeLike
@@ -46,7 +58,8 @@ class DensePacking:
     kept: NDArray[np.bool_]
 
     def pack(self, X: Matrix) -> PackedDense:
-        X = X.toarray() if sp.issparse(X) else X  # a block of queries to a model of dense rows
+        """Pack a dense or sparse X of shape (n_rows, n_features)."""
+        X = X.toarray() if sp.issparse(X) else X  # sparse queries to a model of dense rows
         kept, dropped = np.flatnonzero(self.kept), np.flatnonzero(~self.kept)
         values = np.empty((len(X), len(kept)), self.dtype)
         half_norms = _rows.pack_dense(X, self.centre, self.scale, kept, dropped, values)
@@ -55,13 +68,18 @@ class DensePacking:
 
 @dataclass(frozen=True)
 class SparsePacking:
-    """If `used` is set, features are numbered by their place in it and all others share one."""
+    """The transform to CSR packed rows, which are scaled but not centred.
+
+    If `used` is set, a feature is renumbered by its position in `used`, and all other features
+    share one last column.
+    """
 
     scale: float
     dtype: DTypeLike
     used: Indices | None
 
     def pack(self, X: Matrix) -> PackedSparse:
+        """Pack a dense or sparse X of shape (n_rows, n_features)."""
         data, features, starts = _csr_arrays(X)
         values = np.empty(len(data), self.dtype)
         half_norms = _rows.pack_sparse(data, starts, self.scale, values)
@@ -82,11 +100,11 @@ Packing = DensePacking | SparsePacking
 def pack_basis(
     X: Matrix, moments: Moments, scale: float, *, may_centre: bool = False, may_narrow: bool = False
 ) -> tuple[Packing, PackedRows]:
-    """Choose a layout for products with the rows of X, and pack them.
+    """Choose a layout for products with X, of shape (n_rows, n_features), and pack X in it.
 
-    The candidates run from the fastest to the most accurate. Small norms accept one early:
-    float32 for float64 rows, if `may_narrow`; the sparse loop, which cannot centre, for dense rows
-    that are mostly zero.
+    Layouts are tried from the fastest to the most accurate, and a faster one is accepted if the
+    packed norms are small. The faster ones are float32 for float64 rows (if `may_narrow`), and CSR,
+    which cannot be centred, for dense rows that are mostly zero.
     """
     dtypes = [X.dtype]
     if may_narrow and X.dtype != np.float32 and X.shape[0] * X.size > NARROW_ABOVE:
@@ -97,7 +115,7 @@ def pack_basis(
     else:
         centre = moments.mean if may_centre else np.zeros(X.shape[1])
         kept = (moments.variance > 0) | (moments.mean != centre)
-        kept[0] |= not kept.any()  # BLAS wants a column
+        kept[0] |= not kept.any()  # BLAS needs at least one column
         layouts = [DensePacking(scale, dtype, centre, kept) for dtype in dtypes]
         if moments.density * X.shape[1] < SPARSE_BELOW * kept.sum():
             layouts.insert(0, SparsePacking(scale, dtypes[0], None))
@@ -110,6 +128,7 @@ def pack_basis(
 
 
 def _csr_arrays(X: Matrix) -> tuple[NDArray[Any], NDArray[Any], NDArray[np.int64]]:
+    """The CSR data, indices and indptr of a sparse or dense X."""
     if sp.issparse(X):
         return np.ascontiguousarray(X.data), X.indices, X.indptr.astype(np.int64)
     starts = np.append(0, np.cumsum(_rows.count_nonzeros(X)))

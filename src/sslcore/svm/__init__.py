@@ -1,1 +1,1 @@
-"""Convex kernel machines."""
+"""Support vector machines, and the QP solver that they share."""

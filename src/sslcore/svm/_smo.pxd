@@ -23,8 +23,8 @@ cdef class Smo:
 
     cdef bint run(self, double tol) except -1 nogil
     cdef int _make_feasible(self) except -1 nogil
-    cdef int _follow(self, Span moved) except -1 nogil
-    cdef void _survey(self) noexcept nogil
-    cdef void _choose_members(self) noexcept nogil
-    cdef intp _optimise_members(self, double tol) except -1 nogil
+    cdef int _update_outputs(self, Span moved) except -1 nogil
+    cdef void _update_violation(self) noexcept nogil
+    cdef void _choose_working_set(self) noexcept nogil
+    cdef intp _optimise_working_set(self, double tol) except -1 nogil
     cdef void _set_bias(self) noexcept nogil

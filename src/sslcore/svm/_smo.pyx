@@ -1,14 +1,15 @@
-"""The one QP solver:
+"""The solver, by sequential minimal optimisation (SMO), of the quadratic program
 
     maximise  Σ linear_v a_v - ½ Σ a_v a_w K[row_v, row_w]
     subject to  Σ a_v = 0  and  lower_v ≤ a_v ≤ upper_v.
 
-With coef the sum of a over each row of K and outputs = K coef, variable v has the slope
-g_v = linear_v - outputs[row_v]. At the optimum there is a bias b with g_v ≤ b wherever a_v may
-rise and g_v ≥ b wherever it may fall. The violation is by how much no such b exists.
+Let coef be the sum of a over the variables of each row of K, and outputs = K coef. The gradient, or
+slope, of variable v is g_v = linear_v - outputs[row_v]. At the optimum there is a bias b with g_v ≤
+b wherever a_v may rise, and g_v ≥ b wherever it may fall. The KKT violation is the largest slope of
+the first kind minus the smallest of the second.
 
-A round picks a working set, optimises it on its own small block of K, and then updates the outputs
-with one batch of whole rows: only those whose coefficient moved.
+Each round picks a working set, optimises it on its own small block of K, and then updates the
+outputs from the rows of K whose coefficient changed.
 """
 
 import numpy as np
@@ -22,18 +23,23 @@ from sslcore.svm.subproblem cimport Subproblem, optimise
 
 
 cdef enum:
-    # A working set grows with the free variables: a larger one costs its square, and saves rounds.
+    # The working set grows with the number of free variables. A larger set saves rounds, but its
+    # cost is quadratic in its size.
     MIN_MEMBERS = 192
     MAX_MEMBERS = 2048
 
-cdef double ROUND_GAIN = 0.1  # a round ends at this share of the violation that it began with
+cdef double ROUND_REDUCTION = 0.1  # a round ends at this fraction of its initial violation
 
 
 cdef class Smo:
-    """The solver and its state. Change linear, the bounds or a between solves: each starts warm.
+    """The SMO solver and its state. Change linear, the bounds or a between warm-started solves.
 
-    row must be sorted. To scale a cheaply, scale coef and outputs with it. A bar is 0 where a
-    variable may move that way and otherwise infinite, so that scans need no branch.
+    row (IN), of shape (m,), is each variable's row of K, and must be sorted. linear, lower, upper
+    and a have the shape (m,); coef and outputs have the shape (cache.size,). If a is scaled,
+    scaling coef and outputs with it saves recomputing them.
+
+    rise_bar and fall_bar are barriers: 0 where a variable may move that way, and otherwise
+    infinite, so that scans need no branch. `members` is the working set.
     """
 
     def __init__(self, RowCache cache not None, row):
@@ -58,32 +64,33 @@ cdef class Smo:
         self.local_doubles = np.empty((3, most))
 
     def solve(self, double tol):
-        """Bring the violation within tol, and say whether that was reached."""
+        """Optimise until the violation is at most tol, and return whether that was reached."""
         cdef bint solved
         with nogil:
             solved = self.run(tol)
         return solved
 
     cdef bint run(self, double tol) except -1 nogil:
+        """The body of `solve`, which runs without the GIL."""
         cdef int64_t limit = self.steps + max(10_000_000, 100 * self.a.shape[0])
         cdef intp steps = 1
         self._make_feasible()
-        self._follow(Span(&self.everyone[0], self.everyone.shape[0]))
+        self._update_outputs(Span(&self.everyone[0], self.everyone.shape[0]))
         while True:
             check_interrupt(&self.interrupt_due)
-            self._survey()
+            self._update_violation()
             if self.violation <= tol or steps == 0 or self.steps >= limit:
                 break
             self.rounds += 1
-            self._choose_members()
-            steps = self._optimise_members(max(tol / 2, ROUND_GAIN * self.violation))
+            self._choose_working_set()
+            steps = self._optimise_working_set(max(tol / 2, ROUND_REDUCTION * self.violation))
             self.steps += steps
-            self._follow(Span(&self.members[0], self.n_members))
+            self._update_outputs(Span(&self.members[0], self.n_members))
         self._set_bias()
         return self.violation <= tol
 
     cdef int _make_feasible(self) except -1 nogil:
-        """Clip a to its box; the variables with the most room then bring its sum back to 0."""
+        """Clip a to its bounds, then restore Σ a = 0 with the variables of most room."""
         cdef intp v, widest
         cdef double excess = 0, size = 0, room, most
         for v in range(self.a.shape[0]):
@@ -105,8 +112,8 @@ cdef class Smo:
             excess += -most if excess > 0 else most
         return 0
 
-    cdef int _follow(self, Span moved) except -1 nogil:
-        """Bring the bars, coef and outputs in line with these variables, which are in order."""
+    cdef int _update_outputs(self, Span moved) except -1 nogil:
+        """Update the barriers, coef and outputs after these variables, in sorted order, moved."""
         cdef intp m = self.a.shape[0], k, v, row, n_changed = 0
         cdef double total
         cdef bint free
@@ -128,13 +135,17 @@ cdef class Smo:
                 self.rows[n_changed], self.change[n_changed] = row, total - self.coef[row]
                 self.coef[row], self.free[n_changed] = total, free
                 n_changed += 1
-        # A free variable will move again; one at a bound tends to stay there.
+        # A free variable is likely to move again, so the cache is told to keep its row.
         return self.cache.accumulate(
             Span(&self.rows[0], n_changed), &self.change[0], &self.free[0], &self.outputs[0]
         )
 
-    cdef void _survey(self) noexcept nogil:
-        """Find the slopes, the top of those that may rise and the bottom of those that may fall."""
+    cdef void _update_violation(self) noexcept nogil:
+        """Compute the slopes, the number of free variables and the KKT violation.
+
+        `top` is the largest slope of a variable that may rise, and `bottom` the smallest of one
+        that may fall.
+        """
         cdef intp v, n_free = 0
         cdef double g, top = -INFINITY, bottom = INFINITY
         for v in range(self.a.shape[0]):
@@ -145,18 +156,18 @@ cdef class Smo:
         self.n_free = n_free
         self.top, self.bottom, self.violation = top, bottom, max(top - bottom, 0)
 
-    cdef void _choose_members(self) noexcept nogil:
-        """The working set: the last one's newest free variables, then the worst violators.
+    cdef void _choose_working_set(self) noexcept nogil:
+        """Choose the working set: the last set's newest free variables, then the worst violators.
 
-        Without the first, successive sets would undo each other's work. joined holds the round in
-        which a variable came in; while this runs, it is negated for those chosen.
+        Without that overlap, successive sets would undo each other's work. `joined` holds the round
+        in which each variable entered; inside this method it is negated to mark the chosen ones.
         """
         cdef double middle = (self.top + self.bottom) / 2, g
         cdef intp capacity = min(MIN_MEMBERS + self.n_free // 2, self.members.shape[0]), k, v
         cdef Best kept = Best(&self.keys[0], 0, capacity // 2)
         for k in range(self.n_members):
             v = self.members[k]
-            if isinf(self.upper[v] - self.lower[v]):  # a partner for any other: it always stays
+            if isinf(self.upper[v] - self.lower[v]):  # unbounded: it can pair with any other
                 offer(&kept, INFINITY, v)
             elif self.lower[v] < self.a[v] < self.upper[v]:
                 offer(&kept, self.joined[v], v)
@@ -188,7 +199,8 @@ cdef class Smo:
                 self.members[self.n_members] = v
                 self.n_members += 1
 
-    cdef intp _optimise_members(self, double tol) except -1 nogil:
+    cdef intp _optimise_working_set(self, double tol) except -1 nogil:
+        """Solve the subproblem on the working set to tol, and return the number of steps."""
         cdef intp size = self.n_members, k, v, steps
         cdef double middle = (self.top + self.bottom) / 2
         cdef Subproblem s = Subproblem(
@@ -210,9 +222,10 @@ cdef class Smo:
         return steps
 
     cdef void _set_bias(self) noexcept nogil:
-        """The mean slope of the free variables, or with none, the middle of what is allowed.
+        """Set the bias to the free variables' mean slope, or else the middle of its valid range.
 
-        An unbounded variable stands for an equality of the primal, and its slope makes that exact.
+        An unbounded variable stands for an equality constraint of the primal. If there is one, its
+        slope is the bias, which makes that constraint hold exactly.
         """
         cdef intp v
         cdef double total = 0

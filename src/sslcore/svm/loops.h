@@ -1,8 +1,7 @@
-/* The two scans of an SMO step over a working set of n variables with slopes g.
- *
- * Each is an argmax. The low bits of a score, those under index_mask, give way to the index, which
- * makes it an integer max that vectorises. A bar is 0, or BARRED where a variable is at the bound
- * in that direction. */
+/* The two scans of an SMO step over a working set of n variables with slopes (gradient) g. Each is
+ * an argmax. The low bits of a score, those of index_mask, are replaced by the index, which turns
+ * the argmax into an integer max that vectorises. A barrier (rise_bar, fall_bar) is 0, or BARRED
+ * where a variable is at its bound in that direction. */
 #include "sslcore/_base/simd.h"
 
 #define BARRED 1e18f

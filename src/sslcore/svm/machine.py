@@ -1,4 +1,4 @@
-"""A fitted two-class kernel machine, and the supervised SVM that every other starts from."""
+"""A fitted binary kernel classifier, and the supervised SVM that the S3VMs start from."""
 
 from dataclasses import dataclass
 
@@ -12,9 +12,10 @@ from sslcore.svm.qp import QPSolver
 
 @dataclass(frozen=True)
 class BinaryMachine:
-    """f(x) = Σ coef_i k(x_i, x) + bias, over the training rows.
+    """A fitted binary classifier f(x) = Σ coef_i k(x_i, x) + bias, over the training rows.
 
-    `outputs` is f on those rows, and `gap` the duality gap of the last convex problem.
+    `outputs` is f on those rows; like `coef` it has the shape (n_rows,). `gap` is the duality gap
+    of the last convex problem.
     """
 
     coef: Floats
@@ -27,18 +28,22 @@ class BinaryMachine:
 
 
 def hinge(margins: Floats) -> Floats:
+    """The hinge loss H(t) = max(0, 1 - t), elementwise."""
     return np.maximum(0, 1 - margins)
 
 
 def set_hinge(solver: QPSolver, signs: Floats, costs: Floats | float) -> None:
-    """Pose ½‖w‖² + Σ costs H(signs f): 0 ≤ sign · a ≤ cost. A sign of 0 leaves a variable out."""
+    """Set the solver to the dual of ½‖w‖² + Σ costs H(signs f), in which 0 ≤ sign · a ≤ cost.
+
+    `signs` and `costs` have the shape (n_variables,). A sign of 0 fixes its variable at 0.
+    """
     solver.linear[:] = signs
     solver.lower[:] = np.minimum(signs, 0) * costs
     solver.upper[:] = np.maximum(signs, 0) * costs
 
 
 def fit_svm(cache: RowCache, y: Floats, C: float, tol: float) -> BinaryMachine:
-    """The SVM of the rows where y is ±1."""
+    """Fit a supervised SVM. y, of shape (n_rows,), is ±1 for a label and 0 for an ignored row."""
     labeled = np.flatnonzero(y)
     solver = QPSolver(cache, labeled)
     set_hinge(solver, y[labeled], C)

@@ -1,4 +1,4 @@
-"""The QP solver of _smo.pyx as outer loops see it: NumPy views of its state, and its measures."""
+"""The Python interface of the SMO solver: NumPy views of its state, and its objective values."""
 
 import numpy as np
 
@@ -9,10 +9,11 @@ from sslcore.svm._smo import Smo
 
 
 class QPSolver:
-    """max linear·a - ½ aᵀ K[row, row] a, subject to Σ a = 0 and lower ≤ a ≤ upper.
+    """A solver of max linear·a - ½ aᵀ K[row, row] a, subject to Σ a = 0 and lower ≤ a ≤ upper.
 
-    Write the problem, and if you like a start, into `linear`, `lower`, `upper` and `a`; solve;
-    change them and solve again. `coef` is a summed by row of K, and `outputs` is K coef.
+    Write the problem into `linear`, `lower` and `upper`, and optionally a start into `a`. Like the
+    sorted `row`, they have the shape (n_variables,), and may be changed between solves. `coef` is a
+    summed by row of K, and `outputs` is K coef; both have the shape (cache.size,).
     """
 
     def __init__(self, cache: RowCache, row: Indices) -> None:
@@ -23,10 +24,11 @@ class QPSolver:
         self.coef, self.outputs = np.asarray(smo.coef), np.asarray(smo.outputs)
 
     def solve(self, tol: float) -> Status:
+        """Optimise from the current a until the KKT violation is at most tol."""
         return Status.CONVERGED if self.smo.solve(tol) else Status.UNSOLVED
 
     def scale(self, factor: float) -> None:
-        """Multiply a by factor, which takes no row of K."""
+        """Multiply a, coef and outputs by factor, which needs no row of K."""
         for linear_in_a in (self.a, self.coef, self.outputs):
             linear_in_a *= factor
 
@@ -36,12 +38,12 @@ class QPSolver:
 
     @property
     def half_norm(self) -> float:
-        """½‖w‖²."""
+        """The regulariser ½‖w‖²."""
         return float(self.coef @ self.outputs) / 2
 
     @property
     def dual(self) -> float:
-        """The value being maximised."""
+        """The dual objective, which is being maximised."""
         return float(self.linear @ self.a) - self.half_norm
 
     @property

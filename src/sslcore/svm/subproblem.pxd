@@ -1,7 +1,6 @@
-# SMO with second-order selection (Fan, Chen and Lin 2005) on a working set whose kernel is at hand.
-#
-# Slopes are float32 and measured from the current bias, so their error shrinks with the violation.
-# The caller recomputes them in float64 after each visit.
+# SMO with second-order pair selection (Fan, Chen and Lin 2005), on a working set whose block of K
+# is in memory. Slopes are float32 and measured from the current bias, so their rounding error
+# shrinks with the violation. The caller recomputes them in float64 after each call.
 
 from libc.stdint cimport int32_t
 
@@ -22,7 +21,7 @@ cdef extern from "sslcore/svm/loops.h" nogil:
 cdef struct Subproblem:
     intp size
     intp stride  # size, padded to whole vectors
-    float* K
+    float* K  # (size, stride); the vectors below have room for stride values
     double* a
     double* lower
     double* upper
@@ -33,12 +32,13 @@ cdef struct Subproblem:
 
 
 cdef inline void _set_bars(Subproblem* s, intp k) noexcept nogil:
+    """Update variable k's barriers, which forbid a move beyond a bound."""
     s.rise_bar[k] = 0 if s.a[k] < s.upper[k] else BARRED
     s.fall_bar[k] = 0 if s.a[k] > s.lower[k] else BARRED
 
 
 cdef inline intp optimise(Subproblem* s, float tol, intp max_steps) noexcept nogil:
-    """Move pairs until the violation is within tol; return how many were moved."""
+    """Take SMO steps on s (IN and OUT) until the violation is within tol; return their number."""
     cdef float min_curvature = 1e-7  # the rounding of a K whose diagonal is near 1
     cdef int32_t i = 0, j = 0, index_mask = 1
     cdef intp k, steps
