@@ -1,1 +1,1 @@
-"""k-means under constraints."""
+"""k-means, plain or with constraints."""

@@ -1,11 +1,11 @@
-"""The passes of k-means.
+"""The compiled passes of Lloyd's algorithm for k-means.
 
-Products with the centres are taken in float32, by BLAS or by sparse panels, but they only screen: a
-point whose two nearest centres they cannot tell apart is measured directly, in float64. So a label
-is always the nearest centre's, whatever the batch or the threads.
+Inner products with the centres are taken in float32, by BLAS or by sparse panels. If they cannot
+tell a point's two nearest centres apart, its distances are computed directly in float64. So a label
+is always that of the nearest centre, whatever the batch or the number of threads.
 
-Hamerly's bounds spare a point whose centre cannot have changed, and only the points that change
-clusters touch the sums.
+Hamerly's bounds skip the points whose centre cannot have changed, and the cluster sums are updated
+only for points that change clusters.
 """
 
 import numpy as np
@@ -42,7 +42,12 @@ cdef enum:
 
 
 cdef class Lloyd:
-    """Points, up to `capacity` centres, and each point's label: -1 until it is assigned."""
+    """The state of k-means on some `Points`: `size` centres of at most `capacity`, and labels.
+
+    A label is -1 until it is assigned. `upper` bounds each point's distance to its own centre from
+    above, and `lower` its distance to any other from below. `drifts` holds how far each centre has
+    moved since the last assignment.
+    """
 
     cdef object owner
     cdef Points x
@@ -52,13 +57,13 @@ cdef class Lloyd:
     cdef double[::1] square_norms, floors, drifts
     cdef intp[::1] counts
     cdef unsigned char[::1] is_stale
-    cdef const double[::1] origin  # products lose digits with the distance from it
+    cdef const double[::1] origin  # subtracted before products, to reduce rounding error
     cdef float[:, ::1] shifted  # the centres less the origin, as rows or as panels
     cdef int32_t[::1] label, counted_in
-    cdef double[::1] halves, upper, lower
+    cdef double[::1] half_norms, upper, lower
     cdef float[:, ::1] tiles, gathered
     cdef intp height
-    cdef double values_a_point, slack, interrupt_due
+    cdef double values_per_point, slack, interrupt_due
 
     def __init__(self, points, intp capacity, bint is_spherical=False):
         self.owner, self.x, self.is_spherical = points, borrow(points), is_spherical
@@ -67,9 +72,9 @@ cdef class Lloyd:
         self.square_norms, self.floors, self.drifts = np.zeros((3, capacity))
         self.counts, self.is_stale = np.zeros(capacity, np.intp), np.zeros(capacity, np.uint8)
         self.label, self.counted_in = np.full((2, n), -1, dtype=np.int32)
-        self.halves, self.upper, self.lower = np.full((3, n), -1.0)
-        self.values_a_point = points.stored_per_point
-        self.slack = 2.5e-7 * (4 + sqrt(self.values_a_point))
+        self.half_norms, self.upper, self.lower = np.full((3, n), -1.0)
+        self.values_per_point = points.stored_per_point
+        self.slack = 2.5e-7 * (4 + sqrt(self.values_per_point))
         self.tiles = np.empty((n_threads, BREADTH * STRIDE), np.float32)
         if self.x.features:
             self.origin, self.height = np.zeros(d), HEIGHT
@@ -82,18 +87,21 @@ cdef class Lloyd:
 
     @property
     def centres(self):
+        """A view of the centres, of shape (size, n_features)."""
         return np.asarray(self.at)[:self.size]
 
     @property
     def labels(self):
+        """A view of each point's cluster, of shape (n_points,)."""
         return np.asarray(self.label)
 
     @property
     def sizes(self):
+        """The number of points in each cluster at the last `count`, of shape (size,)."""
         return np.asarray(self.counts)[:self.size]
 
     def place(self, centres):
-        """Replace the centres."""
+        """Replace the centres by `centres` (IN), of shape (k, n_features)."""
         self.size = len(centres)
         self.centres[:] = centres
         cdef intp c
@@ -102,7 +110,11 @@ cdef class Lloyd:
             self.drifts[c] = INFINITY
 
     def add_centres(self, const intp[::1] candidates, const double[::1] bars):
-        """Make a centre of each candidate whose D² from the new centres is over its bar."""
+        """Add as a centre each candidate that is far enough from those added in this call.
+
+        candidates : (n_candidates,), IN. Indices of points.
+        bars : (n_candidates,), IN. The squared distance that each candidate must exceed.
+        """
         cdef intp first = self.size, t, c
         with nogil:
             for t in range(candidates.shape[0]):
@@ -120,7 +132,7 @@ cdef class Lloyd:
                     self.size += 1
 
     def assign(self):
-        """Give each point the label of its nearest centre, or of the first of several."""
+        """Give each point the label of its nearest centre. Ties go to the first centre."""
         cdef double largest = 0, runner_up = 0
         cdef intp fastest = -1, c, part, span = 4 * self.height
         for c in range(self.size):
@@ -138,7 +150,7 @@ cdef class Lloyd:
         self.drifts[:] = 0
 
     def square_distances(self):
-        """Of each point from its centre."""
+        """Each point's squared distance to its own centre, of shape (n_points,)."""
         cdef double[::1] out = np.empty(self.x.size)
         cdef intp i, n = self.x.size
         for i in prange(n, nogil=True, schedule="static", use_threads_if=n > 4 * HEIGHT):
@@ -146,6 +158,7 @@ cdef class Lloyd:
         return out.base
 
     def relabel(self, const intp[::1] points, const intp[::1] labels):
+        """Force labels on the points at these indices. Both arrays are (n_changed,), IN."""
         cdef intp t
         for t in range(points.shape[0]):
             self.label[points[t]], self.upper[points[t]] = labels[t], INFINITY
@@ -165,7 +178,7 @@ cdef class Lloyd:
         return n_moved
 
     def move(self):
-        """Move each centre to its cluster's mean, or mean direction. An empty cluster's stays."""
+        """Move each centre to its cluster's mean, or mean direction. Empty clusters stay put."""
         cdef intp c, size = self.size
         for c in prange(size, nogil=True, schedule="static",
                         use_threads_if=size * self.x.width > SCRATCH):
@@ -173,11 +186,13 @@ cdef class Lloyd:
                 self._move(c)
 
     cdef void _add(self, intp i, intp c, int sign) noexcept nogil:
+        """Add point i to the sum and count of cluster c, or remove it if sign is -1."""
         add_point(&self.sums[c, 0], &self.x, i, sign)
         self.counts[c] += sign
         self.is_stale[c] = True
 
     cdef void _move(self, intp c) noexcept nogil:
+        """Move centre c to its cluster's mean or mean direction, and record the drift."""
         cdef double* at = &self.at[c, 0]
         cdef const double* total = &self.sums[c, 0]
         cdef double divisor = self.counts[c], drift = 0, value
@@ -197,7 +212,7 @@ cdef class Lloyd:
         self._refresh(c)
 
     cdef void _refresh(self, intp c) noexcept nogil:
-        """Derive from a centre what the products and distances read."""
+        """Recompute centre c's shifted float32 copy and its norms."""
         cdef intp j, step = LANES if self.x.features else 1
         cdef float* out = &self.shifted[c // step, c % step]
         cdef const double* at = &self.at[c, 0]
@@ -214,46 +229,51 @@ cdef class Lloyd:
     cdef int _assign(
         self, intp first, intp end, intp fastest, double largest, double runner_up, int thread
     ) except -1 nogil:
-        """A point keeps its label while upper, to its centre, is under lower, to any other."""
-        cdef intp doubtful[HEIGHT]
+        """Update the bounds of the points from first to end, and reassign where they overlap.
+
+        `fastest` is the centre that drifted most, by `largest`; no other drifted beyond
+        `runner_up`.
+        """
+        cdef intp unsettled[HEIGHT]
         cdef intp i, count = 0
-        if thread == 0:  # the only one that can see Ctrl-C
+        if thread == 0:  # only the calling thread can see Ctrl-C
             check_interrupt(&self.interrupt_due)
         for i in range(first, end):
             if self.label[i] >= 0:
                 self.upper[i] += self.drifts[self.label[i]]
                 self.lower[i] -= runner_up if self.label[i] == fastest else largest
             if not self.upper[i] < self.lower[i]:
-                doubtful[count] = i
+                unsettled[count] = i
                 count += 1
             if count == self.height or (count and i == end - 1):
-                self._search(doubtful, count, thread)
+                self._search(unsettled, count, thread)
                 count = 0
         return 0
 
     cdef void _search(self, const intp* some, intp count, int thread) noexcept nogil:
-        """With z and c from the origin, ½‖z - c‖² = ½‖z‖² + ½‖c‖² - z·c.
+        """Assign the points `some` (IN), of shape (count,), from float32 inner products.
 
-        The product is within slack (½‖z‖² + ½‖c‖²) of its float32 form, which bounds both ways.
+        With z and c measured from the origin, ½‖z - c‖² = ½‖z‖² + ½‖c‖² - z·c. The float32 product
+        is within slack (½‖z‖² + ½‖c‖²) of z·c, which gives an upper and a lower bound.
         """
         cdef float least[HEIGHT]
         cdef float second[HEIGHT]
-        cdef int32_t who[HEIGHT]
+        cdef int32_t nearest[HEIGHT]
         cdef float* tile = &self.tiles[thread, 0]
         cdef intp d = self.x.width, step = LANES if self.x.features else BREADTH
         cdef intp t, i, c, part, breadth
         cdef double upper, lower
         for t in range(count):
-            i, least[t], second[t], who[t] = some[t], INFINITY, INFINITY, 0
-            if self.halves[i] < 0:
-                self.halves[i] = distance_from(&self.x, i, &self.origin[0], 0) / 2
+            i, least[t], second[t], nearest[t] = some[t], INFINITY, INFINITY, 0
+            if self.half_norms[i] < 0:
+                self.half_norms[i] = distance_from(&self.x, i, &self.origin[0], 0) / 2
             if not self.x.features:
                 shift_point(&self.gathered[thread, t * d], &self.x, i, &self.origin[0])
         for part in range(n_pieces(self.size, step)):
             breadth = min(step, self.size - part * step)
             if self.x.features:
                 lane_products(
-                    tile, STRIDE, &self.x, some, count, self.values_a_point,
+                    tile, STRIDE, &self.x, some, count, self.values_per_point,
                     &self.shifted[part, 0], breadth, &self.gathered[thread, 0],
                 )
             else:
@@ -263,21 +283,22 @@ cdef class Lloyd:
                 )
             for c in range(part * step, part * step + breadth):
                 keep_two_least(
-                    least, second, who, tile + (c - part * step) * STRIDE, self.floors[c], c, count
+                    least, second, nearest, tile + (c - part * step) * STRIDE,
+                    self.floors[c], c, count,
                 )
         for t in range(count):
             i = some[t]
-            upper = least[t] + (1 + self.slack) * self.halves[i]
-            upper += 2.01 * self.slack * self.floors[who[t]]
-            lower = second[t] + (1 - self.slack) * self.halves[i]
+            upper = least[t] + (1 + self.slack) * self.half_norms[i]
+            upper += 2.01 * self.slack * self.floors[nearest[t]]
+            lower = second[t] + (1 - self.slack) * self.half_norms[i]
             if 0 <= upper < lower:
-                self.label[i] = who[t]
+                self.label[i] = nearest[t]
                 self.upper[i], self.lower[i] = sqrt(2 * upper), sqrt(2 * lower)
             else:
-                self._measure(i)
+                self._assign_exactly(i)
 
-    cdef void _measure(self, intp i) noexcept nogil:
-        """A tie goes to the first centre, even if rounding has blurred it."""
+    cdef void _assign_exactly(self, intp i) noexcept nogil:
+        """Assign point i from float64 distances. A tie within rounding goes to the first centre."""
         cdef double least = INFINITY, second = INFINITY, distance
         cdef intp c
         self.label[i] = 0

@@ -1,8 +1,9 @@
-"""k-means in which labeled rows keep their cluster (Basu, Banerjee and Mooney 2002), and pairs stay
-together or apart (Wagstaff, Cardie, Rogers and Schrödl 2001).
+"""k-means with labels and pairwise constraints.
 
-Free rows take Lloyd's steps, and the groups are placed after them. No step raises the inertia, and
-none breaks a constraint.
+Labeled rows keep their cluster (Basu, Banerjee and Mooney 2002), and must-link and cannot-link
+pairs stay together or apart (Wagstaff, Cardie, Rogers and Schrödl 2001). Unconstrained rows take
+Lloyd's steps, and the constrained groups are assigned after them. No step raises the inertia or
+breaks a constraint.
 """
 
 from dataclasses import dataclass
@@ -19,12 +20,15 @@ from sslcore.clustering.groups import Groups
 from sslcore.clustering.lloyd import SETTLED, iterate, seed_centres
 from sslcore.neighbors.points import Points
 
-N_SEARCHES = 3
+N_SEARCHES = 3  # attempts at a colouring that keeps every cannot-link
 
 
 @dataclass(frozen=True)
 class ConstrainedRun:
-    """In the units of the points. The first clusters are the classes."""
+    """The result of constrained k-means, in the units of the points.
+
+    `centres` is (k, n_features), and `labels` is (n_points,). The first clusters are the classes.
+    """
 
     centres: Floats
     labels: Indices
@@ -44,15 +48,18 @@ def constrained_kmeans(
     rng: np.random.Generator,
     progress: Progress = no_progress,
 ) -> ConstrainedRun:
-    """The best of n_init runs. Cannot-links count once a run has roughly settled without them."""
-    placer, runs = GroupAssigner(points, groups), []
+    """The run of least inertia among n_init runs of constrained k-means with k clusters.
+
+    Each run first roughly converges without the cannot-links, and then enforces them.
+    """
+    assigner, runs = GroupAssigner(points, groups), []
     with serial_blas():
         for done in range(n_init):
-            state = _seeded(points, placer, k, is_spherical, rng)
+            state = _initial_state(points, assigner, k, is_spherical, rng)
             if groups.apart.nnz:
-                iterate(state, max_iter, SETTLED, place=placer.place)
-                placer.part(state, rng)
-            n_iter, has_converged = iterate(state, max_iter, place=placer.place)
+                iterate(state, max_iter, SETTLED, place=assigner.place)
+                assigner.part(state, rng)
+            n_iter, has_converged = iterate(state, max_iter, place=assigner.place)
             status = Status.CONVERGED if has_converged else Status.MAX_ITER
             inertia = float(state.square_distances().sum())
             runs.append(
@@ -64,7 +71,10 @@ def constrained_kmeans(
 
 
 class GroupAssigner:
-    """Puts the groups in clusters. A group's cost is its size times its mean's square distance."""
+    """The assignment step for constrained groups of rows.
+
+    A group's cost in a cluster is its size times the squared distance from its mean to the centre.
+    """
 
     def __init__(self, points: Points, groups: Groups) -> None:
         self.groups, self.sizes = groups, np.bincount(groups.members)
@@ -75,17 +85,20 @@ class GroupAssigner:
         self.means = means if sp.issparse(means) else means - self.origin
         self.linked = np.flatnonzero(np.diff(groups.apart.indptr))
         self.G = groups.apart[self.linked][:, self.linked]
-        self.colours: Indices | None = None  # of the linked groups, once they have been parted
-        self.found: Indices | None = None  # the last that a search found
+        self.colours: Indices | None = None  # the clusters of the groups with cannot-links
+        self.found: Indices | None = None  # the last valid colouring that a search found
 
     def costs(self, state: Lloyd) -> Floats:
-        """But for a constant in each row."""
+        """Each group's cost in each cluster, (n_groups, k), up to a constant for each group."""
         centres, fixed = state.centres - self.origin, self.groups.fixed[:, None]
         costs = self.sizes[:, None] * (np.square(centres).sum(axis=1) - 2 * self.means @ centres.T)
         return np.where((fixed < 0) | (fixed == np.arange(len(centres))), costs, np.inf)
 
     def part(self, state: Lloyd, rng: np.random.Generator) -> None:
-        """If the search fails where an earlier run's did not, that one's colours are the start."""
+        """Find clusters that keep every cannot-link, by graph colouring, or raise ValueError.
+
+        If the search fails but an earlier run's succeeded, that run's colouring is used.
+        """
         costs, k = self.costs(state)[self.linked], state.size
         for _ in range(1 if k <= 2 or self.found is not None else N_SEARCHES):
             colours = colour(self.G, costs, rng)
@@ -102,7 +115,7 @@ class GroupAssigner:
         self.colours = self.found
 
     def place(self, state: Lloyd) -> Indices:
-        """Returns the rows that it has placed."""
+        """Assign every group to a cluster, and return the indices of the groups' rows."""
         costs = self.costs(state)
         labels = costs.argmin(axis=1)
         if self.colours is not None:
@@ -111,12 +124,12 @@ class GroupAssigner:
         return self.groups.rows
 
 
-def _seeded(
-    points: Points, placer: GroupAssigner, k: int, is_spherical: bool, rng: np.random.Generator
+def _initial_state(
+    points: Points, assigner: GroupAssigner, k: int, is_spherical: bool, rng: np.random.Generator
 ) -> Lloyd:
-    """The classes' means, and then k-means++."""
-    state, groups = Lloyd(points, k, is_spherical), placer.groups
-    classes, placer.colours = groups.fixed[groups.members], None
+    """A state whose first centres are the class means, and whose others come from k-means++."""
+    state, groups = Lloyd(points, k, is_spherical), assigner.groups
+    classes, assigner.colours = groups.fixed[groups.members], None
     if (classes >= 0).any():
         state.place(np.zeros((classes.max() + 1, points.width)))
         state.relabel(groups.rows, classes)

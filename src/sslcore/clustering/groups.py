@@ -1,4 +1,4 @@
-"""Labels and pairs of rows, as groups that move together and links that keep groups apart."""
+"""Labels and pairwise constraints, reduced to groups of rows and cannot-links between groups."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -12,8 +12,12 @@ from sslcore._base.types import Indices, Matrix
 
 @dataclass(frozen=True)
 class Groups:
-    """Row rows[i] is in the group members[i]. `fixed` is a group's class or -1, and `apart` is the
-    symmetric graph of the groups that may not share a cluster."""
+    """The groups of rows that must share a cluster.
+
+    Row rows[i] is in the group members[i]; both are (n_constrained,). `fixed`, of shape
+    (n_groups,), is each group's class or -1. `apart`, of shape (n_groups, n_groups), is the
+    symmetric graph of the groups that may not share a cluster.
+    """
 
     rows: Indices
     members: Indices
@@ -22,7 +26,11 @@ class Groups:
 
     @classmethod
     def of(cls, codes: Indices, must_link: Indices, cannot_link: Indices) -> Self:
-        """A class's labels join its rows as must-links do."""
+        """Build the groups, and raise ValueError if the constraints contradict each other.
+
+        `codes`, of shape (n_rows,), is each row's class or -1; rows of one class count as
+        must-linked. `must_link` and `cannot_link` hold row indices, and are (n_pairs, 2).
+        """
         n, labeled = len(codes), np.flatnonzero(codes >= 0)
         firsts = labeled[np.unique(codes[labeled], return_index=True)[1]]
         ties = np.vstack([must_link, np.column_stack([labeled, firsts[codes[labeled]]])])
@@ -47,4 +55,5 @@ class Groups:
 
 
 def _graph(pairs: Indices, n: int) -> Matrix:
+    """The (n, n) adjacency matrix of the directed edges `pairs`, of shape (n_pairs, 2)."""
     return sp.csr_array((np.ones(len(pairs), dtype=bool), tuple(pairs.T)), shape=(n, n))

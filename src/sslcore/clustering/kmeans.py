@@ -1,4 +1,4 @@
-"""k-means on the rows of a matrix: exact, or fast on a sketch of a sample."""
+"""k-means on the rows of a matrix: exact, or started quickly on a sample's PCA projection."""
 
 from dataclasses import dataclass, replace
 
@@ -17,16 +17,18 @@ from sslcore.kernels.packing import SPARSE_BELOW
 from sslcore.neighbors.points import Metric, Points
 
 PROJECTION_WIDTH = 64
-FAST_ROWS, FAST_STEPS, FAST_PASSES = 256, 30, 5  # rows a centre; on the sketch; on all of X
-COVER_ROWS, COVER_STEPS = 16, 10
+# For is_fast: sampled rows per centre, iterations on the projection, and iterations on all of X.
+FAST_ROWS, FAST_STEPS, FAST_PASSES = 256, 30, 5
+COVER_ROWS, COVER_STEPS = 16, 10  # for landmarks: sampled rows per centre, and iterations
 
 
 @dataclass(frozen=True)
 class Clustering:
-    """Each label is the nearest centre's, and `inertia` is the sum of the squared distances.
+    """The result of k-means: `centres` is (k, n_features), and `labels` is (n_rows,).
 
-    Centres are float64, and a CSR array if X is one. If spherical, rows and centres are taken at
-    unit length, and a row of zeros has the label -1.
+    Each label is that of the nearest centre, and `inertia` is the sum of the squared distances.
+    Centres are float64, and CSR if X is. In spherical k-means, rows and centres have unit length,
+    and a row of zeros has the label -1.
     """
 
     centres: Matrix
@@ -46,11 +48,12 @@ def kmeans(
     seed: int = 0,
     progress: Progress = no_progress,
 ) -> Clustering:
-    """Lloyd's iterations from these centres, or from so many that k-means++ picks.
+    """Cluster X, of shape (n_rows, n_features), by Lloyd's algorithm.
 
-    Fewer are picked only if X has fewer distinct rows. If `is_fast`, picked centres settle on a
-    sketch of a sample, and then take FAST_PASSES iterations at most. A centre takes 20 bytes a
-    feature, even if X is sparse; X is copied only if most of it is zero.
+    `start` is the initial centres, of shape (k, n_features), or the number k that k-means++ picks;
+    it picks fewer only if X has fewer distinct rows. If `is_fast`, picked centres first converge on
+    a sample's PCA projection, and then take at most FAST_PASSES iterations on X. A centre takes 20
+    bytes per feature even if X is sparse. A dense X is copied only if it is mostly zero.
     """
     metric, points = _points(X, is_spherical, may_compress=True)
     if len(points) == 0:
@@ -62,10 +65,10 @@ def kmeans(
             given = (
                 Metric.of(start, is_cosine=True).points(start).matrix() if is_spherical else start
             )
-            state.place(unit * _compressed(given, metric.used))
+            state.place(unit * _to_used_columns(given, metric.used))
         elif is_fast:
             some = np.sort(rng.permutation(len(points))[: FAST_ROWS * start])
-            groups = _rough_groups(metric, points[some], start, FAST_STEPS, rng)
+            groups = _projected_kmeans(metric, points[some], start, FAST_STEPS, rng)
             state.place(np.zeros((groups.max() + 1, points.width)))
             state.relabel(some, groups)
             state.count()
@@ -79,7 +82,7 @@ def kmeans(
     labels[points.rows] = state.labels
     centres = state.centres / unit
     if sp.issparse(X):
-        centres = _widened(sp.csr_array(centres), metric.used, X.shape[1])
+        centres = _to_all_columns(sp.csr_array(centres), metric.used, X.shape[1])
     inertia = float(state.square_distances().sum()) / unit**2
     status = Status.CONVERGED if has_converged else Status.MAX_ITER
     return Clustering(centres, labels, inertia, n_iter, status)
@@ -94,9 +97,10 @@ def kmeans_landmarks(
     max_steps: int = COVER_STEPS,
     progress: Progress = no_progress,
 ) -> tuple[Matrix, Floats]:
-    """At most n_centres anchors or landmarks in the form of X, and each one's share of the rows.
+    """At most n_centres landmarks for X, (n_rows, n_features), and each one's share of the rows.
 
-    They are the means of rough clusters of a sample; under the cosine, of its rows' directions.
+    The landmarks have X's format and the shape (k, n_features), and the shares have the shape (k,).
+    They are the means of rough clusters of a sample, whose rows are normalised if `is_cosine`.
     """
     rng = np.random.default_rng(seed)
     if X.shape[0] > COVER_ROWS * n_centres:
@@ -105,18 +109,21 @@ def kmeans_landmarks(
     if len(points) == 0:
         return X[:1].copy(), np.ones(1)
     with serial_blas():
-        groups = _rough_groups(metric, points, n_centres, max_steps, rng, progress)
+        groups = _projected_kmeans(metric, points, n_centres, max_steps, rng, progress)
     sizes = np.bincount(groups)
     weights = ((points.factors if is_cosine else 1) / sizes[groups]).astype(X.dtype)
-    mixes = sp.csr_array((weights, (groups, points.rows)), shape=(len(sizes), X.shape[0]))
-    centres = mixes @ points.source
+    averaging = sp.csr_array((weights, (groups, points.rows)), shape=(len(sizes), X.shape[0]))
+    centres = averaging @ points.source
     if metric.is_sparse:
-        centres = _widened(centres.sorted_indices(), metric.used, X.shape[1])
+        centres = _to_all_columns(centres.sorted_indices(), metric.used, X.shape[1])
     return centres, sizes / len(points)
 
 
 def _points(X: Matrix, is_cosine: bool, *, may_compress: bool = False) -> tuple[Metric, Points]:
-    """Dense rows that are mostly zero are faster as sparse ones, if they need no centring."""
+    """X's metric and its points, without rows that have no direction under the cosine metric.
+
+    With `may_compress`, mostly zero rows that need no centring become sparse, which is faster.
+    """
     moments = moments_of(X)
     metric = Metric.of(X, is_cosine=is_cosine, moments=moments)
     if may_compress and moments.density < SPARSE_BELOW and moments.mean_square < 4 * moments.spread:
@@ -125,7 +132,7 @@ def _points(X: Matrix, is_cosine: bool, *, may_compress: bool = False) -> tuple[
     return metric, points[points.factors > 0]
 
 
-def _rough_groups(
+def _projected_kmeans(
     metric: Metric,
     points: Points,
     k: int,
@@ -133,7 +140,7 @@ def _rough_groups(
     rng: np.random.Generator,
     progress: Progress = no_progress,
 ) -> Indices:
-    """Labels from 0 with no gaps, by k-means on the leading principal components."""
+    """Cluster labels (n_points,), from 0 without gaps, by k-means on the principal components."""
     if points.width > PROJECTION_WIDTH:
         projection = PrincipalAxes.of(
             points, metric.gain, rng, PROJECTION_WIDTH, dtype=points.values.dtype
@@ -143,16 +150,22 @@ def _rough_groups(
     return np.unique(labels, return_inverse=True)[1]
 
 
-def _compressed(centres: Floats, used: Indices | None) -> Floats:
-    """In the columns of `SparsePacking`. What lies in no used column only adds a length."""
+def _to_used_columns(centres: Floats, used: Indices | None) -> Floats:
+    """Centres, of shape (k, n_features), in the columns of `SparsePacking`.
+
+    The unused columns only add to a centre's norm, so they are merged into one last column.
+    """
     if used is None:
         return centres
     others = np.linalg.norm(np.delete(centres, used, axis=1), axis=1)
     return np.column_stack([centres[:, used], others])
 
 
-def _widened(centres: Matrix, used: Indices | None, n_features: int) -> Matrix:
-    """Back in X's columns. Nothing is allocated by feature, as hashed ones may be billions."""
+def _to_all_columns(centres: Matrix, used: Indices | None, n_features: int) -> Matrix:
+    """CSR centres mapped back to X's columns, with shape (k, n_features).
+
+    Nothing is allocated per feature, since there may be billions of hashed ones.
+    """
     if used is None:
         return centres
     centres = centres[:, : len(used)]

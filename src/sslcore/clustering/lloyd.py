@@ -1,4 +1,4 @@
-"""Lloyd's iterations and k-means++ seeding, on points."""
+"""Lloyd's iterations and k-means++ seeding, on `Points`."""
 
 from collections.abc import Callable, Iterator
 
@@ -9,17 +9,17 @@ from sslcore._base.types import Floats, Indices, Progress, no_progress
 from sslcore.clustering._lloyd import Lloyd
 from sslcore.neighbors.points import Points
 
-MAX_BATCH = 1024
-SETTLED = 0.01
+MAX_BATCH = 1024  # the most k-means++ candidates that are drawn per pass
+SETTLED = 0.01  # a rough run stops when at most this fraction of the points change clusters
 
 
 def seed_centres(state: Lloyd, k: int, rng: np.random.Generator) -> None:
-    """k-means++ (Arthur and Vassilvitskii 2007), on from any centres that are there. It stops
-    early if every point is a centre.
+    """Add centres by k-means++ (Arthur and Vassilvitskii 2007) until the state has k.
 
-    A pass over the points serves a batch of centres. Candidates are drawn by the D² of the last
-    pass, and each is accepted with probability (its D² now) / (that D²): rejection sampling, which
-    leaves the distribution exact.
+    It stops early if every point coincides with a centre. One pass over the points serves a batch
+    of centres: candidates are drawn in proportion to their squared distance D² at the last pass,
+    and each is accepted with probability (its D² now) / (that D²). This rejection sampling leaves
+    the distribution exact.
     """
     weights = np.ones(len(state.labels))
     while state.size < k:
@@ -40,11 +40,11 @@ def iterate(
     progress: Progress = no_progress,
     place: Callable[[Lloyd], Indices] | None = None,
 ) -> tuple[int, bool]:
-    """Assign and move until at most a share tol of the points change clusters.
+    """Run Lloyd's iterations until at most the fraction tol of the points change clusters.
 
-    It returns the number of iterations, and whether that happened. The labels are those before the
-    last move. An empty cluster takes the point that is farthest from its centre. `place` may
-    overrule the nearest centre for some points, which it returns.
+    Returns the number of iterations, and whether they converged. The labels are those from before
+    the centres' last move. An empty cluster takes the point that is farthest from its centre.
+    `place` may override the labels of some points, and returns their indices.
     """
     for n_iter in range(1, max_iter + 1):
         progress((n_iter - 1) / max_iter)
@@ -71,7 +71,7 @@ def run_lloyd(
     rng: np.random.Generator,
     progress: Progress = no_progress,
 ) -> Lloyd:
-    """At most k centres, seeded and then moved until few points still change clusters."""
+    """Seed at most k centres by k-means++, and iterate until few points change clusters."""
     state = Lloyd(points, k)
     seed_centres(state, k, rng)
     iterate(state, max_iter, SETTLED, progress)
@@ -79,7 +79,7 @@ def run_lloyd(
 
 
 def nearest_centres(points: Points, runs: list[Floats]) -> Iterator[NDArray[np.int32]]:
-    """The points' labels under each set of centres."""
+    """Yield the points' labels, (n_points,), for each array of centres, (k, n_features)."""
     state = Lloyd(points, max(map(len, runs)))
     for centres in runs:
         state.place(centres)

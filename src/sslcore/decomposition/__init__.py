@@ -1,1 +1,1 @@
-"""Principal components: of the rows, in a kernel's feature space, and from distances."""
+"""Principal component analysis and classical multidimensional scaling."""

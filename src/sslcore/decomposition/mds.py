@@ -6,14 +6,15 @@ import scipy.linalg
 from sslcore._base.threads import serial_blas
 from sslcore._base.types import Floats
 
-FAINTEST = 1e-3  # of the first axis's variance
+MIN_VARIANCE_RATIO = 1e-3  # axes below this fraction of the first axis's variance are dropped
 
 
 def principal_axes(K: Floats, most: int) -> Floats:
-    """From the inner products K of landmarks, A such that A @ k(landmarks, x) are the leading
-    principal coordinates of x, but for a shift. There is always one, if only of zeros.
+    """The kernel PCA axes of landmarks whose inner products are K, of shape (m, m).
 
-    K is centred first, so -½ their squared distances will do as well.
+    The result A has the shape (n_axes, m), with n_axes from 1 to `most`, and A @ k(landmarks, x)
+    gives the leading principal coordinates of x up to a shift. If there is no variance, A is one
+    row of zeros. K is centred first, so it may also be -½ times the squared distances.
     """
     m, K = len(K), (K + K.T) / 2
     means = K.mean(axis=0)
@@ -21,7 +22,7 @@ def principal_axes(K: Floats, most: int) -> Floats:
         values, vectors = scipy.linalg.eigh(
             K - means - means[:, None] + means.mean(), subset_by_index=[max(m - most, 0), m - 1]
         )
-    kept = values > max(FAINTEST * values.max(initial=0), 1e-12 * np.abs(K).max())
+    kept = values > max(MIN_VARIANCE_RATIO * values.max(initial=0), 1e-12 * np.abs(K).max())
     if not kept.any():
         return np.zeros((1, m))
     return np.ascontiguousarray((vectors[:, kept] / np.sqrt(values[kept])).T[::-1])

@@ -1,4 +1,4 @@
-"""Principal component analysis: the few coordinates in which a distance costs little."""
+"""Randomised principal component analysis, which makes distances cheap to compute."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias
@@ -17,11 +17,13 @@ from sslcore.neighbors.points import Metric, Points
 Projected: TypeAlias = NDArray[np.float32]  # of shape (n_rows, n_components)
 
 STEP = 32  # The compiled loops expect a multiple of this many components.
+# Numbers of components: for neighbour search, for clustering, and the most that fit_pca chooses.
 SEARCH_WIDTH, CLUSTER_WIDTH, MAX_WIDTH = 96, 64, 256
 VARIANCE_KEPT = 0.85
+# Sample sizes in rows, and a budget of stored values that shrinks the sample of a wide X.
 SEARCH_SAMPLE, FULL_SAMPLE, MIN_SAMPLE, SAMPLE_VALUES = 2048, 32_768, 256, 1 << 23
 POWER_STEPS = 2
-LARGEST = 1e12  # Products of such coordinates stay far inside float32.
+LARGEST = 1e12  # Coordinates are clipped to this, so that their products fit in float32.
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ class PrincipalAxes:
         if sp.issparse(A):
             columns, centre = np.union1d(A.indices, [0]), None
             A = A[:, columns]
-        else:  # An outlier would drag the mean away, and cost the other points their digits.
+        else:  # An outlier would shift the mean, and cost the other points precision.
             columns, centre = slice(None), points.median().astype(A.dtype)
             centre *= not keeps_angles
             A -= centre
@@ -158,7 +160,10 @@ def reordered(Z: Projected, order: NDArray[np.integer]) -> Projected:
 
 
 def _width_needed(pca: PCA, X: Matrix) -> int:
-    """The components that hold VARIANCE_KEPT of the rows' variance, which is 1 in these units."""
+    """The number of components, rounded up to STEP, that hold VARIANCE_KEPT of the variance.
+
+    The total variance is 1 in the projection's units.
+    """
     Z = pca.axes.project(pca.metric.points(X))
     held = np.cumsum(np.square(Z if pca.metric.is_cosine else Z - Z.mean(axis=0)).mean(axis=0))
     return STEP * (1 + int(np.searchsorted(held, VARIANCE_KEPT)) // STEP)

@@ -1,1 +1,1 @@
-"""Nearest neighbours, exact or in near-linear time, and k-means."""
+"""Nearest-neighbour search, exact or approximate."""

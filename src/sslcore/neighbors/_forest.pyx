@@ -1,7 +1,8 @@
-"""Balanced trees over a sketch. Points that share a leaf are each other's first candidates.
+"""Balanced random-projection trees over a PCA projection, which propose candidate neighbours.
 
-A tree is complete, so it needs no pointers: node v has children 2v and 2v + 1, and the 2^level
-nodes of a level cut `order` into equal parts. A node's plane is a normal and then a threshold.
+A tree is complete, so it needs no pointers: node v has the children 2v and 2v + 1, and the 2^level
+nodes of a level cut `order` into equal parts. A node's hyperplane is stored as a normal followed by
+a threshold. `keys` are neighbour lists, as described in lists.pxd.
 """
 
 import numpy as np
@@ -19,7 +20,7 @@ from sslcore.neighbors.lists cimport distance_of, holds, insert
 
 cdef extern from *:
     """
-    #define LEADING 32 /* columns of a sketch that the planes look at */
+    #define LEADING 32 /* the principal components that the hyperplanes use */
     VECTORISED float height_over(const float *normal, const float *z)
     {
         float sums[8] = {0};
@@ -35,13 +36,13 @@ cdef extern from *:
 
 
 cdef enum:
-    LEAF = 128  # points, at most
-    SAMPLE = 32  # points that choose a plane
+    LEAF = 128  # the most points in a leaf
+    SAMPLE = 32  # points that are sampled to choose a hyperplane
     CACHED = 4096  # points whose leading columns fit the CPU's cache
-    AHEAD = 24
+    AHEAD = 24  # how many points ahead to prefetch
 
 
-cdef struct Growth:
+cdef struct TreeBuilder:
     const float* projected
     intp n, width
     uint64_t seed
@@ -52,49 +53,59 @@ cdef struct Growth:
 
 
 def grow(const float[:, ::1] projected, uint64_t seed):
-    """A tree's planes, and the points in the order of its leaves."""
+    """Build a tree over projected (IN), of shape (n, n_components).
+
+    Returns the hyperplanes, of shape (n_leaves, LEADING + 1), and the point indices in leaf order,
+    of shape (n,).
+    """
     cdef intp n = projected.shape[0], depth = ((<object> n - 1) // LEAF).bit_length(), level, part
     cdef intp top = min(((<object> n - 1) // CACHED).bit_length(), depth)
     cdef float[:, ::1] planes = np.zeros((1 << depth, LEADING + 1), dtype=np.float32)
     cdef int32_t[::1] order = np.arange(n, dtype=np.int32), spare = np.empty(n, dtype=np.int32)
     cdef float[::1] heights = np.empty(2 * n, dtype=np.float32)
-    cdef Growth tree = Growth(
-        &projected[0, 0], n, projected.shape[1], seed, &planes[0, 0], &order[0], &spare[0], &heights[0],
+    cdef TreeBuilder tree = TreeBuilder(
+        &projected[0, 0], n, projected.shape[1], seed,
+        &planes[0, 0], &order[0], &spare[0], &heights[0],
     )
     cdef double due = 0
     with nogil:
-        # Level by level at the top, then each subtree at one go, while its points are in the cache.
+        # The top is built level by level. Then each subtree is finished while it is in the cache.
         for level in range(top + 1):
             check_interrupt(&due)
             for part in prange(<intp> 1 << level, schedule="static"):
-                _branch(&tree, level, part, depth if level == top else level + 1)
+                _split_subtree(&tree, level, part, depth if level == top else level + 1)
     return planes.base, order.base
 
 
-cdef void _branch(Growth* tree, intp level, intp part, intp stop) noexcept nogil:
-    """Split a node, and its descendants above the level `stop`."""
+cdef void _split_subtree(TreeBuilder* tree, intp level, intp part, intp stop) noexcept nogil:
+    """Split node `part` of this level, and then its descendants down to the level `stop`."""
     if level == stop:
         return
     cdef intp first = part * tree.n >> level, size = ((part + 1) * tree.n >> level) - first
     cdef intp node = (<intp> 1 << level) + part
     cdef float* plane = tree.planes + node * (LEADING + 1)
-    _aim(plane, tree, tree.order + first, size, stir(tree.seed + node))
+    _choose_normal(plane, tree, tree.order + first, size, stir(tree.seed + node))
     _split(plane, tree, first, size, ((2 * part + 1) * tree.n >> level + 1) - first)
-    _branch(tree, level + 1, 2 * part, stop)
-    _branch(tree, level + 1, 2 * part + 1, stop)
+    _split_subtree(tree, level + 1, 2 * part, stop)
+    _split_subtree(tree, level + 1, 2 * part + 1, stop)
 
 
 def join_leaves(
     const float[:, ::1] projected, const int32_t[::1] order, intp n_leaves, int64_t[:, ::1] keys
 ):
-    """Offer each point the others of its leaf."""
+    """Update each point's neighbour list with the other points of its leaf.
+
+    projected : (n, n_components), IN
+    order : (n,), IN
+    keys : (n, k), IN and OUT
+    """
     cdef intp n = order.shape[0], width = projected.shape[1], leaf, first
-    cdef float[:, ::1] room = np.empty((max_threads(), LEAF * (width + LEAF)), dtype=np.float32)
+    cdef float[:, ::1] scratch = np.empty((max_threads(), LEAF * (width + LEAF)), dtype=np.float32)
     for leaf in prange(n_leaves, nogil=True, schedule="dynamic", chunksize=8):
         first = leaf * n // n_leaves
-        _join(
+        _join_leaf(
             projected, &order[first], (leaf + 1) * n // n_leaves - first,
-            &keys[0, 0], keys.shape[1], &room[threadid(), 0],
+            &keys[0, 0], keys.shape[1], &scratch[threadid(), 0],
         )
 
 
@@ -102,7 +113,13 @@ def visit_leaves(
     const float[:, ::1] projected, const float[:, ::1] planes, const int32_t[::1] order,
     const float[:, ::1] queries, int64_t[:, ::1] keys,
 ):
-    """Offer each query the points of the leaf that it falls in."""
+    """Update each query's neighbour list with the points of the leaf that it falls in.
+
+    projected : (n, n_components), IN
+    planes, order : (n_leaves, LEADING + 1) and (n,), IN. A tree from `grow`.
+    queries : (n_queries, n_components), IN
+    keys : (n_queries, k), IN and OUT
+    """
     cdef intp n = order.shape[0], n_leaves = planes.shape[0], i, node, leaf, first, size
     cdef float[:, ::1] distances = np.empty((max_threads(), LEAF), dtype=np.float32)
     cdef float* own
@@ -115,14 +132,20 @@ def visit_leaves(
         leaf = node - n_leaves
         first = leaf * n // n_leaves
         size, own = (leaf + 1) * n // n_leaves - first, &distances[threadid(), 0]
-        projected_distances(own, &queries[i, 0], &projected[0, 0], projected.shape[1], &order[first], size)
+        projected_distances(
+            own, &queries[i, 0], &projected[0, 0], projected.shape[1], &order[first], size
+        )
         _offer(&keys[i, 0], keys.shape[1], own, &order[first], size, -1)
 
 
-cdef void _aim(
-    float* normal, const Growth* tree, const int32_t* members, intp size, uint64_t seed
+cdef void _choose_normal(
+    float* normal, const TreeBuilder* tree, const int32_t* members, intp size, uint64_t seed
 ) noexcept nogil:
-    """From the line through two random members, one step of 2-means on a sample."""
+    """Choose a node's normal by one step of 2-means on a sample, started from two random points.
+
+    normal : (LEADING,), OUT
+    members : (size,), IN. The node's points.
+    """
     cdef const float* sample[SAMPLE]
     cdef float heights[SAMPLE]
     cdef float mean = 0, share = 0, side
@@ -143,8 +166,11 @@ cdef void _aim(
             normal[j] += side * (sample[s][j] - sample[0][j])
 
 
-cdef void _split(float* plane, Growth* tree, intp first, intp size, intp n_low) noexcept nogil:
-    """Set the threshold that n_low members are under, and move those first. Order is kept."""
+cdef void _split(float* plane, TreeBuilder* tree, intp first, intp size, intp n_low) noexcept nogil:
+    """Partition a node's points stably, so that the n_low lowest along the normal come first.
+
+    plane : (LEADING + 1,), IN and OUT. The normal is read, and the threshold is written.
+    """
     cdef int32_t* members = tree.order + first
     cdef int32_t* high = tree.spare + first
     cdef float* heights = tree.heights + 2 * first
@@ -153,7 +179,9 @@ cdef void _split(float* plane, Growth* tree, intp first, intp size, intp n_low) 
     cdef bint is_high
     for i in range(size):
         if i + AHEAD < size:
-            prefetch_bytes(tree.projected + members[i + AHEAD] * tree.width, LEADING * sizeof(float))
+            prefetch_bytes(
+                tree.projected + members[i + AHEAD] * tree.width, LEADING * sizeof(float)
+            )
         ranked[i] = heights[i] = height_over(plane, tree.projected + members[i] * tree.width)
     cdef float threshold = _select(ranked, size, n_low - 1)
     for i in range(size):
@@ -168,7 +196,8 @@ cdef void _split(float* plane, Growth* tree, intp first, intp size, intp n_low) 
 
 
 cdef float _select(float* values, intp size, intp rank) noexcept nogil:
-    """The value of this rank, by quickselect with no branch on the data. Values are overwritten."""
+    """The value of this rank, by branch-free quickselect. It overwrites values, of shape (size,).
+    """
     cdef intp i, below, kept
     cdef float pivot, value, sign
     while True:
@@ -186,13 +215,20 @@ cdef float _select(float* values, intp size, intp rank) noexcept nogil:
         size = kept
 
 
-cdef void _join(
+cdef void _join_leaf(
     const float[:, ::1] projected, const int32_t* members, intp size, int64_t* keys, intp k,
-    float* room,
+    float* scratch,
 ) noexcept nogil:
+    """Update the neighbour lists of one leaf's points from their pairwise distances.
+
+    projected : (n, n_components), IN
+    members : (size,), IN
+    keys : (n, k), IN and OUT
+    scratch : (LEAF * (n_components + LEAF),), OUT
+    """
     cdef intp width = projected.shape[1], i, j
-    cdef float* products = room + LEAF * width
-    cdef const float* origin = &projected[members[0], 0]  # products lose fewer digits about it
+    cdef float* products = scratch + LEAF * width
+    cdef const float* origin = &projected[members[0], 0]  # centring on it reduces rounding
     cdef const float* z
     cdef float norms[LEAF]
     cdef float distances[LEAF]
@@ -201,8 +237,8 @@ cdef void _join(
         prefetch_bytes(keys + members[i] * k, k * sizeof(int64_t))
         z = &projected[members[i], 0]
         for j in range(width):
-            room[i * width + j] = z[j] - origin[j]
-    inner_products(size, size, width, room, width, room, width, <float> 0, products, size)
+            scratch[i * width + j] = z[j] - origin[j]
+    inner_products(size, size, width, scratch, width, scratch, width, <float> 0, products, size)
     for i in range(size):
         norms[i] = products[i * size + i]
     for i in range(size):
@@ -214,6 +250,11 @@ cdef void _join(
 cdef inline void _offer(
     int64_t* keys, intp k, const float* distances, const int32_t* members, intp size, intp skipped
 ) noexcept nogil:
+    """Insert candidates into one neighbour list, except the candidate at position `skipped`.
+
+    keys : (k,), IN and OUT
+    distances, members : (size,), IN
+    """
     cdef intp j = next_within(distances, distance_of(keys[k - 1]), 0, size)
     while j < size:
         if j != skipped and not holds(keys, k, members[j]):

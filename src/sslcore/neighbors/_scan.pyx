@@ -1,4 +1,4 @@
-"""Passes over all the points: the exact search, and the hashes that find equal rows."""
+"""Passes over all the points: the exact neighbour search, and hashes that find equal rows."""
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from sslcore.neighbors.lists cimport distance_of, insert
 
 cdef extern from *:
     """
-    /* The lower bounds of one query's distances: see Scan. */
+    /* Lower bounds on one query's squared distances: see ExactSearch. */
     #define DEFINE_BOUNDS(real, bits)                                                             \\
     VECTORISED void bounds##bits(float *restrict out, const real *products, real weight,          \\
                                  const real *weights, real own, const real *floors, ptrdiff_t n)  \\
@@ -39,7 +39,10 @@ cdef extern from *:
 
 
 def fingerprints(points, bint rounded):
-    """A 64-bit hash of each row; if `rounded`, of each point in float32."""
+    """A 64-bit hash of each point, of shape (n_points,).
+
+    It hashes the unscaled row, or if `rounded`, the scaled point in float32.
+    """
     cdef Points x = borrow(points)
     cdef uint64_t[::1] out = np.empty(x.size, dtype=np.uint64)
     cdef intp i
@@ -49,11 +52,12 @@ def fingerprints(points, bint rounded):
 
 
 cdef class ExactSearch:
-    """Every query against every point, by tiles of inner products p.
+    """A brute-force search of every query against every point, by tiles of inner products p.
 
-    A product only screens, as it loses digits or is of mere sketches. Each side has `rows` in the
-    matrix of products, `weights` w and `floors` f, and f + f' - w w' p is a lower bound of a
-    squared distance. Pairs that it cannot rule out are measured directly, so it changes no list.
+    The products only filter, since they are rounded or come from a PCA projection. Queries and
+    points are each a ScanOperand, with `rows` in the matrix of products, `weights` w and `floors`
+    f, such that f + f' - w w' p is a lower bound on a squared distance. Pairs that the bound cannot
+    rule out are measured directly, so the filter never changes a result.
     """
 
     cdef object owners
@@ -61,7 +65,7 @@ cdef class ExactSearch:
     cdef Points queries, points
     cdef const intp[::1] query_rows, point_rows
     cdef const double[::1] query_weights, query_floors, point_weights, point_floors
-    cdef double[:, ::1] spread
+    cdef double[:, ::1] query_buffers
     cdef double gain
     cdef bint skip_self
 
@@ -72,23 +76,26 @@ cdef class ExactSearch:
         self.query_weights, self.query_floors = asking.weights, asking.floors
         self.point_weights, self.point_floors = asked.weights, asked.floors
         self.skip_self = asking.points is asked.points
-        self.spread = np.zeros((products.n_threads, self.points.width))
+        self.query_buffers = np.zeros((products.n_threads, self.points.width))
 
     def fill(self, int64_t[:, ::1] keys, intp first, intp end):
-        """Complete the lists of these queries."""
+        """Find the neighbours of the queries from first up to end.
+
+        keys : (n_queries, k), IN and OUT. The neighbour lists; see lists.pxd.
+        """
         cdef intp height = min(<intp> TILE, 64 * n_pieces(end - first, 8 * 64)), down, across
         cdef intp side = n_pieces(self.points.size, TILE), start, column
         if side == 0:
             return
-        cdef Span some = Span(&self.query_rows[first], end - first), rows, columns
+        cdef Span batch = Span(&self.query_rows[first], end - first), rows, columns
         cdef Span everything = Span(&self.point_rows[0], self.points.size)
         cdef void* tile
         for down in prange(
-            n_pieces(some.size, height),
+            n_pieces(batch.size, height),
             nogil=True, schedule="dynamic", num_threads=self.products.n_threads,
         ):
-            rows, start = piece(some, down, height), first + down * height
-            for across in range(side):  # from the diagonal on: sorted rows fill their lists early
+            rows, start = piece(batch, down, height), first + down * height
+            for across in range(side):  # start at the diagonal: sorted rows fill their lists early
                 column = (start // TILE + across) % side
                 columns = piece(everything, column, TILE)
                 tile = self.products.tile(rows, columns, threadid())
@@ -108,11 +115,16 @@ cdef void _screen(
     ExactSearch scan, const floating* tile, intp first, intp height, intp left, intp width,
     int64_t* keys, intp k, int thread,
 ) noexcept nogil:
+    """Measure and insert the pairs of one tile that the lower bound does not rule out.
+
+    tile : (height, width), IN. Products of the queries from `first` with the points from `left`.
+    keys : (n_queries, k), IN and OUT
+    """
     cdef floating weights[TILE]
     cdef floating floors[TILE]
     cdef floating weight, floor
     cdef float bounds[TILE]
-    cdef Focus query = Focus(&scan.spread[thread, 0], 0)
+    cdef Focus query = Focus(&scan.query_buffers[thread, 0], 0)
     cdef int64_t* own
     cdef double distance
     cdef intp i, j, later

@@ -1,7 +1,7 @@
-"""A search along the links of a graph: a neighbour's neighbour is a likely neighbour.
+"""Greedy search on a neighbour graph, where a neighbour's neighbour is a likely neighbour.
 
-A query writes only its own list and the links stand still, so no thread waits for another and
-their number never changes a result.
+Each query writes only its own list, and the graph is fixed during a search. So no thread waits for
+another, and the number of threads never changes a result. For `keys`, see lists.pxd.
 """
 
 import numpy as np
@@ -29,11 +29,15 @@ from sslcore.neighbors.lists cimport distance_of, holds, index_of, insert
 
 
 cdef enum:
-    BATCH = 2048  # queries between two looks for Ctrl-C
+    BATCH = 2048  # queries between two checks for Ctrl-C
 
 
 def link(const int64_t[:, ::1] keys, intp width):
-    """Each point's list, then those that list it, by the place they give it; -1 fills the rest."""
+    """The search graph, of shape (n, width), from the neighbour lists keys (IN), of shape (n, k).
+
+    A row holds the point's neighbours, then its reverse neighbours in order of the rank that they
+    give it, and then -1 as padding.
+    """
     cdef intp n = keys.shape[0], k = keys.shape[1], i, j, place
     cdef int32_t[:, ::1] links = np.full((n, width), -1, dtype=np.int32)
     cdef int32_t[::1] counts = np.zeros(n, dtype=np.int32)
@@ -55,7 +59,7 @@ def link(const int64_t[:, ::1] keys, intp width):
 
 
 def reciprocate(int64_t[:, ::1] keys):
-    """Offer each point to those that it lists: the distance is known already."""
+    """Update the lists keys (IN and OUT), of shape (n, k), with each point's reverse neighbours."""
     cdef intp n = keys.shape[0], k = keys.shape[1], i, j, place
     with nogil:
         for i in range(n):
@@ -68,11 +72,14 @@ def reciprocate(int64_t[:, ::1] keys):
 
 
 cdef class GraphSearch:
-    """Searches among `points`, from some seeds each.
+    """An approximate search among `points` that follows the graph from each query's seeds.
 
-    A sketch is a projection, so its distances fall short of the true ones, and among a query's
-    candidates by similar amounts. A candidate is measured only if it would enter the list with the
-    least shortfall seen so far.
+    projected : (n_points, n_components), IN. The points' PCA projection.
+    links : (n_points, width), IN. The graph, from `link`.
+
+    Projected distances underestimate the true ones, by similar amounts among one query's
+    candidates. A candidate's true distance is computed only if its projected distance, plus the
+    least shortfall seen so far, would put it in the list.
     """
 
     cdef object owners
@@ -82,17 +89,22 @@ cdef class GraphSearch:
     cdef int64_t[:, ::1] keys
     cdef double gain
     cdef bint skip_self
-    cdef int32_t[:, ::1] seen_by, fresh
+    cdef int32_t[:, ::1] seen_by, unseen
     cdef uint8_t[:, ::1] is_new
     cdef float[:, ::1] estimates
-    cdef double[:, ::1] spread
+    cdef double[:, ::1] query_buffers
 
     def __init__(self, points, projected, links, double gain):
         self.owners, self.points = points, borrow(points)
         self.projected, self.links, self.gain = projected, links, gain
 
     def fill(self, keys, queries, query_projection, seeds):
-        """Fill these empty lists. If `queries` is `points`, none is its own neighbour."""
+        """Find each query's neighbours. If `queries` is `points`, none is its own neighbour.
+
+        keys : (n_queries, k), IN and OUT. Empty lists on entry.
+        query_projection : (n_queries, n_components), IN
+        seeds : (n_queries, n_seeds), IN. The points to start from, padded with -1.
+        """
         cdef int threads = max_threads()
         cdef intp n = len(queries), most = max(seeds.shape[1], keys.shape[1] * self.links.shape[1])
         most = min(most, self.points.size)
@@ -101,10 +113,10 @@ cdef class GraphSearch:
         self.keys, self.queries, self.query_projection = keys, borrow(queries), query_projection
         self.seeds, self.skip_self = seeds, queries is self.owners
         self.seen_by = np.zeros((threads, self.points.size), dtype=np.int32)
-        self.fresh = np.empty((threads, most + 16), dtype=np.int32)
+        self.unseen = np.empty((threads, most + 16), dtype=np.int32)
         self.estimates = np.empty((threads, most + 16), dtype=np.float32)
         self.is_new = np.empty((threads, keys.shape[1] + 64), dtype=np.uint8)
-        self.spread = np.zeros((threads, self.points.width))
+        self.query_buffers = np.zeros((threads, self.points.width))
         with nogil:
             for batch in range(n_pieces(n, BATCH)):
                 check_interrupt(&due)
@@ -113,14 +125,17 @@ cdef class GraphSearch:
                     self._search(i, threadid())
 
     cdef void _search(self, intp i, int thread) noexcept nogil:
-        """In waves, each through the links of all that the last one added, so memory streams."""
+        """Search for query i in waves, each of which follows the links of the last one's finds.
+
+        Handling a whole wave at once lets its memory reads be prefetched.
+        """
         cdef int64_t* keys = &self.keys[i, 0]
-        cdef int32_t* fresh = &self.fresh[thread, 0]
+        cdef int32_t* unseen = &self.unseen[thread, 0]
         cdef float* estimates = &self.estimates[thread, 0]
         cdef uint8_t* is_new = &self.is_new[thread, 0]  # by place in the list
         cdef const int32_t* links
         cdef intp k = self.keys.shape[1], width = self.links.shape[1], count, c, due, place
-        cdef Focus query = Focus(&self.spread[thread, 0], 0)
+        cdef Focus query = Focus(&self.query_buffers[thread, 0], 0)
         cdef float shortfall = INFINITY, limit = INFINITY, distance
         if self.skip_self:
             self.seen_by[thread, i] = i + 1
@@ -135,12 +150,12 @@ cdef class GraphSearch:
                 if estimates[c] > limit:
                     continue
                 distance = self.gain * distance_to(
-                    &query, &self.points, fresh[c], fresh[due if due < count else c]
+                    &query, &self.points, unseen[c], unseen[due if due < count else c]
                 )
                 shortfall = min(shortfall, distance - estimates[c])
-                place = insert(keys, k, distance, fresh[c])
+                place = insert(keys, k, distance, unseen[c])
                 if place < k:
-                    prefetch_bytes(&self.links[fresh[c], 0], width * sizeof(int32_t))
+                    prefetch_bytes(&self.links[unseen[c], 0], width * sizeof(int32_t))
                     memmove(is_new + place + 1, is_new + place, k - 1 - place)
                     is_new[place] = True
                 if index_of(keys[k - 1]) >= 0:
@@ -155,32 +170,38 @@ cdef class GraphSearch:
     cdef inline intp _gather(
         self, intp i, const int32_t* links, intp width, intp count, int thread
     ) noexcept nogil:
-        """Add to the `count` in `fresh` those links that query i has not seen; count them all."""
+        """Append to `unseen` the links that query i has not met, and return the new count.
+
+        links : (width,), IN
+        """
         cdef int32_t* seen_by = &self.seen_by[thread, 0]
-        cdef int32_t* fresh = &self.fresh[thread, 0]
+        cdef int32_t* unseen = &self.unseen[thread, 0]
         cdef int32_t j
         cdef intp c
         for c in range(width):
             j = links[c]
             if j < 0:
                 break
-            fresh[count] = j
+            unseen[count] = j
             count += seen_by[j] != i + 1
             seen_by[j] = i + 1
         return count
 
     cdef inline intp _screen(self, intp i, intp count, float limit, int thread) noexcept nogil:
-        """Keep those of `fresh` whose sketch is within the limit, with their `estimates`."""
-        cdef int32_t* fresh = &self.fresh[thread, 0]
+        """Keep the candidates whose projected distance is within limit; return their number.
+
+        Those distances are left in `estimates`.
+        """
+        cdef int32_t* unseen = &self.unseen[thread, 0]
         cdef float* estimates = &self.estimates[thread, 0]
         cdef intp c, kept = 0
         projected_distances(
             estimates, &self.query_projection[i, 0], &self.projected[0, 0], self.projected.shape[1],
-            fresh, count,
+            unseen, count,
         )
         for c in range(count):
-            fresh[kept], estimates[kept] = fresh[c], estimates[c]
+            unseen[kept], estimates[kept] = unseen[c], estimates[c]
             kept += estimates[c] <= limit
         for c in range(kept):
-            prefetch_place(&self.points, fresh[c])
+            prefetch_place(&self.points, unseen[c])
         return kept

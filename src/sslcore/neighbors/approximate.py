@@ -1,7 +1,8 @@
-"""The search in near-linear time: trees over a sketch propose, and walks on the graph improve.
+"""Approximate neighbour search in near-linear time.
 
-After each round of walks, some points are audited against an exact search. Data that is hard to
-search gets more rounds, with longer lists.
+Trees over a PCA projection propose neighbours, and rounds of graph search improve them. After each
+round, recall is measured on a sample against an exact search. Data that is hard to search gets more
+rounds, with longer lists.
 """
 
 from dataclasses import dataclass
@@ -21,24 +22,30 @@ from sslcore.neighbors.exact import nearest_in_projection
 from sslcore.neighbors.lists import Keys, Neighbors, empty_lists
 from sslcore.neighbors.points import Metric, Points
 
-N_TREES, N_KEPT_TREES = 8, 3
-MIN_LIST, SPARE = 13, 3  # places beyond those asked for, which the walk goes through too
-EFFORTS = (1, 1.5, 2.25, 3.5, 5)  # the lists' length in each round, over that in the first
-RECALL = 0.95  # that ends the rounds
-N_AUDITED = 400
-N_GROUPING = 8  # of a point's candidates, that decide where it lies in memory
+N_TREES, N_KEPT_TREES = 8, 3  # trees that propose neighbours; trees that are kept for queries
+MIN_LIST, SPARE = 13, 3  # the shortest list; entries beyond the k wanted, to widen the search
+EFFORTS = (1, 1.5, 2.25, 3.5, 5)  # the lists' length in each round, relative to the first
+RECALL = 0.95  # the rounds end once this is reached
+RECALL_SAMPLE = 400  # points on which recall is measured
+N_GROUPING = 8  # candidates per point that decide the points' order in memory
 
 
 @dataclass(frozen=True)
 class ProjectionTree:
+    """A tree of _forest.pyx: `planes` is (n_leaves, 33), and `order` is (n_points,)."""
+
     planes: NDArray[np.float32]
     order: NDArray[np.int32]
 
 
 @dataclass(frozen=True)
 class ApproximateIndex:
-    """What answers later queries. Its points are renumbered so that neighbours lie together in
-    memory; `names` are their numbers as given."""
+    """An approximate nearest-neighbour index: a PCA projection, some trees and a search graph.
+
+    The points are reordered so that neighbours are close in memory, and `names`, of shape
+    (n_points,), holds their original indices. `projected` is (n_points, n_components), and the
+    graph `links` is (n_points, width). `recall` was measured on a sample during the build.
+    """
 
     metric: Metric
     points: Points
@@ -59,31 +66,37 @@ class ApproximateIndex:
         give_up_under: float = 0,
         progress: Progress = no_progress,
     ) -> tuple[Self, Neighbors]:
-        """The atlas, and each point's neighbours among the others. A low recall may end it."""
+        """Build the index, and return it with each point's k nearest other points.
+
+        The build stops early if a round's recall is below `give_up_under`.
+        """
         n, length, rng = len(points), max(k + SPARE, MIN_LIST), np.random.default_rng(seed)
         with serial_blas():
             projection = PrincipalAxes.of(points, metric.gain, rng)
-            names, projected, trees, keys = _propose(projection.project(points), length, rng)
+            names, projected, trees, keys = _initial_neighbors(
+                projection.project(points), length, rng
+            )
         points, links = points[names], link(keys, 2 * length)
 
-        audited = np.sort(rng.permutation(n)[:N_AUDITED])
+        sample = np.sort(rng.permutation(n)[:RECALL_SAMPLE])
         for done, effort in enumerate(EFFORTS):
             progress(1 - 0.6 ** (done + 1))
             keys = empty_lists(n, round(effort * length), metric.horizon)
             GraphSearch(points, projected, links, metric.gain).fill(keys, points, projected, links)
             reciprocate(keys)
             links = link(keys, 2 * keys.shape[1])
-            found = Neighbors.from_keys(keys[audited, :k]).square_distances
+            found = Neighbors.from_keys(keys[sample, :k]).square_distances
             if done == 0:
-                reach = np.minimum(found[:, -1], metric.horizon)
-                truth = nearest_in_projection(metric, points, projected, audited, k + 1, reach)
+                radii = np.minimum(found[:, -1], metric.horizon)
+                truth = nearest_in_projection(metric, points, projected, sample, k + 1, radii)
             recall = float(np.mean(found <= truth.square_distances[:, -1:]))
             if not give_up_under <= recall < RECALL:
                 break
         approximate = cls(metric, points, names, projection, projected, trees, links, recall)
-        return approximate, approximate._named(keys[:, :k], names)
+        return approximate, approximate._in_original_order(keys[:, :k], names)
 
     def query(self, queries: Points, k: int) -> Neighbors:
+        """The approximate k nearest points of each query."""
         with serial_blas():
             projected = self.projection.project(queries)
         n, length = len(queries), max(k, self.links.shape[1] // 2) + 2 * SPARE
@@ -94,24 +107,31 @@ class ApproximateIndex:
         order, keys = np.argsort(starts[:, 0]), empty_lists(n, length, self.metric.horizon)
         walk = GraphSearch(self.points, self.projected, self.links, self.metric.gain)
         walk.fill(keys, queries[order], projected[order], starts[order])
-        return self._named(keys[:, :k], order)
+        return self._in_original_order(keys[:, :k], order)
 
-    def _named(self, keys: Keys, askers: Indices) -> Neighbors:
-        """Row i of keys, in this atlas's numbers, is the list of query askers[i]."""
+    def _in_original_order(self, keys: Keys, query_order: Indices) -> Neighbors:
+        """Convert neighbour lists, of shape (n_queries, k), to the original numbering.
+
+        Row i of keys belongs to the query query_order[i].
+        """
         neighbors = Neighbors.empty(len(keys), keys.shape[1])
-        neighbors.put(askers, Neighbors.from_keys(keys), self.names)
+        neighbors.put(query_order, Neighbors.from_keys(keys), self.names)
         return neighbors
 
 
-def _propose(
+def _initial_neighbors(
     projected: Projected, length: int, rng: np.random.Generator
 ) -> tuple[Indices, Projected, list[ProjectionTree], Keys]:
-    """An order for the points; and in its numbers the sketch, trees, and lists by the sketch."""
+    """Propose `length` neighbours for each point of `projected`, of shape (n, n_components).
+
+    Returns an order (n,) that puts neighbours close in memory, and, renumbered in that order, the
+    projection, the trees to keep, and the lists (n, length) by projected distance.
+    """
     n, seeds = len(projected), rng.integers(1 << 62, size=N_TREES)
-    planes, rough = _forest.grow(projected, seeds[0])
-    projected, keys = reordered(projected, rough), empty_lists(n, length)
+    planes, leaf_order = _forest.grow(projected, seeds[0])
+    projected, keys = reordered(projected, leaf_order), empty_lists(n, length)
     trees = [ProjectionTree(planes, np.arange(n, dtype=np.int32))]
-    leading = reordered(projected[:, :STEP], trees[0].order)  # all that the planes look at
+    leading = reordered(projected[:, :STEP], trees[0].order)  # the hyperplanes use only these
     trees += [ProjectionTree(*_forest.grow(leading, seed)) for seed in seeds[1:]]
     del leading
     for tree in trees:
@@ -125,4 +145,4 @@ def _propose(
     indices = keys.astype(np.int32)
     keys += np.append(places, -1)[indices] - indices
     kept = [ProjectionTree(tree.planes, places[tree.order]) for tree in trees[:N_KEPT_TREES]]
-    return rough[order].astype(np.intp), reordered(projected, order), kept, keys
+    return leaf_order[order].astype(np.intp), reordered(projected, order), kept, keys

@@ -1,5 +1,5 @@
-/* Squared distances between rows that are read where they lie, dense or CSR, in either precision.
- * Point i is factors[i] times row rows[i]. */
+/* Squared distances between rows that are read in place, dense or CSR, in either precision. Point i
+ * is factors[i] times row rows[i]. Values are double if `wide`, and otherwise float. */
 #include "sslcore/_base/simd.h"
 
 typedef struct {
@@ -12,7 +12,7 @@ typedef struct {
     int wide;
 } Points;
 
-/* One point, spread over all features: in the points' own precision if dense, else in double. */
+/* The current query as a dense vector: in the points' precision if they are dense, else double. */
 typedef struct {
     void *values;
     double square_norm;
@@ -28,7 +28,7 @@ INLINE double value_at(const void *values, int wide, int64_t k)
     return wide ? ((const double *)values)[k] : ((const float *)values)[k];
 }
 
-/* Where a point's row lies, which must be known before the row can be asked for. */
+/* Prefetches a point's row number and factor, which are needed to find the row itself. */
 INLINE void prefetch_place(const Points *x, ptrdiff_t i)
 {
     PREFETCH_NEAR(x->rows + i);
@@ -38,8 +38,8 @@ INLINE void prefetch_place(const Points *x, ptrdiff_t i)
 #define EACH_STORED(x, i, k) \
     for (int64_t k = x->starts[x->rows[i]]; k < x->starts[x->rows[i] + 1]; k++)
 
-/* |q - factor y|^2, in running sums that fill four registers. Rows lie scattered in memory, so the
- * one that is due `next` is asked for on the way. */
+/* |q - factor y|^2, in running sums that fill four registers. Rows are scattered in memory, so the
+ * row `next` is prefetched on the way. */
 #define DEFINE_DENSE(real, bits)                                                                  \
 INLINE double dense_distance##bits(const real *q, const real *y, real factor, ptrdiff_t n,        \
                                    const real *next)                                              \
@@ -72,7 +72,7 @@ INLINE double dense_distance##bits(const real *q, const real *y, real factor, pt
 DEFINE_DENSE(float, 32)
 DEFINE_DENSE(double, 64)
 
-/* A sparse focus must be all zeros to begin with, as `release` leaves it. */
+/* Loads point i into q. For sparse points q must be all zeros on entry, as `release` leaves it. */
 VECTORISED void focus_on(Focus *q, const Points *x, ptrdiff_t i)
 {
     double factor = x->factors[i], *wide = q->values;
@@ -91,6 +91,7 @@ VECTORISED void focus_on(Focus *q, const Points *x, ptrdiff_t i)
             narrow[j] = (float)factor * ((const float *)dense_row(x, i))[j];
 }
 
+/* Resets q to zeros after focus_on(q, x, i), if the points are sparse. */
 INLINE void release(Focus *q, const Points *x, ptrdiff_t i)
 {
     if (x->features)
@@ -98,6 +99,7 @@ INLINE void release(Focus *q, const Points *x, ptrdiff_t i)
             ((double *)q->values)[x->features[k]] = 0;
 }
 
+/* The squared distance from q to point j. Point `next` is prefetched. */
 VECTORISED double distance_to(const Focus *q, const Points *y, ptrdiff_t j, ptrdiff_t next)
 {
     if (!y->features) {
@@ -119,7 +121,7 @@ VECTORISED double distance_to(const Focus *q, const Points *y, ptrdiff_t j, ptrd
 
 /* out[c] = |z - table[at[c]]|^2, for rows of `width` floats. */
 VECTORISED void projected_distances(float *restrict out, const float *z, const float *table,
-                                 ptrdiff_t width, const int32_t *at, ptrdiff_t count)
+                                    ptrdiff_t width, const int32_t *at, ptrdiff_t count)
 {
     for (ptrdiff_t c = 0; c < count; c++) {
         const float *later = table + at[c + 6 < count ? c + 6 : c] * width;
@@ -127,7 +129,8 @@ VECTORISED void projected_distances(float *restrict out, const float *z, const f
     }
 }
 
-/* The first place from `start` on whose value is not above the limit, or else n. A NaN counts. */
+/* The first index from `start` on whose value is at most the limit or NaN, or n if there is
+ * none. */
 VECTORISED ptrdiff_t next_within(const float *values, float limit, ptrdiff_t start, ptrdiff_t n)
 {
     for (; start + 16 <= n; start += 16) {
@@ -143,7 +146,7 @@ VECTORISED ptrdiff_t next_within(const float *values, float limit, ptrdiff_t sta
     return start;
 }
 
-/* The finaliser of SplitMix64: every bit of x stirs every bit of the result. */
+/* The finaliser of SplitMix64, a hash in which every bit of x affects every bit of the result. */
 INLINE uint64_t stir(uint64_t x)
 {
     x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9u;
@@ -151,13 +154,15 @@ INLINE uint64_t stir(uint64_t x)
     return x ^ x >> 31;
 }
 
-/* 0 for a zero, so that dense and sparse rows agree. If `rounded`, of factor value in float32. */
+/* The hash of one entry, or if `rounded`, of factor * value in float32. A zero hashes to 0, so that
+ * dense and sparse rows agree. */
 INLINE uint64_t hash_of(double value, double factor, int rounded, int64_t feature)
 {
     uint64_t bits = bits64(rounded ? (float)(factor * value) : value);
     return stir(bits + (feature + 1) * 0x9e3779b97f4a7c15u) & -(uint64_t)(bits << 1 != 0);
 }
 
+/* The hash of point i: the sum of its entries' hashes. */
 VECTORISED uint64_t fingerprint(const Points *x, ptrdiff_t i, int rounded)
 {
     uint64_t sum = 0;

@@ -33,7 +33,7 @@ cdef inline void* _address(array) except? NULL:
 
 
 cdef inline Points borrow(points) except *:
-    """A view of a `Points` of points.py, which must outlive it."""
+    """A C view of a Python `Points` (points.py), which must outlive the view."""
     values = points.values
     return Points(
         <char*> _address(values), <int32_t*> _address(points.features),

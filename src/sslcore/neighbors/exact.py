@@ -1,4 +1,4 @@
-"""The exact search, in time n_queries × n_points."""
+"""Exact nearest-neighbour search, in time n_queries × n_points."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -17,12 +17,12 @@ from sslcore.neighbors._scan import ExactSearch
 from sslcore.neighbors.lists import Keys, Neighbors, empty_lists
 from sslcore.neighbors.points import Metric, Points
 
-SLACK = 2e-5  # more than the error of a float32 product z·z', as a share of ‖z‖² + ‖z'‖²
+SLACK = 2e-5  # bounds the error of a float32 product z·z', relative to ‖z‖² + ‖z'‖²
 
 
 @dataclass(frozen=True)
 class ScanOperand:
-    """The queries or the points of a `ExactSearch`."""
+    """The queries or the points of an `ExactSearch`. Each array has the shape (len(points),)."""
 
     points: Points
     rows: Indices
@@ -31,7 +31,10 @@ class ScanOperand:
 
     @classmethod
     def of(cls, points: Points, packed: PackedRows, rows: Indices, scales: Floats) -> Self:
-        """Where ‖scale z - scale' z'‖² is the squared distance, or less, for packed rows z."""
+        """The operand for the packed rows z at `rows`, with one of `scales` for each.
+
+        ‖scale z - scale' z'‖² must not exceed the true squared distance.
+        """
         is_wide = packed.values.itemsize == points.values.itemsize == 8
         with np.errstate(over="ignore", invalid="ignore"):
             squares = 2 * scales**2 * packed.half_norms[rows]
@@ -41,21 +44,21 @@ class ScanOperand:
 def exact_neighbors(
     metric: Metric, points: Points, queries: Points, k: int, progress: Progress = no_progress
 ) -> Neighbors:
-    """Ties go to the lower index. If `queries` is `points`, none is its own neighbour.
+    """The k nearest points of each query. Ties go to the lower index.
 
-    It takes a copy of each.
+    If `queries` is `points`, no point is its own neighbour. Both are copied once.
     """
     X = points.source
     layout, packed = pack_basis(
         X, moments_of(X), metric.scale, may_centre=not metric.is_cosine, may_narrow=True
     )
     packed_queries = packed if queries.values is points.values else layout.pack(queries.source)
-    asking, asked = (
+    query_side, point_side = (
         ScanOperand.of(some, rows, some.rows, np.sqrt(metric.gain) * some.factors / metric.scale)
         for some, rows in ((queries, packed_queries), (points, packed))
     )
     kind = DenseMatrix if isinstance(packed, PackedDense) else SparseMatrix
-    scan = ExactSearch(kind(packed_queries, packed, 1, 0.0), asking, asked, metric.gain)
+    scan = ExactSearch(kind(packed_queries, packed, 1, 0.0), query_side, point_side, metric.gain)
     return _run(scan, empty_lists(len(queries), k, metric.horizon), progress)
 
 
@@ -67,22 +70,25 @@ def nearest_in_projection(
     k: int,
     reach: NDArray[np.float32],
 ) -> Neighbors:
-    """The exact lists of some of the points, themselves included, within these squared distances.
+    """The exact k nearest points of the points at `some`, each of which counts as its own.
 
-    It takes no copy, and measures only the pairs whose sketches are within reach.
+    `some` and `reach` have the shape (n_queries,); no neighbour is beyond the squared distance
+    `reach`. The PCA projection `projected`, of shape (n_points, n_components), rules out most
+    pairs, and the points are not copied.
     """
     packed = PackedDense(
         projected, np.einsum("ij,ij->i", projected, projected).astype(np.float64) / 2
     )
-    asking, asked = (
+    query_side, point_side = (
         ScanOperand.of(points[rows], packed, rows, np.ones(len(rows)))
         for rows in (some, np.arange(len(points)))
     )
-    scan = ExactSearch(DenseMatrix(packed, packed, 1, 0.0), asking, asked, metric.gain)
+    scan = ExactSearch(DenseMatrix(packed, packed, 1, 0.0), query_side, point_side, metric.gain)
     return _run(scan, empty_lists(len(some), k, reach), no_progress)
 
 
 def _run(scan: ExactSearch, keys: Keys, progress: Progress) -> Neighbors:
+    """Fill the lists `keys`, of shape (n_queries, k), block by block."""
     with serial_blas():
         for block in row_blocks(len(keys), 1024):
             progress(block.start / len(keys))

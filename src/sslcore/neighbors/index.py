@@ -1,4 +1,4 @@
-"""The nearest distinct rows, by whichever search suits their number."""
+"""A nearest-neighbour index over distinct rows, which chooses exact or approximate search."""
 
 import zlib
 from dataclasses import dataclass, replace
@@ -15,20 +15,22 @@ from sslcore.neighbors.exact import exact_neighbors
 from sslcore.neighbors.lists import Neighbors
 from sslcore.neighbors.points import Metric, Points
 
-# The exact search costs n² (values a row + PAIR_COST). It is chosen where that is cheap: about a
-# second, or several for sparse rows, whose neighbours are harder to guess. It is also the faster
-# up to BEARABLE times as much, on data so HARD that a first approximate round has a lower recall.
+# The exact search costs n² (values per row + PAIR_COST). It is chosen up to a cost of CHEAP_DENSE
+# (about a second) or CHEAP_SPARSE (several, as sparse neighbours are harder to approximate). Up to
+# BEARABLE times that cost it is also chosen for hard data, on which the approximate search has a
+# recall below HARD and would be the slower.
 PAIR_COST, CHEAP_DENSE, CHEAP_SPARSE = 40, 3e10, 1e11
 BEARABLE, HARD = 20, 0.85
-FEW = 1000  # distinct rows, for which the search is always exact
+FEW = 1000  # up to this many distinct rows, the search is always exact
 
 
 @dataclass(frozen=True)
 class NeighborIndex:
-    """Equal rows count once, or a row with k copies would have no other neighbour.
+    """A nearest-neighbour index in which equal rows count as one point.
 
-    `original` is the first row equal to each row. Only such rows are ever listed. A row with no
-    direction equals no other, and is never listed.
+    Otherwise a row with k copies would have no other neighbour. `original`, of shape (n_rows,), is
+    the first row equal to each row, and only such rows are returned as neighbours. Under the cosine
+    metric a row of zeros equals no other row, and is never returned.
     """
 
     metric: Metric
@@ -39,7 +41,7 @@ class NeighborIndex:
 
     @classmethod
     def of(cls, X: Matrix, *, is_cosine: bool = False) -> Self:
-        """An index that answers exactly."""
+        """An exact index of X, of shape (n_rows, n_features)."""
         metric = Metric.of(X, is_cosine=is_cosine)
         points = metric.points(X)
         hashes = fingerprints(points, is_cosine)
@@ -49,13 +51,17 @@ class NeighborIndex:
         return cls(metric, points, original, zlib.crc32(hashes.data))
 
     def was_built_on(self, X: Matrix) -> bool:
+        """Whether X has the same checksum as the training rows."""
         hashes = fingerprints(self.metric.points(X), self.metric.is_cosine)
         return zlib.crc32(hashes.data) == self.checksum
 
     def link(
         self, k: int, is_exact: bool | None = None, seed: int = 0, progress: Progress = no_progress
     ) -> tuple[Self, Neighbors]:
-        """An index that answers by the same search, and each row's nearest different rows."""
+        """Find each training row's k nearest distinct rows; None for is_exact chooses by cost.
+
+        Returns an index that answers queries by the search that was used, and the neighbours.
+        """
         metric, points = self.metric, self.points
         k, approximate = max(min(k, len(points) - 1), 1), None
         cost = len(points) ** 2 * (points.stored_per_point + PAIR_COST)
@@ -76,7 +82,10 @@ class NeighborIndex:
         return replace(self, approximate=approximate), neighbors[self.original]
 
     def query(self, X: Matrix, k: int) -> Neighbors:
-        """The neighbours of new rows. A row's list does not depend on its batch."""
+        """The k nearest training rows of each row of X, of shape (n_queries, n_features).
+
+        A row's result does not depend on the other rows of X.
+        """
         n, k = X.shape[0], max(min(k, len(self.points)), 1)
         neighbors = Neighbors.empty(n, k)
         per_row = X.nnz / n if sp.issparse(X) and self.metric.is_sparse else X.shape[1]

@@ -1,5 +1,6 @@
-# A point's nearest so far, as sorted keys: the bits of a float32 squared distance, then the index.
-# Keys order as the pairs do, so a list does not depend on the order of the offers. See lists.py.
+# A neighbour list is a sorted array of k int64 keys. A key has the bits of a float32 squared
+# distance in its high half and the index in its low half. Keys sort as (distance, index) pairs do,
+# so a list does not depend on the order of insertion. See also lists.py.
 
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
@@ -12,16 +13,17 @@ cdef extern from "sslcore/_base/simd.h" nogil:
 
 
 cdef inline int32_t index_of(int64_t key) noexcept nogil:
-    """-1 in an empty place."""
+    """The key's point index, or -1 for an empty entry."""
     return <int32_t> key
 
 
 cdef inline float distance_of(int64_t key) noexcept nogil:
+    """The key's squared distance."""
     return float32(<int32_t> (key >> 32))
 
 
 cdef inline intp insert(int64_t* keys, intp k, float distance, int32_t index) noexcept nogil:
-    """Offer a point that is not in the list; return its place, or k if it gets none."""
+    """Insert a new point into keys (IN and OUT); return its position, or k if it is too far."""
     if not distance <= distance_of(keys[k - 1]):
         return k
     cdef int64_t key = <int64_t> max(bits32(distance), 0) << 32 | <uint32_t> index
@@ -36,6 +38,7 @@ cdef inline intp insert(int64_t* keys, intp k, float distance, int32_t index) no
 
 
 cdef inline bint holds(const int64_t* keys, intp k, int32_t index) noexcept nogil:
+    """Whether the list keys (IN), of shape (k,), contains this point."""
     cdef intp place
     cdef bint found = False
     for place in range(k):

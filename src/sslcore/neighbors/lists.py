@@ -1,4 +1,4 @@
-"""Lists of nearest points: as the compiled loops hold them, and as they are handed out."""
+"""Neighbour lists: the packed keys of the compiled loops, and the arrays that callers get."""
 
 from dataclasses import dataclass
 from typing import Self, TypeAlias
@@ -14,14 +14,20 @@ NO_HORIZON = float(np.finfo(np.float32).max)
 
 
 def empty_lists(n: int, k: int, horizon: ArrayLike = NO_HORIZON) -> Keys:
-    """Lists that will take no point beyond a squared distance: one for all, or one each."""
+    """Empty lists of shape (n, k) that accept no point beyond the squared distance `horizon`.
+
+    The horizon is a scalar, or has the shape (n,).
+    """
     bits = np.asarray(horizon, dtype=np.float32).view(np.int32).astype(np.int64)
     return np.full((n, k), bits[..., None] << 32 | 0xFFFFFFFF)
 
 
 @dataclass(frozen=True)
 class Neighbors:
-    """A row for each query, nearest first. Where too few are in sight: index -1, at infinity."""
+    """Each query's neighbours, nearest first, in arrays of shape (n_queries, k).
+
+    A missing neighbour has the index -1 and an infinite distance.
+    """
 
     indices: NDArray[np.int32]
     square_distances: NDArray[np.float32]
@@ -32,6 +38,7 @@ class Neighbors:
 
     @classmethod
     def from_keys(cls, keys: Keys) -> Self:
+        """Unpack keys of shape (n_queries, k)."""
         indices, distances = keys.astype(np.int32), (keys >> 32).astype(np.int32).view(np.float32)
         distances[indices < 0] = np.inf
         return cls(indices, distances)
@@ -40,6 +47,6 @@ class Neighbors:
         return type(self)(self.indices[queries], self.square_distances[queries])
 
     def put(self, queries: Indices, found: Self, names: Indices) -> None:
-        """Take the lists of these queries from `found`, whose index j stands for names[j]."""
+        """Store the rows of `found` at the positions `queries`, mapping index j to names[j]."""
         self.indices[queries] = np.append(names, -1).astype(np.int32)[found.indices]
         self.square_distances[queries] = found.square_distances

@@ -1,7 +1,7 @@
-"""Rows as points of a Euclidean space, without a copy of dense ones.
+"""Rows as points of a Euclidean space, without copying dense rows.
 
-Under the cosine metric the points are the rows at unit length. Under the Euclidean one they are the
-rows times a power of two, which loses no digit and keeps every square in range.
+Under the cosine metric the points are the rows scaled to unit length. Under the Euclidean metric
+they are the rows times a power of two, which is exact and keeps squares from overflowing.
 """
 
 from dataclasses import dataclass, replace
@@ -17,12 +17,16 @@ from sslcore.kernels.moments import MEDIAN_OF, Moments, moments_of, rough_median
 from sslcore.kernels.packing import SparsePacking
 from sslcore.neighbors.lists import NO_HORIZON
 
-RIGHT_ANGLE = 2 - 1e-5  # ‖u - v‖² of unit vectors with nothing in common, less its rounding
+RIGHT_ANGLE = 2 - 1e-5  # ‖u - v‖² of orthogonal unit vectors, less a margin for rounding
 
 
 @dataclass(frozen=True)
 class Points:
-    """Point i is factors[i] X[rows[i]]. X is `values`, or with `features`, a CSR matrix."""
+    """A scaled selection of the rows of a matrix X: point i is factors[i] X[rows[i]].
+
+    A dense X is `values`, of shape (n_rows, width). For a CSR X, `values`, `features` and `starts`
+    are its data, indices and indptr. `rows` and `factors` have the shape (n_points,).
+    """
 
     values: NDArray[Any]
     features: NDArray[np.int32] | None
@@ -39,7 +43,7 @@ class Points:
 
     @property
     def source(self) -> Matrix:
-        """X, whole and unscaled."""
+        """The underlying matrix X, with all its rows and unscaled."""
         if self.starts is None:
             return self.values
         arrays = self.values, self.features, self.starts
@@ -51,19 +55,19 @@ class Points:
 
     @classmethod
     def of(cls, table: NDArray[np.floating]) -> Self:
-        """The rows of a C-ordered array, as they are."""
+        """The unscaled rows of a C-ordered array of shape (n_points, width)."""
         return cls(table, None, None, table.shape[1], np.arange(len(table)), np.ones(len(table)))
 
     def sample(self, size: int, rng: np.random.Generator) -> Self:
-        """All the points, if there are no more."""
+        """A random sample of `size` points, or all the points if there are no more than that."""
         return self if len(self) <= size else self[np.sort(rng.choice(len(self), size, False))]
 
     def median(self) -> Floats:
-        """Of each feature, over a few dense points: a middle that no outlier can drag away."""
+        """Each feature's median over a few dense points, of shape (width,): a robust centre."""
         return rough_median(self[:: -(-len(self) // MEDIAN_OF)].matrix())
 
     def matrix(self) -> Matrix:
-        """The points themselves, in a new matrix."""
+        """The scaled points as a new matrix of shape (n_points, width)."""
         X, factors = self.source[self.rows], self.factors.astype(self.values.dtype)
         if sp.issparse(X):
             X.data *= np.repeat(factors, np.diff(X.indptr))
@@ -74,11 +78,11 @@ class Points:
 
 @dataclass(frozen=True)
 class Metric:
-    """How rows of any form become points in the form of the training rows.
+    """A Euclidean or cosine metric, which converts rows to points of the training rows' format.
 
     Squared distances are multiplied by `gain`, which puts Euclidean ones in units of the training
-    rows' variance. Under `resolution` they are mere rounding, and points beyond the `horizon` are
-    not neighbours.
+    rows' total variance. Those below `resolution` are only rounding error. `used` lists the columns
+    of a very wide sparse X that hold a value.
     """
 
     is_cosine: bool
@@ -91,12 +95,14 @@ class Metric:
 
     @classmethod
     def of(cls, X: Matrix, *, is_cosine: bool, moments: Moments | None = None) -> Self:
+        """The metric for the training rows X, of shape (n_rows, n_features)."""
         moments = moments or moments_of(X)
         spread = moments.spread or moments.mean_square or 1.0
         most = np.finfo(X.dtype).maxexp - 2
         scale = 2.0 ** np.clip(round(-np.log2(spread) / 2), -most, most)
         gain = 1.0 if is_cosine else 1 / (spread * scale**2)
-        # Keys are float32; and sparse distances come from norms and products, in float64.
+        # Dense distances are limited by the range of float32, in which lists store them. Sparse
+        # ones are limited by cancellation, as they come from norms and products in float64.
         resolution = 1e-13 * moments.mean_square / spread if sp.issparse(X) else 1e-34
         return cls(
             is_cosine,
@@ -110,17 +116,21 @@ class Metric:
 
     @property
     def horizon(self) -> float:
+        """The squared distance beyond which points are not neighbours."""
         return RIGHT_ANGLE if self.is_cosine else NO_HORIZON
 
     def distances(self, square_distances: NDArray[np.float32]) -> Floats:
-        """In X's own units, or as 1 - cos."""
+        """Convert the search's squared distances, elementwise, to X's units or to 1 - cos."""
         squares = square_distances.astype(np.float64)
         return squares / 2 if self.is_cosine else np.sqrt(squares / self.gain) / self.scale
 
     def points(self, X: Matrix) -> Points:
-        """Under the cosine metric, a row of zeros has no direction, and gets the factor 0."""
+        """The rows of X, of shape (n_rows, n_features), as points.
+
+        Under the cosine metric a row of zeros has no direction, and gets the factor 0.
+        """
         n = X.shape[0]
-        with np.errstate(over="ignore"):  # a query beyond float32 is beyond every horizon
+        with np.errstate(over="ignore"):  # a query that overflows float32 gets no neighbours
             X = X.astype(self.dtype, copy=False)
         factors = self._inverse_norms(X) if self.is_cosine else np.full(n, self.scale)
         if self.is_sparse:
@@ -132,6 +142,8 @@ class Metric:
         return Points(X, None, None, X.shape[1], np.arange(n), factors)
 
     def _inverse_norms(self, X: Matrix) -> Floats:
+        """1 / ‖x‖ for each row, of shape (n_rows,), or 0 where that overflows."""
+
         def square_norms(block: Matrix) -> Floats:
             block = block * np.float64(self.scale)
             return (
