@@ -1,1 +1,1 @@
-"""Convex solvers that touch the rows only through products, all classes in one pass."""
+"""Convex solvers that read the rows only through products, for all classes in one pass."""

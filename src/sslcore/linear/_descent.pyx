@@ -1,14 +1,16 @@
-"""Dual coordinate descent (Hsieh, Chang, Lin, Keerthi and Sundararajan 2008). For each machine,
+"""Dual coordinate descent (Hsieh, Chang, Lin, Keerthi and Sundararajan 2008).
 
-    maximise  Σ a (ζ - b) - ½‖Σ_i (a_i0 + a_i1) z_i‖²,  each a between 0 and its `pull`.
+For each binary classifier (machine), it solves
+
+    maximise  Σ a (ζ - b) - ½‖Σ_i (a_i0 + a_i1) z_i‖²,  each a between 0 and its bound `pull`.
 
 Row i has two variables, with ζ = +1 and ζ = -1, and f_i = w·z_i + b for a given b. The rows are
 z = x - centre, which for a sparse x is never formed: with v = Σ a x and s = Σ a,
 
     w·z_i = x_i·v - centre·v - s centre·z_i.
 
-A visit to a row serves every machine. Rows that rest on their bounds are left out until the
-others have converged.
+One visit to a row updates every machine. Rows whose variables stay at their bounds are skipped
+until the others have converged (shrinking).
 """
 
 import numpy as np
@@ -18,20 +20,21 @@ from libc.stdint cimport uint64_t
 
 from sslcore._base.parallel cimport check_interrupt
 from sslcore._base.types cimport intp
-from sslcore.linear._products cimport Rows, Table
+from sslcore.linear._products cimport Rows, WeightTable
 
 
 cdef enum:
-    MAX_SWEEPS = 2000  # in visits, over the number of rows
+    MAX_SWEEPS = 2000  # the budget of row visits is this times n_rows, and at least MIN_VISITS
     MIN_VISITS = 4_000_000
 
-cdef double MARGIN = 0.1  # a row that presses on its bounds by more is unlikely to leave them
+cdef double SHRINK_MARGIN = 0.1  # a row whose gradient points out of bounds by more is skipped
 
 
 cdef class CoordinateDescent:
-    """The solver and its state. Change `pull` between solves: each starts warm.
+    """The solver and its state. Change `pull` between solves, which are warm-started.
 
-    `a` and `pull` have the shape (rows, machines, 2).
+    The dual variables `a` and their signed bounds `pull` have the shape (n_rows, n_machines, 2).
+    The fixed intercepts b (IN) have the shape (n_machines,).
     """
 
     cdef readonly double[:, :, ::1] a, pull
@@ -40,7 +43,7 @@ cdef class CoordinateDescent:
     cdef double centre_norm, interrupt_due
     cdef const double[::1] b, square_norms
     cdef double[::1] overlaps, weights, s, centre_v, f, change
-    cdef Table v
+    cdef WeightTable v
     cdef intp[::1] active
     cdef uint64_t random
 
@@ -57,7 +60,7 @@ cdef class CoordinateDescent:
         self.active = np.empty(n, dtype=np.intp)
 
     def solve(self, double tol):
-        """Sweep until no variable's slope is wrong by more than tol; say if it came to that."""
+        """Sweep until no KKT violation exceeds tol, and return whether that was reached."""
         cdef intp n = self.rows.n_rows, i
         cdef intp visits_left = max(MAX_SWEEPS * n, <intp> MIN_VISITS)
         cdef double violation, goal
@@ -65,24 +68,25 @@ cdef class CoordinateDescent:
             for i in range(n):
                 self._clip(i)
             while visits_left > 0:
-                # All rows are seen in their own order, which memory serves several times as fast.
+                # A full sweep takes the rows in memory order, which is several times as fast.
                 for i in range(n):
                     self.active[i] = i
                 self.n_active, visits_left = n, visits_left - n
-                violation = self._sweep(MARGIN)
+                violation = self._sweep(SHRINK_MARGIN)
                 if violation <= tol:
                     break
                 goal = max(violation / 10, tol / 2)
                 while violation > goal and visits_left > 0:
                     self._shuffle()
                     visits_left -= self.n_active
-                    violation = self._sweep(min(violation, MARGIN))
+                    violation = self._sweep(min(violation, SHRINK_MARGIN))
         return visits_left > 0
 
-    cdef double _sweep(self, double rest) except -1 nogil:
-        """Visit the active rows, and return the worst violation met.
+    cdef double _sweep(self, double margin) except -1 nogil:
+        """Visit the active rows, and return the largest violation.
 
-        A row stays active unless all its variables press on a bound by more than `rest`.
+        A row becomes inactive if all its variables are at a bound, with gradients that point
+        outwards by more than `margin`.
         """
         cdef intp k, kept = 0
         cdef double worst = 0, violation
@@ -91,12 +95,12 @@ cdef class CoordinateDescent:
                 check_interrupt(&self.interrupt_due)
             violation = self._visit(self.active[k])
             worst, self.active[kept] = max(worst, violation), self.active[k]
-            kept += violation >= -rest
+            kept += violation >= -margin
         self.n_active = kept
         return worst
 
     cdef void _shuffle(self) noexcept nogil:
-        """Fisher and Yates, on Knuth's linear congruential generator."""
+        """Shuffle the active rows (Fisher-Yates, with Knuth's linear congruential generator)."""
         cdef intp k, other
         for k in range(1, self.n_active):
             self.random = self.random * 6364136223846793005ULL + 1442695040888963407ULL
@@ -104,7 +108,7 @@ cdef class CoordinateDescent:
             self.active[k], self.active[other] = self.active[other], self.active[k]
 
     cdef double _visit(self, intp i) noexcept nogil:
-        """Optimise row i's variables. Returns their worst violation: negative if all are pinned."""
+        """Optimise row i's variables; return their worst violation, negative if all are stuck."""
         cdef double curvature = max(self.square_norms[i], 1e-12), worst = -INFINITY
         cdef double f, slope, a, low, high
         cdef intp c, side
@@ -121,10 +125,11 @@ cdef class CoordinateDescent:
                     self.change[c] += self.a[i, c, side] - a
                     f += (self.a[i, c, side] - a) * self.square_norms[i]
         if worst > 0:
-            self._follow(i)
+            self._update_weights(i)
         return worst
 
     cdef void _clip(self, intp i) noexcept nogil:
+        """Clip row i's variables to their current bounds."""
         cdef intp c, side
         cdef double a, pull
         cdef bint moved = False
@@ -136,10 +141,10 @@ cdef class CoordinateDescent:
                 self.change[c] += self.a[i, c, side] - a
             moved |= self.change[c] != 0
         if moved:
-            self._follow(i)
+            self._update_weights(i)
 
-    cdef void _follow(self, intp i) noexcept nogil:
-        """Bring v, s and centre·v in line with the change in row i's variables."""
+    cdef void _update_weights(self, intp i) noexcept nogil:
+        """Update v, s and centre·v for the `change` in row i's variables."""
         cdef intp c
         self.rows.scatter(i, 1, self.v, &self.change[0], 1)
         for c in range(self.m):

@@ -1,13 +1,15 @@
-"""The finite Newton method (Mangasarian 2002; Keerthi and DeCoste 2005). For each machine,
+"""The finite Newton method (Mangasarian 2002; Keerthi and DeCoste 2005).
+
+For each binary classifier (machine), with the hinge H(t) = max(0, 1 - t), it solves
 
     minimise  ½‖w‖² + Σ cost_i (p_i H(f_i)² + (1 - p_i) H(-f_i)²),  f_i = w·z_i + b.
 
-p is 1 or 0 for a label, and between for a soft one. The objective is piecewise quadratic. A step
-minimises the current piece by conjugate gradients and then searches the line to that point.
+p is 1 or 0 for a hard label, and in between for a soft one. The objective is piecewise quadratic. A
+step minimises the current piece by conjugate gradients, and then does a line search.
 
-With D the loss's curvature, b is eliminated by centring on the D-weighted mean of the rows: the
-Hessian I + Σ D (z - mean)(z - mean)ᵀ is then rid of what is usually its largest eigenvalue.
-The machines iterate in step, so each product with the rows serves them all.
+With D the loss's second derivative, b is eliminated by centring on the D-weighted mean of the rows.
+That removes what is usually the largest eigenvalue from the Hessian, which becomes I + Σ D (z -
+mean)(z - mean)ᵀ. The machines iterate together and share each product with the rows.
 """
 
 import numpy as np
@@ -24,14 +26,21 @@ from sslcore.optim.space import gradient_goal
 
 cdef enum:
     MAX_STEPS = 500
-    MAX_UNSEEN = 10
+    MAX_STALLED = 10  # steps without a measurable decrease, before giving up
     MAX_CG = 500
     MAX_TRIALS = 60  # of a line search
     THREADED_ABOVE = 65536  # outputs
 
 
 cdef class FiniteNewton:
-    """The solver and its state. Change `p` or `costs` between calls: each starts warm."""
+    """The solver and its state. Change `p` or `costs` in place between warm-started calls.
+
+    p : (m, n), IN, for m machines and n rows
+    costs : (n,), IN
+    w, b : (m, space.size) and (m,), IN. An optional start, which is copied.
+
+    The attributes w, b and f, of shape (m, n), hold the current solution.
+    """
 
     cdef readonly object w, b, f, p, costs
     cdef readonly double objective, decrease
@@ -58,27 +67,28 @@ cdef class FiniteNewton:
         self.threaded = self.m > 1 and self.m * self.n > THREADED_ABOVE
 
     def solve(self, double tol):
-        """Step until the objective is within tol² of its minimum, relatively; say if it came to."""
-        cdef intp unseen = 0  # steps whose gain was lost in the objective's rounding
+        """Step until the objective is within a relative tol² of its minimum; return if it is."""
+        cdef intp n_stalled = 0  # steps whose gain was lost in the objective's rounding
         for _ in range(MAX_STEPS):
             if self.step(tol, 1e-3):
                 return True
-            unseen += not self.decrease > 0
-            if unseen == MAX_UNSEEN:
+            n_stalled += not self.decrease > 0
+            if n_stalled == MAX_STALLED:
                 break
         return False
 
     def step(self, double tol, double slack):
-        """Take one step, unless already within tol; say whether that was so.
+        """Return True if already within tol; otherwise take one Newton step and return False.
 
-        Conjugate gradients stop when an iteration adds under `slack` of what they have gained.
+        Conjugate gradients stop when an iteration adds less than the fraction `slack` of their
+        total gain.
         """
         norms = self.space.inner(self.w, self.w)
         objectives = norms / 2 + self._linearise()
         residual = self.space.combine(np.asarray(self.weighted))
         residual += self.w
         self.n_products += 1
-        # The Hessian is at least I, so a step on this piece gains at most half of this.
+        # The Hessian is at least I, so a step on this piece gains at most half of `bounds`.
         squares = self.space.inner(residual, residual)
         bounds = squares + np.multiply(self.total_curvature, np.square(self.b_step))
         enough = gradient_goal(tol, objectives, norms)
@@ -87,7 +97,7 @@ cdef class FiniteNewton:
             return True
 
         w_step = self._conjugate_gradients(residual, squares, enough / 4, slack)
-        lengths, losses = self._search(w_step)
+        lengths, losses = self._line_search(w_step)
         w_step *= lengths[:, None]
         self.w += w_step
         self.last_step = w_step
@@ -98,9 +108,10 @@ cdef class FiniteNewton:
         return False
 
     def extrapolate(self, double momentum):
-        """Move on by this share of the way come since the last call, which takes no product.
+        """Add momentum times the change since the last call to w, b and f, with no product.
 
-        If the last step went against that way, stay (O'Donoghue and Candès 2015) and say False.
+        If the last step opposed that change, do not move, and return False. This is the adaptive
+        restart of O'Donoghue and Candès (2015).
         """
         state = self.w, self.b, self.f
         if self.last_state is None:
@@ -111,7 +122,10 @@ cdef class FiniteNewton:
         return bool(onward)
 
     cdef object _linearise(self):
-        """Return the losses; begin the step with b's own, and leave the slopes after that."""
+        """Return each machine's loss, of shape (m,), and start the step with a Newton step in b.
+
+        `weighted` is left with the loss's derivatives after that step.
+        """
         cdef double[::1] losses = np.empty(self.m)
         cdef intp c, i
         cdef Taylor loss
@@ -128,14 +142,15 @@ cdef class FiniteNewton:
         return losses.base
 
     cdef object _conjugate_gradients(self, residual, squares, enough, double slack):
-        """Return the step in w, and add its effect to those in b and f.
+        """Return the Newton step in w, of shape (m, size), and update b_step and f_step.
 
-        The residual is the piece's gradient, so steps go against the direction.
+        residual : (m, size), IN and OUT. The gradient, so steps go against the search direction.
+        squares, enough : (m,), IN. Its squared norms, and the values at which to stop.
         """
         cdef double[:, ::1] z
         cdef const double[::1] norms, numerators
         cdef double[::1] lengths = np.empty(self.m)
-        cdef double mean, bend
+        cdef double mean, loss_curvature
         cdef intp c
         w_step, direction, gained = np.zeros_like(residual), residual.copy(), 0.0
         for _ in range(MAX_CG):
@@ -145,10 +160,10 @@ cdef class FiniteNewton:
                 mean = _ratio(
                     dot(&z[c, 0], &self.curvature[c, 0], self.n), self.total_curvature[c]
                 )
-                bend = centre_and_weigh(
+                loss_curvature = centre_and_weigh(
                     &z[c, 0], mean, &self.curvature[c, 0], &self.weighted[c, 0], self.n
                 )
-                lengths[c] = -_ratio(numerators[c], norms[c] + bend)
+                lengths[c] = -_ratio(numerators[c], norms[c] + loss_curvature)
                 add(&self.f_step[c, 0], lengths[c], &z[c, 0], self.n)
                 self.b_step[c] -= lengths[c] * mean
             add_scaled(w_step, lengths, direction)
@@ -167,10 +182,10 @@ cdef class FiniteNewton:
             scale_and_add(direction, squares / np.where(previous > 0, previous, INFINITY), residual)
         return w_step
 
-    cdef tuple _search(self, w_step):
-        """Each machine's best length along the step, and its loss there.
+    cdef tuple _line_search(self, w_step):
+        """Each machine's best step length along w_step (IN) and its loss there, both (m,).
 
-        The slope along a line is piecewise linear and rising, so Newton's method, kept within a
+        The slope along a line is piecewise linear and increasing, so Newton's method, kept within a
         bracket, finds its zero.
         """
         cdef const double[::1] cross = self.space.inner(self.w, w_step)
@@ -201,6 +216,7 @@ cdef class FiniteNewton:
 
 
 cdef void _extrapolate(double[::1] x, double[::1] last, double momentum) noexcept:
+    """Add momentum (x - last) to x, and save the old x in last. Both are (n,), IN and OUT."""
     cdef intp i
     with nogil:
         for i in range(x.shape[0]):
@@ -208,5 +224,5 @@ cdef void _extrapolate(double[::1] x, double[::1] last, double momentum) noexcep
 
 
 cdef inline double _ratio(double numerator, double denominator) noexcept nogil:
-    """Where nothing bends, nothing moves."""
+    """numerator / denominator, or 0 if the denominator, a curvature, is not positive."""
     return numerator / denominator if denominator > 0 else 0

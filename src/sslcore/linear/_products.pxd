@@ -1,7 +1,7 @@
 from sslcore._base.types cimport intp
 
 
-cdef struct Table:  # at[j · line + c] is feature j's weight in class c
+cdef struct WeightTable:  # at[j · line + c] is feature j's weight in class c
     void* at
     intp classes
     intp line
@@ -12,11 +12,13 @@ cdef class Rows:
     cdef readonly intp n_rows, n_features
     cdef const double[::1] centre
     cdef intp[::1] cuts
-    cdef unsigned char[::1] room
+    cdef unsigned char[::1] buffer
 
-    cdef Table _tables(self, intp count, intp classes) except *
-    cdef Table layout(self, intp classes, bint may_narrow) noexcept nogil
-    cdef void gather(self, intp first, intp n, Table table, double* out, intp stride) noexcept nogil
+    cdef WeightTable _tables(self, intp count, intp classes) except *
+    cdef WeightTable layout(self, intp classes, bint may_narrow) noexcept nogil
+    cdef void gather(
+        self, intp first, intp n, WeightTable table, double* out, intp stride
+    ) noexcept nogil
     cdef void scatter(
-        self, intp first, intp n, Table table, const double* coef, intp stride
+        self, intp first, intp n, WeightTable table, const double* coef, intp stride
     ) noexcept nogil

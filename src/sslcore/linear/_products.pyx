@@ -1,8 +1,9 @@
-"""W Zᵀ and A Z for all classes in one threaded pass over X, which is read where it lies.
+"""The products W Zᵀ and A Z for all classes in one threaded pass over X, without copying X.
 
-W and A have a row for each class. The loops want the classes side by side instead, so W is turned
-into a table with a line for each feature. X is cut into parts by its shape alone and the parts'
-sums are added in order, so the number of threads never changes a result.
+The weights W and the coefficients A have a row for each class. The loops need the classes adjacent
+in memory, so W is transposed into a table with one line for each feature. X is cut into parts that
+depend only on its shape, and their sums are added in order, so the number of threads never changes
+a result.
 """
 
 import numpy as np
@@ -39,38 +40,41 @@ cdef extern from "sslcore/linear/products.h" nogil:
 
 
 cdef enum:
-    MIN_PART = 16384  # values; fewer do not repay waking a thread
-    PART_OVER_TABLE = 32  # a part has this many values a feature, to repay its own table of sums
+    MIN_PART = 16384  # the fewest values in a part that repay waking a thread
+    PART_OVER_TABLE = 32  # the fewest values per feature that repay a part's own table of sums
     MAX_PARTS = 64
-    BAND = 64  # features turned at a time, between a table and rows of classes
-    NARROW_ABOVE = 131072  # weights: beyond the L2 cache, float32 is two to three times as fast
-    TILE_VALUES = 8192  # of a dense X, widened to float64 on the stack
+    BAND = 64  # features that are transposed at a time
+    NARROW_ABOVE = 131072  # weights; beyond the L2 cache, float32 is two to three times as fast
+    TILE_VALUES = 8192  # values of a dense X that are converted to float64 on the stack
     TILE_COLUMNS = 256
 
 
 cdef class Rows:
-    """z = x - centre, for the rows x that a subclass gathers and scatters.
+    """Products with the rows z = x - centre. A subclass implements `gather` and `scatter`.
 
-    `starts` counts the values stored before each row. One caller at a time may use the tables.
+    starts : (n_rows + 1,), IN. The number of values stored before each row.
+    centre : (n_features,), IN
+
+    The tables are shared scratch space, so only one caller at a time may use an instance.
     """
 
     def __init__(self, starts, const double[::1] centre):
         self.n_rows, self.n_features, self.centre = len(starts) - 1, centre.shape[0], centre
-        self.room = np.empty(0, dtype=np.uint8)
+        self.buffer = np.empty(0, dtype=np.uint8)
         n_values = int(starts[self.n_rows])
         n_parts = n_values // max(<intp> MIN_PART, PART_OVER_TABLE * self.n_features)
         n_parts = min(max(n_parts, 1 + (n_values > 16 * MIN_PART)), MAX_PARTS)
-        n_parts = 1 << n_parts.bit_length() - 1  # shared evenly by the usual counts of threads
+        n_parts = 1 << n_parts.bit_length() - 1  # a power of two divides evenly among threads
         shares = np.arange(n_parts) * n_values // n_parts
         self.cuts = np.append(np.searchsorted(starts, shares), self.n_rows).astype(np.intp)
 
     def products(self, const double[:, ::1] weights):
-        """W Zᵀ."""
+        """W Zᵀ, of shape (n_classes, n_rows), for weights (IN) of (n_classes, n_features)."""
         if weights.shape[1] != self.n_features:
             raise ValueError(f"Expected {self.n_features} weights, got {weights.shape[1]}.")
         cdef intp classes = weights.shape[0], n_parts = self.cuts.shape[0] - 1
         cdef intp part, first, end, c, i
-        cdef Table table = self._tables(1, classes)
+        cdef WeightTable table = self._tables(1, classes)
         cdef double[:, ::1] out = np.empty((classes, self.n_rows))
         cdef double[::1] shifts = np.empty(classes)
         with nogil:
@@ -81,9 +85,9 @@ cdef class Rows:
             else:
                 for first in prange(0, self.n_features, <intp> BAND, use_threads_if=n_parts > 1):
                     if table.wide:
-                        _turn_in(<double*> table.at, table.line, weights, first)
+                        _transpose_in(<double*> table.at, table.line, weights, first)
                     else:
-                        _turn_in(<float*> table.at, table.line, weights, first)
+                        _transpose_in(<float*> table.at, table.line, weights, first)
             for part in prange(n_parts, schedule="dynamic", use_threads_if=n_parts > 1):
                 first, end = self.cuts[part], self.cuts[part + 1]
                 self.gather(first, end - first, table, &out[0, 0] + first, self.n_rows)
@@ -93,17 +97,19 @@ cdef class Rows:
         return out.base
 
     def combine(self, const double[:, ::1] coef):
-        """A Z."""
+        """A Z, of shape (n_classes, n_features), for coef (IN) of (n_classes, n_rows)."""
         if coef.shape[1] != self.n_rows:
             raise ValueError(f"Expected {self.n_rows} coefficients, got {coef.shape[1]}.")
         cdef intp classes = coef.shape[0], n_parts = self.cuts.shape[0] - 1, part, first, c, j
-        cdef Table tables = self._tables(n_parts, classes), own
+        cdef WeightTable tables = self._tables(n_parts, classes), own
         cdef intp d = self.n_features, n_bytes = d * tables.line * (8 if tables.wide else 4)
         cdef double[:, ::1] out = np.empty((classes, d))
         cdef const double[::1] sums = np.asarray(coef).sum(axis=1)
         with nogil:
             for part in prange(n_parts, schedule="dynamic", use_threads_if=n_parts > 1):
-                own = Table(<char*> tables.at + part * n_bytes, classes, tables.line, tables.wide)
+                own = WeightTable(
+                    <char*> tables.at + part * n_bytes, classes, tables.line, tables.wide
+                )
                 first = self.cuts[part]
                 memset(own.at, 0, n_bytes)
                 self.scatter(
@@ -117,42 +123,46 @@ cdef class Rows:
             else:
                 for first in prange(0, d, <intp> BAND, use_threads_if=n_parts > 1):
                     if tables.wide:
-                        _turn_out(<double*> tables.at, tables.line, n_parts, out, first)
+                        _transpose_out(<double*> tables.at, tables.line, n_parts, out, first)
                     else:
-                        _turn_out(<float*> tables.at, tables.line, n_parts, out, first)
+                        _transpose_out(<float*> tables.at, tables.line, n_parts, out, first)
                     for c in range(classes):
                         for j in range(first, min(first + BAND, d)):
                             out[c, j] -= sums[c] * self.centre[j]
         return out.base
 
-    cdef Table _tables(self, intp count, intp classes) except *:
-        """The first of some tables, at the start of a cache line so that no vector lies on two."""
-        cdef Table table = self.layout(classes, classes * self.n_features > NARROW_ABOVE)
+    cdef WeightTable _tables(self, intp count, intp classes) except *:
+        """Reserve `count` adjacent tables that start on a cache line, and return the first."""
+        cdef WeightTable table = self.layout(classes, classes * self.n_features > NARROW_ABOVE)
         cdef intp n_bytes = count * self.n_features * table.line * (8 if table.wide else 4)
-        if self.room.shape[0] < n_bytes + 64:
-            self.room = np.empty(n_bytes + 64, dtype=np.uint8)
-        table.at = &self.room[-<size_t> &self.room[0] & 63]
+        if self.buffer.shape[0] < n_bytes + 64:
+            self.buffer = np.empty(n_bytes + 64, dtype=np.uint8)
+        table.at = &self.buffer[-<size_t> &self.buffer[0] & 63]
         return table
 
-    cdef Table layout(self, intp classes, bint may_narrow) noexcept nogil:
-        """The kind of table that the loops take, at no address yet."""
-        return Table(NULL, classes, classes, True)
+    cdef WeightTable layout(self, intp classes, bint may_narrow) noexcept nogil:
+        """The line length and precision of the table that the loops need, with no memory yet."""
+        return WeightTable(NULL, classes, classes, True)
 
     cdef void gather(
-        self, intp first, intp n, Table table, double* out, intp stride
+        self, intp first, intp n, WeightTable table, double* out, intp stride
     ) noexcept nogil:
-        """out[c · stride + i] = x[first + i] · w[c], for i < n."""
+        """Set out[c · stride + i] = x[first + i] · w[c] for i < n. table is IN, and out OUT."""
 
     cdef void scatter(
-        self, intp first, intp n, Table table, const double* coef, intp stride
+        self, intp first, intp n, WeightTable table, const double* coef, intp stride
     ) noexcept nogil:
-        """w[c] += Σ coef[c · stride + i] x[first + i], over i < n."""
+        """Add Σ coef[c · stride + i] x[first + i], over i < n, to each w[c] in the table.
+
+        coef is IN, and the table is IN and OUT.
+        """
 
 
 cdef class SparseRows(Rows):
-    """scale (x - origin), for CSR arrays with float32 or float64 values.
+    """The rows z = scale (x - origin) of a CSR matrix of float32 or float64.
 
-    If `may_narrow`, large tables are float32.
+    X (IN) is (n_rows, n_features), and origin (IN) is (n_features,). If `may_narrow`, large weight
+    tables are float32.
     """
 
     cdef object arrays
@@ -173,6 +183,7 @@ cdef class SparseRows(Rows):
         self.may_narrow = may_narrow
 
     def square_norms(self):
+        """‖z‖² for each row, of shape (n_rows,)."""
         cdef double[::1] out = np.full(self.n_rows, np.dot(self.centre, self.centre))
         cdef double value
         cdef intp i, k
@@ -183,15 +194,15 @@ cdef class SparseRows(Rows):
                     out[i] += value * (value - 2 * self.centre[self.x.features[k]])
         return np.maximum(out, 0)
 
-    cdef Table layout(self, intp classes, bint may_narrow) noexcept nogil:
+    cdef WeightTable layout(self, intp classes, bint may_narrow) noexcept nogil:
         if classes == 1:
-            return Table(NULL, 1, 1, True)
+            return WeightTable(NULL, 1, 1, True)
         cdef bint wide = not (may_narrow and self.may_narrow)
         cdef intp lanes = REGISTER // (8 if wide else 4)
-        return Table(NULL, classes, lanes * n_pieces(classes, lanes), wide)
+        return WeightTable(NULL, classes, lanes * n_pieces(classes, lanes), wide)
 
     cdef void gather(
-        self, intp first, intp n, Table table, double* out, intp stride
+        self, intp first, intp n, WeightTable table, double* out, intp stride
     ) noexcept nogil:
         cdef Csr x = self.x
         x.starts += first
@@ -203,7 +214,7 @@ cdef class SparseRows(Rows):
             gather32(x, n, <float*> table.at, table.line, table.classes, out, stride)
 
     cdef void scatter(
-        self, intp first, intp n, Table table, const double* coef, intp stride
+        self, intp first, intp n, WeightTable table, const double* coef, intp stride
     ) noexcept nogil:
         cdef Csr x = self.x
         x.starts += first
@@ -216,10 +227,11 @@ cdef class SparseRows(Rows):
 
 
 cdef class DenseRows(Rows):
-    """scale (x - origin), for a float32 or float64 array of any strides, by tiles through BLAS.
+    """The rows z = scale (x - origin) of a dense array, multiplied by tiles through BLAS.
 
-    A tile is moved as it is read, so an offset costs no digits, and no `centre` is left to take.
-    If `may_narrow`, its values are then rounded as in float32.
+    X (IN) is (n_rows, n_features), float32 or float64, with any strides; origin (IN) is
+    (n_features,). Each tile is shifted as it is read, so an offset loses no precision, and the base
+    class's `centre` is zero. If `may_narrow`, z is then rounded to float32.
     """
 
     cdef object X
@@ -237,6 +249,7 @@ cdef class DenseRows(Rows):
         self.tile_rows = TILE_VALUES // min(self.n_features, <intp> TILE_COLUMNS)
 
     def square_norms(self):
+        """‖z‖² for each row, of shape (n_rows,)."""
         cdef double[::1] out = np.zeros(self.n_rows)
         cdef double tile[TILE_COLUMNS]
         cdef intp i, across, width
@@ -248,7 +261,7 @@ cdef class DenseRows(Rows):
         return out.base
 
     cdef void gather(
-        self, intp first, intp n, Table table, double* out, intp stride
+        self, intp first, intp n, WeightTable table, double* out, intp stride
     ) noexcept nogil:
         cdef double tile[TILE_VALUES]
         cdef intp classes = table.classes, down, across, i, j, height, width
@@ -263,7 +276,7 @@ cdef class DenseRows(Rows):
                 )
 
     cdef void scatter(
-        self, intp first, intp n, Table table, const double* coef, intp stride
+        self, intp first, intp n, WeightTable table, const double* coef, intp stride
     ) noexcept nogil:
         cdef double tile[TILE_VALUES]
         cdef double* w
@@ -282,7 +295,7 @@ cdef class DenseRows(Rows):
                     )
 
     cdef intp _load(self, double* tile, intp first, intp height, intp column) noexcept nogil:
-        """Fill a row-major tile from this corner, and return its width."""
+        """Fill a row-major tile (OUT) with z from row `first` and `column`; return its width."""
         cdef intp width = min(<intp> TILE_COLUMNS, self.n_features - column), i
         cdef const char* corner = self.data + first * self.row_step + column * self.column_step
         for i in range(height):
@@ -294,7 +307,11 @@ cdef class DenseRows(Rows):
 
 
 def symmetric_product(const float[:, :] K, const double[::1] a):
-    """K a, from the lower triangle of a K whose rows are contiguous: half the memory to read."""
+    """K a, of shape (n,), reading only the lower triangle of a symmetric K.
+
+    K : (n, n), IN. Each row must be contiguous.
+    a : (n,), IN
+    """
     cdef intp n = a.shape[0], n_parts = 1 + 15 * (n * n > 64 * MIN_PART), part
     if (K.shape[0], K.shape[1], K.strides[1]) != (n, n, sizeof(float)):
         raise ValueError(f"Expected a row-major matrix of {n} rows and columns.")
@@ -307,10 +324,14 @@ def symmetric_product(const float[:, :] K, const double[::1] a):
     return sums.base.sum(axis=0)
 
 
-cdef void _turn_in(
+cdef void _transpose_in(
     floating* table, intp line, const double[:, ::1] weights, intp first
 ) noexcept nogil:
-    """Fill a band of a table's lines."""
+    """Transpose BAND features of the weights, from `first` on, into a table.
+
+    table : (n_features, line), OUT
+    weights : (n_classes, n_features), IN
+    """
     cdef intp end = min(first + BAND, weights.shape[1]), c, j
     memset(table + first * line, 0, (end - first) * line * sizeof(floating))
     for c in range(weights.shape[0]):
@@ -318,10 +339,14 @@ cdef void _turn_in(
             table[j * line + c] = <floating> weights[c, j]
 
 
-cdef void _turn_out(
+cdef void _transpose_out(
     floating* tables, intp line, intp count, double[:, ::1] out, intp first
 ) noexcept nogil:
-    """Sum a band of the tables' lines into out."""
+    """Sum BAND features of the tables, from `first` on, and transpose the sums into out.
+
+    tables : (count, n_features, line), IN and OUT. The first table is overwritten.
+    out : (n_classes, n_features), OUT
+    """
     cdef intp end = min(first + BAND, out.shape[1]), other, c, j
     for other in range(1, count):
         for j in range(first * line, end * line):
@@ -335,7 +360,11 @@ cdef void _multiply(
     char* op_a, char* op_b, int m, int n, int depth, const double* A, int a_stride,
     const double* B, int b_stride, double keep, double* out, int out_stride,
 ) noexcept nogil:
-    """out = op(A) op(B) + keep · out, column-major. A single column of B must be contiguous."""
+    """Compute out = op(A) op(B) + keep · out for column-major matrices.
+
+    op(A), op(B) : (m, depth) and (depth, n), IN. If n is 1, B must be contiguous.
+    out : (m, n), IN and OUT
+    """
     cdef double one = 1
     cdef int step = 1
     if n > 1:

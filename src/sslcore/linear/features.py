@@ -1,4 +1,4 @@
-"""The space of X's own columns."""
+"""The linear feature space: X's own columns, centred and scaled."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,13 +12,17 @@ from sslcore.kernels.moments import Moments
 from sslcore.linear._products import DenseRows, SparseRows
 from sslcore.optim._passes import row_dots
 
-COMPACT_BELOW = 0.75  # the share of columns in use under which the others are dropped
-FLOAT32_ERROR = 1e-4  # the finest tol that sums in float32 serve, on rows of unit length
+COMPACT_BELOW = 0.75  # empty columns are dropped if less than this fraction is in use
+FLOAT32_ERROR = 1e-4  # the smallest tol that float32 sums can meet, on rows of unit length
 
 
 @dataclass(frozen=True)
 class FeatureSpace:
-    """z = scale (x - origin). X is `factor` times the user's, on the `columns` that are in use."""
+    """The `Space` of the rows z = scale (x - origin), with origin of shape (size,).
+
+    X, of shape (n_rows, size), is `factor` times the user's matrix, restricted to `columns`.
+    `may_narrow` allows float32 arithmetic.
+    """
 
     X: Matrix
     columns: Indices | slice
@@ -49,21 +53,25 @@ class FeatureSpace:
         return self.rows.square_norms()
 
     def of_rows(self, some: Indices) -> Self:
-        """The same weights, seen from fewer rows."""
+        """The same space with only the rows at these indices."""
         return replace(self, X=self.X[some])
 
     def in_terms_of_x(self, w: Floats, b: Floats, n_features: int) -> tuple[Floats, Floats]:
-        """The coefficients and intercepts that give w·z + b from x."""
+        """The coefficients (m, n_features) and intercepts (m,) that give w·z + b from x.
+
+        w has the shape (m, size), and b the shape (m,).
+        """
         coef = np.zeros((len(w), n_features))
         coef[:, self.columns] = self.factor * self.scale * w
         return coef, b - self.scale * (w @ self.origin)
 
 
 def feature_space(X: Matrix, moments: Moments, members: Indices, tol: float) -> FeatureSpace:
-    """The space in which these rows have mean 0, and all rows a total variance of 1.
+    """The space in which the rows at `members` have mean 0, and all rows a total variance of 1.
 
-    Where that is far finer than tol, z is rounded to float32. Sparse products are then faster. And
-    a rescaled X gives the same z to the bit, so that not even rounding leads to another optimum.
+    X is (n_rows, n_features). If float32's error is far below tol, z is rounded to float32. Sparse
+    products are then faster, and a rescaled X gives the same z to the bit, so that rounding cannot
+    lead to another local optimum.
     """
     if X.size == 0:  # no value is stored: one column of zeros stands for all
         return FeatureSpace(np.zeros((X.shape[0], 1)), slice(1), 1.0, 0.0, np.zeros(1))
@@ -85,7 +93,10 @@ def feature_space(X: Matrix, moments: Moments, members: Indices, tol: float) -> 
 
 
 def compact(X: Matrix, moments: Moments) -> tuple[Matrix, Indices | slice]:
-    """Drop empty columns: hashed features leave most so, and each would cost a weight a class."""
+    """A CSR X without its empty columns, if there are many, and the columns that are kept.
+
+    Feature hashing leaves most columns empty, and each would cost one weight per class.
+    """
     if moments.used is not None:
         used, features = moments.used, np.searchsorted(moments.used, X.indices)
     else:

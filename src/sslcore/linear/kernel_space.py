@@ -1,8 +1,8 @@
-"""A kernel's feature space, with no factor of K.
+"""A kernel's feature space, used without factorising K.
 
-A weight vector w = Σ a_i φ_i is held as a and its outputs, side by side. Then u·v is one's a times
-the other's outputs, and only `combine` multiplies by K. An optimiser takes the very steps that it
-would on a Cholesky factor, at one product an iteration where a factor takes two.
+A weight vector w = Σ a_i φ_i is stored as a followed by its outputs w·z_i. Then u·v is the a of u
+times the outputs of v, and only `combine` multiplies by K. An optimiser takes the same steps as it
+would on a Cholesky factor, with one matrix product per iteration instead of two.
 """
 
 import numpy as np
@@ -14,16 +14,19 @@ from sslcore.optim._passes import row_dots
 
 
 class KernelSpace:
-    """z = φ(x) - the mean of φ over `members`. `resolution` is the error of an entry of K."""
+    """The `Space` of the rows z = φ(x) minus the mean of φ over the rows at `members`.
+
+    K has the shape (n, n), and `resolution` is the rounding error of one entry.
+    """
 
     def __init__(self, K: NDArray[np.float32], members: Indices, resolution: float) -> None:
         self.n, self.size, self.diagonal = len(K), 2 * len(K), K.diagonal()
         self.K, self.rows = K, DenseRows(K, np.zeros(self.n), 1)
         self.shares = np.zeros(self.n)
         self.shares[members] = 1 / len(members)
-        # Rounding moves K's eigenvalues by about this, which would leave some of them negative.
+        # Rounding moves K's eigenvalues by about this much, which could make some negative.
         self.ridge = 2 * self.n**0.5 * resolution
-        # Among equal rows the ridge would be all there is to learn from.
+        # If all rows are equal, a model would fit only the ridge, so `combine` returns zeros.
         self.varies = np.abs(self._centred_diagonal()).max() > 1e-12
 
     def outputs(self, w: Floats) -> Floats:
@@ -47,16 +50,24 @@ class KernelSpace:
         return np.maximum(self._centred_diagonal(), 0)
 
     def expansion(self, w: Floats, b: Floats) -> tuple[Floats, Floats, Floats]:
-        """The a and bias that give w·z + b as K a + bias, and those outputs."""
+        """The a (m, n) and bias (m,) that give w·z + b as a K + bias, and those outputs (m, n).
+
+        w has the shape (m, 2n), and b the shape (m,).
+        """
         a = w[:, : self.n].copy()
         outputs = self._products(a)
         bias = b - outputs @ self.shares
         return a, bias, outputs + bias[:, None]
 
     def _products(self, a: Floats) -> Floats:
-        """a K. One machine waits on memory; several share a pass, and BLAS does the arithmetic."""
+        """a K, for a of shape (m, n).
+
+        One row is limited by memory bandwidth, so it reads only a triangle. Several go through
+        BLAS.
+        """
         return symmetric_product(self.K, a[0])[None] if len(a) == 1 else self.rows.products(a)
 
     def _centred_diagonal(self) -> Floats:
+        """‖z_i‖² for each row, of shape (n,), which rounding may leave slightly negative."""
         (overlaps,) = self._products(self.shares[None])
         return self.diagonal - 2 * overlaps + overlaps @ self.shares

@@ -36,14 +36,14 @@ VECTORISED void scatter_one(const Csr x, ptrdiff_t n, double *restrict w, const 
 {
     enum { BATCH = 256 };
     for (ptrdiff_t first = 0; first < n; first += BATCH) {
-        ptrdiff_t live[BATCH], n_live = 0;  /* listed without a branch, which would be a gamble */
+        ptrdiff_t live[BATCH], n_live = 0;  /* listed without a branch, which would mispredict */
         for (ptrdiff_t i = first; i < n && i < first + BATCH; i++) {
             live[n_live] = i;
             n_live += coef[i] != 0;
         }
         for (ptrdiff_t j = 0; j < n_live; j++) {
             double factor = x.scale * coef[live[j]];
-            int64_t soon = x.starts[live[j + 8 < n_live ? j + 8 : j]];  /* across the gaps */
+            int64_t soon = x.starts[live[j + 8 < n_live ? j + 8 : j]];  /* a row to prefetch */
             PREFETCH_NEAR(x.features + soon);
             PREFETCH_NEAR((const char *)x.values + soon * (x.wide ? 8 : 4));
             for (int64_t k = x.starts[live[j]]; k < x.starts[live[j] + 1]; k++)
@@ -52,8 +52,9 @@ VECTORISED void scatter_one(const Csr x, ptrdiff_t n, double *restrict w, const 
     }
 }
 
-/* Many classes go by panels, and lines are padded to whole registers.
- * Such a table outgrows the caches, so each line is asked for AHEAD values early. */
+/* Several classes are handled one panel at a time (see panels.h), with lines padded to whole
+ * registers. Such a table is larger than the caches, so each line is prefetched AHEAD values
+ * early. */
 enum { AHEAD = 16 };
 
 #define DEFINE_PANELS(real, bits)                                                                 \
@@ -145,8 +146,8 @@ VECTORISED void load(double *restrict out, const char *x, int wide, ptrdiff_t st
             out[j] = (float)out[j];
 }
 
-/* Rows first to end of a symmetric matrix's lower triangle, times a: each value counts for its row
- * and for its column. Two rows share a trip through a and out. */
+/* Adds to out the part of K a that comes from rows first to end of a symmetric K's lower triangle.
+ * Each value counts for its row and for its column. Two rows share a pass over a and out. */
 VECTORISED void triangle_product(double *restrict out, const float *K, ptrdiff_t stride,
                                  const double *a, ptrdiff_t first, ptrdiff_t end)
 {

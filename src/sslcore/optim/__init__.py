@@ -1,1 +1,1 @@
-"""What optimisers are made of: losses, L-BFGS, and labels held to the class shares."""
+"""Building blocks of the optimisers: losses, L-BFGS, and labels under class-balance constraints."""

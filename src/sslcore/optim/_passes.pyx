@@ -1,4 +1,4 @@
-"""Single passes over arrays that have a row for each machine or class."""
+"""Single passes over arrays with one row for each of m binary classifiers or classes."""
 
 import numpy as np
 
@@ -10,11 +10,14 @@ from sslcore.optim cimport passes
 
 
 cdef enum:
-    THREADED_ABOVE = 65536  # values
+    THREADED_ABOVE = 65536  # the size of array from which threads pay
 
 
 def row_dots(const double[:, :] u, const double[:, :] v):
-    """Σ_j u[c, j] v[c, j], for rows that are contiguous."""
+    """The dot product of each row of u with the same row of v, of shape (m,).
+
+    u, v : (m, n), IN. Each row must be contiguous.
+    """
     cdef double[::1] out = np.empty(u.shape[0])
     cdef intp c
     for c in prange(u.shape[0], nogil=True, use_threads_if=_is_large(u)):
@@ -23,14 +26,24 @@ def row_dots(const double[:, :] u, const double[:, :] v):
 
 
 def add_scaled(double[:, ::1] out, const double[::1] factors, const double[:, ::1] v):
-    """out[c] += factors[c] v[c]."""
+    """Compute out[c] += factors[c] v[c] for each row c.
+
+    out : (m, n), IN and OUT
+    factors : (m,), IN
+    v : (m, n), IN
+    """
     cdef intp c
     for c in prange(out.shape[0], nogil=True, use_threads_if=_is_large(v)):
         passes.add(&out[c, 0], factors[c], &v[c, 0], out.shape[1])
 
 
 def scale_and_add(double[:, ::1] out, const double[::1] factors, const double[:, ::1] v):
-    """out[c] = factors[c] out[c] + v[c]."""
+    """Compute out[c] = factors[c] out[c] + v[c] for each row c.
+
+    out : (m, n), IN and OUT
+    factors : (m,), IN
+    v : (m, n), IN
+    """
     cdef intp c, j
     for c in prange(out.shape[0], nogil=True, use_threads_if=_is_large(v)):
         for j in range(out.shape[1]):
@@ -38,7 +51,12 @@ def scale_and_add(double[:, ::1] out, const double[::1] factors, const double[:,
 
 
 def put_columns(double[:, ::1] out, const intp[::1] columns, const double[:, ::1] values):
-    """out[:, columns] = values, which NumPy would do a column at a time."""
+    """Set out[:, columns] = values row by row, where NumPy would go column by column.
+
+    out : (m, n), OUT
+    columns : (k,), IN
+    values : (m, k), IN
+    """
     cdef intp c, j
     for c in prange(out.shape[0], nogil=True, use_threads_if=_is_large(values)):
         for j in range(columns.shape[0]):
@@ -46,7 +64,11 @@ def put_columns(double[:, ::1] out, const intp[::1] columns, const double[:, ::1
 
 
 def bumps(const double[:, ::1] f, const double[::1] heights, const double[::1] rates):
-    """Σ_i heights[i] exp(-rates[i] f[c, i]²), and its derivative in f."""
+    """The loss Σ_i heights[i] exp(-rates[i] f[c, i]²), (m,), and its derivative in f, (m, n).
+
+    f : (m, n), IN
+    heights, rates : (n,), IN
+    """
     cdef double[::1] values = np.empty(f.shape[0])
     cdef double[:, ::1] slopes = np.empty((f.shape[0], f.shape[1]))
     cdef intp c
@@ -59,7 +81,12 @@ def square_hinge_gains(
     const double[:, ::1] f, const double[:, ::1] p, const intp[::1] rows,
     const double[::1] leverage, double[:, ::1] out,
 ):
-    """out = H(-g)² - H(g)² on these rows: what a row saves by being labeled +1 and not -1.
+    """Compute H(-g)² - H(g)², the squared hinge loss that a row saves as +1 rather than -1.
+
+    f, p : (m, n), IN. The outputs, and the probabilities of the label +1.
+    rows : (k,), IN
+    leverage : (k,) or None, IN
+    out : (m, k), OUT
 
     g is f if leverage is None, and otherwise f - leverage · y H(y f), with y = 2p - 1.
     """
@@ -78,7 +105,12 @@ def square_hinge_gains(
 def softmax(
     const double[:, ::1] gains, const double[::1] prices, double sharpness, double[:, ::1] out
 ):
-    """out[:, i] = softmax(sharpness · gains[:, i] - prices)."""
+    """Compute out[:, i] = softmax(sharpness · gains[:, i] - prices).
+
+    gains : (n_classes, n), IN
+    prices : (n_classes,), IN
+    out : (n_classes, n), OUT
+    """
     cdef intp n = gains.shape[1], block, first
     for block in prange(
         n_pieces(n, passes.SOFTMAX_ROWS), nogil=True, use_threads_if=n > THREADED_ABOVE // 8
@@ -91,7 +123,7 @@ def softmax(
 
 
 cdef inline double _hinge(double t) noexcept nogil:
-    return (1 - t + fabs(1 - t)) / 2  # with no branch
+    return (1 - t + fabs(1 - t)) / 2  # max(0, 1 - t), with no branch
 
 
 cdef inline bint _is_large(const double[:, :] array) noexcept nogil:

@@ -1,6 +1,7 @@
-"""Labels for the pool, hard or soft, that keep the class shares.
+"""Hard or soft labels for the unlabeled rows that keep given class proportions.
 
-`gains` has a row for each class and a column for each pool row: what that row saves in that class.
+`gains` has the shape (n_classes, n_rows), and holds the loss that each row saves in each class.
+`prior` and `counts` have the shape (n_classes,).
 """
 
 import numpy as np
@@ -13,7 +14,10 @@ MAX_PASSES = 200
 
 
 def class_counts(prior: Floats, n_rows: int) -> Indices:
-    """Whole numbers nearest to the shares, by largest remainder; of equals, the first wins."""
+    """Round prior · n_rows to counts that sum to n_rows, by largest remainder.
+
+    Ties go to the first class.
+    """
     due = np.round(prior * n_rows, 6)
     counts = due.astype(np.intp)
     counts[np.argsort(np.round(counts - due, 6), kind="stable")[: n_rows - counts.sum()]] += 1
@@ -21,7 +25,10 @@ def class_counts(prior: Floats, n_rows: int) -> Indices:
 
 
 def assign(gains: Floats, counts: Indices) -> Assignment:
-    """The labels of most gain. Each class in turn takes its best rows, and switching mends that."""
+    """The labels of greatest total gain that have these class counts.
+
+    Each class in turn greedily takes its best rows, and switches then make the result optimal.
+    """
     leads = gains - gains.mean(axis=0)
     labels, left = np.zeros(gains.shape[1], dtype=np.intp), np.arange(gains.shape[1])
     for label in range(len(counts) - 1, 0, -1):
@@ -33,10 +40,11 @@ def assign(gains: Floats, counts: Indices) -> Assignment:
 
 
 class SoftLabels:
-    """The p of most gain plus temperature times entropy, among those that sum to the class counts.
+    """Soft labels p, of shape (n_classes, n_rows), whose rows sum to the class counts.
 
-    That is p = softmax(gains / T - prices). The prices minimise a convex function whose gradient is
-    the prior less the mean of p. Newton's method brings that within tol, from the last prices.
+    They maximise gain + T · entropy at a temperature T, so p = softmax(gains / T - prices). The
+    prices are Lagrange multipliers. They minimise a convex function whose gradient is the prior
+    minus the mean of p, and Newton's method, warm-started, brings that gradient within tol.
     """
 
     def __init__(self, counts: Indices, tol: float) -> None:
@@ -45,28 +53,30 @@ class SoftLabels:
         self.prices, self.temperature = -np.log(np.maximum(self.prior, 1e-12)), np.inf
 
     def impurity(self) -> float:
-        """Gini's, which vanishes with the entropy, as a share of the prior's own."""
+        """The mean Gini impurity of p, relative to the prior's. It is 0 for hard labels."""
         own = 1 - float(self.prior @ self.prior)
         return (1 - float(np.vdot(self.p, self.p)) / self.p.shape[1]) / own if own > 0 else 0.0
 
     def update(self, gains: Floats, temperature: float) -> None:
+        """Recompute p and the prices for these gains and this temperature."""
         if self.temperature < np.inf:
             self.prices *= self.temperature / temperature
         self.temperature = temperature
-        excess, reach = self._excess(gains, self.prices), 2.0
+        excess, radius = self._excess(gains, self.prices), 2.0
         for _ in range(MAX_PASSES):
             if np.abs(excess).max() <= self.tol:
                 break
             hessian = np.diag(excess + self.prior + 1e-12) - self.p @ self.p.T / self.p.shape[1]
             step = np.linalg.solve(hessian + 1 / len(excess), excess)  # prices keep their sum
-            step *= min(1, reach / np.abs(step).max())
-            # When cold, the function is nearly piecewise linear: a step is trusted only so far.
+            step *= min(1, radius / np.abs(step).max())
+            # At low temperature the function is nearly piecewise linear, so use a trust region.
             slope, excess = excess @ step, self._excess(gains, self.prices + step)
             if excess @ step < -slope / 2:
-                reach, excess = np.abs(step).max() / 4, self._excess(gains, self.prices)
+                radius, excess = np.abs(step).max() / 4, self._excess(gains, self.prices)
             else:
-                reach, self.prices = 2 * reach, self.prices + step
+                radius, self.prices = 2 * radius, self.prices + step
 
     def _excess(self, gains: Floats, prices: Floats) -> Floats:
+        """Set p for these prices, and return its class proportions minus the prior."""
         softmax(gains, prices, 1 / self.temperature, self.p)
         return self.p.mean(axis=1) - self.prior

@@ -1,4 +1,4 @@
-"""Cholesky's factor by tiles, which threads share out. Their number does not change a digit."""
+"""A tiled, threaded Cholesky factorisation whose result does not depend on the threads."""
 
 from functools import partial
 
@@ -12,9 +12,10 @@ TILE = 256
 
 
 def cholesky(A: Floats) -> Floats:
-    """L with LLᵀ = A, from A's lower triangle. It raises LinAlgError if A is not definite.
+    """The lower triangular L with LLᵀ = A, from the lower triangle of A, of shape (n, n).
 
-    Column by column of tiles, L_ij L_jjᵀ = A_ij - Σ_{k<j} L_ik L_jkᵀ.
+    It solves L_ij L_jjᵀ = A_ij - Σ_{k<j} L_ik L_jkᵀ for one column of tiles at a time, and raises
+    LinAlgError if A is not positive definite.
     """
     L, tiles = np.zeros(A.shape), [slice(start, start + TILE) for start in range(0, len(A), TILE)]
 

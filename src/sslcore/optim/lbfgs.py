@@ -1,4 +1,4 @@
-"""L-BFGS, over all machines at once."""
+"""L-BFGS on the weights of all binary classifiers at once, of shape (n_machines, size)."""
 
 import math
 from collections import deque
@@ -13,19 +13,20 @@ from sslcore.optim.space import gradient_goal
 
 MEMORY = 6
 MAX_TRIALS = 50  # of a line search
-DECREASE, FLATTENING = 1e-4, 0.9  # Wolfe's constants
+WOLFE_DECREASE, WOLFE_CURVATURE = 1e-4, 0.9  # the constants c1 and c2 of the Wolfe conditions
 
 
 class Lbfgs:
-    """It moves `place`. Each call of `minimise` starts where the last one ended."""
+    """An L-BFGS minimiser that updates place.w. Each `minimise` starts where the last ended."""
 
     def __init__(self, place: Objective) -> None:
         self.place, self.objective = place, math.inf
-        # A step s, the change y in the gradient, and s·y. They outlive a change of the loss.
+        # Each entry is a step s, the change y in the gradient, and s·y. They are kept when the loss
+        # changes.
         self.pairs: deque[tuple[Floats, Floats, float]] = deque(maxlen=MEMORY)
 
     def minimise(self, loss: Loss, tol: float, max_iter: int) -> tuple[int, Status]:
-        """Iterate until the gradient meets its goal; count the iterations."""
+        """Iterate until the gradient is small enough; return the iteration count and status."""
         inner, n_iter = self.place.inner, 0
         self.objective, gradient = self.place.evaluate(loss)
         while self.place.residual(gradient, step := self._direction(gradient)) > self._goal(tol):
@@ -35,48 +36,49 @@ class Lbfgs:
             if found is None:
                 return n_iter, Status.UNSOLVED
             change, gradient, n_iter = found - gradient, found, n_iter + 1
-            if (bend := inner(step, change)) > 0:  # as Wolfe promises, but for rounding
-                self.pairs.append((step, change, bend))
+            if (curvature := inner(step, change)) > 0:  # Wolfe ensures it, but for rounding
+                self.pairs.append((step, change, curvature))
         return n_iter, Status.CONVERGED
 
     def _goal(self, tol: float) -> float:
         return gradient_goal(tol, self.objective, self.place.inner(self.place.w, self.place.w))
 
     def _direction(self, gradient: Floats) -> Floats:
-        """The two-loop recursion."""
+        """The quasi-Newton step, by the two-loop recursion."""
         if not self.pairs:
             return self.place.first_step(gradient)
         inner = self.place.inner
-        direction, each, weights = -gradient, np.ones(len(gradient)), []
-        for step, change, bend in reversed(self.pairs):
-            weights.append(inner(step, direction) / bend)
-            add_scaled(direction, -weights[-1] * each, change)
-        _, change, bend = self.pairs[-1]
-        direction *= bend / inner(change, change)
-        for step, change, bend in self.pairs:
-            weight = weights.pop() - inner(change, direction) / bend
-            add_scaled(direction, weight * each, step)
+        direction, ones, weights = -gradient, np.ones(len(gradient)), []
+        for step, change, curvature in reversed(self.pairs):
+            weights.append(inner(step, direction) / curvature)
+            add_scaled(direction, -weights[-1] * ones, change)
+        _, change, curvature = self.pairs[-1]
+        direction *= curvature / inner(change, change)
+        for step, change, curvature in self.pairs:
+            weight = weights.pop() - inner(change, direction) / curvature
+            add_scaled(direction, weight * ones, step)
         return direction
 
     def _search(self, loss: Loss, step: Floats, descent: float) -> Floats | None:
-        """Scale the step until the weak Wolfe conditions hold, by doubling and bisection; take it.
+        """Take a step that meets the weak Wolfe conditions, found by doubling and bisection.
 
-        Returns the gradient there, or None if no length will do.
+        `descent` is the directional derivative along `step`, which is scaled in place. Returns the
+        new gradient, or None if no step length is acceptable.
         """
         line = self.place.line(loss, step)
         low, t, high = 0.0, 1.0, math.inf
         for _ in range(MAX_TRIALS):
             trial = line(t)
             # Where rounding hides the gain, the slope still shows it (Hager and Zhang 2005).
-            is_level = abs(trial.objective - self.objective) <= 1e-13 * self.objective
-            gains = (
+            is_flat = abs(trial.objective - self.objective) <= 1e-13 * self.objective
+            decreases = (
                 trial.slope < -descent
-                if is_level
-                else trial.objective <= self.objective + DECREASE * t * descent
+                if is_flat
+                else trial.objective <= self.objective + WOLFE_DECREASE * t * descent
             )
-            if not gains:
+            if not decreases:
                 high = t
-            elif trial.slope < FLATTENING * descent:
+            elif trial.slope < WOLFE_CURVATURE * descent:
                 low = t
             else:
                 self.objective, gradient = trial.objective, trial.take()

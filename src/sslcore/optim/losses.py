@@ -1,11 +1,14 @@
-"""The smooth losses, each convolved with a Gaussian: its mean when f is given some variance."""
+"""Losses smoothed by a Gaussian: their expected values when the output f has some variance.
+
+All functions are elementwise. H(t) = max(0, 1 - t) is the hinge, and ε is standard normal.
+"""
 
 import numpy as np
 from scipy.special import ndtr
 
 from sslcore._base.types import Floats
 
-SHARPNESS = 3.0  # s, in the pool's loss exp(-s f²)
+SHARPNESS = 3.0  # s in the unlabeled rows' loss exp(-s f²)
 
 
 def square_hinge(margins: Floats, variance: Floats) -> tuple[Floats, Floats]:
@@ -22,6 +25,6 @@ def square_hinge(margins: Floats, variance: Floats) -> tuple[Floats, Floats]:
 
 
 def bump_shape(variance: Floats) -> tuple[Floats, Floats]:
-    """The mean of exp(-s (f + σ ε)²) is a lower, wider bump: height · exp(-rate f²)."""
+    """The height and rate with E exp(-s (f + σ ε)²) = height · exp(-rate f²)."""
     widening = 1 + 2 * SHARPNESS * variance
     return widening**-0.5, SHARPNESS / widening

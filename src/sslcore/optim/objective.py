@@ -1,4 +1,8 @@
-"""Where a descent stands, and what it can see from there."""
+"""Objective functions for L-BFGS. Each holds the current weights and evaluates along lines.
+
+Weights, steps and gradients have the shape (n_machines, size), with a row for each binary
+classifier. Outputs f have the shape (n_machines, n_rows).
+"""
 
 import math
 from abc import ABC, abstractmethod
@@ -12,13 +16,14 @@ from sslcore._base.types import Floats
 from sslcore.optim._passes import row_dots
 from sslcore.optim.space import Space
 
-# A value and its derivative: of the loss in the outputs f, or of the whole objective in w.
+# Returns a value and its gradient: of the loss with respect to the outputs f (CachedObjective), or
+# of the whole objective with respect to w (StreamedObjective).
 Loss: TypeAlias = Callable[[Floats], tuple[float, Floats]]
 
 
 @dataclass(frozen=True)
 class LinePoint:
-    """A point on a line. `take` moves there, and returns the gradient."""
+    """A trial point of a line search. `take` moves the weights there, and returns the gradient."""
 
     objective: float
     slope: float
@@ -26,10 +31,13 @@ class LinePoint:
 
 
 class Objective(ABC):
+    """A function to minimise, together with the current weights w."""
+
     w: Floats
 
     @abstractmethod
-    def inner(self, u: Floats, v: Floats) -> float: ...
+    def inner(self, u: Floats, v: Floats) -> float:
+        """The inner product of two weight arrays, summed over the classifiers."""
 
     @abstractmethod
     def evaluate(self, loss: Loss) -> tuple[float, Floats]:
@@ -37,22 +45,23 @@ class Objective(ABC):
 
     @abstractmethod
     def line(self, loss: Loss, step: Floats) -> Callable[[float], LinePoint]:
-        """w + t step, for any t."""
+        """A function that evaluates the objective and its slope at w + t step, given t."""
 
     def first_step(self, gradient: Floats) -> Floats:
-        """With nothing known of the curvature, it is of length 1 at most."""
+        """The step to try before any curvature is known: downhill, and of length at most 1."""
         return -gradient / math.sqrt(1 + self.inner(gradient, gradient))
 
     def residual(self, gradient: Floats, step: Floats) -> float:
-        """Twice what is left to gain. Where the curvature is 1 or more, this is a bound."""
+        """An estimate of twice the suboptimality. It is a bound if the curvature is at least 1."""
         return self.inner(gradient, gradient)
 
 
 class CachedObjective(Objective):
-    """½‖w‖² + loss(f), where f = w·z + a fixed bias is held for every row.
+    """The objective ½‖w‖² + loss(f), which caches the outputs f = w·z + bias of every row.
 
-    A line moves the outputs alone, so an iteration takes one product with the rows in each
-    direction, however many lengths it tries.
+    `bias`, of shape (n_machines,), is fixed. A line search only updates the cached outputs, so an
+    iteration takes one product with the rows and one with their transpose, however many step
+    lengths it tries.
     """
 
     def __init__(self, space: Space, bias: Floats, w: Floats | None = None) -> None:
@@ -85,7 +94,7 @@ class CachedObjective(Objective):
 
 
 class StreamedObjective(Objective):
-    """Nothing is held for any row: the loss is the whole objective, and each trial is a pass."""
+    """An objective that stores nothing per row: loss(w) is all of it, and each trial is a pass."""
 
     def __init__(self, w: Floats) -> None:
         self.w = w
@@ -111,11 +120,11 @@ class StreamedObjective(Objective):
 
 
 class WhitenedObjective(StreamedObjective):
-    """In coordinates where the curvature is about 1 at most."""
+    """A streamed objective in coordinates where the curvature is at most about 1."""
 
     def first_step(self, gradient: Floats) -> Floats:
         return -gradient
 
     def residual(self, gradient: Floats, step: Floats) -> float:
-        """The curvature may be far less, so the quasi-Newton step must promise little too."""
+        """The larger of ‖gradient‖² and the quasi-Newton estimate, as curvature may be small."""
         return max(self.inner(gradient, gradient), -self.inner(gradient, step))

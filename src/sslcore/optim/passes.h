@@ -1,4 +1,4 @@
-/* Passes over one machine's outputs. Sums run in LANES lanes, so their order is fixed. */
+/* Passes over one classifier's n outputs. Sums run in LANES lanes, so their order is fixed. */
 #include "sslcore/_base/simd.h"
 
 #define LANES 8
@@ -23,6 +23,7 @@ INLINE double where_positive(double sign, double x)
     return float64(bits64(x) & -(int64_t)(bits64(sign) > 0));
 }
 
+/* A function's value, with its first and second derivatives. */
 typedef struct { double value, slope, curvature; } Taylor;
 
 /* The soft-labeled squared hinge, cost (p H(f)^2 + (1 - p) H(-f)^2), and its derivatives. */
@@ -36,7 +37,7 @@ INLINE Taylor square_hinge(double f, double p, double cost)
     };
 }
 
-/* Writes each row's derivatives, and returns the sums. */
+/* Writes each row's first and second derivatives of the squared hinge, and returns the sums. */
 VECTORISED Taylor hinge_at(const double *f, const double *p, const double *cost,
                            double *restrict slope, double *restrict curvature, ptrdiff_t n)
 {
@@ -64,7 +65,7 @@ VECTORISED Taylor hinge_along(const double *f, const double *p, const double *co
     return (Taylor){total(values), total(slopes), total(curvatures)};
 }
 
-/* Takes mean from z, writes weighted = weight z, and returns the sum of weight z^2. */
+/* Subtracts mean from z, writes weighted = weight z, and returns the sum of weight z^2. */
 VECTORISED double centre_and_weigh(double *restrict z, double mean, const double *weight,
                                    double *restrict weighted, ptrdiff_t n)
 {

@@ -17,11 +17,12 @@ cdef extern from "sslcore/optim/passes.h" nogil:
 
 
 cdef inline double dot(const double* u, const double* v, int n) noexcept nogil:
+    """The dot product of u and v (IN), of shape (n,)."""
     cdef int step = 1
     return ddot(&n, <double*> u, &step, <double*> v, &step)
 
 
 cdef inline void add(double* out, double factor, const double* v, int n) noexcept nogil:
-    """out += factor · v."""
+    """Add factor · v (IN) to out (IN and OUT), both of shape (n,)."""
     cdef int step = 1
     daxpy(&n, &factor, <double*> v, &step, out, &step)

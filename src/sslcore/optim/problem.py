@@ -1,4 +1,4 @@
-"""What every S3VM optimiser is given, and what it returns."""
+"""The problem that every S3VM optimiser is given, its settings, and the solution it returns."""
 
 import math
 from dataclasses import dataclass, replace
@@ -15,17 +15,19 @@ from sslcore.supervision.sets import LabelSets
 
 @dataclass(frozen=True)
 class Problem:
-    """Minimise ½‖w‖² + C Σ_labeled loss + C_unlabeled Σ_pool loss, summed over the machines.
+    """The problem of minimising ½‖w‖² + C Σ_labeled loss + C_unlabeled Σ_unlabeled loss.
 
-    `codes` are classes from 0, and -1 in the pool, whose class shares are `prior`. A machine tells
-    one class from the rest; two classes take one, for the second. Arrays have a row a machine.
+    The objective is summed over the machines, which are one-vs-rest binary classifiers. Two classes
+    need only one machine, for the second class. `codes`, of shape (n_rows,), holds classes from 0,
+    and -1 for an unlabeled row. `prior`, of shape (n_classes,), holds the class proportions of the
+    unlabeled rows, which are called the pool.
     """
 
     codes: Indices
     prior: Floats
     C: float
     C_unlabeled: float
-    sets: LabelSets | None = None  # of pool rows; only the landmarks' loss reads them
+    sets: LabelSets | None = None  # candidate classes of pool rows, for the landmark loss only
 
     @cached_property
     def labeled(self) -> Indices:
@@ -37,39 +39,41 @@ class Problem:
 
     @property
     def targets(self) -> Indices:
-        """The class of each machine."""
+        """The positive class of each machine, of shape (n_machines,)."""
         return np.arange(len(self.prior) == 2, len(self.prior))
 
     @property
     def mean_label(self) -> Floats:
+        """Each machine's expected ±1 label over the pool, of shape (n_machines,)."""
         return 2 * self.prior[self.targets] - 1
 
     @property
     def counts(self) -> Indices:
-        """How many pool rows are due to each class."""
+        """The number of pool rows that the prior gives each class, of shape (n_classes,)."""
         return class_counts(self.prior, len(self.pool))
 
     def costs(self, level: float = 1.0) -> Floats:
-        """Each row's, with the pool's at this share of C_unlabeled."""
+        """Each row's loss weight, of shape (n_rows,): C, or level · C_unlabeled in the pool."""
         return np.where(self.codes < 0, level * self.C_unlabeled, self.C)
 
     def signs(self, codes: Indices) -> Floats:
-        """The y of rows with these codes: ±1, and 0 for -1."""
+        """Each machine's ±1 labels for these n codes, (n_machines, n), with 0 for unlabeled."""
         return np.where(codes == self.targets[:, None], 1.0, np.where(codes < 0, 0.0, -1.0))
 
     def by_class(self, gains: Floats) -> Floats:
-        """The machines' gains, with a row for every class: the first of two is the baseline."""
+        """Expand gains from (n_machines, n) to (n_classes, n). The first of two classes gets 0."""
         return np.vstack([np.zeros_like(gains), gains]) if len(gains) == 1 else gains
 
     def against_rest(self, target: int) -> Self:
+        """The binary problem of the class `target` against all others."""
         codes = np.where(self.codes < 0, -1, self.codes == target)
         return replace(
             self, codes=codes, prior=np.array([1 - self.prior[target], self.prior[target]])
         )
 
     def in_units_of(self, unit: float) -> Self:
-        """Rows whose inner products are divided by unit give the same f at unit times the costs."""
-        # The last digits would depend on X's scale, and an optimiser can magnify them.
+        """The equivalent problem for inner products divided by unit: costs are multiplied by it."""
+        # Round the costs: their last digits depend on X's scale, and optimisers magnify that.
         C, C_unlabeled = (float(f"{cost * unit:.11g}") for cost in (self.C, self.C_unlabeled))
         if not 1e-30 < C < 1e30 or C_unlabeled > 1e30:
             raise ValueError("C or C_unlabeled is absurd beside the scale of X. Try the defaults.")
@@ -78,7 +82,7 @@ class Problem:
 
 @dataclass(frozen=True)
 class SolverSettings:
-    """Each optimiser reads those that it has a use for."""
+    """Settings of the S3VM optimisers. Each optimiser reads only the fields that it needs."""
 
     tol: float = 1e-3
     max_iter: int = 1000
@@ -89,7 +93,11 @@ class SolverSettings:
 
 @dataclass(frozen=True)
 class Solution:
-    """outputs = w·z + bias, in some space. No objective is below `bound`."""
+    """An optimiser's result, with outputs = w·z + bias for the rows z of some `Space`.
+
+    w is (n_machines, size), bias is (n_machines,), and outputs is (n_machines, n_rows). `bound` is
+    a lower bound on the optimal objective.
+    """
 
     w: Floats
     bias: Floats
@@ -100,12 +108,15 @@ class Solution:
     bound: float = 0.0
 
     def bounded(self, bound: float, tol: float, *, timed_out: bool) -> Self:
-        """As a search leaves it. Rounding may keep one that ran to its end from proving enough."""
+        """This solution with an exact search's lower bound, and the status that the bound proves.
+
+        Because of rounding, even a search that ran to its end may fail to close the gap to tol.
+        """
         proved = bound >= (1 - tol - 1e-5) * self.objective
         trouble = Status.TIME_LIMIT if timed_out else Status.UNSOLVED
         bound = min(max(bound, 0.0), self.objective)
         return replace(self, bound=bound, status=Status.CONVERGED if proved else trouble)
 
     def from_units_of(self, unit: float) -> Self:
-        """Undoes `Problem.in_units_of` in the objective and the bound."""
+        """Undo `Problem.in_units_of` in the objective and the bound."""
         return replace(self, objective=float(self.objective / unit), bound=self.bound / unit)
