@@ -1,12 +1,17 @@
 """The contract of docs/contract.md. Every classifier in sslkit.__all__ is in, with its defaults."""
 
+import _thread
 import copy
+import operator
 import pickle
 import signal
+import sys
 import threading
+import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -23,8 +28,14 @@ from threadpoolctl import threadpool_limits
 
 import sslkit
 from sslcore._base.status import Status
-from sslcore.s3vm.kernel_fit import PRIMAL
-from sslkit.mixture.em import BaseEM
+from sslcore.clustering._lloyd import Lloyd
+from sslcore.kernels._cache import RowCache
+from sslcore.kernels.functions import Rbf
+from sslcore.neighbors.points import Points
+from sslcore.optim._assignment import Assignment
+from sslcore.svm.machine import set_hinge
+from sslcore.svm.qp import QPSolver
+from sslkit._base.estimator import BaseSemiSupervised
 from tests.estimators import DEFAULTS, VARIANTS, blobs
 from tests.problems import N_THREADS, hide
 
@@ -39,6 +50,21 @@ def model(request):
     return clone(request.param).set_params(random_state=0)
 
 
+def only(models):
+    """Run a test on these models alone, because the others share the code that it tests."""
+    return pytest.mark.parametrize("model", models, indirect=True, ids=repr)
+
+
+def overriding(*names):
+    """LinearTSVM, for the base class's version of these members, and whatever overrides one."""
+    return [
+        model
+        for model in DEFAULTS
+        if type(model) is sslkit.LinearTSVM
+        or any(getattr(type(model), n) is not getattr(BaseSemiSupervised, n) for n in names)
+    ]
+
+
 @pytest.fixture(scope="module")
 def digits():
     X, truth = load_digits(n_class=4, return_X_y=True)
@@ -46,9 +72,13 @@ def digits():
 
 
 @pytest.mark.filterwarnings("ignore")  # its noise, and its labels -1 and 1, earn our warnings
-def test_scikit_learns_checks(model):
+def test_scikit_learns_checks(model, monkeypatch):
+    # The check of row order shuffles with NumPy's global generator, which nothing seeds.
+    monkeypatch.setattr(np.random, "permutation", np.random.default_rng(0).permutation)
     results = check_estimator(model, on_fail=None)
-    assert len(results) > 40
+    # How many checks run depends on scikit-learn's version and on the environment.
+    passed = {r["check_name"] for r in results if r["status"] == "passed"}
+    assert {"check_classifiers_train", "check_estimators_pickle", "check_fit_idempotent"} <= passed
     assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
 
 
@@ -78,6 +108,7 @@ def test_one_label_a_class_and_rows_in_any_order(model):
     assert_array_equal(model.fit(X[order], y[order]).transduction_, truth[order])
 
 
+@only(DEFAULTS)
 def test_a_pipeline_on_a_data_frame_answers_in_the_users_labels(model):
     X, y, truth = blobs()
     names = np.array(["cat", "ant", "bee", None])
@@ -110,6 +141,7 @@ def test_the_prior_moves_the_pool(model):
     assert shares[0] + (0.1 if is_weak else 0.15) < shares[1]
 
 
+@only(overriding("score"))
 def test_score_skips_unlabeled_rows(model):
     X, y, _ = blobs()
     model.fit(X, y)
@@ -128,13 +160,18 @@ def untidy_csr(X):
     return sp.csr_matrix((values, features, 2 * d * np.arange(n + 1)), X.shape)
 
 
-FORMS = {
+# Forms that reach the compiled code as they are.
+NATIVE_FORMS = {
     "float32": lambda X: X.astype(np.float32),
     "fortran": np.asfortranarray,
     "strided": lambda X: np.repeat(X[:, ::-1], 2, axis=1)[:, ::-2],
+    "csr": sp.csr_array,
+    "csr float32": lambda X: sp.csr_array(X, dtype=np.float32),
+}
+# Forms that validation turns into an ndarray or a canonical CSR array.
+CONVERTED_FORMS = {
     "lists": np.ndarray.tolist,
     "csr_matrix": sp.csr_matrix,
-    "csr float32": lambda X: sp.csr_array(X, dtype=np.float32),
     "untidy csr": untidy_csr,
     "csc": sp.csc_array,
     "coo": sp.coo_array,
@@ -144,11 +181,21 @@ FORMS = {
 }
 
 
-@pytest.mark.parametrize("form", FORMS)
-def test_every_form_of_x_gives_the_same_model_and_is_left_alone(model, form):
+@pytest.mark.parametrize("form", NATIVE_FORMS)
+def test_a_native_form_of_x_gives_the_same_model_and_is_left_alone(model, form):
+    check_form(model, NATIVE_FORMS[form])
+
+
+@only(overriding("fit", "_check_rows"))
+@pytest.mark.parametrize("form", CONVERTED_FORMS)
+def test_a_converted_form_of_x_gives_the_same_model_and_is_left_alone(model, form):
+    check_form(model, CONVERTED_FORMS[form])
+
+
+def check_form(model, convert):
     X, y, _ = blobs()
     expected = clone(model).fit(X, y).decision_function(X)
-    given = FORMS[form](X)
+    given = convert(X)
     before = copy.deepcopy((given, y))
     model.fit(given, y)
     assert_allclose(model.decision_function(given), expected, atol=0.02)
@@ -241,6 +288,7 @@ def corrupt_csc(X):
     return X
 
 
+@only(overriding("fit", "_check_rows"))
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
@@ -248,12 +296,20 @@ def corrupt_csc(X):
         (lambda X: sp.csr_array(np.where(X > 9, np.inf, X)), "infinity"),
         (lambda X: X[:-1], "inconsistent numbers of samples"),
         (lambda X: X[:, 0], "2D array"),
-        (lambda X: X * 1e200, "Rescale X"),
-        (lambda X: X * 1e-200, "Rescale X"),
         (corrupt_csc, "corrupt"),
     ],
 )
 def test_bad_rows_are_refused_and_leave_the_model_as_it_was(model, spoil, message):
+    check_refusal(model, spoil, message)
+
+
+@pytest.mark.parametrize("factor", [1e200, 1e-200])
+def test_rows_out_of_range_are_refused_and_leave_the_model_as_it_was(model, factor):
+    """The core raises this error, part of the way through each method's own fit."""
+    check_refusal(model, lambda X: factor * X, "Rescale X")
+
+
+def check_refusal(model, spoil, message):
     X, y, truth = blobs()
     with pytest.raises(ValueError, match=message):
         model.fit(spoil(X), y)
@@ -275,6 +331,12 @@ def test_constant_rows_give_finite_scores_and_a_warning_of_collapse(model):
     assert np.isfinite(model.decision_function(X + 1)).all()
 
 
+def report_trouble(model, monkeypatch, **trouble):
+    fit = type(model)._fit
+    monkeypatch.setattr(type(model), "_fit", lambda *args: replace(fit(*args), **trouble))
+
+
+@only([sslkit.LinearTSVM()])
 @pytest.mark.parametrize(
     ("trouble", "category", "message"),
     [
@@ -287,12 +349,22 @@ def test_constant_rows_give_finite_scores_and_a_warning_of_collapse(model):
     ],
 )
 def test_trouble_in_the_core_becomes_a_warning(model, trouble, category, message, monkeypatch):
-    fit = type(model)._fit
-    monkeypatch.setattr(type(model), "_fit", lambda *args: replace(fit(*args), **trouble))
+    report_trouble(model, monkeypatch, **trouble)
     with pytest.warns(category, match=message):
         model.fit(*blobs()[:2])
 
 
+@only(overriding("_cure_for", "_cure_for_unreached"))
+def test_an_estimators_own_advice_completes_the_warnings(model, monkeypatch):
+    report_trouble(model, monkeypatch, status=Status.MAX_ITER, n_unreached=4)
+    with (
+        pytest.warns(ConvergenceWarning, match=r"reached max_iter\. \w+"),
+        pytest.warns(UserWarning, match=r"Label some of them, or \w+"),
+    ):
+        model.fit(*blobs()[:2])
+
+
+@only(DEFAULTS)
 def test_only_verbose_shows_a_bar(model, capsys):
     X, y, _ = blobs()
     model.fit(X, y)
@@ -301,28 +373,90 @@ def test_only_verbose_shows_a_bar(model, capsys):
     assert "100%" in capsys.readouterr().err
 
 
-def test_ctrl_c_from_another_thread_stops_a_long_fit(model):
-    """The other thread can run only if the GIL is released. bench/ times the answer."""
-    needs_all_of_k = isinstance(model, sslkit.LapSVM | sslkit.LapRLS) or (
-        isinstance(model, sslkit.TSVM) and model.solver in PRIMAL
-    )
-    shape = (6_000 if needs_all_of_k else 60_000, 100)
-    X = noise_for(model, shape, np.float32)
-    y = hide(np.arange(len(X)) % 10, 50)
-    model.set_params(
-        **{name: 2000 for name in model.get_params() if name.endswith("__n_landmarks")}
-    )
-    if isinstance(model, BaseEM):  # which on noise is done at once
-        model.set_params(tol=0, **{"length": 1000} if hasattr(model, "length") else {})
-    ctrl_c = threading.Timer(0.5, signal.raise_signal, [signal.SIGINT])
+@pytest.fixture
+def ctrl_c_raises():
+    """A process that was started in the background ignores SIGINT."""
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-    ctrl_c.start()
-    try:
+    yield
+    signal.signal(signal.SIGINT, handler)
+
+
+@pytest.mark.usefixtures("ctrl_c_raises")
+def test_ctrl_c_stops_a_fit_and_leaves_the_model_unfitted(model, monkeypatch):
+    """Ctrl-C comes at the fit's first report of progress. bench.interrupt times the answer."""
+    X, y, truth = blobs()
+    fit, first_report = type(model)._fit, threading.Lock()
+
+    def press_ctrl_c(done):
+        if first_report.acquire(blocking=False):
+            signal.raise_signal(signal.SIGINT)
+
+    def interrupted_fit(self, X, labels, progress):
+        fit(self, X, labels, press_ctrl_c)
+        pytest.fail("The fit ran to its end.")
+
+    before = dict(vars(model))
+    with monkeypatch.context() as patch:
+        patch.setattr(type(model), "_fit", interrupted_fit)
         with pytest.raises(KeyboardInterrupt):
             model.fit(X, y)
-    finally:
-        ctrl_c.cancel()
-        signal.signal(signal.SIGINT, handler)
+    assert vars(model) == before
     with pytest.raises(NotFittedError):
         model.predict(X)
-    assert model.fit(*blobs()[:2]).score(*blobs()[::2]) == 1
+    assert model.fit(X, y).score(X, truth) == 1
+
+
+# Each gives one compiled call, which runs no Python or NumPy, and a test of whether it has worked.
+def smo_call():
+    X, _, truth = blobs(2)
+    solver = QPSolver(RowCache(Rbf(0.1).gram(X).matrix, 1e6), np.arange(len(X)))
+    set_hinge(solver, 2.0 * truth - 1, 1.0)
+    return partial(solver.smo.solve, 1e-3), solver.a.any
+
+
+def lloyd_call():
+    X = blobs()[0]
+    state = Lloyd(Points.of(X), 3)
+    state.place(X[:3])
+    return state.assign, lambda: (state.labels >= 0).any()
+
+
+def switching_call():
+    assignment = Assignment([1, 0], 2)
+    return partial(assignment.switch, np.eye(2), 0), lambda: assignment.labels[0] == 0
+
+
+COMPILED_CALLS = [smo_call, lloyd_call, switching_call]
+
+
+@pytest.mark.usefixtures("ctrl_c_raises")
+@pytest.mark.parametrize("prepare", COMPILED_CALLS)
+def test_a_compiled_loop_looks_for_ctrl_c(prepare):
+    call, has_worked = prepare()
+    # map runs no bytecode between the two calls, so only the compiled loop can see the signal.
+    with pytest.raises(KeyboardInterrupt):
+        list(map(operator.call, [_thread.interrupt_main, call]))
+    assert not has_worked()
+    call()
+    assert has_worked()
+
+
+@pytest.mark.parametrize("prepare", COMPILED_CALLS)
+def test_a_compiled_loop_releases_the_gil(prepare):
+    """With forced thread switches off, the other thread runs only if the call releases the GIL."""
+    call, _ = prepare()
+    call()
+    go, has_run = threading.Event(), threading.Event()
+    other = threading.Thread(target=lambda: go.wait() and has_run.set())
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1000)
+    try:
+        other.start()
+        go.set()
+        give_up = time.monotonic() + 60  # only so that a failure ends
+        while not has_run.is_set() and time.monotonic() < give_up:
+            call()
+        assert has_run.is_set()
+    finally:
+        sys.setswitchinterval(interval)
+        other.join()
