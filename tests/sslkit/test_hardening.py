@@ -61,6 +61,7 @@ def refusal(model, rows, y):
         message = str(error)
     assert not UNCLEAR.search(message), message
     assert vars(model).keys() == before.keys()
+    assert all(value is before[name] for name, value in vars(model).items())
     return message
 
 
@@ -115,12 +116,47 @@ ODD_ROWS = {
     "far from 0": X + 1e14,
     "unlike columns": X * np.logspace(-100, 100, 12),
 }
+# These hold the clusters of X, in other units or about another origin.
+SAME_CLUSTERS = {"float32's largest", "float32's denormals", "far from 0"}
+# These measure the distances between neighbours, which a fill code drowns.
+ON_RAW_DISTANCES = (
+    sslkit.AnchorGraphClassifier,
+    sslkit.GraphKernel,
+    sslkit.GraphPropagation,
+    sslkit.LandmarkTSVM,
+    sslkit.LapRLS,
+    sslkit.LapSVM,
+    sslkit.LowDensitySeparation,
+    sslkit.ManifoldNeighbors,
+    sslkit.NeighborGraph,
+    sslkit.SpectralGraphTransducer,
+)
+
+
+def reason_to_refuse(estimator, name):
+    """Words of the error that these odd rows must raise, or None if they must be fitted."""
+    if name == "float64's denormals":
+        return "Rescale X"
+    if name == "a huge fill code" and not isinstance(estimator, sslkit.SemiSupervisedClassifier):
+        return "Rescale X"
+    if name == "a fill code" and isinstance(estimator, ON_RAW_DISTANCES):
+        return "fill codes"
+    if name in ("zeros", "sparse zeros") and isinstance(estimator, sslkit.EMNaiveBayes):
+        return "only zeros"
+    return None
 
 
 @pytest.mark.parametrize("name", ODD_ROWS)
-def test_odd_rows_give_finite_outputs_or_a_clear_error(estimator, name):
-    message = refusal(estimator, ODD_ROWS[name], Y)
-    assert message is None or re.search(r"X|kernel|rows", message)
+def test_odd_rows_are_fitted_or_refused_for_a_known_reason(estimator, name):
+    message, reason = refusal(estimator, ODD_ROWS[name], Y), reason_to_refuse(estimator, name)
+    if reason:
+        assert reason in (message or "accepted")
+        return
+    assert message is None
+    if name == "far from 0" and isinstance(estimator, sslkit.EMNaiveBayes):
+        return  # it reads X as counts, which an offset drowns
+    if name in SAME_CLUSTERS and hasattr(estimator, "predict"):
+        assert_array_equal(estimator.predict(ODD_ROWS[name]), TRUTH)
 
 
 @pytest.mark.parametrize("factor", [1e-30, 1e30, 1e300])
@@ -152,17 +188,33 @@ def test_two_hundred_classes(model):
     assert np.mean(found == truth) > 0.8
 
 
-ABSURD = [-1, 0, 1e-300, 10**30, 1e300, np.nan, np.inf, None, "text", [1, 2], np.eye(2), object()]
+NEVER_VALID = [-1, np.nan, "text", np.eye(2), object()]
+SELDOM_VALID = [0, 1e-300, 10**30, 1e300, np.inf, None, [1, 2]]
 ANY_VALUE = {"verbose", "unlabeled"}
+# With their defaults these draw no random number, and never look at random_state.
+IGNORE_THE_SEED = sslkit.RandomWalkKernel, sslkit.SpectralKernel
 
 
-def test_an_absurd_parameter_is_named_or_does_no_harm(estimator):
-    unnamed = []
-    for name in estimator.get_params(deep=False).keys() - ANY_VALUE:
-        for value in ABSURD:
+def names_the_parameter(message, estimator, name, value):
+    if name == "random_state":  # the messages are NumPy's and scikit-learn's
+        return re.search(r"\b[sS]eed\b", message)
+    if isinstance(estimator, sslkit.CoTraining) and name == "views" and isinstance(value, list):
+        return "2D array" in message  # a known gap: each view is one column, taken as a vector
+    return re.search(rf"\b{name}\b", message)
+
+
+def test_an_absurd_parameter_is_refused_by_name_or_does_no_harm(estimator):
+    accepted, unnamed = [], []
+    for name in sorted(estimator.get_params(deep=False).keys() - ANY_VALUE):
+        is_ignored = name == "random_state" and isinstance(estimator, IGNORE_THE_SEED)
+        for value in NEVER_VALID + SELDOM_VALID:
             message = refusal(seeded(estimator).set_params(**{name: value}), X, Y)
-            if message and not re.search(rf"{name}|[sS]eed|Rescale|view|2D array", message):
+            if message is None:
+                if not is_ignored and any(value is bad for bad in NEVER_VALID):
+                    accepted.append((name, value))
+            elif not names_the_parameter(message, estimator, name, value):
                 unnamed.append((name, value, message))
+    assert accepted == []
     assert unnamed == []
 
 
