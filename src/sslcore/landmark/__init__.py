@@ -1,1 +1,1 @@
-"""The S3VM on landmark features, which reads its rows in passes."""
+"""The S3VM on landmark features, which reads its rows in passes. `pipeline` has the whole fit."""

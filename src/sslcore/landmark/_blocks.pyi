@@ -5,7 +5,9 @@ from numpy.typing import NDArray
 
 from sslcore._base.types import Floats
 
-def to_rbf(products: NDArray[Any], row_halves: NDArray[Any], halves: NDArray[Any]) -> None: ...
+def to_rbf(
+    products: NDArray[Any], row_half_norms: NDArray[Any], half_norms: NDArray[Any]
+) -> None: ...
 def soft_hinge_sums(
     log_q: Floats,
     costs: Floats,

@@ -1,4 +1,4 @@
-"""What a pass does to a block of rows, without the GIL: the kernel, and the loss of loss.py."""
+"""The compiled work on a block of rows, without the GIL: the kernel, and the loss of loss.py."""
 
 import numpy as np
 
@@ -12,22 +12,29 @@ from sslcore.kernels.loops cimport rbf32, rbf64
 
 cdef extern from "sslcore/landmark/skinny.h" nogil:
     void outputs(const float*, intp, const float*, intp, intp, double*)
-    void add_pulls(const float*, intp, const float*, intp, intp, float*)
+    void add_gradient(const float*, intp, const float*, intp, intp, float*)
 
 
 cdef enum:
-    TILE = 24  # rows, whose features stay in the core's own cache between the two products
+    TILE = 24  # so many rows' features stay in the CPU core's cache between the two products
 
 
-def to_rbf(floating[:, ::1] products, const floating[::1] row_halves, const floating[::1] halves):
-    """Each z·z' becomes exp(-‖z - z'‖² / 2), given ½‖z‖² and ½‖z'‖²."""
+def to_rbf(
+    floating[:, ::1] products, const floating[::1] row_half_norms, const floating[::1] half_norms
+):
+    """Turn each inner product z·l into exp(-‖z - l‖² / 2), in place.
+
+    products : (n_rows, n_landmarks), IN and OUT
+    row_half_norms : (n_rows,), IN. Each row's ½‖z‖².
+    half_norms : (n_landmarks,), IN. Each landmark's ½‖l‖².
+    """
     cdef intp i
     with nogil:
         for i in range(products.shape[0]):
             if floating is float:
-                rbf32(&products[i, 0], row_halves[i], &halves[0], products.shape[1])
+                rbf32(&products[i, 0], row_half_norms[i], &half_norms[0], products.shape[1])
             else:
-                rbf64(&products[i, 0], row_halves[i], &halves[0], products.shape[1])
+                rbf64(&products[i, 0], row_half_norms[i], &half_norms[0], products.shape[1])
 
 
 def soft_hinge_sums(
@@ -35,13 +42,21 @@ def soft_hinge_sums(
     const float[:, ::1] coef, const double[::1] bias,
     const float[:, ::1] features, const int32_t[::1] marks,
 ):
-    """The rows' loss, and its gradients in the coefficients and the bias."""
+    """Return the rows' loss, and its gradients in `coef` and `bias`, which have their shapes.
+
+    log_q : (n_marks, n_classes), IN
+    costs : (n_marks,), IN
+    coef : (n_machines, n_landmarks), IN
+    bias : (n_machines,), IN
+    features : (n_rows, n_landmarks), IN
+    marks : (n_rows,), IN. Each row's entry in `log_q` and `costs`; a negative mark is the last.
+    """
     cdef intp k = coef.shape[0], m = coef.shape[1], n = features.shape[0]
     cdef intp part, first, size, mark, i, c
-    cdef float[:, ::1] in_coef = np.zeros((k, m), np.float32)
+    cdef float[:, ::1] grad_coef = np.zeros((k, m), np.float32)
     cdef float[:, ::1] slopes = np.empty((TILE, k), np.float32)
     cdef double[:, ::1] f = np.empty((TILE, k))
-    cdef double[::1] in_bias = np.zeros(k), p = np.empty(log_q.shape[1])
+    cdef double[::1] grad_bias = np.zeros(k), p = np.empty(log_q.shape[1])
     cdef double value = 0
     with nogil:
         for part in range(n_pieces(n, TILE)):
@@ -57,21 +72,27 @@ def soft_hinge_sums(
                 )
                 for c in range(k):  # subnormal numbers would be slow
                     slopes[i, c] = costs[mark] * f[i, c] if fabs(f[i, c]) > 1e-9 else 0
-                    in_bias[c] += slopes[i, c]
-            add_pulls(&features[first, 0], size, &slopes[0, 0], k, m, &in_coef[0, 0])
-    return value, in_coef.base.astype(np.float64), in_bias.base
+                    grad_bias[c] += slopes[i, c]
+            add_gradient(&features[first, 0], size, &slopes[0, 0], k, m, &grad_coef[0, 0])
+    return value, grad_coef.base.astype(np.float64), grad_bias.base
 
 
 cdef double _soft_hinge(
     double* f, intp k, const double* log_q, double* p, intp n_classes, double temperature
 ) noexcept nogil:
-    """A row's loss. Its k outputs f become the loss's slopes, and p is scratch."""
-    cdef intp c, idle = n_classes - k  # of two classes, the first has no machine
+    """Return one row's loss.
+
+    f : (k,), IN the k machines' outputs, OUT the loss's derivatives in them
+    log_q : (n_classes,), IN
+    p : (n_classes,), OUT. Scratch memory for the unnormalised soft label.
+    """
+    # ℓ_c = as_none - as_other² + as_own², where as_none is the loss if every y were -1.
+    cdef intp c, offset = n_classes - k  # of two classes, the first has no machine
     cdef double top = -INFINITY, total = 0, as_none = 0, as_own, as_other, share
     for c in range(n_classes):
         p[c] = log_q[c]
-        if c >= idle:
-            as_own, as_other = max(1 - f[c - idle], 0), max(1 + f[c - idle], 0)
+        if c >= offset:
+            as_own, as_other = max(1 - f[c - offset], 0), max(1 + f[c - offset], 0)
             p[c] += (as_other * as_other - as_own * as_own) / temperature
             as_none += as_other * as_other
         top = max(top, p[c])
@@ -79,6 +100,6 @@ cdef double _soft_hinge(
         p[c] = exp(max(p[c] - top, -60))
         total += p[c]
     for c in range(k):
-        share = p[c + idle] / total
+        share = p[c + offset] / total
         f[c] = 2 * ((1 - share) * max(1 + f[c], 0) - share * max(1 - f[c], 0))
     return as_none - temperature * (top + log(total))

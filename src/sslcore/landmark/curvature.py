@@ -1,4 +1,4 @@
-"""A bound on the objective's curvature, from a sample: the preconditioner."""
+"""The preconditioner: a bound on the objective's Hessian, estimated from a sample."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -16,13 +16,17 @@ from sslcore.optim.cholesky import cholesky
 from sslcore.optim.problem import Problem
 
 RIDGE = 1e-4  # ε, which keeps the weights of close landmarks within float32's reach
-ROWS_A_LANDMARK = 4
+ROWS_PER_LANDMARK = 4
 PANEL = 256
 
 
 @dataclass(frozen=True)
 class Curvature:
-    """K + εI, and the upper triangle R with RᵀR ≈ K + εI + 2 Σ cost (k(z) - mean)(k(z) - mean)ᵀ."""
+    """The landmarks' kernel matrix, and the Cholesky factor of the bound on the Hessian.
+
+    Both have the shape (n_landmarks, n_landmarks). `K` includes the ridge εI. `R` is the upper
+    triangle with RᵀR ≈ K + 2 Σ_rows cost (k(z) - mean)(k(z) - mean)ᵀ.
+    """
 
     K: Floats
     R: Floats
@@ -35,18 +39,20 @@ class Curvature:
         sample: LandmarkSample,
         rng: np.random.Generator,
     ) -> Self:
-        """The sum is taken in float32, and the diagonal is raised until it covers that rounding.
+        """Estimate the sum from a few labeled and a few unlabeled rows for each landmark.
 
-        This can only slow the descent: it changes no minimum.
+        The sum is taken in float32, so the diagonal is raised until it covers the rounding error.
+        That can slow the descent, but changes no minimum.
         """
         m, is_labeled = len(landmarks.points), problem.codes >= 0
         costs = np.zeros(len(sample.rows))
-        for kind, cost in [(is_labeled, problem.C), (~is_labeled, problem.C_unlabeled)]:
-            some = rng.permutation(np.flatnonzero(kind[sample.rows]))[: ROWS_A_LANDMARK * m]
-            costs[some] = 2 * cost * np.count_nonzero(kind) / max(len(some), 1)
-            if cost and len(some):  # the pool's, if there is one
-                mean = landmarks(sample.Z[some[: 4 * PANEL]]).mean(axis=0)
-        H = _scatter(landmarks, mean, sample.Z[costs > 0], costs[costs > 0])
+        for in_group, cost in [(is_labeled, problem.C), (~is_labeled, problem.C_unlabeled)]:
+            chosen = rng.permutation(np.flatnonzero(in_group[sample.rows]))[: ROWS_PER_LANDMARK * m]
+            costs[chosen] = 2 * cost * np.count_nonzero(in_group) / max(len(chosen), 1)
+            # The pool comes last, so the mean is the pool's if the pool has a cost.
+            if cost and len(chosen):
+                mean = landmarks(sample.Z[chosen[: 4 * PANEL]]).mean(axis=0)
+        H = _scatter_matrix(landmarks, mean, sample.Z[costs > 0], costs[costs > 0])
         rounding, K = 3e-8 * H.trace(), landmarks.matrix()
         K.flat[:: m + 1] += RIDGE
         H += K
@@ -58,10 +64,14 @@ class Curvature:
                 rounding = 10 * rounding + 1e-12
 
 
-def _scatter(
+def _scatter_matrix(
     landmarks: Landmarks, mean: NDArray[np.float32], Z: Projected, costs: Floats
 ) -> Floats:
-    """The lower triangle of the weighted sum."""
+    """Σ cost (k(z) - mean)(k(z) - mean)ᵀ, of shape (n_landmarks, n_landmarks).
+
+    Only the lower triangle is complete. `mean` has the shape (n_landmarks,), Z
+    (n_rows, n_components) and `costs` (n_rows,).
+    """
     m, unit = len(mean), costs.max()
     G, roots = np.zeros((m, m)), np.sqrt(costs / unit).astype(np.float32)
 
@@ -75,9 +85,9 @@ def _scatter(
         end = start + PANEL
         G[start:end, :end] += A[:, start:end].T @ A[:, :end]
 
-    slab = PANEL * -(-m // (2 * PANEL))
-    for first in range(0, len(Z), slab):
-        starts = range(first, min(first + slab, len(Z)), PANEL)
+    batch_rows = PANEL * -(-m // (2 * PANEL))
+    for first in range(0, len(Z), batch_rows):
+        starts = range(first, min(first + batch_rows, len(Z)), PANEL)
         A = np.vstack(list(in_threads(centred, [slice(s, s + PANEL) for s in starts])))
         list(in_threads(partial(add_panel, A), range(0, m, PANEL)[::-1]))
     return np.multiply(G, unit, out=G)

@@ -1,8 +1,10 @@
-"""Minimise  ½ a(K + εI)aᵀ + Σ cost · loss(f),  f = a·(k(z) - mean) + b,  over landmarks' weights a.
+"""The optimiser of the landmarks' weights a:
+
+    minimise  ½ a(K + εI)aᵀ + Σ cost · loss(f),  where  f = a·(k(z) - mean) + b.
 
 The mean is the pool's, so fixing b at the pool's mean label keeps the class prior and leaves no
-constraint; with no pool, b is free. L-BFGS runs in v = aRᵀ, where the curvature is about 1 at most,
-and so takes some ten passes however many rows there are.
+constraint. With no pool, b is free. L-BFGS runs in v = aRᵀ, with the R of curvature.py. There the
+curvature is about 1 at most, so it takes some ten passes however many rows there are.
 """
 
 from dataclasses import dataclass
@@ -18,21 +20,27 @@ from sslcore._base.status import Status
 from sslcore._base.types import Floats, Progress, no_progress
 from sslcore.landmark.curvature import Curvature
 from sslcore.landmark.loss import CERTAIN, LabelSetKinds, SoftHinge
-from sslcore.landmark.sample import FAINT, LandmarkSample
+from sslcore.landmark.sample import NEGLIGIBLE_KERNEL, LandmarkSample
 from sslcore.optim.lbfgs import Lbfgs
 from sslcore.optim.objective import WhitenedObjective
 from sslcore.optim.problem import Problem, SolverSettings
 
-COLD, N_WARM = 0.5, 8
-REHEARSED_FROM = 4  # pool rows to one in the sample, where the last loss is first minimised there
-# Times tol. Two classes part along a faint direction as they cool. Many freeze at a stroke,
-# and if the pool is given time to settle first, it leaves the labels behind.
-ROUGH, PATIENT = 10, 0.01
+FINAL_TEMPERATURE, N_TEMPERATURES = 0.5, 8
+# If the pool is over so many times its sample, the final loss is first minimised on the sample.
+SAMPLE_FIRST_RATIO = 4
+# These multiply tol in the starting stages. As the temperature falls, two classes separate along a
+# direction of low curvature, which needs precision. Many classes separate abruptly, and a pool that
+# converges before then drifts away from the labels.
+LOOSE_TOL, TIGHT_TOL = 10, 0.01
 
 
 @dataclass(frozen=True)
 class LandmarkFit:
-    """f = coef @ k(landmarks, z) + intercept."""
+    """The solution f = coef @ k(landmarks, z) + intercept.
+
+    `coef` has the shape (n_machines, n_landmarks), and `intercept` (n_machines,). `n_unreached`
+    counts the pool rows that are far from every landmark.
+    """
 
     coef: Floats
     intercept: Floats
@@ -44,7 +52,11 @@ class LandmarkFit:
 
 @dataclass(frozen=True)
 class Parametrisation:
-    """Between v and (a, b). v's last column is b's, in units of `bias_unit`: 0 if b is fixed."""
+    """The map from the optimiser's v, of shape (n_machines, n_landmarks + 1), to a and b.
+
+    b is `bias`, of shape (n_machines,), plus `bias_unit` times v's last column, so a `bias_unit` of
+    0 fixes b. K and R are those of `Curvature`, and `mean` has the shape (n_landmarks,).
+    """
 
     K: Floats
     R: Floats
@@ -55,6 +67,7 @@ class Parametrisation:
 
     @classmethod
     def of(cls, features: Shards, curvature: Curvature, problem: Problem) -> Self:
+        """Find the mean features of the pool, or of the labeled rows if the pool has no cost."""
         has_pool = problem.C_unlabeled > 0
         centring = features.only(problem.pool if has_pool else problem.labeled)
         count, sums, n_far = centring.sum(_column_sums)
@@ -64,21 +77,22 @@ class Parametrisation:
         )
 
     def expansion(self, v: Floats) -> tuple[Floats, Floats]:
-        """a, rounded as the passes will see it, and the intercept."""
+        """The `coef` and `intercept` of `LandmarkFit` at v. `coef` is rounded as in a pass."""
         coef = solve_triangular(self.R, v[:, :-1].T, check_finite=False).T
         coef = np.ascontiguousarray(coef, dtype=np.float32).astype(np.float64)
         return coef, self.bias + self.bias_unit * v[:, -1] - coef @ self.mean
 
     def objective(self, features: Shards, loss: SoftHinge, v: Floats) -> tuple[float, Floats]:
+        """The objective at v and its gradient, which has v's shape, from one pass."""
         coef, intercept = self.expansion(v)
-        value, in_coef, in_bias = features.sum(
+        value, grad_coef, grad_bias = features.sum(
             partial(loss.sums, coef.astype(np.float32), intercept)
         )
-        pulls = coef @ self.K
-        in_coef = in_coef + pulls - np.outer(in_bias, self.mean)
-        in_v = solve_triangular(self.R, in_coef.T, trans="T", check_finite=False).T
-        gradient = np.ascontiguousarray(np.column_stack([in_v, self.bias_unit * in_bias]))
-        return float(value + np.vdot(coef, pulls) / 2), gradient
+        coef_K = coef @ self.K
+        grad_coef = grad_coef + coef_K - np.outer(grad_bias, self.mean)
+        grad_v = solve_triangular(self.R, grad_coef.T, trans="T", check_finite=False).T
+        gradient = np.ascontiguousarray(np.column_stack([grad_v, self.bias_unit * grad_bias]))
+        return float(value + np.vdot(coef, coef_K) / 2), gradient
 
 
 def fit_landmarks(
@@ -90,12 +104,15 @@ def fit_landmarks(
     settings: SolverSettings,
     progress: Progress = no_progress,
 ) -> LandmarkFit:
-    model, stages = (
-        Parametrisation.of(features, curvature, problem),
-        _stages(features, problem, sample, tilt),
-    )
-    place, n_passes = WhitenedObjective(np.zeros((len(model.bias), len(model.K) + 1))), 0
-    solver = Lbfgs(place)
+    """Minimise the objective in stages: first on the sample, and last on all the rows.
+
+    `features` yields blocks of shape (n_block_rows, n_landmarks). `tilt` is the graph's weight:
+    what a pseudo-label adds to the log-odds of its class.
+    """
+    model = Parametrisation.of(features, curvature, problem)
+    stages = _stages(features, problem, sample, tilt)
+    iterate, n_passes = WhitenedObjective(np.zeros((len(model.bias), len(model.K) + 1))), 0
+    solver = Lbfgs(iterate)
 
     def objective(rows: Shards, loss: SoftHinge, v: Floats) -> tuple[float, Floats]:
         nonlocal n_passes
@@ -103,42 +120,53 @@ def fit_landmarks(
         n_passes += 1
         return model.objective(rows, loss, v)
 
-    for rows, loss, slack in stages:
-        tol = (slack * settings.tol) ** 0.5
+    for rows, loss, tol_factor in stages:
+        tol = (tol_factor * settings.tol) ** 0.5
         _, status = solver.minimise(partial(objective, rows, loss), tol, settings.max_iter)
     return LandmarkFit(
-        *model.expansion(place.w), solver.objective, n_passes, status, model.n_unreached
+        *model.expansion(iterate.w), solver.objective, n_passes, status, model.n_unreached
     )
 
 
 def _stages(
     features: Shards, problem: Problem, sample: LandmarkSample, tilt: float
 ) -> list[tuple[Shards, SoftHinge, float]]:
-    """The sample gives a start: by its hints taken as labels, or else by annealing."""
+    """The rows, the loss and the factor on tol of each stage.
+
+    The sample gives the start: its pseudo-labels are taken as labels, or if it has none, the loss
+    is annealed.
+    """
     k, marks = len(problem.prior), problem.codes.astype(np.int32)
-    opening = np.where(marks < 0, SKIPPED, marks)
+    start_marks = np.where(marks < 0, SKIPPED, marks)
     if problem.C_unlabeled == 0:
-        return [(features.marked(opening), SoftHinge.of(problem, COLD, tilt), 1)]
+        return [(features.marked(start_marks), SoftHinge.of(problem, FINAL_TEMPERATURE, tilt), 1)]
     n_pool, in_pool = np.count_nonzero(marks < 0), marks[sample.rows] < 0
-    if (is_hinted := in_pool & (sample.hints >= 0)).any():
-        rows, temperatures, slack = sample.rows[is_hinted], [COLD], float(ROUGH)
-        marks[rows] = k + sample.hints[is_hinted]
-    else:  # from about where even soft labels stop being stable
-        rows, slack = sample.rows[in_pool], PATIENT if k == 2 else ROUGH
-        temperatures = np.geomspace(max(8 / k**0.7, 2 * COLD), COLD, N_WARM).tolist()
+    if (has_pseudo_label := in_pool & (sample.hints >= 0)).any():
+        rows, temperatures, tol_factor = (
+            sample.rows[has_pseudo_label],
+            [FINAL_TEMPERATURE],
+            float(LOOSE_TOL),
+        )
+        marks[rows] = k + sample.hints[has_pseudo_label]
+    else:  # start about where uniform soft labels stop being stable
+        rows, tol_factor = sample.rows[in_pool], TIGHT_TOL if k == 2 else LOOSE_TOL
+        temperatures = np.geomspace(
+            max(8 / k**0.7, 2 * FINAL_TEMPERATURE), FINAL_TEMPERATURE, N_TEMPERATURES
+        ).tolist()
     kinds = None
     if problem.sets:
         kinds = LabelSetKinds.of(problem.sets, np.maximum(marks - k, -1))
         marks[problem.sets.rows] = 2 * k + kinds.of_rows
-    opening[rows] = marks[rows]
+    start_marks[rows] = marks[rows]
     loss = partial(SoftHinge.of, problem, kinds=kinds)
-    some, level = features.marked(opening), n_pool / len(rows)
-    stages = [(some, loss(T, CERTAIN, level), slack) for T in temperatures]
-    if level > REHEARSED_FROM:
-        stages.append((some, loss(COLD, tilt, level), 1))
-    return [*stages, (features.marked(marks), loss(COLD, tilt), 1)]
+    start_rows, level = features.marked(start_marks), n_pool / len(rows)
+    stages = [(start_rows, loss(T, CERTAIN, level), tol_factor) for T in temperatures]
+    if level > SAMPLE_FIRST_RATIO:
+        stages.append((start_rows, loss(FINAL_TEMPERATURE, tilt, level), 1))
+    return [*stages, (features.marked(marks), loss(FINAL_TEMPERATURE, tilt), 1)]
 
 
 def _column_sums(features: NDArray[np.float32], _: Marks) -> Sums:
-    n_far = np.count_nonzero(features.max(axis=1) < FAINT)
+    """A block's row count, its column sums, and how many rows are far from every landmark."""
+    n_far = np.count_nonzero(features.max(axis=1) < NEGLIGIBLE_KERNEL)
     return len(features), features.sum(axis=0).astype(np.float64), n_far

@@ -1,4 +1,4 @@
-"""From a row to its sketch, and from that to its kernel values at the landmarks."""
+"""The features of a projected row: its kernel values at the landmarks."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,15 +18,20 @@ from sslcore.landmark._blocks import to_rbf
 from sslcore.neighbors.index import NeighborIndex
 from sslcore.predictors.kernel import KernelExpansion
 
-WIDEST = 0.5  # gamma times the sketches' variance, at least
-DECAY, NEIGHBOUR = 0.2, 10  # gamma d², at least, from a row to this nearest landmark
-MANY, FEW_STEPS = 2000, 3  # so many landmarks gain nothing from more steps of k-means
-LARGEST_EXPONENT = 3000  # gamma ‖z‖² of all but outliers, so that float32 keeps three digits
+MIN_GAMMA_VARIANCE = 0.5  # the least value of gamma times the projections' variance
+# gamma d² is at least MIN_DECAY, where d is the median distance to the tenth nearest landmark.
+MIN_DECAY, NEIGHBOUR = 0.2, 10
+MANY_LANDMARKS, FEW_STEPS = 2000, 3  # So many landmarks gain nothing from more steps of k-means.
+# The most that gamma ‖z‖² may be, outliers aside, so that float32 keeps three digits.
+LARGEST_EXPONENT = 3000
 
 
 @dataclass(frozen=True)
 class Landmarks:
-    """k(z, l) = exp(-gamma ‖z - l‖²), for sketches z and the rows l of `points`."""
+    """The feature map k(z, l) = exp(-gamma ‖z - l‖²) of a projected row z.
+
+    The landmarks l are the rows of `points`, of shape (n_landmarks, n_components).
+    """
 
     points: Floats
     gamma: float
@@ -40,37 +45,48 @@ class Landmarks:
         seed: int,
         progress: Progress = no_progress,
     ) -> Self:
-        """k-means centres. The kernel is wide, but narrows where they lie along a thin shape."""
-        points, steps = Z, FEW_STEPS if count >= MANY else COVER_STEPS
+        """Take at most `count` k-means centres of Z, of shape (n_rows, n_components).
+
+        A gamma of None gives a wide kernel, or a narrower one if the landmarks are close together
+        for the rows' variance, as they are along a thin shape.
+        """
+        points, steps = Z, FEW_STEPS if count >= MANY_LANDMARKS else COVER_STEPS
         if len(Z) > count:
             points, _ = kmeans_landmarks(
                 Z, count, is_cosine=False, seed=seed, max_steps=steps, progress=progress
             )
         if gamma is None:
-            some = Z[:: -(-len(Z) // 2000)].astype(np.float64)
-            squares = np.square(some - np.median(some, axis=0)).sum(axis=1)
+            subset = Z[:: -(-len(Z) // 2000)].astype(np.float64)
+            squares = np.square(subset - np.median(subset, axis=0)).sum(axis=1)
             spread = np.minimum(squares, 100 * np.median(squares) or np.inf).mean() or 1.0
             index = NeighborIndex.of(points.astype(np.float64))
-            gaps = index.metric.distances(index.query(some, NEIGHBOUR).square_distances[:, -1])
-            narrow = DECAY / max(np.median(gaps) ** 2, DECAY * spread / LARGEST_EXPONENT)
-            gamma = max(WIDEST / spread, narrow if len(index.points) > NEIGHBOUR else 0)
+            distances = index.metric.distances(
+                index.query(subset, NEIGHBOUR).square_distances[:, -1]
+            )
+            local_gamma = MIN_DECAY / max(
+                np.median(distances) ** 2, MIN_DECAY * spread / LARGEST_EXPONENT
+            )
+            gamma = max(
+                MIN_GAMMA_VARIANCE / spread, local_gamma if len(index.points) > NEIGHBOUR else 0
+            )
         return cls(points.astype(np.float64), float(gamma))
 
     def __call__(
         self, Z: NDArray[Any], dtype: type = np.float32, out: NDArray[Any] | None = None
     ) -> NDArray[Any]:
-        """The kernel's values, with a column for each landmark."""
-        columns, halves = self._packed[dtype]
-        rows, row_halves = self._scaled(Z, dtype)
+        """The features (n_rows, n_landmarks) of Z, of shape (n_rows, n_components)."""
+        columns, half_norms = self._packed[dtype]
+        rows, row_half_norms = self._scaled(Z, dtype)
         features = np.matmul(rows, columns, out=out)
-        to_rbf(features, row_halves, halves)
+        to_rbf(features, row_half_norms, half_norms)
         return features
 
     def in_scratch(self, Z: Projected) -> NDArray[np.float32]:
-        """The same, as a step of a pass."""
+        """The features of Z in this thread's scratch memory, which its next block overwrites."""
         return self(Z, out=scratch(len(Z), len(self.points)))
 
     def matrix(self) -> Floats:
+        """The landmarks' own kernel matrix, of shape (n_landmarks, n_landmarks), in float64."""
         K = np.empty((len(self.points), len(self.points)))
 
         def fill(rows: slice) -> None:
@@ -80,20 +96,25 @@ class Landmarks:
         return K
 
     def expansion(self, coef: Floats, intercept: Floats) -> KernelExpansion:
-        """The predictor coef @ k(landmarks, z) + intercept, which computes in float64."""
+        """The predictor coef @ k(landmarks, z) + intercept, which computes in float64.
+
+        `coef` has the shape (n_machines, n_landmarks), and `intercept` (n_machines,).
+        """
         return KernelExpansion(Rbf(self.gamma), self.points, coef, intercept)
 
     @cached_property
     def _centre(self) -> Floats:
-        """Products lose digits with the distance from it, so no outlier may drag it away."""
+        """The landmarks' median. Products lose digits far from it, so it must resist outliers."""
         return np.median(self.points, axis=0)
 
     @cached_property
     def _packed(self) -> dict[type, tuple[NDArray[Any], NDArray[Any]]]:
+        """The result of `_scaled` for the landmarks in each dtype, with the rows transposed."""
         scaled = {dtype: self._scaled(self.points, dtype) for dtype in (np.float32, np.float64)}
-        return {dtype: (rows.T, halves) for dtype, (rows, halves) in scaled.items()}
+        return {dtype: (rows.T, half_norms) for dtype, (rows, half_norms) in scaled.items()}
 
     def _scaled(self, Z: NDArray[Any], dtype: type) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Z centred and scaled so that gamma becomes ½, and half of each row's squared norm."""
         rows: NDArray[Any] = np.sqrt(2 * self.gamma) * (Z - self._centre)
         rows = np.clip(rows, -1e15, 1e15).astype(dtype)
         return rows, np.einsum("ij,ij->i", rows, rows) / 2
@@ -101,7 +122,7 @@ class Landmarks:
 
 @dataclass(frozen=True)
 class Float32Screen:
-    """Classifies rows from float32 kernel values, where rounding cannot change the class."""
+    """A classifier on float32 features, which abstains where rounding may change the class."""
 
     expansion: KernelExpansion
 
@@ -111,15 +132,22 @@ class Float32Screen:
         return Landmarks(self.expansion.basis, self.expansion.kernel.gamma)
 
     def sure_classes(self, features: NDArray[np.float32]) -> NDArray[np.int32]:
-        """Each row's best class from float32 features, at a third of the cost; or -1, where their
-        rounding might have turned it."""
+        """Each row's best class, of shape (n_rows,), or -1 if rounding might have changed it.
+
+        `features` has the shape (n_rows, n_landmarks). In float32 they cost a third as much.
+        """
         f = features @ self.expansion.coef.T.astype(np.float32) + self.expansion.intercept
         f = np.hstack([-f, f]) if f.shape[1] == 1 else f
         second, first = np.partition(f, -2, axis=1)[:, -2:].T
-        return np.where(first - second > self._doubt, f.argmax(axis=1), -1).astype(np.int32)
+        return np.where(first - second > self._rounding_bound, f.argmax(axis=1), -1).astype(
+            np.int32
+        )
 
     @cached_property
-    def _doubt(self) -> float:
-        """A feature's exponent is off by about ε ‖l‖², and no feature exceeds 1."""
-        halves = self.landmarks._packed[np.float64][1]
-        return 2 * FLOAT32_EPS * float((np.abs(self.expansion.coef) @ (1 + 4 * halves)).max())
+    def _rounding_bound(self) -> float:
+        """The most by which rounding can change the difference of two scores.
+
+        A feature's exponent is off by about ε ‖l‖², and no feature exceeds 1.
+        """
+        half_norms = self.landmarks._packed[np.float64][1]
+        return 2 * FLOAT32_EPS * float((np.abs(self.expansion.coef) @ (1 + 4 * half_norms)).max())

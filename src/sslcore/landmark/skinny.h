@@ -1,10 +1,10 @@
-/* Products of a few rows of m features with a few machines' weights, all float and at stride m.
+/* Matrix products of a few rows of m features with a few machines' weights, in row-major float.
  * BLAS would spend most of its time packing the features, each of which is used only a few times. */
 #include "sslcore/_base/simd.h"
 
 typedef float vector AS_VECTOR;
 
-/* TRIO x GROUP running sums, and what they are fed, fill the sixteen AVX2 registers. */
+/* The TRIO x GROUP running sums and their operands fill the sixteen AVX2 registers. */
 enum { WIDTH = sizeof(vector) / sizeof(float), TRIO = 3, GROUP = 4 };
 
 /* Calls a loop with its count of machines as a constant, so that it is unrolled. */
@@ -16,7 +16,7 @@ enum { WIDTH = sizeof(vector) / sizeof(float), TRIO = 3, GROUP = 4 };
     default: loop(GROUP, __VA_ARGS__);                                                            \
     }
 
-/* Of fewer than three rows, the last stands in for the missing ones. */
+/* The outputs of three rows for `count` machines. If n < 3, the last row fills the gaps. */
 INLINE void trio_outputs(int count, const float *rows, ptrdiff_t n, const float *coef, ptrdiff_t m,
                          double *restrict out, ptrdiff_t k)
 {
@@ -40,7 +40,7 @@ INLINE void trio_outputs(int count, const float *rows, ptrdiff_t n, const float 
         }
 }
 
-/* out = rows coef^T, for n rows and k machines. */
+/* out = rows coef^T. rows (n, m) and coef (k, m) are IN; out (n, k) is OUT. */
 VECTORISED void outputs(const float *rows, ptrdiff_t n, const float *coef, ptrdiff_t k, ptrdiff_t m,
                         double *restrict out)
 {
@@ -49,8 +49,9 @@ VECTORISED void outputs(const float *rows, ptrdiff_t n, const float *coef, ptrdi
             BY_GROUP(trio_outputs, k - c, rows + i * m, n - i, coef + c * m, m, out + i * k + c, k)
 }
 
-INLINE void trio_pulls(int count, const float *rows, ptrdiff_t n, const float *slopes, ptrdiff_t k,
-                       ptrdiff_t m, float *restrict out)
+/* Adds slopes^T rows to three vectors' width of out, for `count` machines. */
+INLINE void trio_gradient(int count, const float *rows, ptrdiff_t n, const float *slopes,
+                          ptrdiff_t k, ptrdiff_t m, float *restrict out)
 {
     vector sums[GROUP][TRIO] = {0};
     for (ptrdiff_t i = 0; i < n; i++) {
@@ -65,14 +66,14 @@ INLINE void trio_pulls(int count, const float *rows, ptrdiff_t n, const float *s
             ((vector *)(out + c * m))[part] += sums[c][part];
 }
 
-/* out += slopes^T rows. */
-VECTORISED void add_pulls(const float *rows, ptrdiff_t n, const float *slopes, ptrdiff_t k,
-                          ptrdiff_t m, float *restrict out)
+/* out += slopes^T rows. rows (n, m) and slopes (n, k) are IN; out (k, m) is IN and OUT. */
+VECTORISED void add_gradient(const float *rows, ptrdiff_t n, const float *slopes, ptrdiff_t k,
+                             ptrdiff_t m, float *restrict out)
 {
     ptrdiff_t j = 0;
     for (; j + TRIO * WIDTH <= m; j += TRIO * WIDTH)
         for (ptrdiff_t c = 0; c < k; c += GROUP)
-            BY_GROUP(trio_pulls, k - c, rows + j, n, slopes + c, k, m, out + c * m + j)
+            BY_GROUP(trio_gradient, k - c, rows + j, n, slopes + c, k, m, out + c * m + j)
     for (ptrdiff_t i = 0; i < n; i++)
         for (ptrdiff_t c = 0; c < k; c++)
             for (ptrdiff_t rest = j; rest < m; rest++)

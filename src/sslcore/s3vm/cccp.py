@@ -2,11 +2,13 @@
 
 A pool row's loss is, up to a constant, R(f) + R(-f) with the ramp R(t) = H(t) - max(0, ramp - t).
 Each step replaces the concave parts by their tangents at the current f. That leaves an SVM with two
-copies of each pool row, y = +1 and y = -1, whose boxes are shifted:
+copies of each pool row, y = +1 and y = -1, whose box constraints are shifted. With C* for
+C_unlabeled,
 
     -β ≤ y a ≤ C* - β,  where β = C* if y f < ramp, and otherwise 0.
 
-So each a lies between 0 and a pull of ±C*. The pool's mean output is held to its mean label.
+So each dual variable a lies between 0 and a signed bound of ±C*. The pool's mean output is
+constrained to equal its mean label.
 """
 
 from collections.abc import Callable
@@ -26,26 +28,34 @@ from sslcore.svm.machine import BinaryMachine, set_hinge
 from sslcore.svm.qp import QPSolver
 
 COPY_SIGNS = np.array([1.0, -1.0])
-LOOSE = 100  # a linear step's tolerance, over the share of pulls that changed
+TOL_PER_CHANGE = 100  # a linear step's tolerance is at most this times the share of changed bounds
 
-# Solves the SVM of these pulls, a pair for each pool output, and returns the new pool outputs.
+# Solves the SVM with these signed bounds, a pair for each pool output. Returns the new pool
+# outputs.
 Refit: TypeAlias = Callable[[Floats], tuple[Floats, Status]]
 
 
-def pulls(f: Floats, problem: Problem, ramp: float) -> Floats:
+def signed_bounds(f: Floats, problem: Problem, ramp: float) -> Floats:
+    """The non-zero bound of both copies' dual variables, of shape (*f.shape, 2).
+
+    The pool's outputs f have the shape (n_pool,) or (n_pool, n_machines).
+    """
     shifted = f[..., None] * COPY_SIGNS < ramp
     return problem.C_unlabeled * np.where(shifted, -COPY_SIGNS, COPY_SIGNS)
 
 
 def follow_tangents(
-    refit: Refit, pull: Floats, problem: Problem, settings: SolverSettings, progress: Progress
+    refit: Refit, bounds: Floats, problem: Problem, settings: SolverSettings, progress: Progress
 ) -> tuple[int, Status]:
-    """Step until no pull changes. Returns the number of steps, and how they ended."""
+    """Refit until no signed bound changes. Returns the number of steps, and the status.
+
+    `bounds` are the starting ones, of shape (n_pool, 2) or (n_pool, n_machines, 2).
+    """
     for n_iter in range(1, settings.max_iter + 1):
-        f, status = refit(pull)
-        previous, pull = pull, pulls(f, problem, settings.ramp)
-        n_changed = np.count_nonzero(pull != previous)
-        progress(1 - np.log1p(n_changed) / np.log1p(pull.size))
+        f, status = refit(bounds)
+        previous, bounds = bounds, signed_bounds(f, problem, settings.ramp)
+        n_changed = np.count_nonzero(bounds != previous)
+        progress(1 - np.log1p(n_changed) / np.log1p(bounds.size))
         if n_changed == 0 or status is not Status.CONVERGED:
             return n_iter, status
     return settings.max_iter, Status.MAX_ITER
@@ -54,24 +64,28 @@ def follow_tangents(
 def fit_cccp(
     cache: RowCache, problem: Problem, settings: SolverSettings, progress: Progress = no_progress
 ) -> BinaryMachine:
-    """Two classes with a kernel. A free variable on the cache's centroid keeps the balance."""
+    """Fit two classes with a kernel.
+
+    The cache must hold the pool's centroid as an extra row. An unbounded dual variable on that row
+    enforces the balance constraint.
+    """
     (y,), pool, n = problem.signs(problem.codes), problem.pool, len(problem.codes)
     row = np.append(np.repeat(np.arange(n), 1 + (y == 0)), n)
     signs = np.append(y, 0)[row]
     solver = QPSolver(cache, row)
     set_hinge(solver, signs, problem.C)
     solver.solve(settings.tol)  # the supervised SVM
-    start = pulls(solver.outputs[pool] + solver.bias, problem, settings.ramp)
+    start = signed_bounds(solver.outputs[pool] + solver.bias, problem, settings.ramp)
 
     copies = np.flatnonzero(signs == 0)[:-1].reshape(-1, 2)
     solver.linear[copies] = COPY_SIGNS
     (solver.linear[-1],), solver.lower[-1], solver.upper[-1] = problem.mean_label, -np.inf, np.inf
-    # Between the ramps both copies pull in full, and cancel: that start takes no row of K.
+    # Where |f| < -ramp, both copies start at their bounds and cancel, which needs no row of K.
     between = start.sum(axis=1) == 0
     solver.a[copies[between]] = start[between]
 
-    def refit(pull: Floats) -> tuple[Floats, Status]:
-        solver.lower[copies], solver.upper[copies] = np.minimum(pull, 0), np.maximum(pull, 0)
+    def refit(bounds: Floats) -> tuple[Floats, Status]:
+        solver.lower[copies], solver.upper[copies] = np.minimum(bounds, 0), np.maximum(bounds, 0)
         status = solver.solve(settings.tol)
         return solver.outputs[pool] + solver.bias, status
 
@@ -88,34 +102,37 @@ def fit_linear_cccp(
     settings: SolverSettings,
     progress: Progress = no_progress,
 ) -> Solution:
-    """All classes at once. The space is centred on the pool, so a fixed bias keeps the balance."""
+    """Fit all classes at once, with no kernel.
+
+    The space is centred on the pool, so a fixed bias enforces the balance constraint.
+    """
     labeled, pool, bias = problem.labeled, problem.pool, problem.mean_label
     descent, tol = CoordinateDescent(space.rows, bias), 0.3
-    a, bounds = np.asarray(descent.a), np.asarray(descent.pull)
+    a, all_bounds = np.asarray(descent.a), np.asarray(descent.pull)
     y = problem.signs(problem.codes[labeled]).T[..., None]
-    bounds[labeled] = problem.C * COPY_SIGNS * (y == COPY_SIGNS)
+    all_bounds[labeled] = problem.C * COPY_SIGNS * (y == COPY_SIGNS)
 
     def model() -> tuple[Floats, Floats]:
         w = space.combine(np.ascontiguousarray((a[..., 0] + a[..., 1]).T))
         return w, space.outputs(w) + bias[:, None]
 
-    def refit(pull: Floats) -> tuple[Floats, Status]:
-        """Coordinate descent is slow to finish, so it is asked to only as the pulls settle."""
+    def refit(bounds: Floats) -> tuple[Floats, Status]:
+        """Coordinate descent converges slowly, so its tolerance tightens as the bounds settle."""
         nonlocal tol
-        tol = min(tol, LOOSE * np.count_nonzero(bounds[pool] != pull) / pull.size)
-        bounds[pool] = pull
+        tol = min(tol, TOL_PER_CHANGE * np.count_nonzero(all_bounds[pool] != bounds) / bounds.size)
+        all_bounds[pool] = bounds
         while True:
             tol = max(tol, settings.tol)
             status = Status.CONVERGED if descent.solve(tol) else Status.UNSOLVED
             f = model()[1].T[pool]
             is_final = tol == settings.tol or status is Status.UNSOLVED
-            if is_final or (pulls(f, problem, settings.ramp) != pull).any():
+            if is_final or (signed_bounds(f, problem, settings.ramp) != bounds).any():
                 tol *= 0.9
                 return f, status
             tol /= 10
 
     supervised = fit_supervised(space, problem, settings.tol).outputs
-    start = pulls(supervised.T[pool], problem, settings.ramp)
+    start = signed_bounds(supervised.T[pool], problem, settings.ramp)
     n_iter, status = follow_tangents(refit, start, problem, settings, progress)
     w, f = model()
     objective = space.inner(w, w).sum() / 2 + ramp_loss(f, problem, settings.ramp)

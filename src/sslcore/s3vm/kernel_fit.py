@@ -23,13 +23,13 @@ from sslcore.s3vm.one_vs_rest import fit_one_vs_rest
 from sslcore.s3vm.switching import fit_switching
 from sslcore.svm.machine import BinaryMachine, fit_svm
 
-# These work in the dual, on whichever rows of K the cache holds.
+# These optimisers work in the dual, and need only the rows of K that the cache holds.
 DUAL: dict[str, Callable[[RowCache, Problem, SolverSettings, Progress], Solution]] = {
     "cccp": partial(fit_one_vs_rest, fit_cccp),
     "switch": partial(fit_one_vs_rest, fit_switching),
     "exact": fit_branch_and_bound,
 }
-# These multiply by the whole of K at every iteration.
+# These optimisers multiply by the whole of K at every iteration.
 PRIMAL = {"gradient": fit_gradient, "continuation": fit_continuation, "annealing": fit_annealing}
 
 
@@ -41,14 +41,15 @@ def fit_kernel(
     cache_bytes: float,
     progress: Progress = no_progress,
 ) -> tuple[Solution, int]:
-    """The solution, whose w are coefficients of K's rows, and how many rows no label reaches.
+    """Fit by the named optimiser, or the supervised SVM if it is None.
 
-    No optimiser means the supervised SVM.
+    Returns the solution, and the number of rows that no label reaches. The solution's w, of shape
+    (n_machines, n_rows), are coefficients of K's rows.
     """
     problem, cache = problem.in_units_of(gram.unit), RowCache(gram.matrix, cache_bytes)
     with blas_for(gram.matrix):
         if optimiser:
-            cache.fill()  # every optimiser comes to need nearly all of K
+            cache.fill()  # every optimiser needs nearly all of K sooner or later
         if optimiser == "cccp":
             cache.add_centroid(problem.pool)
         if optimiser is None:

@@ -26,7 +26,11 @@ OPTIMISERS: dict[str, Callable[[FeatureSpace, Problem, SolverSettings, Progress]
 
 
 def cost_unit(moments: Moments, optimiser: str | None) -> float:
-    """What 1 / C is measured in. As X grows, ½‖w‖² falls with its square, and ‖w‖₁ with X."""
+    """The scale of X by which the default C is divided.
+
+    It is the rows' variance, because ½‖w‖² falls with the square of X's scale. For "exact" it is
+    the square root of that, because ‖w‖₁ falls with the scale itself.
+    """
     return (moments.spread or 1.0) ** (0.5 if optimiser == "exact" else 1)
 
 
@@ -38,14 +42,18 @@ def fit_linear(
     settings: SolverSettings,
     progress: Progress = no_progress,
 ) -> Solution:
-    """The solution in X's own terms. No optimiser means the supervised squared-hinge SVM."""
+    """Fit by the named optimiser, or the supervised squared-hinge SVM if it is None.
+
+    X has the shape (n_rows, n_columns). The solution's w, of shape (n_machines, n_columns), and its
+    bias apply to X as it is, with no centring or scaling.
+    """
     unit = cost_unit(moments, optimiser)
     problem = problem.in_units_of(unit)
-    members = problem.pool if optimiser else problem.labeled
-    # A proof cannot afford rounded rows, and large costs would magnify them.
-    is_delicate = optimiser == "exact" or max(problem.C, problem.C_unlabeled) > 1e6
+    centred_on = problem.pool if optimiser else problem.labeled
+    # Rounded rows would spoil a proof of optimality, and large costs would magnify the rounding.
+    needs_precision = optimiser == "exact" or max(problem.C, problem.C_unlabeled) > 1e6
     with serial_blas():
-        space = feature_space(X, moments, members, 0 if is_delicate else settings.tol)
+        space = feature_space(X, moments, centred_on, 0 if needs_precision else settings.tol)
         if optimiser:
             solution = OPTIMISERS[optimiser](space, problem, settings, progress)
         else:

@@ -24,7 +24,7 @@ from sslcore.optim.problem import Problem, Solution, SolverSettings
 from sslcore.s3vm.objective import balanced_codes, balanced_loss
 
 MAX_BINARIES = 500
-MAX_VALUES = 200_000  # of X, times the machines
+MAX_VALUES = 200_000  # the most values in X, times the number of machines
 
 
 def fit_mixed_integer(
@@ -33,14 +33,15 @@ def fit_mixed_integer(
     settings: SolverSettings,
     progress: Progress = no_progress,
 ) -> Solution:
-    """The solution's `n_iter` counts nodes."""
+    """The best solution found in the time limit, with a lower bound. `n_iter` counts nodes."""
     deadline = time.monotonic() + settings.time_limit
     program = MixedIntegerProgram(space, problem)
     best = program.descend(deadline)
     progress(0.1)
     result = program.search(best.objective, settings.tol, deadline)
     if result.x is not None:
-        # Within the solver's tolerance on d, M would let ξ off a little: so fit those labels anew.
+        # The solver's d are only nearly 0 or 1, and M magnifies that error in ξ. So refit its
+        # labels.
         found = program.fit(program.codes_of(result.x))
         best = min(best, found, key=lambda solution: solution.objective)
     best = replace(best, n_iter=max(result.mip_node_count or 0, 1))
@@ -48,26 +49,35 @@ def fit_mixed_integer(
 
 
 class MixedIntegerProgram:
+    """The program's matrices, for m machines and n rows.
+
+    `outputs`, of shape (m n, m (2 n_weights + 1)), maps every w⁺, w⁻ and b to f. `coefficients` and
+    `lower_bounds` have an entry for each of those variables, and then for each ξ.
+    """
+
     def __init__(self, space: FeatureSpace, problem: Problem) -> None:
         self.space, self.problem = space, problem
         self.m, self.n = m, n = len(problem.targets), len(problem.codes)
-        # A column is moved to the origin unless that would fill its zeros: then b makes up for it.
+        # A column is centred only if it has no zeros to fill in. Otherwise b absorbs its offset.
         Z = sp.csr_array(space.X, dtype=np.float64, copy=True)
         moved = space.origin * (np.bincount(Z.indices, minlength=space.size) == n)
         Z.data = space.scale * (Z.data - moved[Z.indices])
         self.shift = space.scale * (space.origin - moved)
-        self.reach = abs(Z).max(axis=1).toarray().ravel()  # ‖z‖∞
+        self.max_norms = abs(Z).max(axis=1).toarray().ravel()  # ‖z‖∞
         self.outputs = sp.kron(sp.eye_array(m), sp.hstack([Z, -Z, np.ones((n, 1))]), format="csr")
         is_weight = np.tile(np.append(np.ones(2 * space.size), 0), m)
-        self.prices = np.concatenate([is_weight, np.tile(problem.costs(), m)])
-        self.lowest = np.concatenate([np.where(is_weight, 0, -np.inf), np.zeros(m * n)])
+        self.coefficients = np.concatenate([is_weight, np.tile(problem.costs(), m)])
+        self.lower_bounds = np.concatenate([np.where(is_weight, 0, -np.inf), np.zeros(m * n)])
 
     def fit(self, codes: Indices) -> Solution:
-        """The linear program of these labels, where -1 leaves a row out. Its objective has all."""
+        """Solve the linear program for fixed `codes`, of shape (n_rows,); -1 leaves a row out.
+
+        The solution's objective counts every row, with the best labels for the pool.
+        """
         y = self.problem.signs(codes).ravel()
         result = _solve(
-            self.prices,
-            bounds=(self.lowest, np.inf),
+            self.coefficients,
+            bounds=(self.lower_bounds, np.inf),
             constraints=(self._margins(y), abs(y), np.inf),
         )
         if result.x is None:
@@ -80,23 +90,25 @@ class MixedIntegerProgram:
         return Solution(w, bias, f, objective, 1, Status.CONVERGED)
 
     def descend(self, deadline: float) -> Solution:
-        """Successive linear programs (Fung and Mangasarian 2001), from the supervised one.
+        """A local optimum, by successive linear programs (Fung and Mangasarian 2001).
 
-        The pool's loss is a minimum over its labels, so concave: fixing the best is a tangent.
+        They start from the supervised solution. The pool's loss is a minimum over its labels, so
+        fixing the best labels gives an upper bound that touches it, and no step raises the
+        objective.
         """
         best = self.fit(self.problem.codes)
         while time.monotonic() < deadline:
-            following = self.fit(balanced_codes(best.outputs, self.problem))
-            if following.objective >= (1 - 1e-9) * best.objective:
+            candidate = self.fit(balanced_codes(best.outputs, self.problem))
+            if candidate.objective >= (1 - 1e-9) * best.objective:
                 break
-            best = following
+            best = candidate
         return best
 
     def search(self, ceiling: float, tol: float, deadline: float) -> Any:
-        """Solve the whole program, given an objective that some solution has."""
+        """SciPy's result for the whole program. `ceiling` is the objective of a known solution."""
         problem, m, n = self.problem, self.m, self.n
         y = problem.signs(problem.codes)
-        below, above = (self._big(y == sign, ceiling) for sign in (1, -1))
+        below, above = (self._big_m(y == sign, ceiling) for sign in (1, -1))
         in_pool = sp.csr_array((problem.codes < 0)[None].astype(float))
         blocks = [
             [self._margins(np.ones(m * n)), sp.diags_array(-below)],
@@ -109,39 +121,41 @@ class MixedIntegerProgram:
             sums = np.append(sums, np.ones(n))
         least = np.concatenate([1 - below, np.ones(m * n), sums])
         most = np.concatenate([np.full(2 * m * n, np.inf), sums])
-        unbounded = np.full(len(self.prices), np.inf)
+        unbounded = np.full(len(self.coefficients), np.inf)
         return _solve(
-            np.append(self.prices, np.zeros(m * n)),
-            integrality=np.append(np.zeros_like(self.prices), np.ones(m * n)),
-            bounds=(np.append(self.lowest, y > 0), np.append(unbounded, y >= 0)),
+            np.append(self.coefficients, np.zeros(m * n)),
+            integrality=np.append(np.zeros_like(self.coefficients), np.ones(m * n)),
+            bounds=(np.append(self.lower_bounds, y > 0), np.append(unbounded, y >= 0)),
             constraints=(sp.block_array(blocks, format="csr"), least, most),
             options={"mip_rel_gap": tol, "time_limit": max(deadline - time.monotonic(), 0)},
         )
 
     def codes_of(self, x: Floats) -> Indices:
-        d = x[len(self.prices) :].reshape(self.m, self.n)
+        """Each row's class, of shape (n_rows,), from the d in the vector x of all variables."""
+        d = x[len(self.coefficients) :].reshape(self.m, self.n)
         return self.problem.by_class(d - 0.5).argmax(axis=0)
 
     def _margins(self, y: Floats) -> Any:
-        """The rows y f + ξ."""
+        """The sparse constraint matrix of y f + ξ, for y of shape (m n,)."""
         return sp.hstack([sp.diags_array(y) @ self.outputs, sp.eye_array(len(y))], format="csr")
 
-    def _big(self, labeled: Any, ceiling: float) -> Floats:
-        """An M that cuts off no solution under the ceiling, from each machine's rows of one sign y.
+    def _big_m(self, labeled: Any, ceiling: float) -> Floats:
+        """For each machine and row, an M that cuts off no solution under the ceiling: (m n,).
 
-        For such a row j, 1 - y f_i ≤ ξ_j + ‖w‖₁ ‖z_i - z_j‖∞, while ‖w‖₁ + C ξ_j ≤ ceiling.
+        `labeled`, of shape (m, n), marks each machine's labeled rows of one sign y. For such a row
+        j, 1 - y f_i ≤ ξ_j + ‖w‖₁ ‖z_i - z_j‖∞, while ‖w‖₁ + C ξ_j ≤ ceiling.
         """
-        nearest = np.where(labeled, self.reach, np.inf).min(axis=1, keepdims=True)
-        return (ceiling * np.maximum(1 / self.problem.C, self.reach + nearest)).ravel()
+        nearest = np.where(labeled, self.max_norms, np.inf).min(axis=1, keepdims=True)
+        return (ceiling * np.maximum(1 / self.problem.C, self.max_norms + nearest)).ravel()
 
 
-def _solve(prices: Floats, **program: Any) -> Any:
-    """`milp` is deaf to Ctrl-C, so it runs on a thread that an interrupt can leave behind."""
+def _solve(coefficients: Floats, **program: Any) -> Any:
+    """Call `milp`. It ignores Ctrl-C, so it runs on a thread that an interrupt can abandon."""
     result: Future[Any] = Future()
 
     def run() -> None:
         try:
-            result.set_result(milp(prices, **program))
+            result.set_result(milp(coefficients, **program))
         except Exception as error:
             result.set_exception(error)
 

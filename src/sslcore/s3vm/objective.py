@@ -1,4 +1,4 @@
-"""The hinge objectives, less ½‖w‖², of the outputs f."""
+"""The loss terms of the hinge objectives, for outputs f of shape (n_machines, n_rows)."""
 
 import numpy as np
 
@@ -15,7 +15,7 @@ def balanced_loss(f: Floats, problem: Problem) -> float:
 
 
 def balanced_codes(f: Floats, problem: Problem) -> Indices:
-    """Every row's class, with those best labels in the pool."""
+    """Each row's class, of shape (n_rows,): its label, or the best under the class counts."""
     codes, pool = problem.codes.copy(), f.take(problem.pool, axis=1)
     gains = problem.by_class(hinge(-pool) - hinge(pool))
     codes[problem.pool] = assign(gains, problem.counts).labels

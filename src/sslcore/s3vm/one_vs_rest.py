@@ -1,4 +1,4 @@
-"""A two-class optimiser on any number of classes: a machine for each, all on one kernel cache."""
+"""One-vs-rest around a two-class optimiser. All the machines share one kernel cache."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -24,7 +24,7 @@ def fit_one_vs_rest(
     settings: SolverSettings,
     progress: Progress,
 ) -> Solution:
-    """The solution's w are coefficients of K's rows."""
+    """Fit each machine. The solution's w, of shape (n_machines, n_rows), weigh K's rows."""
     done = [0.0] * len(problem.targets)
 
     def fit_machine(cache: RowCache, number: int) -> BinaryMachine:
@@ -32,27 +32,30 @@ def fit_one_vs_rest(
             done[number] = share
             progress(sum(done) / len(done))
 
-        own = problem if len(done) == 1 else problem.against_rest(number)
-        machine = optimiser(cache, own, settings, report)
+        binary = problem if len(done) == 1 else problem.against_rest(number)
+        machine = optimiser(cache, binary, settings, report)
         report(1)
         return machine
 
     machines = _fit_all(fit_machine, cache, len(done))
-    troubles = [machine.status for machine in machines if machine.status is not Status.CONVERGED]
+    failures = [machine.status for machine in machines if machine.status is not Status.CONVERGED]
     return Solution(
         w=np.array([machine.coef for machine in machines]),
         bias=np.array([machine.bias for machine in machines]),
         outputs=np.array([machine.outputs for machine in machines]),
         objective=sum(machine.objective for machine in machines),
         n_iter=max(machine.n_iter for machine in machines),
-        status=troubles[0] if troubles else Status.CONVERGED,
+        status=failures[0] if failures else Status.CONVERGED,
     )
 
 
 def _fit_all(
     fit: Callable[[RowCache, int], BinaryMachine], cache: RowCache, count: int
 ) -> list[BinaryMachine]:
-    """With all of K at hand, SMO's serial steps are much of the work: each thread takes a class."""
+    """Fit `count` machines, side by side on threads if the cache holds all of K.
+
+    With no rows of K left to compute, SMO's serial steps are much of the work.
+    """
     if not cache.is_complete or count == 1 or cache.n_threads == 1:
         return [fit(cache, number) for number in range(count)]
     readers = [cache.reader(max(1, cache.n_threads // count)) for _ in range(count)]

@@ -1,4 +1,4 @@
-"""The S3VM with the squared hinge, whose pool is labeled from outside: hard, or softly."""
+"""The squared-hinge S3VM, for optimisers that give the pool hard or soft labels."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from sslcore.optim.space import Space
 
 
 class SquareHinge:
-    """A Newton solver on the problem. Its pool starts with the prior for a label."""
+    """A finite Newton solver for the problem. Each pool row's soft label starts at the prior."""
 
     def __init__(self, space: Space, problem: Problem, start: Solution | None = None) -> None:
         self.problem = problem
@@ -23,16 +23,17 @@ class SquareHinge:
         self._gains = np.zeros((len(problem.prior), len(problem.pool)))
 
     def gains(self, leverage: Floats | None = None) -> Floats:
-        """What each pool row's loss falls by in each class, from being in none.
+        """How much lower each pool row's loss is in each class than in none: (n_classes, n_pool).
 
-        With `leverage`, a row's outputs are first moved back by that share of their label's pull.
+        With `leverage`, of shape (n_pool,), the influence of a row's label on its own outputs is
+        first taken out in that proportion. The next call overwrites the result.
         """
         f, p = self.newton.f, self.newton.p
         square_hinge_gains(f, p, self.problem.pool, leverage, self._gains[-len(f) :])
         return self._gains
 
     def objective(self) -> float:
-        """After a step: the objective if each pool row were in the class that suits it best."""
+        """The objective after a Newton step, if each pool row were in its best class."""
         gains, p = self.gains(), self.newton.p
         gained = np.vdot(gains[-len(p) :], p.take(self.problem.pool, axis=1))
         best = gains.max(axis=0).sum()
@@ -40,7 +41,7 @@ class SquareHinge:
 
 
 def fit_supervised(space: FeatureSpace, problem: Problem, tol: float) -> Solution:
-    """The squared-hinge SVM of the labeled rows."""
+    """The squared-hinge SVM of the labeled rows, with its outputs for all the rows."""
     labeled = problem.labeled
     p = (1 + problem.signs(problem.codes[labeled])) / 2
     rows = space.of_rows(labeled) if len(problem.pool) else space

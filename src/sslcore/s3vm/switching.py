@@ -1,11 +1,12 @@
 """Label switching (Joachims 1999).
 
-The pool is labeled by the supervised SVM's ranking, in the given counts. Its cost then rises by
-levels, and at each, labels are switched in ways that keep the counts, while that lowers
+The supervised SVM's ranking labels the pool, in the given class counts. The pool's cost then rises
+by levels. At each level, labels are switched in ways that keep the counts, for as long as that
+lowers
 
     ½‖w‖² + C Σ_labeled loss(y f) + cost Σ_pool loss(y f).
 
-Here the loss is the hinge, as in SVMlight; multiswitch.py has SVMlin's.
+Here the loss is the hinge, as in SVMlight. multiswitch.py has the squared hinge, as in SVMlin.
 """
 
 from collections.abc import Callable
@@ -21,9 +22,10 @@ from sslcore.optim.problem import Problem, SolverSettings
 from sslcore.svm.machine import BinaryMachine, hinge, set_hinge
 from sslcore.svm.qp import QPSolver
 
-LEVELS = np.minimum(1e-5 * 1.5 ** np.arange(30), 1)  # of C_unlabeled; only the last is 1
+LEVELS = np.minimum(1e-5 * 1.5 ** np.arange(30), 1)  # shares of C_unlabeled; only the last is 1
 
-# Fits to the pool's labels at a level. Returns the gains, and whether the fit is as good as asked.
+# Fits to the pool's labels, of shape (n_pool,), at a level. Returns each pool row's gain from each
+# class, of shape (n_classes, n_pool), and whether the fit reached its tolerance.
 Refit: TypeAlias = Callable[[Indices, float], tuple[Floats, bool]]
 
 
@@ -36,9 +38,11 @@ def switch_by_levels(
     progress: Progress,
     few: Callable[[float], float] = lambda level: 0,
 ) -> tuple[int, Status]:
-    """A level ends when a refit leads to `few` switches at most.
+    """Alternate refits and switches at each of the `levels`, of shape (n_levels,).
 
-    Returns the most refits at one level, which `max_iter` bounds, and how it ended.
+    `gains`, of shape (n_classes, n_pool), give the first labels. A level ends when a refit leads to
+    at most `few(level)` switches. Returns the most refits at one level, which `max_iter` bounds,
+    and the status.
     """
     assignment = assign(gains, problem.counts)
     n_iter, status = 0, Status.CONVERGED
@@ -60,7 +64,7 @@ def switch_by_levels(
 def fit_switching(
     cache: RowCache, problem: Problem, settings: SolverSettings, progress: Progress = no_progress
 ) -> BinaryMachine:
-    """Two classes with a kernel. A row's gain rises with its output, so the outputs can rank."""
+    """Fit two classes with a kernel. A row's gain rises with its output, so outputs rank rows."""
     labeled, pool, n = problem.labeled, problem.pool, len(problem.codes)
     (signs,) = problem.signs(problem.codes)
     solver = QPSolver(cache, np.arange(n))
@@ -71,7 +75,8 @@ def fit_switching(
     def refit(labels: Indices, level: float) -> tuple[Floats, bool]:
         nonlocal last_level
         if level > last_level:
-            # Most of the pool sits at 0 or at its cost, and will at this level too.
+            # Most of the pool's dual variables are at 0 or at their cost, and will be at this level
+            # too. So scale them with the cost.
             kept = solver.a[labeled]
             solver.scale(level / last_level)
             solver.a[labeled], last_level = kept, level

@@ -2,11 +2,12 @@
 
     minimise  Σ_views (the objective of gradient.py)  +  C_agreement Σ_pool (f₁ - f₂)².
 
-The coupling is convex, so it is there from the start, while the pool's own cost rises.
+The last term is convex, so it has its full weight from the start, while the pool's own cost rises.
 
-Of more than two classes each is rare, and both views could agree on its mean label for every row.
-There the pool has the squared hinge loss, of labels that the views share and that keep the class
-counts. Labels and weights are improved by turns, from each view's annealed solution.
+With more than two classes each class is rare, and both views could agree on its mean label for
+every row. So there the pool has the squared hinge loss, with labels that the views share and that
+keep the class counts. Labels and weights are improved alternately, from each view's annealed
+solution.
 """
 
 from dataclasses import dataclass
@@ -30,7 +31,11 @@ from sslcore.supervision.labels import Labels
 
 @dataclass(frozen=True)
 class ProductSpace:
-    """Two spaces as one: the first's weights and then the second's, and so with their outputs."""
+    """Two spaces as one `Space`, with the first's columns before the second's.
+
+    Weights have the shape (n_machines, first.size + second.size), and outputs (n_machines, 2
+    n_rows).
+    """
 
     first: Space
     second: Space
@@ -40,6 +45,7 @@ class ProductSpace:
         return self.first.size + self.second.size
 
     def split(self, w: Floats) -> list[Floats]:
+        """The weights of each view, of shape (n_machines, its size)."""
         return list(map(np.ascontiguousarray, np.hsplit(w, [self.first.size])))
 
     def outputs(self, w: Floats) -> Floats:
@@ -108,44 +114,46 @@ def fit_two_views(
     settings: SolverSettings,
     progress: Progress = no_progress,
 ) -> Solution:
-    """Both spaces are centred on the pool."""
+    """Minimise the joint objective. Both spaces must be centred on the pool."""
     coupling = np.where(problem.codes < 0, C_agreement, 0.0)
     if len(problem.prior) > 2 and problem.C_unlabeled:
-        return _by_turns(views, problem, coupling, settings, progress)
-    sharp, place = np.zeros(len(coupling)), CachedObjective(views, problem.mean_label)
-    *easier, last = (_coupled(smooth_loss(problem, at, sharp), coupling) for at in [*LEVELS, 1])
-    end = follow(place, easier, last, settings, progress)
-    return Solution(place.w, problem.mean_label, place.f, *end)
+        return _fit_alternating(views, problem, coupling, settings, progress)
+    no_variance, iterate = np.zeros(len(coupling)), CachedObjective(views, problem.mean_label)
+    *easier, last = (
+        _coupled(smooth_loss(problem, at, no_variance), coupling) for at in [*LEVELS, 1]
+    )
+    result = follow(iterate, easier, last, settings, progress)
+    return Solution(iterate.w, problem.mean_label, iterate.f, *result)
 
 
-def _by_turns(
+def _fit_alternating(
     views: ProductSpace,
     problem: Problem,
     coupling: Floats,
     settings: SolverSettings,
     progress: Progress,
 ) -> Solution:
+    """Fit more than two classes, by assigning the pool's labels and refitting in turn."""
     starts = [annealed_start(view, problem, settings) for view in (views.first, views.second)]
-    place, codes = (
-        CachedObjective(views, problem.mean_label, np.hstack(starts)),
-        problem.codes.copy(),
-    )
-    before, status = np.inf, Status.MAX_ITER
+    iterate = CachedObjective(views, problem.mean_label, np.hstack(starts))
+    codes = problem.codes.copy()
+    previous, status = np.inf, Status.MAX_ITER
     for n_iter in range(1, settings.max_iter + 1):
         progress(1 - 0.5**n_iter)
-        pools = [half[:, problem.pool] for half in _halves(place.f)]
+        pools = [half[:, problem.pool] for half in _halves(iterate.f)]
         gains = sum(np.maximum(1 + f, 0) ** 2 - np.maximum(1 - f, 0) ** 2 for f in pools)
         codes[problem.pool] = assign(np.asarray(gains), problem.counts).labels
         loss = _coupled(_hinge_loss(problem, codes), coupling)
-        objective, _, solved = follow(place, [], loss, settings, no_progress)
-        if objective >= (1 - settings.tol) * before:
+        objective, _, solved = follow(iterate, [], loss, settings, no_progress)
+        if objective >= (1 - settings.tol) * previous:
             status = solved
             break
-        before = objective
-    return Solution(place.w, problem.mean_label, place.f, objective, n_iter, status)
+        previous = objective
+    return Solution(iterate.w, problem.mean_label, iterate.f, objective, n_iter, status)
 
 
 def _hinge_loss(problem: Problem, codes: Indices) -> Loss:
+    """One view's squared hinge loss, for the classes `codes`, of shape (n_rows,)."""
     y, costs = problem.signs(codes), problem.costs()
 
     def loss(f: Floats) -> tuple[float, Floats]:
@@ -155,16 +163,23 @@ def _hinge_loss(problem: Problem, codes: Indices) -> Loss:
     return loss
 
 
-def _coupled(own: Loss, coupling: Floats) -> Loss:
+def _coupled(view_loss: Loss, coupling: Floats) -> Loss:
+    """The loss of both views plus Σ coupling (f₁ - f₂)², for `coupling` of shape (n_rows,)."""
+
     def loss(f: Floats) -> tuple[float, Floats]:
         left, right = _halves(f)
-        (first, in_first), (second, in_second), gaps = own(left), own(right), left - right
-        pulls = coupling * gaps
-        slopes = np.hstack([in_first + 2 * pulls, in_second - 2 * pulls])
-        return first + second + float(np.vdot(pulls, gaps)), slopes
+        (first, grad_first), (second, grad_second), gaps = (
+            view_loss(left),
+            view_loss(right),
+            left - right,
+        )
+        weighted_gaps = coupling * gaps
+        slopes = np.hstack([grad_first + 2 * weighted_gaps, grad_second - 2 * weighted_gaps])
+        return first + second + float(np.vdot(weighted_gaps, gaps)), slopes
 
     return loss
 
 
 def _halves(table: Floats) -> list[Floats]:
+    """Split an array of shape (n_machines, 2 n_rows) into the two views' parts."""
     return list(map(np.ascontiguousarray, np.hsplit(table, 2)))

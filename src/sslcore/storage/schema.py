@@ -1,8 +1,8 @@
-"""A small language for what a stored object must look like.
+"""Checks that describe what a stored object must look like.
 
-A check takes a value and the `Sizes` that its record has met so far, and raises `Mismatch`. A shape
-is written like "k d+": each size is a name, which must mean one number wherever it stands, or * for
-any; + says that it is not 0.
+A check takes a value and the `Sizes` seen so far in its record, and raises `Mismatch` if the value
+is wrong. A shape is written like "k d+". Each size is a name, which must stand for the same number
+throughout the record, or * for any number. A + says that the size is not 0.
 """
 
 import inspect
@@ -19,16 +19,18 @@ import scipy.sparse as sp
 
 
 class Mismatch(ValueError):
-    """Its message leads from the model to the value at fault."""
+    """A failed check. The message gives the path from the model to the value at fault."""
 
 
 def require(holds: Any, problem: str) -> None:
+    """Raise `Mismatch` with the message `problem`, unless `holds` is true."""
     if not holds:
         raise Mismatch(problem)
 
 
 @contextmanager
 def within(place: str) -> Iterator[None]:
+    """Prefix `place` to the message of any `Mismatch` that the block raises."""
     try:
         yield
     except Mismatch as error:
@@ -37,7 +39,11 @@ def within(place: str) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Sizes:
-    """A name's cell is empty until it is first met. Records share a size by sharing its cell."""
+    """The numbers that the named sizes of one record stand for.
+
+    Each name has a cell: a list that is empty until the size is first seen. Records share a size by
+    sharing its cell.
+    """
 
     cells: dict[str, list[Any]] = field(default_factory=dict)
 
@@ -46,11 +52,13 @@ class Sizes:
         return self.cells[name][0]
 
     def meet(self, name: str, value: Any) -> None:
+        """Record the size if it is new, and otherwise require that it is unchanged."""
         cell = self.cells.setdefault(name, [])
         cell[:] = cell or [value]
         require(cell == [value], f"its size {name!r} is {value}, but {cell[0]} elsewhere")
 
     def meet_shape(self, names: str, shape: tuple[int, ...]) -> None:
+        """Match an array's shape against names such as "k d+"."""
         require(len(names.split()) == len(shape), f"its shape is {shape}, not {names!r}")
         for name, size in zip(names.split(), shape, strict=True):
             require(size or not name.endswith("+"), "it is empty")
@@ -58,7 +66,7 @@ class Sizes:
                 self.meet(name.rstrip("+"), size)
 
     def sharing(self, names: str) -> Self:
-        """A part's own. In "k d=z" it has our k, and calls our z d."""
+        """The sizes of a nested record. With "k d=z" it shares our k, and its d is our z."""
         pairs = (name.split("=") for name in names.split())
         return type(self)({pair[0]: self.cells.setdefault(pair[-1], []) for pair in pairs})
 
@@ -68,9 +76,9 @@ Check: TypeAlias = Callable[[Any, Sizes], None]
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """How a class is stored. A field whose name ends in ? may be absent.
+    """How a class is stored: its name in a file, and a check for each field.
 
-    `rule` looks at the whole object, once its fields have passed.
+    A field whose name ends in ? may be absent. `rule` checks the whole object, after its fields.
     """
 
     name: str
@@ -79,13 +87,13 @@ class Layout:
     rule: Check | None = None
 
     def state_of(self, value: Any) -> dict[str, Any]:
-        """A dataclass's cached properties are left behind."""
+        """The object's attributes by name, without a dataclass's cached properties."""
         if is_dataclass(value):
             return {each.name: getattr(value, each.name) for each in fields(value)}
         return dict(vars(value))
 
     def build(self, state: Mapping[str, Any]) -> Any:
-        """By the constructor, so that a parameter which is newer than the state has its default."""
+        """Rebuild an object by its constructor, so that a newer parameter gets its default."""
         if is_dataclass(self.kind):
             return self.kind(**state)
         value = self.kind(**{name: state[name] for name in self.parameters if name in state})
@@ -94,6 +102,7 @@ class Layout:
 
     @cached_property
     def parameters(self) -> list[str]:
+        """The names of an estimator's parameters. Any other class has none."""
         return getattr(self.kind, "_get_param_names", list)()
 
     @cached_property
@@ -103,6 +112,7 @@ class Layout:
         return {each.name: each.default for each in found if each.default is not each.empty}
 
     def check(self, value: Any, sizes: Sizes, also: Mapping[str, Check] | None = None) -> None:
+        """Check the object's fields and those in `also`, and refuse any unknown field."""
         state, checks = self.state_of(value), {**(also or {}), **self.fields}
         known = {name.rstrip("?") for name in checks}.union(self.parameters)
         require(state.keys() <= known, f"{self.name} has no field {sorted(state.keys() - known)}")
@@ -116,7 +126,7 @@ class Layout:
 
 
 def part(*layouts: Layout, shares: str = "") -> Check:
-    """An object of one of these layouts."""
+    """A check for a nested object of one of these layouts. `shares` is as in `Sizes.sharing`."""
 
     def check(value: Any, sizes: Sizes) -> None:
         found = [layout for layout in layouts if type(value) is layout.kind]
@@ -127,14 +137,18 @@ def part(*layouts: Layout, shares: str = "") -> Check:
 
 
 def instance(*kinds: type) -> Check:
+    """A check for an instance of one of these types."""
     return lambda value, _: require(isinstance(value, kinds), f"it is a {type(value).__name__}")
 
 
 def or_none(check: Check) -> Check:
+    """A check that accepts None, or whatever `check` accepts."""
     return lambda value, sizes: None if value is None else check(value, sizes)
 
 
 def each(check: Check, length: str = "*") -> Check:
+    """A check for a list or tuple whose items pass `check`. `length` names its size."""
+
     def of_all(values: Any, sizes: Sizes) -> None:
         instance(list, tuple)(values, sizes)
         sizes.meet_shape(length, (len(values),))
@@ -145,7 +159,7 @@ def each(check: Check, length: str = "*") -> Check:
 
 
 def number(low: float = -math.inf, high: float = math.inf, kind: type = Real) -> Check:
-    """Strictly between the two."""
+    """A check for a number strictly between `low` and `high`."""
 
     def check(value: Any, sizes: Sizes) -> None:
         instance(kind)(value, sizes)
@@ -155,6 +169,8 @@ def number(low: float = -math.inf, high: float = math.inf, kind: type = Real) ->
 
 
 def size(name: str) -> Check:
+    """A check for a whole number that equals the named size."""
+
     def check(value: Any, sizes: Sizes) -> None:
         WHOLE(value, sizes)
         sizes.meet(name, value)
@@ -163,7 +179,7 @@ def size(name: str) -> Check:
 
 
 def array(shape: str, *dtypes: type) -> Check:
-    """Of any dtype, if none is named."""
+    """A check for an array of this shape. Any dtype passes if none is named."""
 
     def check(value: Any, sizes: Sizes) -> None:
         instance(np.ndarray)(value, sizes)
@@ -174,7 +190,7 @@ def array(shape: str, *dtypes: type) -> Check:
 
 
 def floats(shape: str, *dtypes: type) -> Check:
-    """Finite, and by default float64."""
+    """A check for a finite array of this shape, by default of float64."""
 
     def check(value: Any, sizes: Sizes) -> None:
         array(shape, *dtypes or [np.float64])(value, sizes)
@@ -184,6 +200,8 @@ def floats(shape: str, *dtypes: type) -> Check:
 
 
 def indices(shape: str, below: str, *dtypes: type, least: int = 0) -> Check:
+    """A check for an integer array with values from `least` to under the size named `below`."""
+
     def check(value: Any, sizes: Sizes) -> None:
         array(shape, *dtypes or [np.int32, np.int64])(value, sizes)
         is_within = not value.size or least <= value.min() <= value.max() < sizes[below]
@@ -193,7 +211,7 @@ def indices(shape: str, below: str, *dtypes: type, least: int = 0) -> Check:
 
 
 def matrix(shape: str) -> Check:
-    """Rows, dense or sparse. The indices of sparse ones were checked as they were read."""
+    """A check for a finite dense or sparse matrix. Sparse indices are checked when decoded."""
 
     def check(value: Any, sizes: Sizes) -> None:
         is_sparse = sp.issparse(value)

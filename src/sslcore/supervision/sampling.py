@@ -6,7 +6,11 @@ from sslcore._base.types import Indices
 
 
 def stratified_sample(codes: Indices, size: int, rng: np.random.Generator) -> Indices:
-    """Sorted rows. Labeled ones come first, up to half of the size, and every class has one."""
+    """The sorted positions of about `size` rows, with a labeled row of every class.
+
+    `codes`, of shape (n_rows,), are classes, and -1 in the pool. Labeled rows take up to half of
+    the sample, or more if the pool is too small to fill the rest.
+    """
     if len(codes) <= size:
         return np.arange(len(codes))
     labeled, pool = np.flatnonzero(codes >= 0), np.flatnonzero(codes < 0)

@@ -6,7 +6,7 @@ from scipy.special import logsumexp
 
 from sslcore._base.shards import Blocks
 from sslcore.landmark.curvature import RIDGE, Curvature
-from sslcore.landmark.descent import COLD, fit_landmarks
+from sslcore.landmark.descent import FINAL_TEMPERATURE, fit_landmarks
 from sslcore.landmark.features import Landmarks
 from sslcore.landmark.loss import LabelSetKinds, SoftHinge
 from sslcore.landmark.sample import LandmarkSample
@@ -16,13 +16,13 @@ from tests.problems import touching
 from tests.reference.kernels import rbf
 
 
-def slow_loss(f, problem, hints, temperature, tilt):
+def slow_loss(f, problem, pseudo_labels, temperature, graph_weight):
     """Class by class, from the formula."""
     k = len(problem.prior)
     by_class = np.array(
         [np.sum(np.maximum(1 - problem.signs(np.array([c])) * f, 0) ** 2, axis=0) for c in range(k)]
     )
-    q = np.exp(tilt * (hints == np.arange(k)[:, None]))
+    q = np.exp(graph_weight * (pseudo_labels == np.arange(k)[:, None]))
     soft = -temperature * logsumexp(-by_class / temperature, b=q / q.sum(axis=0), axis=0)
     given = by_class[problem.codes, np.arange(f.shape[1])]
     return problem.costs() @ np.where(problem.codes < 0, soft, given)
@@ -32,32 +32,32 @@ def slow_loss(f, problem, hints, temperature, tilt):
 @pytest.mark.parametrize(("n", "m"), [(1, 3), (26, 24), (49, 61)])
 def test_the_loss_and_its_gradients_equal_a_slow_twins(k, n, m):
     rng = np.random.default_rng(0)
-    codes, hints = rng.integers(-1, k, (2, n))
+    codes, pseudo_labels = rng.integers(-1, k, (2, n))
     codes[::2] = -1
     problem = Problem(codes, rng.dirichlet(np.ones(k)), 3.0, 0.4)
     features = rng.random((n, m), dtype=np.float32)
     coef = rng.standard_normal((len(problem.targets), m), dtype=np.float32) / 2
     bias = rng.normal(size=len(coef))
     f = coef.astype(float) @ features.T + bias[:, None]
-    marks = np.where((codes < 0) & (hints >= 0), k + hints, codes).astype(np.int32)
+    marks = np.where((codes < 0) & (pseudo_labels >= 0), k + pseudo_labels, codes).astype(np.int32)
 
     def twin(f):
-        return slow_loss(f.reshape(-1, n), problem, hints, 0.7, 2)
+        return slow_loss(f.reshape(-1, n), problem, pseudo_labels, 0.7, 2)
 
-    value, in_coef, in_bias = SoftHinge.of(problem, 0.7, 2).sums(coef, bias, features, marks)
+    value, grad_coef, grad_bias = SoftHinge.of(problem, 0.7, 2).sums(coef, bias, features, marks)
     slopes = approx_fprime(f.ravel(), twin, 1e-7).reshape(f.shape)
     assert value == pytest.approx(twin(f))
-    assert_allclose(in_coef, slopes @ features, atol=2e-3)
-    assert_allclose(in_bias, slopes.sum(axis=1), atol=2e-3)
+    assert_allclose(grad_coef, slopes @ features, atol=2e-3)
+    assert_allclose(grad_bias, slopes.sum(axis=1), atol=2e-3)
 
 
 def test_a_row_with_a_set_has_the_soft_minimum_over_it_at_a_labels_cost():
     rng = np.random.default_rng(0)
     table = np.array([[1, 1, 0, 0], [0, 1, 1, 1]], dtype=bool)
-    sets, hints = LabelSets.of(table, np.arange(12) % 2), rng.integers(-1, 4, 12)
+    sets, pseudo_labels = LabelSets.of(table, np.arange(12) % 2), rng.integers(-1, 4, 12)
     problem, kinds = (
         Problem(np.full(12, -1), np.full(4, 0.25), 3.0, 0.4),
-        LabelSetKinds.of(sets, hints),
+        LabelSetKinds.of(sets, pseudo_labels),
     )
     f = rng.standard_normal((4, 12), dtype=np.float32)
     loss, marks = SoftHinge.of(problem, 0.7, 2, kinds=kinds), (8 + kinds.of_rows).astype(np.int32)
@@ -65,7 +65,7 @@ def test_a_row_with_a_set_has_the_soft_minimum_over_it_at_a_labels_cost():
     by_class = np.array(
         [np.sum(np.maximum(1 - y[:, None] * f, 0) ** 2, 0) for y in 2 * np.eye(4) - 1]
     )
-    q = np.exp(2 * (hints == np.arange(4)[:, None])) * sets.allowed.T
+    q = np.exp(2 * (pseudo_labels == np.arange(4)[:, None])) * sets.allowed.T
     assert value == pytest.approx(-3 * 0.7 * logsumexp(-by_class / 0.7, 0, q / q.sum(axis=0)).sum())
 
 
@@ -104,7 +104,7 @@ def test_a_fit_ends_where_scipy_finds_nothing_to_gain(n_classes, C_unlabeled):
         f = a @ Phi + b
         if C_unlabeled:
             f += (problem.mean_label - f[:, problem.pool].mean(axis=1))[:, None]
-        return np.vdot(a, a @ K) / 2 + slow_loss(f, problem, sample.hints, COLD, 4)
+        return np.vdot(a, a @ K) / 2 + slow_loss(f, problem, sample.hints, FINAL_TEMPERATURE, 4)
 
     end = np.column_stack([fit.coef, fit.intercept]).ravel()
     assert fit.objective == pytest.approx(objective(end), rel=1e-5)
