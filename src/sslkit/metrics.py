@@ -1,4 +1,4 @@
-"""ROC50, the measure of a ranking's top."""
+"""ROC50, which measures the top of a ranking."""
 
 from typing import Any
 

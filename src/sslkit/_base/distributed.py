@@ -24,7 +24,7 @@ QUIET = {"distributed.admin.large-graph-warning-threshold": "1 TB"}
 
 
 def by_rows(X: Any) -> Any:
-    """The same array, in chunks of whole rows whose numbers are known."""
+    """The same Dask array, in chunks of whole rows and of known sizes."""
     if X.ndim != 2:
         raise ValueError(f"Expected a 2D array, got a Dask array of shape {X.shape}.")
     if np.isnan(X.shape).any():
@@ -35,17 +35,17 @@ def by_rows(X: Any) -> Any:
 
 
 def map_rows(X: Any, work: Callable[[Matrix], Any], like: Any) -> Any:
-    """A lazy array of what work makes of each chunk. `like` is an empty result."""
+    """A lazy array of `work` applied to each chunk. `like` is a result with no rows."""
     chunks = (X.chunks[0], *((size,) for size in like.shape[1:]))
     dropped = [1] if like.ndim == 1 else []
     return da.map_blocks(
-        _on_chunk, X, _sent(work), like, chunks=chunks, drop_axis=dropped, meta=like
+        _on_chunk, X, _as_task(work), like, chunks=chunks, drop_axis=dropped, meta=like
     )
 
 
 @dataclass
 class Chunks(Shards):
-    """`parts`, their `marks` and the `steps` that are still to be taken are all held by workers."""
+    """The `Shards` of a Dask array. Workers hold the `parts`, `marks` and pending `steps`."""
 
     parts: list[Any]
     spans: list[slice]
@@ -58,30 +58,30 @@ class Chunks(Shards):
     def of(cls, X: Any, split: Callable[[Matrix], Blocks]) -> Self:
         ends = np.cumsum(X.chunks[0]).tolist()
         spans = [slice(end - size, end) for size, end in zip(X.chunks[0], ends, strict=True)]
-        parts = _held(dask.delayed(_split)(split, chunk) for chunk in X.to_delayed()[:, 0])
+        parts = _persist(dask.delayed(_split)(split, chunk) for chunk in X.to_delayed()[:, 0])
         return cls(parts, spans, X.shape, [None] * len(parts), _n_workers())
 
     def marked(self, marks: Marks) -> Self:
-        return replace(self, marks=_held(_sent(marks[span]) for span in self.spans))
+        return replace(self, marks=_persist(_as_task(marks[span]) for span in self.spans))
 
     def then(self, step: Step) -> Self:
-        return replace(self, steps=(*self.steps, *_held([_sent(step)])))
+        return replace(self, steps=(*self.steps, *_persist([_as_task(step)])))
 
     def kept(self, share: float) -> Self:
-        return replace(self, parts=_held(self._each(Blocks.kept, share)), steps=())
+        return replace(self, parts=_persist(self._tasks(Blocks.kept, share)), steps=())
 
     def sum(self, work: Callable[[Matrix, Marks], Sums]) -> Sums:
-        terms = self._each(Blocks.sum, _sent(work))
+        terms = self._tasks(Blocks.sum, _as_task(work))
         while len(terms) > FAN_IN:
             groups = (terms[i : i + FAN_IN] for i in range(0, len(terms), FAN_IN))
             terms = list(map(dask.delayed(total), groups))
-        return total(_computed(terms))
+        return total(_compute(terms))
 
     def gather(self, work: Callable[[Matrix], T]) -> list[T]:
-        parts = _computed(self._each(Blocks.gather, _sent(work)))
+        parts = _compute(self._tasks(Blocks.gather, _as_task(work)))
         return [result for part in parts for result in part]
 
-    def _each(self, method: Callable[..., Any], argument: Any) -> list[Any]:
+    def _tasks(self, method: Callable[..., Any], argument: Any) -> list[Any]:
         pairs = zip(self.parts, self.marks, strict=True)
         return [dask.delayed(_apply)(method, argument, *pair, *self.steps) for pair in pairs]
 
@@ -93,17 +93,17 @@ def _apply(
     return method(reduce(Blocks.then, steps, blocks), argument)
 
 
-def _held(tasks: Iterable[Any]) -> list[Any]:
+def _persist(tasks: Iterable[Any]) -> list[Any]:
     with dask.config.set(QUIET):
         return list(dask.persist(*tasks, optimize_graph=False))
 
 
-def _sent(value: Any) -> Any:
-    """One task that the others share, so that it reaches each worker once."""
+def _as_task(value: Any) -> Any:
+    """Wrap a value as one task that others share, so that it reaches each worker once."""
     return dask.delayed(value, traverse=False)
 
 
-def _computed(tasks: list[Any]) -> tuple[Any, ...]:
+def _compute(tasks: list[Any]) -> tuple[Any, ...]:
     with dask.config.set(QUIET):
         return dask.compute(*tasks, optimize_graph=False)
 

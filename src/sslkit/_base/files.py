@@ -1,4 +1,4 @@
-"""Writing a file whole, or not at all."""
+"""Atomic writing of files."""
 
 import os
 import secrets
@@ -11,23 +11,23 @@ from typing import BinaryIO
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """A draft beside the file, which takes its place if the block ends without an error."""
+    """Open a temporary file beside `path`, which replaces it if the block raises no error."""
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise ValueError(f"{os.fspath(path)} is a folder or a device. Name a file to write.")
-    draft = target.with_name(f".sslkit-{secrets.token_hex(8)}.part")
+    temporary = target.with_name(f".sslkit-{secrets.token_hex(8)}.part")
     try:
-        stream = draft.open("xb")
+        stream = temporary.open("xb")
     except OSError as error:
         error.filename = os.fspath(path)
         raise
     try:
         with stream:
             if target.exists():
-                shutil.copymode(target, draft)
+                shutil.copymode(target, temporary)
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
-        draft.replace(target)
+        temporary.replace(target)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)

@@ -31,11 +31,11 @@ from sslkit._base.validation import check_choice, check_count, check_number, che
 
 FUNCTIONS = ("rbf", "linear", "poly")
 LINEAR = Polynomial(1.0, 1, 0.0)
-FEATURES_A_ROW = 2048  # about what a kernel object makes of a row
+FEATURES_PER_ROW = 2048  # about how many features a kernel object computes for a row
 
 
 class KernelParameters(BaseEstimator):
-    """A subclass takes these in its constructor."""
+    """A mixin for the kernel parameters below, which a subclass takes in its constructor."""
 
     kernel: str | Callable[[Any, Any], Any]
     gamma: float | str
@@ -65,10 +65,11 @@ class KernelParameters(BaseEstimator):
 
     @property
     def _takes_texts(self) -> bool:
-        """Whether nothing but a function of the user's reads the rows."""
+        """Whether X may hold strings, because only the user's kernel function reads it."""
         return getattr(self.kernel, "_takes_texts", callable(self.kernel))
 
     def _fit_kernel(self, X: Matrix, progress: Progress = no_progress, n_classes: int = 2) -> None:
+        """Set `kernel_` for a kernel object, or `gamma_` for a kernel that has one."""
         if isinstance(self.kernel, BaseUnsupervised):
             self.kernel_ = self.kernel._for(self, X, progress, n_classes)
         elif self.kernel in ("rbf", "poly"):
@@ -86,11 +87,11 @@ class KernelParameters(BaseEstimator):
 
 
 class LearnedKernel(KernelParameters, BaseUnsupervised):
-    """A kernel that is learned from the rows: a function of what `_features` makes of them."""
+    """A kernel that is learned from the rows, and is a function of their `_features`."""
 
     @abstractmethod
     def _features(self, X: Matrix) -> Any:
-        """Of rows that have been checked."""
+        """The features of rows that have been validated."""
 
     @abstractmethod
     def _of_features(self) -> Kernel: ...
@@ -98,11 +99,11 @@ class LearnedKernel(KernelParameters, BaseUnsupervised):
     def _landmarks_of(
         self, X: Matrix, count: int, progress: Progress = no_progress
     ) -> tuple[Matrix, Floats | None]:
-        """At most so many rows to stand for X, and their shares of it if those are uneven."""
+        """At most `count` rows that stand for X, and their shares of it, or None if equal."""
         if X.shape[0] <= count:
             return X.copy(), None
         seed = seed_from(self.random_state)
-        if callable(self.kernel):  # which may make no sense of a mean of rows
+        if callable(self.kernel):  # a user's kernel may not accept a mean of rows
             return X[np.sort(np.random.default_rng(seed).permutation(X.shape[0])[:count])], None
         return kmeans_landmarks(X, count, is_cosine=False, seed=seed, progress=progress)
 
@@ -112,7 +113,7 @@ class LearnedKernel(KernelParameters, BaseUnsupervised):
 
 
 class FeatureKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LearnedKernel):
-    """One that is the inner product of its features, which are a dense array."""
+    """A learned kernel that is the inner product of dense features."""
 
     def _of_features(self) -> Kernel:
         return LINEAR
@@ -130,7 +131,7 @@ class FeatureKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LearnedKe
 
 
 class KernelMachine(KernelParameters):
-    """Where the kernel is an inner product of known features, the sum is taken once, as `coef_`."""
+    """A model f(x) = Σ a_i k(x_i, x) + b. With explicit features, the sum is kept as `coef_`."""
 
     def _check_kernel(self, names: Collection[str] = (*FUNCTIONS, "precomputed")) -> None:
         super()._check_kernel(names)
@@ -144,7 +145,7 @@ class KernelMachine(KernelParameters):
         return self.kernel_._features(X) if isinstance(self.kernel, LearnedKernel) else X
 
     def _kernel(self) -> Kernel:
-        """Of features."""
+        """The kernel as a function of `_features`."""
         is_learned = isinstance(self.kernel, LearnedKernel)
         return self.kernel_._of_features() if is_learned else super()._kernel()
 
@@ -173,7 +174,7 @@ class KernelMachine(KernelParameters):
         if self.kernel == "linear":
             return times(X, self.coef_.T) + self.intercept_
         if self._has_features:
-            blocks = row_blocks(X.shape[0], FEATURES_A_ROW)
+            blocks = row_blocks(X.shape[0], FEATURES_PER_ROW)
             products = [self._features(X[block]) @ self.coef_.T for block in blocks]
             return np.vstack(products) + self.intercept_
         if self.kernel == "precomputed":

@@ -1,4 +1,4 @@
-"""Looking into pipelines, searches and wrappers."""
+"""Access to the parameters and scores of estimators inside pipelines, searches and wrappers."""
 
 from typing import Any
 
@@ -12,26 +12,26 @@ LEAST_LIKELY = 1e-12
 
 
 def settings_of(estimator: Any, name: str) -> dict[str, Any]:
-    """Every parameter of this name, however deep it lies, as `set_params` takes it."""
+    """The values of all parameters of this name at any depth, by their `set_params` keys."""
     return {key: v for key, v in estimator.get_params().items() if key.split("__")[-1] == name}
 
 
 def setting_of(estimator: Any, name: str, default: Any) -> Any:
-    """The outermost."""
+    """The value of the outermost parameter of this name, or `default` if there is none."""
     found = settings_of(estimator, name)
     return found[min(found, key=lambda key: key.count("__"))] if found else default
 
 
 def final_step(fitted: Any) -> Any:
-    """The classifier at the end of it all."""
+    """The classifier inside any fitted pipelines and searches."""
     while isinstance(fitted, Pipeline) or hasattr(fitted, "best_estimator_"):
         fitted = fitted[-1] if isinstance(fitted, Pipeline) else fitted.best_estimator_
     return fitted
 
 
 def check_gives_scores(estimator: Any) -> None:
-    ranks = hasattr(estimator, "decision_function") or hasattr(estimator, "predict_proba")
-    if not ranks or isinstance(estimator, type):
+    has_scores = hasattr(estimator, "decision_function") or hasattr(estimator, "predict_proba")
+    if not has_scores or isinstance(estimator, type):
         raise TypeError(
             "estimator must be a classifier with decision_function or predict_proba, such as "
             f"LinearTSVM() or LogisticRegression(); got {estimator!r}."
@@ -39,7 +39,7 @@ def check_gives_scores(estimator: Any) -> None:
 
 
 def scores_of(model: Any, X: Any) -> Floats:
-    """A column for each class, from any classifier."""
+    """Any classifier's decision function or log-probabilities, with a column for each class."""
     if hasattr(model, "decision_function"):
         return by_class(model.decision_function(X))
     check_gives_scores(model)

@@ -1,4 +1,4 @@
-"""Models whose scores are log-probabilities, but for a constant in each row."""
+"""Models whose scores are log-probabilities, up to a constant in each row."""
 
 from abc import abstractmethod
 from typing import Any
@@ -14,7 +14,7 @@ from sslkit._base.estimator import BaseSemiSupervised, as_scores, finite
 class BaseProbabilistic(BaseSemiSupervised):
     @abstractmethod
     def _logits(self, X: Matrix) -> Floats:
-        """A column for each class."""
+        """The unnormalised log-probabilities, of shape (n_rows, n_classes)."""
 
     def predict_log_proba(self, X: Any) -> Floats:
         """The logarithm of `predict_proba`, which does not underflow."""
@@ -22,7 +22,7 @@ class BaseProbabilistic(BaseSemiSupervised):
         return log_softmax(finite(self._logits(self._check_rows(X, reset=False))), axis=1)
 
     def predict_proba(self, X: Any) -> Floats:
-        """A column for each class. They are the model's own, and too sure: see `Calibrated`."""
+        """The model's own probability of each class. It is overconfident: see `Calibrated`."""
         return np.exp(self.predict_log_proba(X))
 
     def _scores(self, X: Matrix) -> Floats:

@@ -16,7 +16,7 @@ from sslcore.s3vm.decision import block_classes
 from sslkit._base.estimator import BaseSemiSupervised
 from sslkit._base.validation import check_values
 
-BlockRows = Callable[[float], int]  # of the values that a row stores
+BlockRows = Callable[[float], int]  # the rows in a block, given how many values a row stores
 
 
 def is_dask(X: Any) -> bool:
@@ -24,7 +24,7 @@ def is_dask(X: Any) -> bool:
 
 
 def shards_of(X: Any, block_rows: BlockRows) -> Shards:
-    """Each block's values are checked as it is read."""
+    """X as blocks of rows. Each block's values are validated as it is read."""
     if is_dask(X):
         from sslkit._base.distributed import Chunks
 
@@ -33,12 +33,12 @@ def shards_of(X: Any, block_rows: BlockRows) -> Shards:
 
 
 class BaseSharded(BaseSemiSupervised):
-    """A Dask array reaches `_fit` as it is, and its predictions are lazy."""
+    """An estimator that passes a Dask array to `_fit` as it is, and predicts it lazily."""
 
     def decision_function(self, X: Any) -> Any:
         """A column of scores for each class; for two classes a vector, positive for the second.
 
-        Of a Dask array, a lazy one.
+        For a Dask array, the result is a lazy Dask array.
         """
         if not is_dask(X):
             return super().decision_function(X)
@@ -47,7 +47,7 @@ class BaseSharded(BaseSemiSupervised):
         return self._lazily("decision_function", X, np.empty((0, k) if k > 2 else 0))
 
     def predict(self, X: Any) -> Any:
-        """The class of each row, in the labels that `fit` was given. Of a Dask array, lazy."""
+        """The class of each row, in the labels that `fit` was given; lazy for a Dask array."""
         check_is_fitted(self)
         if is_dask(X):
             return self._lazily("predict", X, self.classes_[:0])
@@ -72,7 +72,7 @@ class BaseSharded(BaseSemiSupervised):
     def _lazily(self, method: str, X: Any, like: NDArray[Any]) -> Any:
         from sslkit._base.distributed import map_rows
 
-        model = copy.copy(self)  # which a later fit does not change
+        model = copy.copy(self)  # so that a later fit does not change the lazy result
         del model.transduction_
         return map_rows(self._check_rows(X, reset=False), getattr(model, method), like)
 

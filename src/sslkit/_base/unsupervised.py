@@ -13,8 +13,10 @@ from sslkit._base.validation import all_or_nothing, check_rows
 
 
 class BaseUnsupervised(BaseEstimator, ABC):
+    """A graph or kernel that can be fitted alone, or by the estimator that it is given to."""
+
     random_state: Any
-    _n_classes = 2  # which a default may have to make room for
+    _n_classes = 2  # the estimator's number of classes, on which a default may depend
 
     @abstractmethod
     def _learn(self, X: Matrix, progress: Progress) -> None:
@@ -35,43 +37,46 @@ class BaseUnsupervised(BaseEstimator, ABC):
 
     @property
     def _is_current(self) -> bool:
-        """Fitted, and with the parameters that it has now."""
-        then = getattr(self, "_fitted_with", {})
-        return bool(then) and all(
-            name in then and (value is then[name] or (np.isscalar(value) and value == then[name]))
+        """Whether the object is fitted, and no parameter has changed since."""
+        fitted_with = getattr(self, "_fitted_with", {})
+        return bool(fitted_with) and all(
+            name in fitted_with
+            and (value is fitted_with[name] or (np.isscalar(value) and value == fitted_with[name]))
             for name, value in self.get_params().items()
         )
 
     def _check_rows_are(self, X: Matrix) -> None:
-        """Raise if it is of use only for the rows that it was fitted on, and these are others."""
+        """Raise if the object serves only its training rows, and X holds other rows."""
 
     def _for(
         self, owner: Any, X: Matrix, progress: Progress = no_progress, n_classes: int = 2
     ) -> Self:
-        """A copy for an estimator that is being fitted on X: as it is if fitted, else fitted on X.
+        """A fitted copy for the estimator `owner`. It is fitted on X unless it `_is_current`.
 
-        The copy is shallow, and is not touched when the original is fitted again.
+        The copy is shallow, and does not change when the original is fitted again.
         """
-        part, names = copy.copy(self), getattr(owner, "feature_names_in_", None)
-        width = X.shape[1] if X.ndim == 2 else None  # texts have none
+        fitted, names = copy.copy(self), getattr(owner, "feature_names_in_", None)
+        width = X.shape[1] if X.ndim == 2 else None  # a list of texts has no width
         if self._is_current:
-            own = getattr(self, "feature_names_in_", None)
-            renamed = own is not None and names is not None and not np.array_equal(own, names)
+            own_names = getattr(self, "feature_names_in_", None)
+            renamed = (
+                own_names is not None and names is not None and not np.array_equal(own_names, names)
+            )
             if renamed or getattr(self, "n_features_in_", None) != width:
                 raise ValueError(
                     f"The {type(self).__name__} was fitted on other columns than X's, or in "
                     "another order. Fit it on X, or pass it unfitted."
                 )
             self._check_rows_are(X)
-            return part
-        with all_or_nothing(part):
+            return fitted
+        with all_or_nothing(fitted):
             if width is not None:
-                part.n_features_in_ = width
+                fitted.n_features_in_ = width
             if names is not None:
-                part.feature_names_in_ = names
-            if part.random_state is None:
-                part.random_state = owner.random_state
-            part._n_classes = n_classes
-            part._learn(X, progress)
-            part._fitted_with = part.get_params()
-        return part
+                fitted.feature_names_in_ = names
+            if fitted.random_state is None:
+                fitted.random_state = owner.random_state
+            fitted._n_classes = n_classes
+            fitted._learn(X, progress)
+            fitted._fitted_with = fitted.get_params()
+        return fitted

@@ -1,4 +1,4 @@
-"""Learners that teach themselves, or each other."""
+"""Self-training, co-training and the two-view S3VM."""
 
 from sslkit.meta.co_tsvm import CoTSVM
 from sslkit.meta.training import CoTraining, SelfTraining

@@ -22,15 +22,15 @@ class CoTSVM(BaseSemiSupervised):
     It minimises the two objectives of `LinearTSVM(solver="gradient")`, plus
     C_agreement Σ_pool (f₁ - f₂)², and predicts from the mean of f₁ and f₂, shifted if need be
     until the classes' sizes suit the prior. Each view is first scaled to a total variance of 1, so
-    their units do not matter. Time is linear in the values that X stores, and they are copied once.
+    their units do not matter. Time is linear in the values that X stores, which are copied once.
     With more than two classes, the pool has the squared hinge loss of labels that the views share.
     With no unlabeled row it is the mean of two SVMs.
 
     Parameters
     ----------
     views : pair or None, default=None
-        Each is a list of column positions or names, a slice or a mask. None deals the columns to
-        two halves at random, which suits many redundant ones, such as words.
+        Each is a list of column positions or names, a slice or a mask. None splits the columns
+        into two random halves, which suits many redundant columns, such as words.
     C : float or None, default=None
         None is 10.
     C_unlabeled : float or None, default=None
@@ -45,9 +45,9 @@ class CoTSVM(BaseSemiSupervised):
     Attributes
     ----------
     views_ : list of two arrays
-        The positions of their columns.
+        The positions of each view's columns.
     coef_, intercept_
-        As in `LinearTSVM`, of the mean of the two views' outputs.
+        As in `LinearTSVM`, for the mean of the two views' outputs.
     classes_, class_prior_, transduction_, objective_, n_iter_, C_, C_unlabeled_, C_agreement_
         As in `LinearTSVM`.
 

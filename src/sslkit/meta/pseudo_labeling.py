@@ -1,4 +1,4 @@
-"""The loop of self-training and co-training: classifiers label the pool for their next fit."""
+"""The base of self-training and co-training, whose classifiers pseudo-label the pool."""
 
 import copy
 from abc import abstractmethod
@@ -22,7 +22,7 @@ from sslkit._base.validation import check_count, check_number, check_sparse, see
 
 
 class BasePseudoLabeling(MetaEstimatorMixin, BaseSemiSupervised):
-    """Each learner sees a view of X, which is only ever indexed."""
+    """A classifier for each view of X. X is only indexed, so it may be of any type."""
 
     estimator: Any
     pool_share: float
@@ -30,7 +30,7 @@ class BasePseudoLabeling(MetaEstimatorMixin, BaseSemiSupervised):
 
     @abstractmethod
     def _learners(self) -> list[Any]:
-        """As they were given."""
+        """The unfitted classifier of each view."""
 
     @abstractmethod
     def _views_of(self, X: Any) -> list[Any]: ...
@@ -41,7 +41,7 @@ class BasePseudoLabeling(MetaEstimatorMixin, BaseSemiSupervised):
 
     @available_if(_have_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:
-        """A column for each class. They are too sure, as the guesses were learned as facts."""
+        """A column for each class. They are overconfident, as pseudo-labels were taken as true."""
         check_is_fitted(self)
         pairs = zip(self._fitted, self._views_of(self._check_rows(X, reset=False)), strict=True)
         return normalised_product([each.predict_proba(view) for each, view in pairs], LEAST_LIKELY)
@@ -71,7 +71,7 @@ class BasePseudoLabeling(MetaEstimatorMixin, BaseSemiSupervised):
             raise TypeError("X is one string. Pass a list, with a string for each row.")
         check_sparse(X, "X")
         X = np.asarray(X) if hasattr(X, "__array__") and not hasattr(X, "shape") else X
-        if _is_table(X):  # of anything else, the estimator is the judge
+        if _is_table(X):  # any other X is left for the estimator to check
             validate_data(self, X, reset=reset, skip_check_array=True)
         return indexable(X)[0]
 
@@ -105,13 +105,14 @@ def _row_scores(model: Any, view: Any, rows: Indices) -> Floats:
 
 
 def _seeded(learner: Any, rng: np.random.Generator) -> Any:
-    """A copy with a seed wherever it has none. Every row that it will see is labeled."""
+    """A clone with a seed wherever it has none, which takes every row as labeled."""
     seeds = settings_of(learner, "random_state")
     seeds = {key: int(rng.integers(2**31)) for key, seed in seeds.items() if seed is None}
     return clone(learner).set_params(**seeds, **dict.fromkeys(settings_of(learner, "unlabeled")))
 
 
 def _is_table(X: Any) -> bool:
+    """Whether X is two-dimensional, or is a list of equally long lists of numbers."""
     if not isinstance(X, list | tuple):
         return len(getattr(X, "shape", ())) == 2
     widths = {len(row) if isinstance(row, list | tuple) else 0 for row in X}

@@ -15,7 +15,7 @@ from sslkit.meta.views import read_views
 
 
 class SelfTraining(BasePseudoLabeling):
-    """A classifier labels the rows that it is surest of, and is fitted again with them.
+    """A classifier pseudo-labels its most confident rows, and is fitted again with them.
 
     Each round adds rows in the shares of `class_prior`, so that no class can take over, and only
     their ranks count, so that no threshold is needed. X is only indexed: a list of texts, or a
@@ -27,7 +27,7 @@ class SelfTraining(BasePseudoLabeling):
     pool_share : float in [0, 1], default=0.75
         How much of the pool has been added after the last round.
     n_rounds : int, default=10
-        The training set grows by the same factor in each. One more fit follows them.
+        The training set grows by the same factor in each round. A final fit follows.
     class_prior, unlabeled, verbose
         As in `TSVM`.
     random_state : int, RandomState or None, default=None
@@ -35,7 +35,7 @@ class SelfTraining(BasePseudoLabeling):
 
     Attributes
     ----------
-    estimator_ : the last fit
+    estimator_ : the final fitted classifier
     labeled_iter_ : array of shape (n_rows,)
         The round in which each row was added: 0 if it had a label, and -1 if never.
     classes_, class_prior_, transduction_, n_iter_
@@ -88,18 +88,18 @@ class CoTraining(BasePseudoLabeling):
     """Classifiers on different columns label rows for each other (Blum and Mitchell 1998).
 
     It works where either view would be enough, and their mistakes are unrelated. In each round
-    either learner adds half of the rows, as in `SelfTraining`. Predictions add the two learners'
+    each learner adds half of the rows, as in `SelfTraining`. Predictions add the two learners'
     scores, and probabilities are their normalised product.
 
     Parameters
     ----------
     estimator : a classifier or a pipeline, or a pair with one for each view
-        The scores of a pair should be on a like scale, such as log-odds. A search can vary a pair
+        The scores of a pair should be on the same scale, such as log-odds. A search can vary a pair
         only as a whole.
     views : pair or None, default=None
         Each is a list of column positions or names, a slice or a mask. One column that is not in a
-        list is passed on as a vector, as a vectoriser of texts needs. None deals the columns to two
-        halves at random, which suits many redundant ones, such as words.
+        list is passed on as a vector, as a vectoriser of texts needs. None splits the columns into
+        two random halves, which suits many redundant columns, such as words.
     pool_share, n_rounds, class_prior, unlabeled, verbose
         As in `SelfTraining`.
     random_state : int, RandomState or None, default=None
@@ -107,9 +107,9 @@ class CoTraining(BasePseudoLabeling):
 
     Attributes
     ----------
-    estimators_ : list of the two last fits
+    estimators_ : list of the two final fitted classifiers
     views_ : list of two arrays
-        The positions of their columns.
+        The positions of each view's columns.
     labeled_iter_, classes_, class_prior_, transduction_, n_iter_
         As in `SelfTraining`.
 
@@ -159,7 +159,7 @@ class CoTraining(BasePseudoLabeling):
         return [_safe_indexing(X, key, axis=1) for key in keys]
 
     def _check_rows(self, X: Any, *, reset: bool) -> Any:
-        if not hasattr(X, "columns"):  # a DataFrame's may be of any types
+        if not hasattr(X, "columns"):  # a DataFrame's columns may be of any types
             check_sparse(X, "X")
             is_mixed = isinstance(X, list) and np.asarray(X).dtype.kind == "U"
             X = np.array(X, dtype=object) if is_mixed else X

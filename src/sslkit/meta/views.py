@@ -1,4 +1,4 @@
-"""Reading `views`: two sets of X's columns."""
+"""The `views` parameter, which names two sets of X's columns."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ FORMS = "a list of column positions or names, a slice of positions, a mask, or o
 
 
 def read_views(estimator: Any, n_columns: int) -> list[Indices]:
-    """The positions of each view's columns. One that was given alone, not in a list, stays 0-d."""
+    """The column positions of the estimator's two views. A column not in a list stays 0-d."""
     views, names = estimator.views, getattr(estimator, "feature_names_in_", None)
     if n_columns < 2:
         raise ValueError(f"Two views need two columns, but X has {n_columns} feature(s).")

@@ -15,14 +15,14 @@ from sslkit._base.files import replacing
 from sslkit.persistence.layouts import FORMAT, check_model
 from sslkit.persistence.values import Decoder, Encoder
 
-MANIFEST, MARK = "model.json", "sslkit model"
-NAME_OFFSET = 30  # in a zip file, of its first entry's name
+MANIFEST, FORMAT_NAME = "model.json", "sslkit model"
+NAME_OFFSET = 30  # where the name of a zip file's first entry starts
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write an estimator to a file that every later version of sslkit opens.
 
-    The file takes the place of an earlier one only once it is whole. It holds arrays and plain
+    The file replaces an earlier one only once it is completely written. It holds arrays and plain
     data, so a model with a function or someone else's estimator in it is refused: use joblib.
 
     Examples
@@ -42,8 +42,9 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
 
 def write(model: Any, stream: BinaryIO) -> None:
+    """Check the model, and write it to an open binary stream."""
     encoder = Encoder()
-    manifest = {"format": MARK, "version": FORMAT, "sslkit": version("sslkit")}
+    manifest = {"format": FORMAT_NAME, "version": FORMAT, "sslkit": version("sslkit")}
     manifest |= {"model": encoder(model), "objects": encoder.objects}
     try:
         check_model(model)
@@ -77,31 +78,31 @@ def load(path: str | os.PathLike[str]) -> Any:
     name, manifest = os.fspath(path), {}
     with open(path, "rb") as stream:
         if not stream.read(NAME_OFFSET + len(MANIFEST)).endswith(MANIFEST.encode()):
-            raise ValueError(_foreign(name))
+            raise ValueError(_not_a_model(name))
         try:
             with zipfile.ZipFile(stream) as archive:
                 manifest = dict(json.load(_entry(archive, MANIFEST)))
-                if manifest.get("format") == MARK and manifest["version"] <= FORMAT:
-                    return _model_in(archive, manifest)
-        except Exception as error:  # the libraries that read it have no common one
+                if manifest.get("format") == FORMAT_NAME and manifest["version"] <= FORMAT:
+                    return _read_model(archive, manifest)
+        except Exception as error:  # zipfile, json and NumPy share no narrower error
             cause = error if isinstance(error, Mismatch) else f"{type(error).__name__}: {error}"
             message = f"{name} is cut short or damaged ({cause}). Save or copy it again"
             if (writer := manifest.get("sslkit")) not in (None, version("sslkit")):
                 message += f", or read it with sslkit {writer}, which wrote it"
             raise ValueError(message + ".") from error
-    if manifest.get("format") != MARK:
-        raise ValueError(_foreign(name))
+    if manifest.get("format") != FORMAT_NAME:
+        raise ValueError(_not_a_model(name))
     raise ValueError(
         f"{name} is in format {manifest['version']}, from sslkit {manifest.get('sslkit')}. This "
         f"version reads up to format {FORMAT}: upgrade it."
     )
 
 
-def _foreign(name: str) -> str:
+def _not_a_model(name: str) -> str:
     return f"{name} is not a model file of sslkit's. If pickle or joblib wrote it, they read it."
 
 
-def _model_in(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> Any:
+def _read_model(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> Any:
     decoder = Decoder(manifest["version"], partial(_array, archive))
     for node in manifest["objects"]:
         decoder.objects.append(decoder(node))
@@ -112,11 +113,12 @@ def _model_in(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> Any:
 def _array(archive: zipfile.ZipFile, number: int) -> NDArray[Any]:
     with _entry(archive, f"{number}.npy") as entry:
         array = npy.read_array(entry, allow_pickle=False)
-        require(not entry.read(1), "an array is longer than it says")  # the end tests the CRC
+        # Reading to the end also makes zipfile test the checksum.
+        require(not entry.read(1), "an array is longer than it says")
     return array
 
 
 def _entry(archive: zipfile.ZipFile, name: str) -> IO[bytes]:
-    """Uncompressed, so that a model takes no more memory than its file is long."""
+    """Open an entry. It must be uncompressed, so that its memory is bounded by the file's size."""
     require(archive.getinfo(name).compress_type == zipfile.ZIP_STORED, "it has been compressed")
     return archive.open(name)

@@ -1,6 +1,7 @@
-"""Python's values as JSON. What JSON lacks is an object with one key, which says what it is.
+"""Python values as JSON. A type that JSON lacks becomes an object whose one key names the type.
 
-What has an identity is listed once among the `objects`, after its parts, and named by its place.
+Arrays, estimators and other values that may be shared are listed once in `objects`, after their own
+parts, and are referred to by their position there.
 """
 
 import math
@@ -23,9 +24,12 @@ GENERATOR_WORDS = 624  # of the Mersenne Twister
 
 @dataclass
 class Encoder:
+    """A function from a value to its JSON form, which collects the `objects` and `arrays`."""
+
     objects: list[Any] = field(default_factory=list)
     arrays: list[NDArray[Any]] = field(default_factory=list)
-    _seen: dict[int, tuple[int, Any]] = field(default_factory=dict)  # held, so that no id is reused
+    # Maps an id to a position in `objects`. It also holds the value, so that the id is not reused.
+    _seen: dict[int, tuple[int, Any]] = field(default_factory=dict)
 
     def __call__(self, value: Any) -> Any:
         if isinstance(value, np.generic) and value.dtype.kind in "biuf":
@@ -49,7 +53,7 @@ class Encoder:
                 return {"dtype": value.name}
             case Status():
                 return {"status": value.name}
-        if isinstance(value, Mapping) or (hasattr(value, "iloc") and _names_its_values(value)):
+        if isinstance(value, Mapping) or (hasattr(value, "iloc") and _is_series_of_shares(value)):
             return {"dict": self([list(pair) for pair in value.items()])}
         if id(value) not in self._seen:
             self.objects.append(self._object(value))
@@ -73,14 +77,16 @@ class Encoder:
         if (array := np.asarray(value)).dtype.kind not in "OT":
             self.arrays.append(array)
             return {"array": len(self.arrays) - 1}
-        places: dict[Any, int] = {}
-        codes = [places.setdefault(item, len(places)) for item in array.ravel()]
-        dtype = np.min_scalar_type(len(places))
-        return {"choices": self([list(places), np.array(codes, dtype).reshape(array.shape)])}
+        code_of: dict[Any, int] = {}
+        codes = [code_of.setdefault(item, len(code_of)) for item in array.ravel()]
+        dtype = np.min_scalar_type(len(code_of))
+        return {"choices": self([list(code_of), np.array(codes, dtype).reshape(array.shape)])}
 
 
 @dataclass
 class Decoder:
+    """The inverse of `Encoder`, for a file of this format version. `array` reads by number."""
+
     version: int
     array: Callable[[int], NDArray[Any]]
     objects: list[Any] = field(default_factory=list)
@@ -97,8 +103,8 @@ class Decoder:
         return (self.array if tag == "array" else READERS[tag])(self(content))
 
 
-def _names_its_values(table: Any) -> bool:
-    """A Series of shares by class does, unlike a mask or a list of columns."""
+def _is_series_of_shares(table: Any) -> bool:
+    """Whether a pandas object is a Series of floats, whose index matters, unlike a mask's."""
     return table.ndim == 1 and table.dtype.kind == "f"
 
 
@@ -111,14 +117,15 @@ def _csr(parts: list[Any]) -> Any:
 
 
 def _random_state(state: list[Any]) -> np.random.RandomState:
-    is_whole = np.shape(state[1]) == (GENERATOR_WORDS,) and 0 <= state[2] <= GENERATOR_WORDS
-    require(is_whole, "its random_state is no generator's")
+    is_valid = np.shape(state[1]) == (GENERATOR_WORDS,) and 0 <= state[2] <= GENERATOR_WORDS
+    require(is_valid, "its random_state is no generator's")
     generator = np.random.RandomState()
     generator.set_state(tuple(state))
     return generator
 
 
 def _choices(parts: list[Any]) -> NDArray[Any]:
+    """An object array, from its distinct values and an array of their positions."""
     values, codes = parts
     require(not any(type(value) in LAYOUT_OF for value in values), "an array holds a record")
     return np.fromiter(values, object, len(values))[codes]

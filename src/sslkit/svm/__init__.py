@@ -1,4 +1,4 @@
-"""Margin methods."""
+"""Transductive support vector machines."""
 
 from sslkit.svm.landmark import LandmarkTSVM
 from sslkit.svm.linear_tsvm import LinearTSVM

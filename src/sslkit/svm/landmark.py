@@ -22,8 +22,9 @@ class LandmarkTSVM(BaseSharded):
     Rows are projected on their principal components, and f is a sum of kernel functions at some
     landmarks. It minimises ½‖w‖² + C Σ_labeled loss + C_unlabeled Σ_pool loss for all classes at
     once, with the squared hinge; a pool row's loss is a soft minimum over the classes, and the
-    pool's mean output is held to the class prior. The neighbour graph of a sample gives the start,
-    and tilts that minimum. With no unlabeled row it is the squared-hinge SVM on the same features.
+    pool's mean output is held to the class prior. Pseudo-labels from a sample's neighbour graph
+    give the start, and are favoured in that minimum. With no unlabeled row it is the squared-hinge
+    SVM on the same features.
 
     X may be a memory map of any numeric type, or a Dask array with dense or sparse chunks. It is
     only read in blocks. The model's size and a prediction's cost do not grow with the rows.
@@ -37,19 +38,19 @@ class LandmarkTSVM(BaseSharded):
     gamma : float or None, default=None
         The kernel is exp(-gamma ‖x - x'‖²) of the projected rows. None is 0.5 over their variance,
         and at least 0.2 over the squared distance from a row to its tenth nearest landmark. If all
-        rows have one length, as tf-idf's do, their projections are taken at length 1.
+        rows have one length, as tf-idf's do, their projections are scaled to length 1.
     C : float or None, default=None
         None is 50.
     C_unlabeled : float or None, default=None
         None is 0.03 C. 0 ignores the pool.
     graph_weight : float or None, default=1
-        What the graph's class for a row adds to that class's log-odds; with 0 it is only a start.
+        What a row's pseudo-label adds to that class's log-odds; with 0 it only gives the start.
         None builds no graph and starts by annealing, which takes more passes, and suits classes
         that overlap or that neighbours do not join.
     memory_budget : float, default=1024
         Megabytes for a fit, in each process, beyond X and about 50 bytes a row for the labels.
-        Features that do not fit are computed again in each pass. From 128. It also bounds the
-        sample, the projection and the landmarks.
+        Features that do not fit are computed again in each pass. At least 128. It also bounds
+        the sample, the projection and the landmarks.
     tol : float, default=1e-3
         The fit ends when a step promises less than this share of the objective.
     max_iter : int, default=200
@@ -64,7 +65,7 @@ class LandmarkTSVM(BaseSharded):
     classes_, class_prior_, transduction_, objective_
         As in `TSVM`.
     n_iter_ : int
-        The passes over the rows, or over the sample.
+        The number of passes, over the sample or over all the rows.
     n_landmarks_, n_components_ : int
     gamma_, C_, C_unlabeled_ : float
         The values used.
@@ -129,7 +130,7 @@ class LandmarkTSVM(BaseSharded):
         check_count("max_iter", self.max_iter)
 
     def _check_rows(self, X: Any, *, reset: bool) -> Any:
-        """An array's values are left for `shards_of`, since converting them all would copy it."""
+        """Leave an array's values for `shards_of` to check, as converting them would copy X."""
         is_plain = type(X) in (np.ndarray, np.memmap) and X.dtype.kind in "biuf"
         if not (is_plain and X.ndim == 2 and X.size):
             return super()._check_rows(X, reset=reset)
@@ -144,9 +145,8 @@ class LandmarkTSVM(BaseSharded):
                 f"memory_budget and this machine allow {most:,} landmarks, whose "
                 "memory grows with their square. Lower n_landmarks, or raise memory_budget."
             )
-        kernel = self.n_landmarks, self.n_components, self.gamma
-        solver = self.C, self.C_unlabeled, self.graph_weight, self.tol, self.max_iter
-        settings = LandmarkSettings(*kernel, *solver, n_bytes)
+        names = LandmarkSettings.__dataclass_fields__.keys() - {"memory_bytes"}
+        settings = LandmarkSettings(memory_bytes=n_bytes, **{n: getattr(self, n) for n in names})
         rng = np.random.default_rng(seed_from(self.random_state))
         fit = fit_landmark_tsvm(shards_of(X, block_rows), labels, settings, rng, progress)
         self._pca, self._expansion = fit.predictor.pca, fit.predictor.expansion

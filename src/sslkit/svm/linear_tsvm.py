@@ -20,7 +20,9 @@ from sslkit._base.sharded import BaseSharded, is_dask, shards_of
 from sslkit._base.validation import check_choice, check_count, check_memory
 from sslkit.svm.s3vm import BaseTSVM
 
-WORKING_ARRAYS = 20  # at most, with a float64 for each machine and each row, or each used feature
+# The most float64 arrays that a solver holds, each with a value for every machine and row or
+# feature.
+WORKING_ARRAYS = 20
 
 
 class LinearTSVM(BaseSharded, BaseTSVM):
@@ -56,7 +58,7 @@ class LinearTSVM(BaseSharded, BaseTSVM):
         The most iterations at one stage of a local solver: one cost, temperature or smoothing.
     time_limit : float, default=60
         Seconds for "exact", which then warns and keeps the best solution found. A first solution is
-        always completed. After Ctrl-C, a thread of SciPy's works on until this limit.
+        always completed. After Ctrl-C, SciPy's solver runs on in a thread until this limit.
     class_prior, unlabeled, verbose, random_state
         As in `TSVM`. No solver draws from `random_state`.
 
@@ -66,7 +68,7 @@ class LinearTSVM(BaseSharded, BaseTSVM):
     intercept_ : array of shape (n_machines,)
         f(x) = coef_ @ x + intercept_. Two classes have one machine, positive for the second.
     objective_ : float
-        The solver's own, summed over the machines. `s3vm_objective` compares solvers.
+        The solver's own objective, summed over the machines. `s3vm_objective` compares solvers.
     gap_ : float
         For "exact" only: the global optimum is at least (1 - gap_) objective_.
     classes_, class_prior_, transduction_, n_iter_, C_, C_unlabeled_
@@ -132,6 +134,7 @@ class LinearTSVM(BaseSharded, BaseTSVM):
         return FitResult(self._scores(X), fit.n_iter, fit.status, fit.objective)
 
     def _fit_on_workers(self, X: Any, labels: Labels, progress: Progress) -> FitResult:
+        """Fit on a Dask array, in passes over its chunks."""
         if self.solver != "gradient":
             raise ValueError(
                 f"solver={self.solver!r} holds a label for every row in one process. For a Dask "
@@ -169,5 +172,5 @@ class LinearTSVM(BaseSharded, BaseTSVM):
 
 
 def _whole_chunks(_: float) -> int:
-    """A block's sums are as long as a row, so there should be few blocks."""
+    """Make each chunk one block, because every block returns sums as long as a row."""
     return sys.maxsize

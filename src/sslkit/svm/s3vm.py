@@ -17,10 +17,12 @@ from sslkit._base.estimator import CALLER, BaseSemiSupervised
 from sslkit._base.labels import read_answers
 from sslkit._base.validation import check_count, check_number
 
-SMALL_POOL = 3  # rows a class
+SMALL_POOL = 3  # a pool with fewer rows than this for each class draws a warning
 
 
 class BaseS3VM(BaseSemiSupervised):
+    """An estimator with the costs C and C_unlabeled."""
+
     C: float | None
     C_unlabeled: float | None
     tol: float
@@ -40,7 +42,7 @@ class BaseS3VM(BaseSemiSupervised):
         return bool(labels.pool.any() and self.C_unlabeled != 0)
 
     def _problem(self, labels: Labels, unit: float) -> Problem:
-        """Choose the costs, for rows whose variance is `unit`."""
+        """Set `C_` and `C_unlabeled_` for rows of variance `unit`, and return the problem."""
         self.C_, self.C_unlabeled_ = default_costs(self.C, self.C_unlabeled, labels.pool, unit)
         n_pool = int(labels.pool.sum())
         if self._uses_pool(labels) and n_pool < SMALL_POOL * len(labels.classes):
@@ -53,7 +55,7 @@ class BaseS3VM(BaseSemiSupervised):
 
 
 class BaseTSVM(BaseS3VM):
-    """One whose solver the user chooses."""
+    """An S3VM with a `solver` parameter."""
 
     solver: str
     ramp: float
@@ -65,6 +67,7 @@ class BaseTSVM(BaseS3VM):
         check_number("time_limit", self.time_limit, "(0, inf]")
 
     def _optimiser(self, labels: Labels) -> str | None:
+        """The solver's name, or None if the fit is supervised."""
         return self.solver if self._uses_pool(labels) else None
 
     def _settings(self) -> SolverSettings:

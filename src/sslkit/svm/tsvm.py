@@ -62,20 +62,20 @@ class TSVM(KernelMachine, BaseTSVM):
         The pool's class shares. None takes them from the labels.
     unlabeled : "auto" or a label, default="auto"
         What marks an unlabeled row in y, besides a missing value (None, NaN, pd.NA, ""). "auto" is
-        -1, unless y has missing values or just one other class. None is nothing.
+        -1, unless y has missing values or just one other class. None adds no marker.
     verbose : bool, default=False
         Show a progress bar.
     random_state : int, RandomState or None, default=None
-        No solver draws from it; a kernel object without its own does.
+        No solver draws from it; a kernel object with no seed of its own does.
 
     Attributes
     ----------
     classes_, class_prior_ : arrays of shape (n_classes,)
     transduction_ : array of shape (n_rows,)
-        The given label of each labeled row, and the predicted one of each other.
+        The given label of each labeled row, and the predicted label of each unlabeled row.
     objective_ : float
-        The solver's own, summed over the machines: one for two classes, otherwise one a class.
-        `s3vm_objective` compares solvers.
+        The solver's own objective, summed over the machines: one for two classes, otherwise one
+        for each class. `s3vm_objective` compares solvers.
     gap_ : float
         For "exact" only: the global optimum is at least (1 - gap_) objective_.
     n_iter_ : int
@@ -87,7 +87,7 @@ class TSVM(KernelMachine, BaseTSVM):
         `support_` indexes X; a precomputed kernel has no `support_vectors_`.
     coef_ : array of shape (n_machines, n_features)
         For "linear": f(x) = coef_ @ x + intercept_. For a kernel object that has a `transform`,
-        x is that.
+        x is the transformed row.
 
     Examples
     --------
@@ -152,7 +152,7 @@ class TSVM(KernelMachine, BaseTSVM):
         fit, n_unreached = fit_kernel(
             gram, problem, optimiser, self._settings(), cache_bytes, progress
         )
-        del gram  # its copy of X makes room for the support vectors
+        del gram  # free its copy of X before the support vectors are copied
         scores = self._keep_expansion(X, features, fit)
         self._report_gap(fit, optimiser)
         return FitResult(scores, fit.n_iter, fit.status, fit.objective, n_unreached)
@@ -169,7 +169,7 @@ class TSVM(KernelMachine, BaseTSVM):
         return float(np.vdot(self.dual_coef_.T, on_support - self.intercept_))
 
     def _cache_bytes(self, n: int, optimiser: str | None) -> float:
-        """What the cache will take. Sizes that the optimiser cannot touch are refused."""
+        """The kernel cache's size for n rows. Raises if the solver cannot handle so many."""
         whole, allowed = 4.0 * n * (n + 1), float(self.cache_size) * MEGABYTE
         if optimiser == "exact" and n > MAX_ROWS:
             raise ValueError(
