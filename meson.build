@@ -37,6 +37,7 @@ packages = {
     'kernels': ['_cache', '_dense', '_matrix', '_rows', '_sparse'],
     'neighbors': ['_forest', '_lloyd', '_scan', '_walk'],
     'optim': ['_assignment', '_passes'],
+    'trees': ['_bins', '_boosting', '_grower', '_nodes', '_traversal'],
     'linear': ['_descent', '_newton', '_products'],
     'svm': ['_smo'],
     'graph': ['_laplacian'],

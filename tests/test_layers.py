@@ -10,7 +10,7 @@ import sslkit
 SOURCE = Path(__file__).parents[1] / "src"
 LINES = [
     ("sslcore", "_base"),
-    ("sslcore", "kernels neighbors optim"),
+    ("sslcore", "kernels neighbors optim trees"),
     ("sslcore", "svm linear graph"),
     ("sslcore", "s3vm manifold embedding"),
     ("sslcore", "landmark evidence mixture logistic clustering"),

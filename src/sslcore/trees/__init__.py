@@ -1,0 +1,1 @@
+"""Tree ensembles: random forests, extremely randomised trees and gradient boosting."""
