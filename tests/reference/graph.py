@@ -24,7 +24,7 @@ def one_hot(y):
     return (y[:, None] == np.arange(y.max() + 1)).astype(float)
 
 
-def normalised(W):
+def votes_to_probabilities(W):
     return W / np.sqrt(np.outer(W.sum(axis=1), W.sum(axis=1)))
 
 
@@ -42,9 +42,9 @@ def mass_normalised_logits(F, pool, masses, most=np.inf):
 def spreading(W, y, alpha, n_steps=None):
     F = Y = one_hot(y)
     if n_steps is None:
-        F = np.linalg.solve(np.eye(len(W)) - alpha * normalised(W), (1 - alpha) * Y)
+        F = np.linalg.solve(np.eye(len(W)) - alpha * votes_to_probabilities(W), (1 - alpha) * Y)
     for _ in range(n_steps or 0):
-        F = alpha * normalised(W) @ F + (1 - alpha) * Y
+        F = alpha * votes_to_probabilities(W) @ F + (1 - alpha) * Y
     return mass_normalised_logits(F, y < 0, 1)
 
 
@@ -76,7 +76,7 @@ def mbo(W, y, start):
 
 
 def roughness(W, power):
-    L = laplacian(normalised(W))
+    L = laplacian(votes_to_probabilities(W))
     return np.linalg.matrix_power(L / L.diagonal().mean(), power)
 
 
@@ -104,7 +104,7 @@ def discrete(W, y, alpha, p):
     def gradients(F):
         return np.sum(W * cdist(F / roots, F / roots, "sqeuclidean"), axis=1)
 
-    start = np.linalg.solve(np.eye(len(W)) - alpha * normalised(W), (1 - alpha) * Y)
+    start = np.linalg.solve(np.eye(len(W)) - alpha * votes_to_probabilities(W), (1 - alpha) * Y)
     s = gradients(start).mean()
 
     def objective(F):

@@ -39,7 +39,7 @@ def times(X: Matrix, weights: Floats) -> Floats:
     return np.concatenate([X[rows] @ weights for rows in row_blocks(X.shape[0], stored_per_row(X))])
 
 
-def contrast(weights: Floats, X: Matrix) -> Floats:
+def zero_sum_product(weights: Floats, X: Matrix) -> Floats:
     """weights @ X in float64, for weights of shape (k, n_rows) whose rows each sum to 0.
 
     An offset in X then cancels, so a dense X is shifted by its first row to avoid rounding error. X

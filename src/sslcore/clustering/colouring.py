@@ -14,7 +14,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import softmax
 
 from sslcore._base.types import Floats, Indices, Matrix
-from sslcore.neighbors.coarsening import origins_of
+from sslcore.neighbors.coarsening import edge_rows
 
 MIN_MOVES, MOVES_PER_NODE, MAX_MOVES = 2000, 50, 100_000  # the budget of the tabu search
 N_BP_ROUNDS, MAX_REGRET = 100, 3  # rounds of belief propagation; cap on a scaled cost
@@ -30,7 +30,7 @@ def colour(G: Matrix, costs: Floats, rng: np.random.Generator) -> Indices:
 
 def conflicts(G: Matrix, colours: Indices) -> Indices:
     """The edges whose ends have the same colour, as node pairs of shape (n_conflicts, 2)."""
-    ends = np.column_stack([origins_of(G), G.indices])
+    ends = np.column_stack([edge_rows(G), G.indices])
     return ends[colours[ends[:, 0]] == colours[ends[:, 1]]]
 
 
@@ -42,7 +42,7 @@ def improved(G: Matrix, costs: Floats, colours: Indices) -> Indices:
     """
     k, nodes, colours = costs.shape[1], np.arange(len(costs)), colours.copy()
     free = costs.copy()
-    free[origins_of(G), colours[G.indices]] = np.inf
+    free[edge_rows(G), colours[G.indices]] = np.inf
     preferred = np.concatenate([costs.argmin(axis=1), free.argmin(axis=1)])
     pairs = np.sort([np.tile(colours, 2), preferred], axis=0)
     for a, b in zip(*divmod(np.unique(pairs[0] * k + pairs[1]), k), strict=True):
@@ -60,7 +60,7 @@ def _belief_costs(G: Matrix, costs: Floats, rng: np.random.Generator) -> Floats:
 
     In a dense graph one greedy mistake forces many others, whereas beliefs commit to no colour.
     """
-    origins, regrets = origins_of(G), costs - costs.min(axis=1, keepdims=True)
+    origins, regrets = edge_rows(G), costs - costs.min(axis=1, keepdims=True)
     is_allowed = np.isfinite(costs)
     own = -np.minimum(regrets / (2 * regrets[is_allowed].mean() or 1), MAX_REGRET)
     own = np.where(is_allowed, own + 0.1 * rng.standard_normal(own.shape), -np.inf)

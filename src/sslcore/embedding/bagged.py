@@ -25,7 +25,7 @@ ROWS_PER_CENTRE, MIN_ROWS = 64, 4096  # the size of the sample that each run clu
 MAX_STEPS = 20
 
 
-def sizes_for(n_rows: int, n_runs: int, n_classes: int) -> Indices:
+def cluster_counts(n_rows: int, n_runs: int, n_classes: int) -> Indices:
     """Return each run's number of clusters, (n_runs,), log-spaced from n_classes to √n_rows.
 
     The coarse runs let a label reach far, and the fine runs separate classes that lie close

@@ -166,7 +166,7 @@ def walk_weights(values: Floats, n_steps: int) -> Floats:
     return np.minimum(values / values[:2].min(initial=1), 1) ** n_steps
 
 
-def steps_for(values: Floats, n_classes: int, n_sought: int) -> int:
+def default_walk_steps(values: Floats, n_classes: int, n_sought: int) -> int:
     """Return the fewest steps, from 2, after which about 20 eigenvectors matter, or 2 per class.
 
     Their effective number is (Σ λ^t)² / Σ λ^2t over `values`, (n_pairs,), without the first. The

@@ -68,7 +68,7 @@ class Classification:
         # A supervised candidate has not seen the prior. It is calibrated under the labels' own
         # shares, and then moved to the prior by Bayes' rule.
         seen = self.labels if uses_unlabeled else self.labels.without_prior()
-        weights, masses = self.importance_under(seen.prior), seen.prior_belief.masses
+        weights, masses = self.importance_under(seen.prior), seen.prior_belief.shrunk_shares
         found = Calibration.of(held_out, self.answers, weights, masses, span)
         return found.moved(seen.prior, self.labels.prior)
 

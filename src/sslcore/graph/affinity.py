@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from sslcore._base.blocks import row_blocks, stored_per_row
 from sslcore._base.types import Floats, Indices, Mask, Matrix
-from sslcore.neighbors.coarsening import origins_of
+from sslcore.neighbors.coarsening import edge_rows
 from sslcore.neighbors.lists import Neighbors
 
 SHARPNESS = 4.0
@@ -73,11 +73,11 @@ def undirected(W: Matrix) -> Matrix:
     its ends is dropped.
     """
     W = sp.csr_array(W, dtype=np.float64, copy=True)
-    W.data[W.indices == origins_of(W)] = 0
+    W.data[W.indices == edge_rows(W)] = 0
     W.data /= W.max() or 1.0
     W = (W + W.T) / 2
     degrees = W.sum(axis=1)
-    lesser = np.minimum(degrees[origins_of(W)], degrees[W.indices])
+    lesser = np.minimum(degrees[edge_rows(W)], degrees[W.indices])
     W.data[W.data < UNDERFLOW + NEGLIGIBLE * lesser] = 0
     W.eliminate_zeros()
     return W
@@ -127,7 +127,7 @@ def _median_square_length(W: Matrix, X: Matrix) -> float:
     sample = np.searchsorted(
         cumulative, cumulative[-1] * np.random.default_rng(0).random(N_SAMPLED)
     )
-    starts, ends, squares = origins_of(W)[sample], W.indices[sample], np.empty(N_SAMPLED)
+    starts, ends, squares = edge_rows(W)[sample], W.indices[sample], np.empty(N_SAMPLED)
     for block in row_blocks(N_SAMPLED, 8 * stored_per_row(X)):
         gaps = (X[starts[block]] - X[ends[block]]).astype(np.float64)
         squares[block] = (gaps * gaps).sum(axis=1)

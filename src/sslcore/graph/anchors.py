@@ -73,7 +73,7 @@ def anchor_votes(Z: Matrix, codes: Indices, prior: Prior) -> Floats:
     if len(F) == 0:
         return votes
     F /= F.sum(axis=1, keepdims=True)
-    factors = mass_factors(F, np.ones(len(F), dtype=bool), prior.masses)
+    factors = mass_factors(F, np.ones(len(F), dtype=bool), prior.shrunk_shares)
     with np.errstate(divide="ignore"):
         offsets = prior.offsets(np.log(F * factors))
     return votes * factors * np.exp(np.maximum(offsets - offsets.max(), -500))

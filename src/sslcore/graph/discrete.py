@@ -15,7 +15,7 @@ import scipy.sparse as sp
 
 from sslcore._base.types import Floats, Matrix, Progress
 from sslcore.graph.laplacian import Laplacian, LinearSolution
-from sslcore.neighbors.coarsening import origins_of, places_in
+from sslcore.neighbors.coarsening import edge_rows, inverse_permutation
 
 SETTLED = 30  # The rounds stop when no weight changes by more than SETTLED * tol, relatively.
 MAX_ROUNDS = 200
@@ -28,14 +28,16 @@ def regularise(
 
     W has the shape (n_nodes, n_nodes), and `sources` = D^½ Y has the shape of x.
     """
-    degrees, origins = W.sum(axis=1), origins_of(W)
+    degrees, origins = W.sum(axis=1), edge_rows(W)
 
     def solve(weights: Floats, guess: Floats | None = None) -> LinearSolution:
         system = Laplacian(sp.csr_array((weights, W.indices, W.indptr), W.shape), mu * degrees)
         b = mu * sources[system.order]
         start = None if guess is None else guess[system.order]
         solved = system.solve_in_every_row(b, tol, max_iter, start)
-        return LinearSolution(solved.x[places_in(system.order)], solved.n_iter, solved.converged)
+        return LinearSolution(
+            solved.x[inverse_permutation(system.order)], solved.n_iter, solved.converged
+        )
 
     def gradients(x: Floats) -> Floats:
         squares = np.einsum("ij,ij->i", x, x)

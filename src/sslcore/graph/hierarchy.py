@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sslcore._base.types import Floats, Indices, Matrix
-from sslcore.neighbors.coarsening import levels_of, orders_of, places_in
+from sslcore.neighbors.coarsening import inverse_permutation, levels_of, orders_of
 
 # A cut under this share of a group's volume is only rounding noise in the residual.
 ROUNDING = 1e-13
@@ -42,7 +42,7 @@ class Hierarchy:
         orders = orders_of(levels)
         parents, inverses = [], [_inverse(volume + leak, volume)[orders[0]]]
         for level, (below, order) in zip(levels, pairwise(orders), strict=True):
-            parents.append(n_groups + places_in(order)[level.groups[below]])
+            parents.append(n_groups + inverse_permutation(order)[level.groups[below]])
             leak, volume = level.totals(leak), level.totals(volume)
             inverses.append(_inverse(level.cuts + leak, volume)[order])
             n_groups += len(order)

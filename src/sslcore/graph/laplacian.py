@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from sslcore._base.types import Floats, Matrix
 from sslcore.graph._laplacian import MAX_COLUMNS, LaplacianSolver
 from sslcore.graph.hierarchy import Hierarchy
-from sslcore.neighbors.coarsening import places_in
+from sslcore.neighbors.coarsening import inverse_permutation
 
 MIN_ROW_SUM = 1e-280  # a little above float64's underflow
 MAX_REFINEMENTS = 300
@@ -36,7 +36,9 @@ class Laplacian:
         hierarchy = Hierarchy.of(W, leak)
         self.order = hierarchy.order
         W = W[self.order]
-        self.W = sp.csr_array((W.data, places_in(self.order)[W.indices], W.indptr), shape=W.shape)
+        self.W = sp.csr_array(
+            (W.data, inverse_permutation(self.order)[W.indices], W.indptr), shape=W.shape
+        )
         self.degrees = W.sum(axis=1)
         self.diagonal = self.degrees + leak[self.order]
         self._solver = LaplacianSolver(self.W, self.diagonal, hierarchy)

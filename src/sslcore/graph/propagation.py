@@ -124,7 +124,9 @@ def harmonic(
 ) -> tuple[Indices, LinearSolution]:
     """Make each unlabeled node the mean of its neighbours, with class mass normalisation."""
     rows, solved = _absorption(problem, settings)
-    logits = mass_normalised_logits(solved.x, np.ones(len(rows), dtype=bool), problem.prior.masses)
+    logits = mass_normalised_logits(
+        solved.x, np.ones(len(rows), dtype=bool), problem.prior.shrunk_shares
+    )
     return rows, replace(solved, x=logits)
 
 
@@ -226,7 +228,7 @@ def merge_copies(votes: Floats, original: Indices, pool: Mask) -> Floats:
     return np.where(given.any(axis=1, keepdims=True), given, votes)[original]
 
 
-def normalised(votes: Floats, prior: Floats) -> tuple[Floats, Mask]:
+def votes_to_probabilities(votes: Floats, prior: Floats) -> tuple[Floats, Mask]:
     """Return the votes as probabilities, and a mask of the rows that have no vote.
 
     `votes` has the shape (n_rows, n_classes). A row with no vote gets `prior`, (n_classes,).
@@ -296,5 +298,5 @@ def _mbo_rounds(
             break
         heat = system.diffuse(problem.one_hot(labels, out=logits), rates, np.ones(MBO_STEPS))
         last = labels
-        logits = mass_normalised_logits(heat, pool, problem.prior.masses, MBO_MAX_SCALE)
+        logits = mass_normalised_logits(heat, pool, problem.prior.shrunk_shares, MBO_MAX_SCALE)
     return logits

@@ -49,7 +49,7 @@ class Gram:
                 "its columns, or lower gamma."
             )
 
-    def blurs(self, coef: Floats) -> bool:
+    def is_too_imprecise(self, coef: Floats) -> bool:
         """Whether K's rounding is noticeable in coef @ K, for coef of shape (k, n_rows)."""
         return bool(np.linalg.norm(coef * self.resolution, axis=1).max() > MAX_NOISE)
 
@@ -119,7 +119,7 @@ class Rbf(Kernel):
 
     def gram(self, X: Matrix) -> Gram:
         scale = np.sqrt(2 * self.gamma)
-        _, rows = pack_basis(X, moments_of(X), scale, may_centre=True, may_narrow=True)
+        _, rows = pack_basis(X, moments_of(X), scale, may_centre=True, allow_float32=True)
         cancellation = np.finfo(rows.values.dtype).eps * rows.half_norms
         return Gram(_matrix(rows, rows, RBF), 1.0, FLOAT32_EPS + cancellation, is_local=True)
 
@@ -144,7 +144,7 @@ class Polynomial(Kernel):
     def gram(self, X: Matrix) -> Gram:
         moments = moments_of(X)
         scale, offset, unit = self._normalised(moments)
-        _, rows = pack_basis(X, moments, scale, may_narrow=True)
+        _, rows = pack_basis(X, moments, scale, allow_float32=True)
         return Gram(_matrix(rows, rows, self.degree, offset), unit)
 
     def blocks(self, basis: Matrix, X: Matrix) -> Iterator[KernelBlock]:
@@ -168,7 +168,7 @@ def linear_gram(X: Matrix) -> Gram:
     """The linear kernel's Gram matrix. X may be centred, which changes only a model's bias."""
     moments = moments_of(X)
     unit = moments.spread or 1.0
-    _, rows = pack_basis(X, moments, unit**-0.5, may_centre=True, may_narrow=True)
+    _, rows = pack_basis(X, moments, unit**-0.5, may_centre=True, allow_float32=True)
     return Gram(_matrix(rows, rows, 1), unit, FLOAT32_EPS * (1 + 2 * rows.half_norms))
 
 

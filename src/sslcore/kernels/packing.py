@@ -98,16 +98,21 @@ Packing = DensePacking | SparsePacking
 
 
 def pack_basis(
-    X: Matrix, moments: Moments, scale: float, *, may_centre: bool = False, may_narrow: bool = False
+    X: Matrix,
+    moments: Moments,
+    scale: float,
+    *,
+    may_centre: bool = False,
+    allow_float32: bool = False,
 ) -> tuple[Packing, PackedRows]:
     """Choose a layout for products with X, of shape (n_rows, n_features), and pack X in it.
 
     Layouts are tried from the fastest to the most accurate, and a faster one is accepted if the
-    packed norms are small. The faster ones are float32 for float64 rows (if `may_narrow`), and CSR,
+    packed norms are small. The faster ones are float32 for float64 rows (if `allow_float32`), and CSR,
     which cannot be centred, for dense rows that are mostly zero.
     """
     dtypes = [X.dtype]
-    if may_narrow and X.dtype != np.float32 and X.shape[0] * X.size > NARROW_ABOVE:
+    if allow_float32 and X.dtype != np.float32 and X.shape[0] * X.size > NARROW_ABOVE:
         dtypes.insert(0, np.float32)
     layouts: list[Packing]
     if sp.issparse(X):

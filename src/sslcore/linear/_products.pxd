@@ -15,7 +15,7 @@ cdef class Rows:
     cdef unsigned char[::1] buffer
 
     cdef WeightTable _tables(self, intp count, intp classes) except *
-    cdef WeightTable layout(self, intp classes, bint may_narrow) noexcept nogil
+    cdef WeightTable layout(self, intp classes, bint allow_float32) noexcept nogil
     cdef void gather(
         self, intp first, intp n, WeightTable table, double* out, intp stride
     ) noexcept nogil

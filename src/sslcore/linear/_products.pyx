@@ -140,7 +140,7 @@ cdef class Rows:
         table.at = &self.buffer[-<size_t> &self.buffer[0] & 63]
         return table
 
-    cdef WeightTable layout(self, intp classes, bint may_narrow) noexcept nogil:
+    cdef WeightTable layout(self, intp classes, bint allow_float32) noexcept nogil:
         """The line length and precision of the table that the loops need, with no memory yet."""
         return WeightTable(NULL, classes, classes, True)
 
@@ -161,15 +161,15 @@ cdef class Rows:
 cdef class SparseRows(Rows):
     """The rows z = scale (x - origin) of a CSR matrix of float32 or float64.
 
-    X (IN) is (n_rows, n_features), and origin (IN) is (n_features,). If `may_narrow`, large weight
+    X (IN) is (n_rows, n_features), and origin (IN) is (n_features,). If `allow_float32`, large weight
     tables are float32.
     """
 
     cdef object arrays
     cdef Csr x
-    cdef bint may_narrow
+    cdef bint allow_float32
 
-    def __init__(self, X, origin, double scale, bint may_narrow):
+    def __init__(self, X, origin, double scale, bint allow_float32):
         super().__init__(X.indptr, scale * origin)
         self.arrays = values, features, starts = (
             np.ascontiguousarray(X.data),
@@ -180,7 +180,7 @@ cdef class SparseRows(Rows):
             _address(values), <int32_t*> _address(features), <int64_t*> _address(starts),
             scale, values.dtype == np.float64,
         )
-        self.may_narrow = may_narrow
+        self.allow_float32 = allow_float32
 
     def square_norms(self):
         """‖z‖² for each row, of shape (n_rows,)."""
@@ -194,10 +194,10 @@ cdef class SparseRows(Rows):
                     out[i] += value * (value - 2 * self.centre[self.x.features[k]])
         return np.maximum(out, 0)
 
-    cdef WeightTable layout(self, intp classes, bint may_narrow) noexcept nogil:
+    cdef WeightTable layout(self, intp classes, bint allow_float32) noexcept nogil:
         if classes == 1:
             return WeightTable(NULL, 1, 1, True)
-        cdef bint wide = not (may_narrow and self.may_narrow)
+        cdef bint wide = not (allow_float32 and self.allow_float32)
         cdef intp lanes = REGISTER // (8 if wide else 4)
         return WeightTable(NULL, classes, lanes * n_pieces(classes, lanes), wide)
 
@@ -231,7 +231,7 @@ cdef class DenseRows(Rows):
 
     X (IN) is (n_rows, n_features), float32 or float64, with any strides; origin (IN) is
     (n_features,). Each tile is shifted as it is read, so an offset loses no precision, and the base
-    class's `centre` is zero. If `may_narrow`, z is then rounded to float32.
+    class's `centre` is zero. If `allow_float32`, z is then rounded to float32.
     """
 
     cdef object X
@@ -241,9 +241,9 @@ cdef class DenseRows(Rows):
     cdef intp row_step, column_step, tile_rows
     cdef bint wide, rounded
 
-    def __init__(self, X, const double[::1] origin, double scale, bint may_narrow=False):
+    def __init__(self, X, const double[::1] origin, double scale, bint allow_float32=False):
         super().__init__(X.shape[1] * np.arange(len(X) + 1), np.zeros(X.shape[1]))
-        self.X, self.origin, self.scale, self.rounded = X, origin, scale, may_narrow
+        self.X, self.origin, self.scale, self.rounded = X, origin, scale, allow_float32
         self.data, self.wide = <char*> _address(X), X.dtype == np.float64
         self.row_step, self.column_step = X.strides
         self.tile_rows = TILE_VALUES // min(self.n_features, <intp> TILE_COLUMNS)

@@ -21,7 +21,7 @@ class FeatureSpace:
     """The `Space` of the rows z = scale (x - origin), with origin of shape (size,).
 
     X, of shape (n_rows, size), is `factor` times the user's matrix, restricted to `columns`.
-    `may_narrow` allows float32 arithmetic.
+    `allow_float32` allows float32 arithmetic.
     """
 
     X: Matrix
@@ -29,7 +29,7 @@ class FeatureSpace:
     factor: float
     scale: float
     origin: Floats
-    may_narrow: bool = False
+    allow_float32: bool = False
 
     @property
     def size(self) -> int:
@@ -38,7 +38,7 @@ class FeatureSpace:
     @cached_property
     def rows(self) -> DenseRows | SparseRows:
         layout = SparseRows if sp.issparse(self.X) else DenseRows
-        return layout(self.X, self.origin, self.scale, self.may_narrow)
+        return layout(self.X, self.origin, self.scale, self.allow_float32)
 
     def outputs(self, w: Floats) -> Floats:
         return self.rows.products(w)
@@ -81,15 +81,15 @@ def feature_space(X: Matrix, moments: Moments, members: Indices, tol: float) -> 
         start, rms_norm = np.zeros(X.shape[1]), scale * moments.mean_square**0.5
     else:
         columns, start, rms_norm = slice(None), moments.mean, 1.0
-    may_narrow = FLOAT32_ERROR * rms_norm < tol
-    if may_narrow and sp.issparse(X) and X.dtype != np.float32:
+    allow_float32 = FLOAT32_ERROR * rms_norm < tol
+    if allow_float32 and sp.issparse(X) and X.dtype != np.float32:
         values = np.multiply(X.data, scale, out=np.empty(X.nnz, np.float32), casting="same_kind")
         X, factor, scale = sp.csr_array((values, X.indices, X.indptr), X.shape), scale, 1.0
 
     shares = np.zeros((1, X.shape[0]))
     shares[0, members] = 1 / len(members)
     (drift,) = FeatureSpace(X, columns, 1.0, 1.0, start).combine(shares)
-    return FeatureSpace(X, columns, factor, scale, start + drift, may_narrow)
+    return FeatureSpace(X, columns, factor, scale, start + drift, allow_float32)
 
 
 def compact(X: Matrix, moments: Moments) -> tuple[Matrix, Indices | slice]:

@@ -19,7 +19,7 @@ from sslcore.supervision.prior import sharpness
 Scorer: TypeAlias = Callable[[Matrix, Indices, Indices], Floats]
 
 
-def part_by_part(scorer: Scorer) -> Method:
+def per_component(scorer: Scorer) -> Method:
     """Return a propagation method that runs `scorer` on each component with several classes."""
 
     def method(

@@ -15,7 +15,7 @@ import scipy.linalg
 from sslcore._base.threads import serial_blas
 from sslcore._base.types import Floats, Matrix
 from sslcore.graph.laplacian import Laplacian
-from sslcore.neighbors.coarsening import Level, coarsenings, places_in
+from sslcore.neighbors.coarsening import Level, coarsenings, inverse_permutation
 
 DIRECT_NODES = 1000
 DEGREE, MAX_ROUNDS = 12, 8
@@ -63,7 +63,7 @@ def _smallest_eigenpairs(
     else:  # Hubs have merged the graph into too few groups, so start at random.
         V = np.random.default_rng(0).standard_normal((n, width)) / roots[system.order]
     values, V = _subspace_iteration(system, masses[system.order], V, wanted)
-    return values, V[places_in(system.order)]
+    return values, V[inverse_permutation(system.order)]
 
 
 def _subspace_iteration(

@@ -14,7 +14,7 @@ from sslcore.linear.kernel_space import KernelSpace
 from sslcore.manifold.penalty import LaplacianPenalty, check_cost
 from sslcore.manifold.primal import LabeledLoss, minimise
 from sslcore.optim.problem import Problem, Solution, SolverSettings
-from sslcore.supervision.prior import Prior, class_mass_normalisation
+from sslcore.supervision.prior import Prior, prior_scale_and_shift
 
 # The largest ridge on K's unit diagonal that may cover its rounding. More changes the problem.
 MAX_RIDGE = 0.01
@@ -68,9 +68,11 @@ def fit_manifold(
         coef, bias, outputs = space.expansion(found.w, found.bias)
         unreached = find_unreached(cache, codes >= 0) if gram.is_local else np.zeros(n, dtype=bool)
 
-    status = Status.IMPRECISE if gram.blurs(coef) or space.ridge > MAX_RIDGE else found.status
+    status = (
+        Status.IMPRECISE if gram.is_too_imprecise(coef) or space.ridge > MAX_RIDGE else found.status
+    )
     if C_graph > 0:
-        scales, shifts = class_mass_normalisation(outputs[:, balanced], prior)
+        scales, shifts = prior_scale_and_shift(outputs[:, balanced], prior)
         coef, bias = scales[:, None] * coef, scales * bias + shifts
         outputs = scales[:, None] * outputs + shifts[:, None]
     solution = Solution(coef / gram.unit, bias, outputs, found.objective, found.n_iter, status)

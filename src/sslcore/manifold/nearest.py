@@ -1,4 +1,4 @@
-"""Nearest-label classification in an embedding of the graph. Both scorers suit `part_by_part`."""
+"""Nearest-label classification in an embedding of the graph. Both scorers suit `per_component`."""
 
 import numpy as np
 from scipy.spatial import KDTree

@@ -15,7 +15,9 @@ from sslcore._base.types import Floats, Indices, Matrix
 from sslcore.manifold.eigenvectors import laplacian_eigenvectors
 
 
-def transduce(count: int, c: float, W: Matrix, _: Indices, codes: Indices) -> Floats:
+def spectral_transducer_scores(
+    count: int, c: float, W: Matrix, _: Indices, codes: Indices
+) -> Floats:
     """Return each class's z, rescaled so that the rest's target is 0 and its own is 1.
 
     W has the shape (n_nodes, n_nodes), `codes` (n_nodes,), and the result (n_nodes, n_classes). V

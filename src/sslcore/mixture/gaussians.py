@@ -63,14 +63,14 @@ class Gaussians:
     """Fitted Gaussians, in which ‖(z - mean) @ whitener‖ is a row's Mahalanobis distance.
 
     `means` has the shape (n_gaussians, n_varying), and `whiteners` (n_gaussians, n_varying,
-    n_varying), or a first axis of 1 if the covariance is tied. `log_heights`, (n_gaussians,), is
+    n_varying), or a first axis of 1 if the covariance is tied. `log_peaks`, (n_gaussians,), is
     log p(z, Gaussian) at each mean.
     """
 
     units: Standardizer
     means: Floats
     whiteners: Floats
-    log_heights: Floats
+    log_peaks: Floats
 
     def log_joint(self, X: Matrix) -> Floats:
         """Return log p(z, Gaussian), (n_gaussians, n_rows), for X, (n_rows, n_columns)."""
@@ -82,7 +82,7 @@ class Gaussians:
             pairs = zip(self.means, self.whiteners, strict=True)
             return np.array([_square_norms((Z - mean) @ whitener) for mean, whitener in pairs])
 
-        return self.log_heights[:, None] - np.hstack(list(self.units.map_blocks(X, distances))) / 2
+        return self.log_peaks[:, None] - np.hstack(list(self.units.map_blocks(X, distances))) / 2
 
 
 def fit_gaussians(
@@ -156,8 +156,8 @@ def gaussian_fitter(X: Matrix, prior: Floats, shape: str, shrinkage: float) -> M
         half_log_dets = np.log(np.einsum("cii->ci", roots)).sum(axis=1)
         by_class = sizes.reshape(len(prior), -1)
         shares = by_class * (np.maximum(prior, RAREST) / by_class.sum(axis=1))[:, None]
-        log_heights = np.log(shares.ravel()) - half_log_dets - len(identity) * np.log(2 * np.pi) / 2
-        model = Gaussians(units, means, whiteners, log_heights)
+        log_peaks = np.log(shares.ravel()) - half_log_dets - len(identity) * np.log(2 * np.pi) / 2
+        model = Gaussians(units, means, whiteners, log_peaks)
         log_prior = -shrinkage * (half_log_dets.sum() + np.square(whiteners).sum() / 2)
         return model, model.log_joint(X), float(log_prior)
 

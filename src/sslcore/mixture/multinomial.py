@@ -25,13 +25,13 @@ TARGET_MARGIN = 6.0  # in log-likelihood, of a labeled row's own class over the 
 class Multinomial:
     """A fitted naive Bayes model. It ignores words that no training row has.
 
-    `columns`, (n_words,), are the other words, `log_chances`, (n_classes, n_words), is log θ, and
-    `log_shares`, (n_classes,), is the log of the class prior.
+    `columns`, (n_words,), are the other words, `feature_log_prob`, (n_classes, n_words), is log θ, and
+    `class_log_prior`, (n_classes,), is the log of the class prior.
     """
 
     columns: Indices
-    log_chances: Floats
-    log_shares: Floats
+    feature_log_prob: Floats
+    class_log_prior: Floats
     length: float
 
     def log_joint(self, X: Matrix) -> Floats:
@@ -39,10 +39,13 @@ class Multinomial:
 
         def of(block: Matrix) -> Floats:
             block = block[:, self.columns].astype(np.float64)
-            return (block @ self.log_chances.T).T * _inverses(block.sum(axis=1))
+            return (block @ self.feature_log_prob.T).T * _inverses(block.sum(axis=1))
 
         blocks = row_blocks(X.shape[0], 4 * stored_per_row(X))
-        return self.length * np.hstack([of(X[rows]) for rows in blocks]) + self.log_shares[:, None]
+        return (
+            self.length * np.hstack([of(X[rows]) for rows in blocks])
+            + self.class_log_prior[:, None]
+        )
 
 
 def default_smoothing(n_rows: int, n_classes: int) -> float:
@@ -90,13 +93,13 @@ def multinomial_fitter(
     (overall,) = space.combine(to_unit)
     used = np.flatnonzero(overall > 0)
     pseudo_counts = np.outer(smoothing * len(shares) * shares, overall[used] / overall.sum())
-    log_chances = np.zeros((len(shares), len(columns)))
+    feature_log_prob = np.zeros((len(shares), len(columns)))
 
     def maximise(memberships: Floats) -> tuple[Multinomial, Floats, float]:
         counts = space.combine(memberships * to_unit)[:, used] + pseudo_counts
         logs = np.log(counts / counts.sum(axis=1, keepdims=True))
-        log_chances[:, used] = logs
-        log_joint = space.outputs(log_chances) * (length * to_unit) + np.log(shares)[:, None]
+        feature_log_prob[:, used] = logs
+        log_joint = space.outputs(feature_log_prob) * (length * to_unit) + np.log(shares)[:, None]
         model = Multinomial(columns[used], logs, np.log(shares), length)
         return model, log_joint, length * float(np.vdot(pseudo_counts, logs))
 

@@ -17,14 +17,14 @@ from sslcore._base.types import Indices, Progress, no_progress
 from sslcore.decomposition.pca import STEP, PrincipalAxes, Projected, reordered
 from sslcore.neighbors import _forest
 from sslcore.neighbors._walk import GraphSearch, link, reciprocate
-from sslcore.neighbors.coarsening import levels_of, orders_of, places_in
+from sslcore.neighbors.coarsening import inverse_permutation, levels_of, orders_of
 from sslcore.neighbors.exact import nearest_in_projection
 from sslcore.neighbors.lists import Keys, Neighbors, empty_lists
 from sslcore.neighbors.points import Metric, Points
 
 N_TREES, N_KEPT_TREES = 8, 3  # trees that propose neighbours; trees that are kept for queries
 MIN_LIST, SPARE = 13, 3  # the shortest list; entries beyond the k wanted, to widen the search
-EFFORTS = (1, 1.5, 2.25, 3.5, 5)  # the lists' length in each round, relative to the first
+LIST_GROWTH = (1, 1.5, 2.25, 3.5, 5)  # the lists' length in each round, relative to the first
 RECALL = 0.95  # the rounds end once this is reached
 RECALL_SAMPLE = 400  # points on which recall is measured
 N_GROUPING = 8  # candidates per point that decide the points' order in memory
@@ -79,7 +79,7 @@ class ApproximateIndex:
         points, links = points[names], link(keys, 2 * length)
 
         sample = np.sort(rng.permutation(n)[:RECALL_SAMPLE])
-        for done, effort in enumerate(EFFORTS):
+        for done, effort in enumerate(LIST_GROWTH):
             progress(1 - 0.6 ** (done + 1))
             keys = empty_lists(n, round(effort * length), metric.horizon)
             GraphSearch(points, projected, links, metric.gain).fill(keys, points, projected, links)
@@ -141,7 +141,7 @@ def _initial_neighbors(
     weights = np.tile(1 / np.arange(1, N_GROUPING + 1), n)
     starts = np.arange(0, len(ends) + 1, N_GROUPING, dtype=sp.get_index_dtype(maxval=len(ends)))
     order = orders_of(levels_of(sp.csr_array((weights, ends, starts), shape=(n, n))))[0]
-    places, keys = places_in(order), keys[order]
+    places, keys = inverse_permutation(order), keys[order]
     indices = keys.astype(np.int32)
     keys += np.append(places, -1)[indices] - indices
     kept = [ProjectionTree(tree.planes, places[tree.order]) for tree in trees[:N_KEPT_TREES]]

@@ -57,18 +57,18 @@ def orders_of(levels: list[Level]) -> list[Indices]:
     """
     orders = [np.arange(len(levels[-1].cuts))]
     for level in reversed(levels):
-        orders.insert(0, np.argsort(places_in(orders[0])[level.groups], kind="stable"))
+        orders.insert(0, np.argsort(inverse_permutation(orders[0])[level.groups], kind="stable"))
     return orders
 
 
-def places_in(order: Indices) -> NDArray[np.int32]:
+def inverse_permutation(order: Indices) -> NDArray[np.int32]:
     """The inverse of the permutation `order`, of shape (n,)."""
     places = np.empty(len(order), dtype=np.int32)
     places[order] = np.arange(len(order))
     return places
 
 
-def origins_of(W: Matrix) -> Indices:
+def edge_rows(W: Matrix) -> Indices:
     """The row index of each stored edge of W, of shape (nnz,)."""
     return np.repeat(np.arange(W.shape[0]), np.diff(W.indptr))
 
@@ -93,6 +93,6 @@ def _coarse_graph(W: Matrix, groups: Indices, n_groups: int) -> Matrix:
     n = len(groups)
     members = sp.csc_array((np.ones(n), groups, np.arange(n + 1, dtype=np.int32)), (n_groups, n))
     coarse = members.tocsr() @ sp.csr_array((W.data, groups[W.indices], W.indptr), (n, n_groups))
-    coarse.data[coarse.indices == origins_of(coarse)] = 0
+    coarse.data[coarse.indices == edge_rows(coarse)] = 0
     coarse.eliminate_zeros()
     return coarse

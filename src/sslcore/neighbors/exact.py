@@ -50,7 +50,7 @@ def exact_neighbors(
     """
     X = points.source
     layout, packed = pack_basis(
-        X, moments_of(X), metric.scale, may_centre=not metric.is_cosine, may_narrow=True
+        X, moments_of(X), metric.scale, may_centre=not metric.is_cosine, allow_float32=True
     )
     packed_queries = packed if queries.values is points.values else layout.pack(queries.source)
     query_side, point_side = (

@@ -63,7 +63,7 @@ def put_columns(double[:, ::1] out, const intp[::1] columns, const double[:, ::1
             out[c, columns[j]] = values[c, j]
 
 
-def bumps(const double[:, ::1] f, const double[::1] heights, const double[::1] rates):
+def gaussian_loss(const double[:, ::1] f, const double[::1] heights, const double[::1] rates):
     """The loss Σ_i heights[i] exp(-rates[i] f[c, i]²), (m,), and its derivative in f, (m, n).
 
     f : (m, n), IN

@@ -16,7 +16,7 @@ import numpy as np
 
 from sslcore._base.status import Status
 from sslcore._base.types import Floats, Progress, no_progress
-from sslcore.optim._passes import bumps
+from sslcore.optim._passes import gaussian_loss
 from sslcore.optim.lbfgs import Lbfgs
 from sslcore.optim.losses import SHARPNESS, bump_shape, square_hinge
 from sslcore.optim.objective import CachedObjective, Loss, Objective
@@ -79,7 +79,7 @@ def smooth_loss(problem: Problem, level: float, variance: Floats) -> Loss:
     def loss(f: Floats) -> tuple[float, Floats]:
         if sums_to_zero:  # otherwise a long step would magnify rounding errors in Σ w
             f = f - (f.mean(axis=0) - problem.mean_label.mean())
-        values, slopes = bumps(f, heights, rates)
+        values, slopes = gaussian_loss(f, heights, rates)
         losses, derivatives = square_hinge(y * f[:, labeled], variance[labeled])
         slopes[:, labeled] = problem.C * y * derivatives
         if sums_to_zero:  # so that every step keeps the sum of the w

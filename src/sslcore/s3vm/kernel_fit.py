@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from sslcore._base.blocks import contrast, times
+from sslcore._base.blocks import times, zero_sum_product
 from sslcore._base.status import Status
 from sslcore._base.threads import serial_blas
 from sslcore._base.types import Matrix, Progress, no_progress
@@ -64,7 +64,7 @@ def fit_kernel(
             fit = replace(fit, w=coef, bias=bias, outputs=outputs)
         n_unreached = int(find_unreached(cache, problem.codes >= 0).sum()) if gram.is_local else 0
 
-    status = Status.IMPRECISE if gram.blurs(fit.w) else fit.status
+    status = Status.IMPRECISE if gram.is_too_imprecise(fit.w) else fit.status
     fit = replace(fit, w=fit.w / gram.unit, status=status)
     return fit.from_units_of(gram.unit), n_unreached
 
@@ -74,7 +74,7 @@ def linear_form(fit: Solution, features: Matrix) -> Solution:
 
     `features` has the shape (n_rows, n_features), and the new w (n_machines, n_features).
     """
-    coef = contrast(fit.w, features)
+    coef = zero_sum_product(fit.w, features)
     products = times(features, coef.T)
     # The solver may have seen the features centred, which moves the bias.
     intercept = (fit.outputs.T - products).mean(axis=0)

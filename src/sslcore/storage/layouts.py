@@ -194,7 +194,7 @@ GAUSSIANS = Layout(
         "units": part(STANDARDIZER, shares="d v"),
         "means": floats("g+ v"),
         "whiteners": floats("* v v"),
-        "log_heights": floats("g"),
+        "log_peaks": floats("g"),
     },
     lambda some, sizes: require(
         len(some.whiteners) in (1, sizes["g"]) and sizes["g"] % sizes["k"] == 0,
@@ -206,8 +206,8 @@ MULTINOMIAL = Layout(
     multinomial.Multinomial,
     {
         "columns": indices("v", "d"),
-        "log_chances": floats("k v"),
-        "log_shares": floats("k"),
+        "feature_log_prob": floats("k v"),
+        "class_log_prior": floats("k"),
         "length": POSITIVE,
     },
 )

@@ -37,7 +37,7 @@ class Prior:
         return min(1.0, chance / (np.square(self.shares - self.shares.mean()).sum() + SMALLEST))
 
     @property
-    def masses(self) -> Floats:
+    def shrunk_shares(self) -> Floats:
         """The shares, (n_classes,), shrunk toward equal ones."""
         return np.maximum(
             self.shares + self.shrinkage * (self.shares.mean() - self.shares), SMALLEST
@@ -132,7 +132,7 @@ def sharpness(scores: Floats) -> float:
     return TYPICAL_SPAN / float(np.median(spans[spans > 0])) if spans.any() else 1.0
 
 
-def class_mass_normalisation(f: Floats, prior: Prior) -> tuple[Floats, Floats]:
+def prior_scale_and_shift(f: Floats, prior: Prior) -> tuple[Floats, Floats]:
     """Return a scale and a shift, each (n_outputs,), that adjust the outputs f to the prior.
 
     f has the shape (n_outputs, n_rows), with targets of ±1. The adjustment is class mass
@@ -142,7 +142,9 @@ def class_mass_normalisation(f: Floats, prior: Prior) -> tuple[Floats, Floats]:
     if f.size == 0:
         return np.ones(len(f)), np.zeros(len(f))
     shares = (1 + (np.vstack([-f, f]) if len(f) == 1 else f).T) / 2
-    factors = mass_factors(np.clip(shares, 0, 1), np.ones(len(shares), dtype=bool), prior.masses)
+    factors = mass_factors(
+        np.clip(shares, 0, 1), np.ones(len(shares), dtype=bool), prior.shrunk_shares
+    )
     scores = shares * factors
     unit = sharpness(scores)
     shifts = factors + 2 * prior.offsets(unit * scores) / unit

@@ -14,7 +14,7 @@ from sslcore.embedding.bagged import (
     BaggedKMeans,
     ClusteredRows,
     Ids,
-    sizes_for,
+    cluster_counts,
 )
 from sslcore.embedding.kernel_pca import fit_kernel_pca
 from sslcore.embedding.precomputed import Precomputed
@@ -112,7 +112,7 @@ class BaggedKMeansKernel(LearnedKernel):
         check_count("n_runs", self.n_runs, most=MAX_COUNT)
         check_choice("metric", self.metric, ("auto", *METRICS))
         n, n_runs = X.shape[0], int(self.n_runs)
-        sizes = sizes_for(n, n_runs, min(self._n_classes, MAX_COUNT // 2))
+        sizes = cluster_counts(n, n_runs, min(self._n_classes, MAX_COUNT // 2))
         if self.n_clusters is not None:
             sizes[:] = min(self.n_clusters, n)
         n_bytes = 4.0 * n * (2 * CLUSTER_WIDTH + n_runs) + 8.0 * CLUSTER_WIDTH * sizes.sum()

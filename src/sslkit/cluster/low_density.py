@@ -12,7 +12,7 @@ from sslcore.s3vm.linear_fit import cost_unit, fit_linear
 from sslcore.supervision.labels import Labels
 from sslkit._base.estimator import FitResult
 from sslkit._base.validation import check_choice, check_count, check_memory, check_number, seed_from
-from sslkit.graph.neighbors import BYTES_A_LINK, METRICS
+from sslkit.graph.neighbors import BYTES_PER_LINK, METRICS
 from sslkit.svm.s3vm import BaseS3VM
 
 
@@ -104,13 +104,13 @@ class LowDensitySeparation(BaseS3VM):
         n, seed = X.shape[0], seed_from(self.random_state)
         k = min(int(self.n_neighbors), n)
         m = min(int(self.n_landmarks or default_landmark_count(n)), n)
-        n_bytes = n * (8.0 * (m + 3 * MAX_AXES) + BYTES_A_LINK * k) + 32.0 * m * m
+        n_bytes = n * (8.0 * (m + 3 * MAX_AXES) + BYTES_PER_LINK * k) + 32.0 * m * m
         check_memory("The paths", n_bytes, "Lower n_landmarks or n_neighbors, or use LinearTSVM.")
         is_cosine, first_half = self.metric == "cosine", within(progress, 0, 0.5)
-        self._map, self.landmarks_ = fit_path_embedding(
+        self._embedding, self.landmarks_ = fit_path_embedding(
             X, float(self.rho), k, m, is_cosine=is_cosine, seed=seed, progress=first_half
         )
-        coordinates = self._map.training_coordinates()
+        coordinates = self._embedding.training_coordinates()
         self.n_components_ = coordinates.shape[1]
 
         optimiser = "gradient" if self._uses_pool(labels) else None
@@ -125,7 +125,7 @@ class LowDensitySeparation(BaseS3VM):
         return FitResult(coordinates @ fit.w.T + fit.bias, fit.n_iter, fit.status, fit.objective)
 
     def _scores(self, X: Matrix) -> Floats:
-        return self._map.scores(X, self._coef) + self._intercept
+        return self._embedding.scores(X, self._coef) + self._intercept
 
     def _square_norm(self, scores: Floats) -> float:
         return float(np.vdot(self._coef, self._coef))

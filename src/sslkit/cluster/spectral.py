@@ -12,8 +12,8 @@ from sslcore.embedding.spectrum import (
     N_EXAMINED,
     ROUNDING,
     Spectrum,
+    default_walk_steps,
     step_weights,
-    steps_for,
     walk_weights,
 )
 from sslcore.kernels.functions import precomputed_gram
@@ -207,5 +207,7 @@ class RandomWalkKernel(BaseSpectral):
 
     def _transfer(self, eigenvalues: Floats) -> Floats:
         n_sought = int(self.n_components or N_EXAMINED)
-        self.n_steps_ = int(self.n_steps or steps_for(eigenvalues, self._n_classes, n_sought))
+        self.n_steps_ = int(
+            self.n_steps or default_walk_steps(eigenvalues, self._n_classes, n_sought)
+        )
         return walk_weights(eigenvalues, self.n_steps_)

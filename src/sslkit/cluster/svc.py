@@ -8,7 +8,7 @@ from sklearn.utils import Tags, get_tags
 
 from sslcore._base.types import Floats, Matrix, Progress, within
 from sslcore.supervision.labels import Labels
-from sslcore.supervision.prior import class_mass_normalisation
+from sslcore.supervision.prior import prior_scale_and_shift
 from sslkit._base.estimator import BaseSemiSupervised, FitResult
 from sslkit._base.kernels import LearnedKernel
 from sslkit._base.validation import check_choice, check_number
@@ -142,7 +142,7 @@ class ClusterKernelSVC(BaseSemiSupervised):
 
         scores = svm._scores(X)
         self.unreached_ = labels.pool & (scores == svm.intercept_).all(axis=1)
-        self._gains, self._shifts = class_mass_normalisation(
+        self._gains, self._shifts = prior_scale_and_shift(
             scores[labels.pool & ~self.unreached_].T, labels.prior_belief
         )
         scores = scores * self._gains + self._shifts

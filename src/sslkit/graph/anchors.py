@@ -6,12 +6,12 @@ from sslcore._base.status import Status
 from sslcore._base.types import Floats, Matrix, Progress, within
 from sslcore.graph.affinity import interpolation
 from sslcore.graph.anchors import anchor_votes, default_anchor_count, place_anchors
-from sslcore.graph.propagation import normalised
+from sslcore.graph.propagation import votes_to_probabilities
 from sslcore.neighbors.index import NeighborIndex
 from sslcore.supervision.labels import Labels
 from sslkit._base.estimator import FitResult, as_scores
 from sslkit._base.validation import check_choice, check_count, check_memory, seed_from
-from sslkit.graph.neighbors import BYTES_A_LINK, METRICS
+from sslkit.graph.neighbors import BYTES_PER_LINK, METRICS
 from sslkit.graph.voting import BaseVoting
 
 
@@ -89,7 +89,7 @@ class AnchorGraphClassifier(BaseVoting):
         self._k = min(int(self.n_nearest_anchors), m)
         check_memory(
             "The anchors' system",
-            8.0 * m * m + BYTES_A_LINK * n * self._k,
+            8.0 * m * m + BYTES_PER_LINK * n * self._k,
             "Lower n_anchors or n_nearest_anchors, or use GraphPropagation.",
         )
         seed, progress = seed_from(self.random_state), within(progress, 0, 0.5)
@@ -99,7 +99,7 @@ class AnchorGraphClassifier(BaseVoting):
         Z = self._anchor_weights(X)
         counted = labels.counted(NeighborIndex.of(X, is_cosine=is_cosine).original)
         self._anchor_votes = anchor_votes(Z[counted], labels.codes[counted], labels.prior_belief)
-        probabilities, unreached = normalised(Z @ self._anchor_votes, labels.prior)
+        probabilities, unreached = votes_to_probabilities(Z @ self._anchor_votes, labels.prior)
         self.unreached_ = unreached & labels.pool
         n_unreached = int(self.unreached_.sum())
         return FitResult(as_scores(probabilities), 1, Status.CONVERGED, n_unreached=n_unreached)

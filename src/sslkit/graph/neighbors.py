@@ -22,7 +22,7 @@ from sslkit._base.validation import (
 
 METRICS = ("euclidean", "cosine")
 IS_EXACT = {"auto": None, "exact": True, "approximate": False}
-BYTES_A_LINK = 100  # peak memory per link, in neighbour lists and sparse matrices
+BYTES_PER_LINK = 100  # peak memory per link, in neighbour lists and sparse matrices
 
 
 class NeighborGraph(BaseUnsupervised):
@@ -96,7 +96,7 @@ class NeighborGraph(BaseUnsupervised):
         check_choice("algorithm", self.algorithm, IS_EXACT)
         n = X.shape[0]
         k, seed = min(int(self.n_neighbors), n), seed_from(self.random_state)
-        check_memory("The graph", BYTES_A_LINK * n * k, "Lower n_neighbors.")
+        check_memory("The graph", BYTES_PER_LINK * n * k, "Lower n_neighbors.")
         graph = KnnGraph.of(X, k, self.metric == "cosine", seed, progress, IS_EXACT[self.algorithm])
         self._k, self._index, self._radii = k, graph.index, graph.radii
         self.affinity_, neighbors = graph.affinity, graph.neighbors

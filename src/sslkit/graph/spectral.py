@@ -6,9 +6,9 @@ from typing import Any
 from sslcore._base.types import Indices
 from sslcore.graph.affinity import link_lengths
 from sslcore.graph.propagation import Method, PropagationSettings
-from sslcore.manifold.components import part_by_part
+from sslcore.manifold.components import per_component
 from sslcore.manifold.nearest import in_eigenmap, in_unfolding
-from sslcore.manifold.transducer import transduce
+from sslcore.manifold.transducer import spectral_transducer_scores
 from sslcore.manifold.unfolding import MAX_EIGENVECTORS
 from sslkit._base.validation import check_choice, check_count, check_memory, check_number
 from sslkit.graph.neighbors import NeighborGraph
@@ -81,7 +81,9 @@ class SpectralGraphTransducer(BaseTransductive):
     def _method(self, rows: Indices, n_classes: int) -> tuple[Method, PropagationSettings]:
         count = _checked_count(int(self.n_components), len(rows))
         self.C_ = float(self.C or DEFAULT_C)
-        return part_by_part(partial(transduce, count, self.C_)), PropagationSettings()
+        return per_component(
+            partial(spectral_transducer_scores, count, self.C_)
+        ), PropagationSettings()
 
 
 class ManifoldNeighbors(BaseTransductive):
@@ -157,11 +159,11 @@ class ManifoldNeighbors(BaseTransductive):
         count = int(self.n_components or min(n_classes + 5, self._max_components))
         count = _checked_count(count, len(rows))
         if self.embedding == "eigenmap":
-            return part_by_part(partial(in_eigenmap, count)), PropagationSettings()
+            return per_component(partial(in_eigenmap, count)), PropagationSettings()
         graph, is_cosine = self.graph_, self.graph_.metric == "cosine"
         lengths = link_lengths(graph.neighbors_, graph.distances_, is_cosine=is_cosine)
         scorer = partial(in_unfolding, count, lengths[rows][:, rows])
-        return part_by_part(scorer), PropagationSettings()
+        return per_component(scorer), PropagationSettings()
 
 
 def _checked_count(count: int, n_rows: int) -> int:

@@ -10,7 +10,7 @@ from sslcore.graph.affinity import scaled_to_unit_max, undirected
 from sslcore.graph.propagation import (
     Method,
     PropagationSettings,
-    normalised,
+    votes_to_probabilities,
 )
 from sslcore.graph.transduction import transduce_on_graph
 from sslcore.supervision.labels import Labels
@@ -63,7 +63,9 @@ class BaseTransductive(GraphParameters, BaseVoting):
         rows = np.flatnonzero(labels.counted(original))
         method, settings = self._method(rows, len(labels.classes))
         found = transduce_on_graph(W, original, labels, method, settings, within(progress, 0.6, 1))
-        self.label_distributions_, self.unreached_ = normalised(found.votes, labels.prior)
+        self.label_distributions_, self.unreached_ = votes_to_probabilities(
+            found.votes, labels.prior
+        )
         scores = as_scores(self.label_distributions_)
         return FitResult(scores, found.n_iter, found.status, n_unreached=int(self.unreached_.sum()))
 

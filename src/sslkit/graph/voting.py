@@ -7,7 +7,7 @@ from typing import Any
 from sklearn.utils.validation import check_is_fitted
 
 from sslcore._base.types import Floats, Mask, Matrix
-from sslcore.graph.propagation import normalised
+from sslcore.graph.propagation import votes_to_probabilities
 from sslkit._base.estimator import BaseSemiSupervised, as_scores
 from sslkit._base.validation import check_rows
 
@@ -34,7 +34,7 @@ class BaseVoting(BaseSemiSupervised):
         return as_scores(self._probabilities(X, stacklevel=5))
 
     def _probabilities(self, X: Matrix, stacklevel: int) -> Floats:
-        probabilities, unreached = normalised(self._votes(X), self.class_prior_)
+        probabilities, unreached = votes_to_probabilities(self._votes(X), self.class_prior_)
         if unreached.any():
             warnings.warn(
                 f"No label reaches {unreached.sum()} of these rows, so they get the class prior: "

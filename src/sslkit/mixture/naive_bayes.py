@@ -93,7 +93,7 @@ class EMNaiveBayes(BaseEM):
     @property
     def feature_log_prob_(self) -> Floats:
         logs = np.full((len(self.classes_), self.n_features_in_), -np.inf)
-        logs[:, self._words.columns] = self._words.log_chances
+        logs[:, self._multinomial.columns] = self._multinomial.feature_log_prob
         return logs
 
     def _check_params(self) -> None:
@@ -133,8 +133,8 @@ class EMNaiveBayes(BaseEM):
             max_iter=self.max_iter,
             progress=progress,
         )
-        self._words, self.length_ = result.model, result.model.length
+        self._multinomial, self.length_ = result.model, result.model.length
         return self._record_fit(result, self._logits(X))
 
     def _logits(self, X: Matrix) -> Floats:
-        return self._words.log_joint(X).T
+        return self._multinomial.log_joint(X).T

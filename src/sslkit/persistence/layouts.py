@@ -291,7 +291,7 @@ ESTIMATORS = (
             **S3VM,
             "landmarks_": indices("l", "rows"),
             "n_components_": size("z"),
-            "_map": part(core.PATH_EMBEDDING, shares="d z n=rows points=l"),
+            "_embedding": part(core.PATH_EMBEDDING, shares="d z n=rows points=l"),
             "_coef": floats("m z"),
             "_intercept": floats("m"),
         },
@@ -314,7 +314,7 @@ ESTIMATORS = (
             "log_likelihoods_": array("*", np.float64),
             "smoothing_": FINITE,
             "length_": FINITE,
-            "_words": part(core.MULTINOMIAL, shares="d k"),
+            "_multinomial": part(core.MULTINOMIAL, shares="d k"),
         },
     ),
     _estimator(

@@ -4,7 +4,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose
 
 from sslcore.embedding import spectrum
-from sslcore.embedding.spectrum import Spectrum, steps_for
+from sslcore.embedding.spectrum import Spectrum, default_walk_steps
 from sslkit import NeighborGraph
 from tests.problems import blobs, touching
 from tests.reference.kernels import rbf
@@ -44,4 +44,4 @@ def test_a_share_stands_for_copies():
 
 def test_the_steps_for_a_geometric_spectrum():
     """With λ_j = q^j, (1 + q^t) / (1 - q^t) eigenvectors count: 20 at t = 100 for q = 0.999."""
-    assert 100 <= steps_for(0.999 ** np.arange(128), 2, 128) <= 100 * 2**0.25
+    assert 100 <= default_walk_steps(0.999 ** np.arange(128), 2, 128) <= 100 * 2**0.25

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy.integrate import quad
 from scipy.stats import norm
 
-from sslcore.optim._passes import bumps
+from sslcore.optim._passes import gaussian_loss
 from sslcore.optim.losses import bump_shape, square_hinge
 
 OUTPUTS = np.array([-6, -1.3, -0.2, 0, 0.4, 1, 1.1, 5])
@@ -33,5 +33,7 @@ def test_the_smoothed_hinge_equals_quadrature(variance):
 
 @pytest.mark.parametrize("variance", [0, 1e-3, 0.3, 25])
 def test_the_smoothed_bump_equals_quadrature(variance):
-    values, _ = bumps(OUTPUTS[:, None].copy(), *bump_shape(np.array([variance], dtype=float)))
+    values, _ = gaussian_loss(
+        OUTPUTS[:, None].copy(), *bump_shape(np.array([variance], dtype=float))
+    )
     assert_allclose(values, smoothed(lambda t: np.exp(-3 * t**2), variance), atol=1e-7)

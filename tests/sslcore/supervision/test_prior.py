@@ -14,9 +14,9 @@ def test_the_bounds_are_wilsons():
 
 def test_masses_doubt_a_few_labels_and_trust_many():
     shares = np.array([0.4, 0.6])
-    assert_allclose(Prior(shares, 10).masses, [0.5, 0.5])
-    assert_allclose(Prior(shares, 10_000).masses, shares, atol=1e-3)
-    assert_array_equal(Prior(shares).masses, shares)
+    assert_allclose(Prior(shares, 10).shrunk_shares, [0.5, 0.5])
+    assert_allclose(Prior(shares, 10_000).shrunk_shares, shares, atol=1e-3)
+    assert_array_equal(Prior(shares).shrunk_shares, shares)
 
 
 @pytest.mark.parametrize("shares", [[0.1, 0.9], [0.5, 0.3, 0.15, 0.05], [0, 0.5, 0.5]])

@@ -11,7 +11,7 @@ from sklearn.datasets import make_swiss_roll
 from sklearn.neighbors import kneighbors_graph
 
 from sslcore.manifold.eigenvectors import laplacian_eigenvectors
-from sslcore.manifold.transducer import least_on_sphere, transduce
+from sslcore.manifold.transducer import least_on_sphere, spectral_transducer_scores
 from sslcore.manifold.unfolding import semidefinite_fit, unfold
 from sslkit import ManifoldNeighbors, NeighborGraph, SpectralGraphTransducer
 from tests.problems import chain, touching
@@ -60,7 +60,7 @@ def test_the_transducer_equals_the_closed_form_of_joachims():
     G, b = np.diag(np.arange(1, 21) ** 2) + 3200 * (V.T * costs) @ V, 3200 * V.T @ (costs * gamma)
     roots = np.linalg.eigvals(np.block([[G, -np.eye(20)], [-np.outer(b, b) / 200, G]]))
     z = V @ np.linalg.solve(G - roots[np.abs(roots.imag) < 1e-9].real.min() * np.eye(20), b)
-    scores = transduce(20, 3200, sp.csr_array(W), None, y)
+    scores = spectral_transducer_scores(20, 3200, sp.csr_array(W), None, y)
     assert_allclose(scores[:, 1], (z - gamma.min()) / np.ptp(gamma), atol=1e-6)
     model = SpectralGraphTransducer(20, metric="precomputed").fit(W, y)
     assert_array_equal(model.transduction_[y < 0], (z > (gamma.min() + gamma.max()) / 2)[y < 0])

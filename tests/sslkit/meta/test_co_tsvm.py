@@ -19,8 +19,8 @@ def test_a_fit_is_a_minimum_of_the_stated_objective():
         pairs = zip(views, w.reshape(2, 2) / spreads[:, None], strict=True)
         f = np.array([(view - view[pool].mean(axis=0)) @ own for view, own in pairs])
         labeled = np.sum(np.maximum(1 - signs * f, 0)[:, ~pool] ** 2)
-        bumps, gaps = np.exp(-3 * f[:, pool] ** 2), np.diff(f[:, pool], axis=0)
-        return w @ w / 2 + 2 * labeled + 0.1 * bumps.sum() + 0.3 * np.sum(gaps**2)
+        gaussian_loss, gaps = np.exp(-3 * f[:, pool] ** 2), np.diff(f[:, pool], axis=0)
+        return w @ w / 2 + 2 * labeled + 0.1 * gaussian_loss.sum() + 0.3 * np.sum(gaps**2)
 
     end = (2 * model.coef_.reshape(2, 2).T * spreads[:, None]).ravel()
     assert model.objective_ == pytest.approx(objective(end))
