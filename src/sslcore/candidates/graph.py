@@ -30,7 +30,9 @@ class GraphAbsorption(Candidate):
     def fit(self, request: FitRequest) -> CandidateFit:
         labels, k = request.labels, len(request.labels.classes)
         W, no_bounds = request.data.graph.affinity, Prior(np.full(k, 1 / k), n_labels=k)
-        found = propagate(absorption, W, labels.codes, no_bounds, PropagationSettings())
+        found = propagate(
+            absorption, W, labels.codes, no_bounds, PropagationSettings(), weights=labels.weights
+        )
         # A fold has hidden some labels, and this restores the classes' shares among them.
         return _vote(request, replace(found, votes=found.votes * labels.prior / labels.shares))
 
@@ -45,7 +47,8 @@ def mbo_votes(request: FitRequest) -> Propagation:
         totals = found.votes.sum(axis=1, keepdims=True)
         return replace(found, votes=found.votes / np.where(totals > 0, totals, 1))
 
-    return request.data.shared(("mbo", labels.codes.tobytes(), labels.prior.tobytes()), solve)
+    key = (array.tobytes() for array in (labels.codes, labels.prior, labels.label_weights))
+    return request.data.shared(("mbo", *key), solve)
 
 
 def _vote(request: FitRequest, found: Propagation) -> CandidateFit:

@@ -79,4 +79,4 @@ def fit_on_landmarks(
 
 
 def _problem(labels: Labels) -> Problem:
-    return Problem(labels.codes, labels.prior, *LandmarkSettings().costs)
+    return Problem(labels.codes, labels.prior, *LandmarkSettings().costs, weights=labels.weights)

@@ -78,4 +78,5 @@ def fit_linear_svm(
 
 
 def _problem(labels: Labels, variance: float) -> Problem:
-    return Problem(labels.codes, labels.prior, *default_costs(None, None, labels.pool, variance))
+    costs = default_costs(None, None, labels.pool, variance, labels.weights)
+    return Problem(labels.codes, labels.prior, *costs, weights=labels.weights)

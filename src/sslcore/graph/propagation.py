@@ -2,6 +2,10 @@
 
 Y, of shape (n_nodes, n_classes), is one-hot in the labeled rows and zero in the unlabeled ones,
 which are called the pool. D = diag(W 1) holds the degrees, and S = D^(-1/2) W D^(-1/2).
+
+A label's trust t is its weight over the largest weight. In the harmonic solution and in MBO, its
+node is t times its label plus 1 - t times the mean of its neighbours, so only a label of full trust
+is fixed. In the other methods, t scales the label's row of Y.
 """
 
 from collections.abc import Callable
@@ -27,6 +31,8 @@ MBO_SETTLED = 1e-3  # the share of rows that may still change class in the last 
 # On a graph of more than MBO_LARGE nodes, the start is solved only to MBO_SLACK * tol.
 MBO_LARGE, MBO_SLACK = 25_000, 10
 MBO_RATE = 0.9  # under 1, or diffusion on a bipartite graph would oscillate for ever
+# Trust is kept this far from 0, and is 1 if it is this near, or the systems would be ill-posed.
+LEAST_TRUST, NEARLY_FULL = 1e-6, 0.999
 
 
 @dataclass(frozen=True)
@@ -46,10 +52,11 @@ class PropagationSettings:
 
 @dataclass(frozen=True)
 class GraphProblem:
-    """A graph in which every connected component has a labeled and an unlabeled node.
+    """A graph in which every connected component has a label, and a node that is not fixed.
 
-    W has the shape (n_nodes, n_nodes). Three arrays of shape (n_nodes,) give each node's class or
-    -1 (`codes`), its component (`components`), and its position in the whole graph (`nodes`).
+    W has the shape (n_nodes, n_nodes). Four arrays of shape (n_nodes,) give each node's class or
+    -1 (`codes`), its component (`components`), its position in the whole graph (`nodes`), and the
+    trust in its label, which is 0 in the pool (`trust`).
     """
 
     W: Matrix
@@ -57,12 +64,19 @@ class GraphProblem:
     components: Indices
     nodes: Indices
     prior: Prior
+    trust: Floats
 
     def ordered_as(self, system: Laplacian) -> Self:
         """Return this problem with its nodes in the order that `system` uses."""
         ordered = (each[system.order] for each in (self.codes, self.components, self.nodes))
         codes, components, nodes = ordered
-        return type(self)(system.W, codes, components, nodes, self.prior)
+        return type(self)(system.W, codes, components, nodes, self.prior, self.trust[system.order])
+
+    def sources(self) -> Floats:
+        """Return Y, of shape (n_nodes, n_classes), with each row scaled by its trust."""
+        Y = self.one_hot(self.codes)
+        Y *= self.trust[:, None]
+        return Y
 
     def one_hot(self, codes: Indices, out: Floats | None = None) -> Floats:
         """Encode codes, (n,), as an array (n, n_classes), with a row of zeros for -1."""
@@ -74,8 +88,8 @@ class GraphProblem:
 class Propagation:
     """The result of propagation.
 
-    `votes`, (n_nodes, n_classes), are class probabilities. They are one-hot in a labeled row, and
-    all 0 where no label reaches.
+    `votes`, (n_nodes, n_classes), are class probabilities. They are one-hot where a label has full
+    trust, and all 0 where no label reaches.
     """
 
     votes: Floats
@@ -98,7 +112,7 @@ def spreading(
     mu = 1 / settings.alpha - 1
     system = Laplacian(problem.W, mu * problem.W.sum(axis=1))
     codes, roots = problem.codes[system.order], np.sqrt(system.degrees)[:, None]
-    Y = problem.one_hot(codes)
+    Y = problem.sources()[system.order]
     if settings.n_steps is None:
         solved = system.solve_in_every_row(mu * roots * Y, settings.tol, settings.max_iter)
     else:  # A step covers only 1 - α of the remaining distance.
@@ -112,7 +126,7 @@ def discrete(
     problem: GraphProblem, settings: PropagationSettings, progress: Progress
 ) -> tuple[Indices, LinearSolution]:
     """Run discrete regularisation, and then give every class the same mass."""
-    sources = np.sqrt(problem.W.sum(axis=1))[:, None] * problem.one_hot(problem.codes)
+    sources = np.sqrt(problem.W.sum(axis=1))[:, None] * problem.sources()
     limits = settings.tol, settings.max_iter, progress
     solved = regularise(problem.W, sources, 1 / settings.alpha - 1, settings.p, *limits)
     logits = mass_normalised_logits(solved.x, problem.codes < 0, np.ones(sources.shape[1]))
@@ -124,9 +138,7 @@ def harmonic(
 ) -> tuple[Indices, LinearSolution]:
     """Make each unlabeled node the mean of its neighbours, with class mass normalisation."""
     rows, solved = _absorption(problem, settings)
-    logits = mass_normalised_logits(
-        solved.x, np.ones(len(rows), dtype=bool), problem.prior.shrunk_shares
-    )
+    logits = mass_normalised_logits(solved.x, problem.codes[rows] < 0, problem.prior.shrunk_shares)
     return rows, replace(solved, x=logits)
 
 
@@ -186,34 +198,55 @@ def propagate(
     prior: Prior,
     settings: PropagationSettings,
     progress: Progress = no_progress,
+    weights: Floats | None = None,
 ) -> Propagation:
-    """Run a method on the components that have both labeled and unlabeled nodes.
+    """Run a method on the components that have both a label and a node that is not fixed.
 
     W, (n_nodes, n_nodes), is symmetric, with positive weights and no diagonal. `codes`, (n_nodes,),
-    are the classes, or -1. The class sizes are then kept within the prior's bounds.
+    are the classes, or -1, and `weights`, (n_nodes,), are those of the labels. The class sizes are
+    then kept within the prior's bounds.
     """
-    pool, k = codes < 0, len(prior.shares)
+    pool, k, trust = codes < 0, len(prior.shares), trust_in(codes, weights)
     votes = np.eye(k + 1, k)[codes]
     n_components, components = connected_components(W, connection="strong")
-    has_pool, has_label = (
-        np.bincount(components[r], minlength=n_components) > 0 for r in (pool, ~pool)
+    has_free, has_label = (
+        np.bincount(components[r], minlength=n_components) > 0 for r in (trust < 1, ~pool)
     )
-    live = np.flatnonzero((has_pool & has_label)[components])
+    live = np.flatnonzero((has_free & has_label)[components])
     if len(live) == 0:
         return Propagation(votes, 1, Status.CONVERGED)
 
     W = W if len(live) == len(codes) else W[live][:, live]
     problem = GraphProblem(
-        W, codes[live], np.unique(components[live], return_inverse=True)[1], live, prior
+        W,
+        codes[live],
+        np.unique(components[live], return_inverse=True)[1],
+        live,
+        prior,
+        trust[live],
     )
     with serial_blas():
         order, solved = method(problem, settings, progress)
     rows, logits = live[order], solved.x
-    kept = pool[rows] & (logits.max(axis=1) > -np.inf)
+    kept = (trust[rows] < 1) & (logits.max(axis=1) > -np.inf)
     rows, logits = rows[kept], logits[kept]
-    votes[rows] = softmax(logits + prior.offsets(logits), axis=1)
+    votes[rows] = softmax(logits + prior.offsets(logits, pool[rows]), axis=1)
+    if len(soft := np.flatnonzero((problem.trust > 0) & (problem.trust < 1))):
+        around, own = W[soft] @ votes[live], problem.trust[soft, None]
+        around /= np.maximum(around.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+        votes[live[soft]] = own * problem.one_hot(problem.codes[soft]) + (1 - own) * around
     status = Status.CONVERGED if solved.converged else Status.MAX_ITER
     return Propagation(votes, max(solved.n_iter, 1), status)
+
+
+def trust_in(codes: Indices, weights: Floats | None) -> Floats:
+    """Return each label's weight over the largest, and 0 in the pool. All shapes are (n_nodes,)."""
+    labeled = codes >= 0
+    trust = labeled.astype(np.float64)
+    if weights is not None and labeled.any():
+        ratios = np.maximum(weights[labeled] / weights[labeled].max(), LEAST_TRUST)
+        trust[labeled] = np.where(ratios > NEARLY_FULL, 1, ratios)
+    return trust
 
 
 def merge_copies(votes: Floats, original: Indices, pool: Mask) -> Floats:
@@ -241,11 +274,17 @@ def votes_to_probabilities(votes: Floats, prior: Floats) -> tuple[Floats, Mask]:
 def _absorption(
     problem: GraphProblem, settings: PropagationSettings
 ) -> tuple[Indices, LinearSolution]:
-    """Return the unlabeled nodes, and the class probabilities of the first label a walk meets."""
-    pool, labeled = np.flatnonzero(problem.codes < 0), np.flatnonzero(problem.codes >= 0)
-    rows = problem.W[pool]
-    inflow = rows[:, labeled] @ problem.one_hot(problem.codes[labeled])
-    system = Laplacian(rows[:, pool], inflow.sum(axis=1))
+    """Return the nodes that are not fixed, and the class probabilities of a walk from each.
+
+    The walk ends at a label that it meets, with the probability of that label's trust.
+    """
+    free, fixed = np.flatnonzero(problem.trust < 1), np.flatnonzero(problem.trust == 1)
+    rows, trust = problem.W[free], problem.trust[free]
+    inflow = rows[:, fixed] @ problem.one_hot(problem.codes[fixed])
+    soft = np.flatnonzero(trust)
+    odds = trust[soft] / (1 - trust[soft])
+    inflow[soft, problem.codes[free[soft]]] += odds * rows[soft].sum(axis=1)
+    system = Laplacian(rows[:, free], inflow.sum(axis=1))
     b = inflow[system.order]
     solved = system.solve_in_every_row(b, settings.tol, settings.max_iter)
     # The solver's precision is relative to Σ b, but what matters is the energy Σ b (1 - x). On a
@@ -254,7 +293,7 @@ def _absorption(
     if share < 0.1:
         tol = settings.tol * max(share, settings.tol**2) ** 0.5
         solved = system.solve_in_every_row(b, max(tol, 1e-12), settings.max_iter)
-    return pool[system.order], solved
+    return free[system.order], solved
 
 
 def _poisson_potentials(
@@ -269,11 +308,12 @@ def _poisson_potentials(
     n, labeled = len(codes), np.flatnonzero(codes >= 0)
     members = sp.csc_array((system.degrees, components, np.arange(n + 1)))
     counts = np.zeros((members.shape[0], len(problem.prior.shares)))
-    np.add.at(counts, (components[labeled], codes[labeled]), 1)
+    np.add.at(counts, (components[labeled], codes[labeled]), problem.trust[labeled])
     own = counts[components[labeled]]
     sources = np.zeros((n, counts.shape[1]))
-    sources[labeled] = problem.one_hot(codes[labeled]) / np.maximum(own, 1)
+    sources[labeled] = problem.one_hot(codes[labeled]) / np.where(own > 0, own, 1)
     sources[labeled] -= (own > 0) / own.sum(axis=1, keepdims=True)
+    sources[labeled] *= problem.trust[labeled, None]
     solved = system.solve(sources, settings.tol, settings.max_iter)
     u = solved.x - (members @ solved.x / members.sum(axis=1)[:, None])[components]
     u *= sharpness(u)
@@ -289,14 +329,27 @@ def _mbo_rounds(
     `logits` and the result have the shape (n_nodes, n_classes), and `logits` is overwritten.
     """
     pool, last = problem.codes < 0, problem.codes
-    rates = pool * MBO_RATE / system.degrees  # labeled rows keep their value
+    free = problem.trust < 1
     for done in range(MBO_ROUNDS):
         progress(done / MBO_ROUNDS)
         logits += problem.prior.offsets(logits, pool)
-        labels = np.where(pool, logits.argmax(axis=1), problem.codes)
+        labels = np.where(free, logits.argmax(axis=1), problem.codes)
         if done and np.mean(labels != last) <= MBO_SETTLED:
             break
-        heat = system.diffuse(problem.one_hot(labels, out=logits), rates, np.ones(MBO_STEPS))
+        heat = _diffuse(system, problem, problem.one_hot(labels, out=logits))
         last = labels
         logits = mass_normalised_logits(heat, pool, problem.prior.shrunk_shares, MBO_MAX_SCALE)
     return logits
+
+
+def _diffuse(system: Laplacian, problem: GraphProblem, heat: Floats) -> Floats:
+    """Return `heat`, (n_nodes, n_classes), after MBO_STEPS steps in which the labels hold it."""
+    rates = (problem.trust < 1) * MBO_RATE / system.degrees  # fixed nodes keep their value
+    soft = np.flatnonzero((problem.trust > 0) & (problem.trust < 1))
+    if len(soft) == 0:
+        return system.diffuse(heat, rates, np.ones(MBO_STEPS))
+    trust, given = problem.trust[soft, None], problem.one_hot(problem.codes[soft])
+    for _ in range(MBO_STEPS):
+        heat[soft] += trust * (given - heat[soft])
+        heat = system.diffuse(heat, rates, np.ones(1))
+    return heat

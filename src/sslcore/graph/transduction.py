@@ -12,6 +12,7 @@ from sslcore.graph.propagation import (
     mbo,
     merge_copies,
     propagate,
+    trust_in,
 )
 from sslcore.supervision.labels import Labels
 
@@ -32,6 +33,10 @@ def transduce_on_graph(
     rows = np.flatnonzero(labels.counted(original))
     W = W if len(rows) == len(original) else W[rows][:, rows]
     settings = settings or PropagationSettings()
-    found = propagate(method, W, labels.codes[rows], labels.prior_belief, settings, progress)
-    votes = merge_copies(found.votes, np.searchsorted(rows, original[rows]), labels.pool[rows])
+    seen = labels.of_rows(rows)
+    found = propagate(method, W, seen.codes, labels.prior_belief, settings, progress, seen.weights)
+    votes = found.votes
+    if seen.weights is not None:  # so that among equal rows the heavier label wins
+        votes = votes * np.where(seen.pool, 1, trust_in(seen.codes, seen.weights))[:, None]
+    votes = merge_copies(votes, np.searchsorted(rows, original[rows]), seen.pool)
     return replace(found, votes=votes[np.searchsorted(rows, original)])

@@ -49,6 +49,9 @@ class Curvature:
         for in_group, cost in [(is_labeled, problem.C), (~is_labeled, problem.C_unlabeled)]:
             chosen = rng.permutation(np.flatnonzero(in_group[sample.rows]))[: ROWS_PER_LANDMARK * m]
             costs[chosen] = 2 * cost * np.count_nonzero(in_group) / max(len(chosen), 1)
+            if in_group is is_labeled and problem.weights is not None and len(chosen):
+                weights = problem.weights[sample.rows[chosen]]
+                costs[chosen] *= weights * (problem.label_weights.mean() / weights.mean())
             # The pool comes last, so the mean is the pool's if the pool has a cost.
             if cost and len(chosen):
                 mean = landmarks(sample.Z[chosen[: 4 * PANEL]]).mean(axis=0)

@@ -7,6 +7,7 @@ constraint. With no pool, b is free. L-BFGS runs in v = aRᵀ, with the R of cur
 curvature is about 1 at most, so it takes some ten passes however many rows there are.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
@@ -23,7 +24,7 @@ from sslcore.landmark.loss import CERTAIN, LabelSetKinds, SoftHinge
 from sslcore.landmark.sample import NEGLIGIBLE_KERNEL, LandmarkSample
 from sslcore.optim.lbfgs import Lbfgs
 from sslcore.optim.objective import WhitenedObjective
-from sslcore.optim.problem import Problem, SolverSettings
+from sslcore.optim.problem import Problem, SolverSettings, distinct_pairs
 
 FINAL_TEMPERATURE, N_TEMPERATURES = 0.5, 8
 # If the pool is over so many times its sample, the final loss is first minimised on the sample.
@@ -71,7 +72,7 @@ class Parametrisation:
         has_pool = problem.C_unlabeled > 0
         centring = features.only(problem.pool if has_pool else problem.labeled)
         count, sums, n_far = centring.sum(_column_sums)
-        bias_unit = 0 if has_pool else (2 * problem.C * count) ** -0.5
+        bias_unit = 0 if has_pool else (2 * problem.C * problem.label_weights.sum()) ** -0.5
         return cls(
             curvature.K, curvature.R, sums / count, problem.mean_label, bias_unit, has_pool * n_far
         )
@@ -137,9 +138,10 @@ def _stages(
     is annealed.
     """
     k, marks = len(problem.prior), problem.codes.astype(np.int32)
-    start_marks = np.where(marks < 0, SKIPPED, marks)
     if problem.C_unlabeled == 0:
-        return [(features.marked(start_marks), SoftHinge.of(problem, FINAL_TEMPERATURE, tilt), 1)]
+        marks[problem.pool] = SKIPPED
+        loss = _weighted_loss(problem, marks, None)
+        return [(features.marked(marks), loss(FINAL_TEMPERATURE, tilt, 1), 1)]
     n_pool, in_pool = np.count_nonzero(marks < 0), marks[sample.rows] < 0
     if (has_pseudo_label := in_pool & (sample.hints >= 0)).any():
         rows, temperatures, tol_factor = (
@@ -157,13 +159,32 @@ def _stages(
     if problem.sets:
         kinds = LabelSetKinds.of(problem.sets, np.maximum(marks - k, -1))
         marks[problem.sets.rows] = 2 * k + kinds.of_rows
+    loss = _weighted_loss(problem, marks, kinds)
+    start_marks = np.where(problem.codes < 0, SKIPPED, marks)
     start_marks[rows] = marks[rows]
-    loss = partial(SoftHinge.of, problem, kinds=kinds)
     start_rows, level = features.marked(start_marks), n_pool / len(rows)
     stages = [(start_rows, loss(T, CERTAIN, level), tol_factor) for T in temperatures]
     if level > SAMPLE_FIRST_RATIO:
         stages.append((start_rows, loss(FINAL_TEMPERATURE, tilt, level), 1))
-    return [*stages, (features.marked(marks), loss(FINAL_TEMPERATURE, tilt), 1)]
+    return [*stages, (features.marked(marks), loss(FINAL_TEMPERATURE, tilt, 1), 1)]
+
+
+def _weighted_loss(
+    problem: Problem, marks: Marks, kinds: LabelSetKinds | None
+) -> Callable[[float, float, float], SoftHinge]:
+    """The loss as a function of the temperature, the graph's weight and the pool's level.
+
+    If the problem has weights, the rows with a label or a set get new `marks`, (n_rows,), in place.
+    """
+    plain = partial(SoftHinge.of, problem, kinds=kinds)
+    if problem.weights is None:
+        return plain
+    rows = (
+        np.append(problem.labeled, problem.sets.rows) if kinds and problem.sets else problem.labeled
+    )
+    old_marks, weights, pairs = distinct_pairs(marks[rows].astype(np.intp), problem.weights[rows])
+    marks[rows] = len(plain(1, 0).costs) - 1 + pairs
+    return lambda *settings: plain(*settings).with_weighted(old_marks, weights)
 
 
 def _column_sums(features: NDArray[np.float32], _: Marks) -> Sums:

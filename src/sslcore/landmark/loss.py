@@ -8,10 +8,10 @@ row's loss is the soft minimum
 q is uniform, except that `graph_weight` is added to the log-odds of the row's pseudo-label from the
 graph. Nothing is stored for a row, and as the temperature T falls the loss becomes the S3VM's min_c
 ℓ_c. A labeled row's q is all on its class, and a row with a set of classes shares its q among them.
-Both have the cost C.
+Both have the cost C times their weight.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -82,6 +82,17 @@ class SoftHinge:
         log_q -= np.logaddexp.reduce(log_q, axis=1, keepdims=True)
         costs = [float(problem.C), pool_cost, pool_level * problem.C, pool_cost]
         return cls(log_q, np.repeat(costs, [k, k, len(in_sets), 1]), temperature)
+
+    def with_weighted(self, marks: Indices, weights: Floats) -> Self:
+        """The tables with a copy of each of these marks at its weight, before the last entry.
+
+        `marks` and `weights` have the shape (n_new_marks,).
+        """
+        return replace(
+            self,
+            log_q=np.vstack([self.log_q[:-1], self.log_q[marks], self.log_q[-1:]]),
+            costs=np.concatenate([self.costs[:-1], weights * self.costs[marks], self.costs[-1:]]),
+        )
 
     def sums(
         self, coef: NDArray[np.float32], bias: Floats, features: NDArray[np.float32], marks: Marks

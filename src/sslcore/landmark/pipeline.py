@@ -78,7 +78,8 @@ def fit_landmark_tsvm(
     labels are propagated on a graph of the sample.
     """
     budget, (C, C_unlabeled) = MemoryBudget(settings.memory_bytes), settings.costs
-    problem = Problem(labels.codes, labels.prior, C, C_unlabeled * labels.pool.any(), labels.sets)
+    C_unlabeled *= bool(labels.pool.any())
+    problem = Problem(labels.codes, labels.prior, C, C_unlabeled, labels.sets, labels.weights)
     with serial_blas():
         pca = _fit_projection(rows, problem, settings.n_components, budget, rng)
         projections = rows.then(pca)

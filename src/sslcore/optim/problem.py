@@ -15,12 +15,12 @@ from sslcore.supervision.sets import LabelSets
 
 @dataclass(frozen=True)
 class Problem:
-    """The problem of minimising ½‖w‖² + C Σ_labeled loss + C_unlabeled Σ_unlabeled loss.
+    """The problem of minimising ½‖w‖² + C Σ_labeled weight · loss + C_unlabeled Σ_unlabeled loss.
 
     The objective is summed over the machines, which are one-vs-rest binary classifiers. Two classes
     need only one machine, for the second class. `codes`, of shape (n_rows,), holds classes from 0,
     and -1 for an unlabeled row. `prior`, of shape (n_classes,), holds the class proportions of the
-    unlabeled rows, which are called the pool.
+    unlabeled rows, which are called the pool. `weights`, of shape (n_rows,), are as in `Labels`.
     """
 
     codes: Indices
@@ -28,6 +28,7 @@ class Problem:
     C: float
     C_unlabeled: float
     sets: LabelSets | None = None  # candidate classes of pool rows, for the landmark loss only
+    weights: Floats | None = None
 
     @cached_property
     def labeled(self) -> Indices:
@@ -36,6 +37,16 @@ class Problem:
     @cached_property
     def pool(self) -> Indices:
         return np.flatnonzero(self.codes < 0)
+
+    @cached_property
+    def label_weights(self) -> Floats:
+        """The weights of the labeled rows, of shape (n_labeled,)."""
+        return np.ones(len(self.labeled)) if self.weights is None else self.weights[self.labeled]
+
+    @property
+    def largest_cost(self) -> float:
+        """The cost of the heaviest label."""
+        return self.C if self.weights is None else self.C * float(self.label_weights.max())
 
     @property
     def targets(self) -> Indices:
@@ -53,8 +64,14 @@ class Problem:
         return class_counts(self.prior, len(self.pool))
 
     def costs(self, level: float = 1.0) -> Floats:
-        """Each row's loss weight, of shape (n_rows,): C, or level · C_unlabeled in the pool."""
-        return np.where(self.codes < 0, level * self.C_unlabeled, self.C)
+        """Each row's cost, of shape (n_rows,): C · weight, or level · C_unlabeled in the pool."""
+        of_labels = self.C if self.weights is None else self.C * self.weights
+        return np.where(self.codes < 0, level * self.C_unlabeled, of_labels)
+
+    def of_rows(self, rows: Indices) -> Self:
+        """The problem of these rows alone, at the same costs and without sets."""
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, codes=self.codes[rows], sets=None, weights=weights)
 
     def signs(self, codes: Indices) -> Floats:
         """Each machine's ±1 labels for these n codes, (n_machines, n), with 0 for unlabeled."""
@@ -75,9 +92,21 @@ class Problem:
         """The equivalent problem for inner products divided by unit: costs are multiplied by it."""
         # Round the costs: their last digits depend on X's scale, and optimisers magnify that.
         C, C_unlabeled = (float(f"{cost * unit:.11g}") for cost in (self.C, self.C_unlabeled))
-        if not 1e-30 < C < 1e30 or C_unlabeled > 1e30:
+        scaled = replace(self, C=C, C_unlabeled=C_unlabeled)
+        if not 1e-30 < scaled.largest_cost < 1e30 or C_unlabeled > 1e30:
             raise ValueError("C or C_unlabeled is absurd beside the scale of X. Try the defaults.")
-        return replace(self, C=C, C_unlabeled=C_unlabeled)
+        return scaled
+
+
+def distinct_pairs(codes: Indices, weights: Floats) -> tuple[Indices, Floats, Indices]:
+    """The distinct pairs of a code and a weight, as two arrays (n_pairs,), and each row's pair.
+
+    A pass over `Shards` carries one integer for each row, and so finds its weight in such a table.
+    Both arguments and the last result have the shape (n_rows,).
+    """
+    values, ranks = np.unique(weights, return_inverse=True)
+    pairs, of_rows = np.unique(codes.astype(np.int64) * len(values) + ranks, return_inverse=True)
+    return pairs // len(values), values[pairs % len(values)], of_rows
 
 
 @dataclass(frozen=True)

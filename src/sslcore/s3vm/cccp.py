@@ -73,7 +73,7 @@ def fit_cccp(
     row = np.append(np.repeat(np.arange(n), 1 + (y == 0)), n)
     signs = np.append(y, 0)[row]
     solver = QPSolver(cache, row)
-    set_hinge(solver, signs, problem.C)
+    set_hinge(solver, signs, np.append(problem.costs(), 0)[row])
     solver.solve(settings.tol)  # the supervised SVM
     start = signed_bounds(solver.outputs[pool] + solver.bias, problem, settings.ramp)
 
@@ -110,7 +110,7 @@ def fit_linear_cccp(
     descent, tol = CoordinateDescent(space.rows, bias), 0.3
     a, all_bounds = np.asarray(descent.a), np.asarray(descent.pull)
     y = problem.signs(problem.codes[labeled]).T[..., None]
-    all_bounds[labeled] = problem.C * COPY_SIGNS * (y == COPY_SIGNS)
+    all_bounds[labeled] = problem.costs()[labeled, None, None] * COPY_SIGNS * (y == COPY_SIGNS)
 
     def model() -> tuple[Floats, Floats]:
         w = space.combine(np.ascontiguousarray((a[..., 0] + a[..., 1]).T))

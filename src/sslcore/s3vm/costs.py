@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sslcore._base.types import Mask
+from sslcore._base.types import Floats, Mask
 
 DEFAULT_C = 10.0  # for rows whose variance in feature space is near 1
 POOL_WEIGHT = 2.0  # the pool's total cost, over the labeled rows' total cost
@@ -10,15 +10,21 @@ AGREEMENT_WEIGHT = 1.0  # the same ratio, for the disagreement of two views
 
 
 def default_costs(
-    C: float | None, C_unlabeled: float | None, pool: Mask, variance: float = 1.0
+    C: float | None,
+    C_unlabeled: float | None,
+    pool: Mask,
+    variance: float = 1.0,
+    weights: Floats | None = None,
 ) -> tuple[float, float]:
     """C and C_unlabeled, with the default in place of each that is None.
 
     By Zien's rule, C is a constant over the variance of the rows in feature space. `pool`, of
-    shape (n_rows,), marks the unlabeled rows.
+    shape (n_rows,), marks the unlabeled rows. `weights`, of shape (n_rows,), make a label count
+    as so many labels.
     """
     C = DEFAULT_C / variance if C is None else float(C)
-    return C, _pool_cost(C_unlabeled, C, pool, POOL_WEIGHT)
+    mean_weight = 1.0 if weights is None else float(weights[~pool].mean())
+    return C, _pool_cost(C_unlabeled, C, pool, POOL_WEIGHT * mean_weight)
 
 
 def agreement_cost(C_agreement: float | None, C: float, pool: Mask) -> float:

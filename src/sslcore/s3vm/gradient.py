@@ -70,7 +70,7 @@ def smooth_loss(problem: Problem, level: float, variance: Floats) -> Loss:
     `variance`, of shape (n_rows,), is that of the noise. The function returned takes f, of shape
     (n_machines, n_rows), and returns the loss and its gradient in f.
     """
-    labeled = problem.labeled
+    labeled, weights = problem.labeled, problem.label_weights
     y = problem.signs(problem.codes[labeled])
     heights, rates = bump_shape(variance)
     heights *= level * problem.C_unlabeled * (problem.codes < 0)
@@ -81,10 +81,10 @@ def smooth_loss(problem: Problem, level: float, variance: Floats) -> Loss:
             f = f - (f.mean(axis=0) - problem.mean_label.mean())
         values, slopes = gaussian_loss(f, heights, rates)
         losses, derivatives = square_hinge(y * f[:, labeled], variance[labeled])
-        slopes[:, labeled] = problem.C * y * derivatives
+        slopes[:, labeled] = problem.C * weights * y * derivatives
         if sums_to_zero:  # so that every step keeps the sum of the w
             slopes -= slopes.mean(axis=0)
-        return float(values.sum() + problem.C * losses.sum()), slopes
+        return float(values.sum() + problem.C * (weights * losses).sum()), slopes
 
     return loss
 

@@ -84,4 +84,4 @@ def linear_form(fit: Solution, features: Matrix) -> Solution:
 def _fit_supervised(
     cache: RowCache, problem: Problem, settings: SolverSettings, _: Progress
 ) -> BinaryMachine:
-    return fit_svm(cache, problem.signs(problem.codes)[0], problem.C, settings.tol)
+    return fit_svm(cache, problem.signs(problem.codes)[0], problem.costs(), settings.tol)

@@ -51,7 +51,7 @@ def fit_linear(
     problem = problem.in_units_of(unit)
     centred_on = problem.pool if optimiser else problem.labeled
     # Rounded rows would spoil a proof of optimality, and large costs would magnify the rounding.
-    needs_precision = optimiser == "exact" or max(problem.C, problem.C_unlabeled) > 1e6
+    needs_precision = optimiser == "exact" or max(problem.largest_cost, problem.C_unlabeled) > 1e6
     with serial_blas():
         space = feature_space(X, moments, centred_on, 0 if needs_precision else settings.tol)
         if optimiser:

@@ -143,10 +143,13 @@ class MixedIntegerProgram:
         """For each machine and row, an M that cuts off no solution under the ceiling: (m n,).
 
         `labeled`, of shape (m, n), marks each machine's labeled rows of one sign y. For such a row
-        j, 1 - y f_i ≤ ξ_j + ‖w‖₁ ‖z_i - z_j‖∞, while ‖w‖₁ + C ξ_j ≤ ceiling.
+        j, 1 - y f_i ≤ ξ_j + ‖w‖₁ ‖z_i - z_j‖∞, while ‖w‖₁ + cost_j ξ_j ≤ ceiling. The heaviest
+        labels are used, as a small cost would make M huge.
         """
-        nearest = np.where(labeled, self.max_norms, np.inf).min(axis=1, keepdims=True)
-        return (ceiling * np.maximum(1 / self.problem.C, self.max_norms + nearest)).ravel()
+        costs = np.where(labeled, self.problem.costs(), 0)
+        largest = costs.max(axis=1, keepdims=True)
+        nearest = np.where(costs == largest, self.max_norms, np.inf).min(axis=1, keepdims=True)
+        return (ceiling * np.maximum(1 / largest, self.max_norms + nearest)).ravel()
 
 
 def _solve(coefficients: Floats, **program: Any) -> Any:

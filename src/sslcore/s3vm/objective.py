@@ -26,4 +26,6 @@ def ramp_loss(f: Floats, problem: Problem, ramp: float) -> float:
     """C Σ_labeled H(y f) + C_unlabeled Σ_pool min(1 + ramp, H(|f|))."""
     labeled = hinge(problem.signs(problem.codes[problem.labeled]) * f[:, problem.labeled])
     pool = np.minimum(1 + ramp, hinge(np.abs(f[:, problem.pool])))
-    return float(problem.C * labeled.sum() + problem.C_unlabeled * pool.sum())
+    return float(
+        problem.C * (problem.label_weights * labeled).sum() + problem.C_unlabeled * pool.sum()
+    )

@@ -10,7 +10,7 @@ from sslcore._base.types import Floats, Matrix, Progress, no_progress
 from sslcore.kernels.moments import moments_of
 from sslcore.linear.features import FeatureSpace
 from sslcore.optim.objective import Loss, StreamedObjective
-from sslcore.optim.problem import Problem, Solution, SolverSettings
+from sslcore.optim.problem import Problem, Solution, SolverSettings, distinct_pairs
 from sslcore.s3vm.gradient import LEVELS, annealed_start, follow, is_stuck, n_crossed, smooth_loss
 from sslcore.supervision.sampling import stratified_sample
 
@@ -31,11 +31,16 @@ def fit_sharded(
     1). Its last column is added to the bias, and moves only if the pool has no cost.
     """
     unit, has_pool = spread or 1.0, problem.C_unlabeled > 0
-    problem, codes = problem.in_units_of(unit), problem.codes.astype(np.int32)
+    problem = problem.in_units_of(unit)
     origin = _mean_of(rows.only(problem.pool if has_pool else problem.labeled))
     space = FeatureSpace(None, slice(None), 1.0, spread**-0.5 if spread else 0.0, origin)
-    marked = rows.marked(codes if has_pool else np.where(codes < 0, SKIPPED, codes))
-    template = replace(problem, codes=problem.codes[:0])  # each block brings its own codes
+    # A row's mark indexes the template's rows, of which the last stands for the pool.
+    marks = np.full(len(problem.codes), -1 if has_pool else SKIPPED, dtype=np.int32)
+    codes, label_weights, marks[problem.labeled] = distinct_pairs(
+        problem.codes[problem.labeled], problem.label_weights
+    )
+    template = replace(problem, codes=np.append(codes, -1), weights=np.append(label_weights, 1))
+    marked = rows.marked(marks)
 
     def loss_at(level: float) -> Loss:
         def loss(w: Floats) -> tuple[float, Floats]:
@@ -52,9 +57,9 @@ def fit_sharded(
     if has_pool and is_stuck(
         problem, *marked.sum(partial(_count_crossed, space, template, iterate.w))
     ):
-        n_rows = int(SAMPLE_VALUES * len(codes) / max(rows.sum(_count_stored)[0], 1))
+        n_rows = int(SAMPLE_VALUES * len(marks) / max(rows.sum(_count_stored)[0], 1))
         sampled = stratified_sample(problem.codes, n_rows, np.random.default_rng(0))
-        subproblem = replace(problem, codes=problem.codes[sampled])
+        subproblem = problem.of_rows(sampled)
         subproblem = replace(
             subproblem, C_unlabeled=problem.C_unlabeled * len(problem.pool) / len(subproblem.pool)
         )
@@ -72,19 +77,19 @@ def _outputs(space: FeatureSpace, problem: Problem, w: Floats) -> Floats:
 
 
 def _loss_sums(
-    space: FeatureSpace, problem: Problem, level: float, w: Floats, X: Matrix, codes: Marks
+    space: FeatureSpace, problem: Problem, level: float, w: Floats, X: Matrix, marks: Marks
 ) -> Sums:
     """A block's loss, and its gradients in the weights (n_machines, n_columns) and biases."""
-    space, problem = replace(space, X=X), replace(problem, codes=codes.astype(np.intp))
-    value, slopes = smooth_loss(problem, level, np.zeros(len(codes)))(_outputs(space, problem, w))
+    space, problem = replace(space, X=X), problem.of_rows(marks.astype(np.intp))
+    value, slopes = smooth_loss(problem, level, np.zeros(len(marks)))(_outputs(space, problem, w))
     return value, space.combine(slopes), slopes.sum(axis=1)
 
 
 def _count_crossed(
-    space: FeatureSpace, problem: Problem, w: Floats, X: Matrix, codes: Marks
+    space: FeatureSpace, problem: Problem, w: Floats, X: Matrix, marks: Marks
 ) -> Sums:
     """`n_crossed` of a block's pool rows."""
-    return (n_crossed(problem, _outputs(replace(space, X=X), problem, w)[:, codes < 0]),)
+    return (n_crossed(problem, _outputs(replace(space, X=X), problem, w)[:, marks < 0]),)
 
 
 def _mean_of(rows: Shards) -> Floats:

@@ -45,7 +45,7 @@ def fit_supervised(space: FeatureSpace, problem: Problem, tol: float) -> Solutio
     labeled = problem.labeled
     p = (1 + problem.signs(problem.codes[labeled])) / 2
     rows = space.of_rows(labeled) if len(problem.pool) else space
-    newton = FiniteNewton(rows, p, np.full(len(labeled), problem.C))
+    newton = FiniteNewton(rows, p, problem.C * problem.label_weights)
     status = Status.CONVERGED if newton.solve(tol) else Status.UNSOLVED
     f = space.outputs(newton.w) + newton.b[:, None]
     return Solution(newton.w, newton.b, f, newton.objective, 1, status)

@@ -68,7 +68,7 @@ def fit_switching(
     labeled, pool, n = problem.labeled, problem.pool, len(problem.codes)
     (signs,) = problem.signs(problem.codes)
     solver = QPSolver(cache, np.arange(n))
-    set_hinge(solver, signs, problem.C)
+    set_hinge(solver, signs, problem.costs())
     solver.solve(settings.tol)
     last_level = LEVELS[0]
 

@@ -16,7 +16,9 @@ class Labels:
     """Each row's class, and the class prior of the pool, which is the unlabeled rows.
 
     `codes`, of shape (n_rows,), index `classes` and are -1 in the pool. `prior` has the shape
-    (n_classes,). A row that has only a set of classes is in the pool.
+    (n_classes,). A row that has only a set of classes is in the pool. `weights`, of shape
+    (n_rows,), say how much each label counts, and None is 1 for all. They are positive in the rows
+    that have a label or a set, and the other entries are never read.
     """
 
     classes: NDArray[Any]
@@ -24,15 +26,22 @@ class Labels:
     prior: Floats
     is_prior_given: bool
     sets: LabelSets | None = None
+    weights: Floats | None = None
 
     @property
     def pool(self) -> Mask:
         return self.codes < 0
 
     @property
+    def label_weights(self) -> Floats:
+        """The weights of the labeled rows, of shape (n_labeled,)."""
+        labeled = ~self.pool
+        return np.ones(labeled.sum()) if self.weights is None else self.weights[labeled]
+
+    @property
     def shares(self) -> Floats:
-        """Each class's share of the labeled rows."""
-        counts = np.bincount(self.codes[~self.pool], minlength=len(self.classes))
+        """Each class's share of the labels' total weight, of shape (n_classes,)."""
+        counts = np.bincount(self.codes[~self.pool], self.label_weights, len(self.classes))
         return counts / counts.sum()
 
     @property
@@ -43,12 +52,20 @@ class Labels:
 
     @property
     def prior_belief(self) -> Prior:
-        """The prior, with the number of labels that stand behind it."""
+        """The prior, with the number of labels that stand behind it.
+
+        Uneven weights tell less than as many even ones, so their number is Kish's effective one.
+        """
+        if self.weights is not None and not self.is_prior_given:
+            weights = self.label_weights
+            return Prior(self.prior, max(float(weights.sum() ** 2 / (weights @ weights)), 2))
         return Prior(self.prior, np.inf if self.is_prior_given else int(np.sum(~self.pool)))
 
     def of_rows(self, rows: Indices | Mask) -> Self:
         """The labels of these rows alone, under the same prior."""
-        return replace(self, codes=self.codes[rows], sets=self.sets and self.sets[rows])
+        sets = self.sets and self.sets[rows]
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, codes=self.codes[rows], sets=sets, weights=weights)
 
     def hiding(self, rows: Indices) -> Self:
         """The labels with these rows moved to the pool."""

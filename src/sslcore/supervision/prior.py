@@ -109,7 +109,8 @@ def mass_normalised_logits(F: Floats, pool: Mask, masses: Floats, most: float = 
     totals = F @ np.ones(F.shape[1])
     shares = np.maximum(F, 0, out=F)
     shares /= np.where(totals > 0, totals, 1)[:, None]
-    shares *= np.clip(mass_factors(shares, pool, masses), 1 / most, most)
+    if pool.any():
+        shares *= np.clip(mass_factors(shares, pool, masses), 1 / most, most)
     with np.errstate(divide="ignore"):
         return np.log(shares, out=shares)
 

@@ -42,12 +42,16 @@ def set_hinge(solver: QPSolver, signs: Floats, costs: Floats | float) -> None:
     solver.upper[:] = np.maximum(signs, 0) * costs
 
 
-def fit_svm(cache: RowCache, y: Floats, C: float, tol: float) -> BinaryMachine:
-    """Fit a supervised SVM. y, of shape (n_rows,), is ±1 for a label and 0 for an ignored row."""
+def fit_svm(cache: RowCache, y: Floats, C: Floats | float, tol: float) -> BinaryMachine:
+    """Fit a supervised SVM. y, of shape (n_rows,), is ±1 for a label and 0 for an ignored row.
+
+    C is one cost for all labels, or each row's, of shape (n_rows,).
+    """
     labeled = np.flatnonzero(y)
+    costs = np.broadcast_to(C, y.shape)[labeled]
     solver = QPSolver(cache, labeled)
-    set_hinge(solver, y[labeled], C)
+    set_hinge(solver, y[labeled], costs)
     status = solver.solve(tol)
     f = solver.outputs[: len(y)] + solver.bias
-    objective = solver.half_norm + C * float(hinge(y[labeled] * f[labeled]).sum())
+    objective = solver.half_norm + float((costs * hinge(y[labeled] * f[labeled])).sum())
     return BinaryMachine(solver.coef[: len(y)], solver.bias, f, objective, solver.gap, 1, status)
