@@ -184,3 +184,40 @@ def test_a_y_without_its_unlabeled_rows_is_told_its_cure():
 def test_text_in_x_is_told_its_cure():
     with pytest.raises(ValueError, match=r"'red'.*in a pipeline"):
         LinearTSVM().fit(pd.DataFrame({"colour": ["red", "blue"]}), [0, 1])
+
+
+@pytest.mark.parametrize(
+    ("y", "words"),
+    [
+        (["spam", "spam ", "Spam", "ham"], "differ only in case.*'Spam', 'spam', 'spam '"),
+        (["a, b", "b, a", "c", "C"], "differ only in case.*'C', 'c'; 'a, b', 'b, a'"),
+        (["news", "sport", "news, sport"], "lists of tags.*'news, sport'"),
+        (["a|b", "b|c", "a|c"], "lists of tags"),
+        (["['a']", "['a', 'b']", "['b']"], "lists of tags"),
+        ([*range(100, 1040, 10), *[100] * 6], "quantity.*94 different.*bin the values.*regressor"),
+    ],
+)
+def test_odd_classes_get_one_warning(y, words):
+    with pytest.warns(UserWarning, match=words) as caught:
+        read_labels([*y, None], "auto", None)
+    assert len(caught) == 1
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "y",
+    [
+        *(
+            np.arange(k).repeat(each) + first
+            for k in (77, 151)
+            for each in (1, 3)
+            for first in (0, 1)
+        ),
+        np.arange(77).repeat(2) * 100,
+        np.random.default_rng(0).integers(151, size=100),
+        ["Portland, OR", "Portland, ME", "Salem, OR", "Augusta, ME"],
+        ["yes", "no", "yes, but", "C", "C++"],
+    ],
+)
+def test_ordinary_classes_get_no_warning(y):
+    read_labels(y, "auto", None)

@@ -1,6 +1,5 @@
-"""The contract that every estimator keeps (docs/contract.md), written once."""
+"""The base classes here keep the contract of docs/contract.md for every estimator."""
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,9 +20,14 @@ from sslcore._base.types import Floats, Indices, Matrix, Progress, no_progress
 from sslcore.supervision.labels import Labels
 from sslcore.supervision.sets import LabelSets
 from sslkit._base.labels import NO_SETS, read_answers, read_labels
-from sslkit._base.validation import all_or_nothing, check_label_count, check_pairing, check_rows
+from sslkit._base.validation import (
+    all_or_nothing,
+    check_label_count,
+    check_pairing,
+    check_rows,
+    warn,
+)
 
-CALLER = 3  # the stack level of whoever called fit, seen from a method that fit calls
 COLLAPSE = 0.05  # a fit has collapsed if the other classes get under this share of their due
 
 CURES = {
@@ -36,8 +40,11 @@ CURES = {
 
 @dataclass(frozen=True)
 class FitResult:
-    """What a method reports of a fit. `scores` are the decision function on the training rows, or
-    where that would take too much memory, a vector of their best classes."""
+    """A method reports its fit to the base class in this form.
+
+    `scores` are the decision function on the training rows, of shape (n_rows, n_machines). Where
+    that would take too much memory, they are the rows' best classes, of shape (n_rows,).
+    """
 
     scores: NDArray[Any]
     n_iter: int
@@ -49,7 +56,11 @@ class FitResult:
 
 
 class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
-    """A subclass takes the four parameters below in its constructor, and writes three methods."""
+    """This is the base of every classifier that learns from labeled and unlabeled rows.
+
+    A subclass takes the four parameters below in its constructor, and writes the three abstract
+    methods.
+    """
 
     unlabeled: Any
     class_prior: Any
@@ -79,7 +90,7 @@ class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
 
     @abstractmethod
     def _scores(self, X: Matrix) -> Floats:
-        """A column for each class; of two classes, only the second's."""
+        """Return scores of shape (n_rows, n_classes), or (n_rows, 1) for the second of two."""
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit on labeled and unlabeled rows, in any order.
@@ -90,6 +101,10 @@ class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
         y : array-like of shape (n_rows,)
             Each row's class, or the mark of an unlabeled row: see the `unlabeled` parameter.
         """
+        return self._check_and_fit(X, y, None)
+
+    def _check_and_fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
+        """Read the arguments of `fit`, call `_fit`, and set the attributes that all share."""
         with all_or_nothing(self):
             self._check_params()
             check_random_state(self.random_state)
@@ -98,8 +113,10 @@ class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
                     f"{type(self).__name__} requires y to be passed, but the target y is None."
                 )
             check_pairing(X, y)
+            first, indexed = ("X", X) if hasattr(X, "iloc") else ("y", y)
+            check_pairing(indexed, sample_weight, "sample_weight", first)
             X = self._check_rows(X, reset=True)
-            labels = read_labels(y, self.unlabeled, self._given_prior)
+            labels = read_labels(y, self.unlabeled, self._given_prior, sample_weight)
             check_label_count(X, labels.codes)
             if labels.sets and not self._takes_sets:
                 raise TypeError(NO_SETS)
@@ -119,17 +136,17 @@ class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
         return self
 
     def decision_function(self, X: Any) -> Floats:
-        """A column of scores for each class; for two classes a vector, positive for the second."""
+        """Return a column of scores for each class, or of two classes the second's as a vector."""
         scores = self._checked_scores(X)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The class of each row, in the labels that `fit` was given."""
+        """Return the class of each row, in the labels that `fit` was given."""
         best = best_classes(self._checked_scores(X))
         return self.classes_[best]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy on the labeled rows of y; the unlabeled ones are skipped."""
+        """Return the accuracy on the labeled rows of y. The unlabeled rows are skipped."""
         return labeled_accuracy(self, X, y, self.unlabeled, sample_weight)
 
     def __sklearn_tags__(self) -> Tags:
@@ -147,21 +164,19 @@ class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
     def _warn_of_trouble(self, outcome: FitResult, labels: Labels, predicted: Indices) -> None:
         name = type(self).__name__
         for caution in outcome.cautions:
-            warnings.warn(caution, stacklevel=CALLER)
+            warn(caution)
         if outcome.status is not Status.CONVERGED:
-            warnings.warn(
+            warn(
                 f"{name} did not converge: {outcome.status.value}. "
                 + self._cure_for(outcome.status),
                 ConvergenceWarning,
-                stacklevel=CALLER,
             )
         if outcome.n_unreached:
-            warnings.warn(
+            warn(
                 f"No label reaches {outcome.n_unreached} unlabeled rows, so their classes are "
                 f"guesses. Label some of them, or {self._cure_for_unreached}.",
-                stacklevel=CALLER,
             )
-        # Against the other classes' due: the pool's, or if that is next to nothing, their labels.
+        # The other classes are due their share of the pool, or of a tiny pool, their own labels.
         judged, due = predicted[labels.pool], labels.pool.sum() * (1 - labels.prior)
         if due.min() < 3:
             given = np.bincount(labels.codes[~labels.pool], minlength=len(due))
@@ -169,12 +184,32 @@ class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
         counts = np.bincount(judged)
         winner = counts.argmax()
         if len(judged) - counts[winner] < COLLAPSE * due[winner]:
-            warnings.warn(
+            warn(
                 f"{name} collapsed to one class: {counts[winner]} of {len(judged)} rows are "
                 f"{labels.classes.tolist()[winner]!r}. Label more rows; or check class_prior, the "
                 "parameters, and X for extreme values.",
-                stacklevel=CALLER,
             )
+
+
+class BaseWeighted(BaseSemiSupervised):
+    """A classifier with this base takes `sample_weight`, and `_fit` reads `labels.weights`.
+
+    It is a class of its own because scikit-learn reads what `fit` takes from its signature.
+    """
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit on labeled and unlabeled rows, in any order.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame of shape (n_rows, n_features)
+        y : array-like of shape (n_rows,)
+            Each row's class, or the mark of an unlabeled row: see the `unlabeled` parameter.
+        sample_weight : array-like of shape (n_rows,) or None, default=None
+            How much each label counts; None is 1 for all. A weight of 0 makes the row unlabeled.
+            The weights of unlabeled rows are ignored, and may be missing.
+        """
+        return self._check_and_fit(X, y, sample_weight)
 
 
 @contextmanager
@@ -195,7 +230,7 @@ def progress_bar(estimator: Any) -> Iterator[Progress]:
 
 
 def labeled_accuracy(model: Any, X: Any, y: Any, unlabeled: Any, sample_weight: Any) -> float:
-    check_pairing(X, y, stacklevel=4)
+    check_pairing(X, y)
     predicted = np.asarray(model.predict(X))
     answers, rows = read_answers(y, unlabeled, model.classes_)
     check_consistent_length(predicted, rows, sample_weight)

@@ -1,6 +1,7 @@
-"""Checks of X, of parameters and of memory. Each error names its cause and a cure."""
+"""These checks of X, parameters and memory raise errors that name a cause and a cure."""
 
 import copy
+import inspect
 import math
 import os
 import re
@@ -22,9 +23,17 @@ MEGABYTE = 1 << 20
 FLOATS = [np.float64, np.float32]
 
 
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Issue a warning that points at the nearest caller outside sslkit."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("sslkit."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
+
+
 @contextmanager
 def all_or_nothing(estimator: BaseEstimator) -> Iterator[None]:
-    """A fit starts from nothing, and one that fails or is interrupted changes nothing."""
+    """Clear the fitted attributes, and restore them if the block fails or is interrupted."""
     before = dict(vars(estimator))
     for name in before:
         if name.endswith("_") and not name.startswith("_"):
@@ -37,7 +46,7 @@ def all_or_nothing(estimator: BaseEstimator) -> Iterator[None]:
 
 
 def check_sparse(X: Any, name: str) -> None:
-    """Look at a sparse matrix's indices before any conversion follows them."""
+    """Raise if a sparse matrix's indices are corrupt, before a conversion can follow them."""
     if sp.issparse(X) and hasattr(X, "check_format"):
         try:  # on a copy, since the check may tidy up
             copy.copy(X).check_format(full_check=True)
@@ -49,7 +58,7 @@ def check_sparse(X: Any, name: str) -> None:
 
 
 def check_rows(estimator: BaseEstimator, X: Any, *, reset: bool) -> Matrix:
-    """X as the core takes it: finite, float32 or float64, an ndarray or a canonical CSR array.
+    """Return X as a finite ndarray or canonical CSR array, of float32 or float64.
 
     Where only the user's own kernel function reads the rows, they may be a vector of strings.
     """
@@ -74,14 +83,14 @@ def check_rows(estimator: BaseEstimator, X: Any, *, reset: bool) -> Matrix:
     return _canonical(X)
 
 
-def check_pairing(X: Any, y: Any, stacklevel: int = 3) -> None:
+def check_pairing(X: Any, y: Any, name: str = "y", first: str = "X") -> None:
+    """Warn if two pandas objects, called `first` and `name`, have one index in two orders."""
     if not (hasattr(X, "iloc") and hasattr(y, "iloc")) or X.index.equals(y.index):
         return
     if len(X) == len(y) and X.index.is_unique and y.index.is_unique and y.index.isin(X.index).all():
-        warnings.warn(
-            "X and y have one index in two orders, but rows are paired by position. If the index "
-            "tells which belong together, pass y.loc[X.index].",
-            stacklevel=stacklevel,
+        warn(
+            f"{first} and {name} have one index in two orders, but rows are paired by position. "
+            f"If the index tells which belong together, pass {name}.loc[{first}.index]."
         )
 
 
@@ -95,7 +104,7 @@ def check_label_count(X: Any, codes: Any) -> None:
 
 
 def check_values(X: Any) -> Matrix:
-    """The same of a block of rows, whose columns are known to be right."""
+    """Return a block of rows as `check_rows` would, without checking its columns."""
     check_sparse(X, "X")
     return _canonical(check_array(X, "csr", dtype=FLOATS, input_name="X"))
 
@@ -122,7 +131,7 @@ def _is_texts(X: Any) -> bool:
 
 
 def check_weights(W: Matrix, shape: tuple[int, int], name: str) -> None:
-    """Require a graph of this shape, whose values are already known to be finite."""
+    """Raise unless the graph W has this shape and no negative value. W must be finite."""
     if W.shape != shape:
         raise ValueError(
             f"{name} must be a graph of shape {shape}, with a column for every labeled and "
@@ -165,7 +174,7 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
 
 
 def check_memory(what: str, n_bytes: float, cure: str) -> None:
-    """Refuse at once what could never fit in this machine."""
+    """Raise if so many bytes could never fit in this machine's memory."""
     if n_bytes > physical_memory():
         raise ValueError(
             f"{what} would take {n_bytes / 2**30:.1f} GB, and this machine has "

@@ -4,17 +4,22 @@ from typing import Any
 
 from sslcore._base.types import Indices
 from sslcore.graph.propagation import METHODS, Method, PropagationSettings
+from sslkit._base.estimator import BaseWeighted
 from sslkit._base.validation import check_choice, check_count, check_number
 from sslkit.graph.neighbors import NeighborGraph
 from sslkit.graph.transductive import BaseTransductive
 
 
-class GraphPropagation(BaseTransductive):
+class GraphPropagation(BaseTransductive, BaseWeighted):
     """Label propagation over the graph of nearest neighbours, in near-linear time and memory.
 
     A new row takes the weighted votes of its nearest training rows, so with no unlabeled row this
     is a nearest-neighbour classifier. Dense C-ordered X is not copied but referred to: do not
     change it afterwards.
+
+    `fit` takes `sample_weight`, of which only the ratios count. The heaviest labels are fixed. A
+    label of t times their weight pulls less, and its row's probabilities are t times that label
+    plus 1 - t times its neighbours', which can outvote it if t < 0.5. A weight of 0 is no label.
 
     Parameters
     ----------
@@ -106,6 +111,8 @@ class GraphPropagation(BaseTransductive):
         self.unlabeled = unlabeled
         self.verbose = verbose
         self.random_state = random_state
+
+    _relies_on_shares = True
 
     @property
     def _cure_for_unreached(self) -> str:

@@ -1,6 +1,5 @@
 """Naive Bayes for word counts, with expectation maximisation over the unlabeled rows."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,8 @@ from sslcore._base.types import Floats, Matrix, Progress
 from sslcore.mixture.em import RowConstraints
 from sslcore.mixture.multinomial import default_smoothing, fit_naive_bayes
 from sslcore.supervision.labels import Labels
-from sslkit._base.estimator import CALLER, FitResult
-from sslkit._base.validation import check_memory, check_number
+from sslkit._base.estimator import FitResult
+from sslkit._base.validation import check_memory, check_number, warn
 from sslkit.mixture.em import WORKING_ARRAYS, BaseEM
 
 
@@ -104,10 +103,9 @@ class EMNaiveBayes(BaseEM):
     def _check_rows(self, X: Any, *, reset: bool) -> Matrix:
         X = super()._check_rows(X, reset=reset)
         if X.min() < 0:
-            warnings.warn(
+            warn(
                 "X has negative values, and EMNaiveBayes takes their magnitudes as counts. Give "
                 "HashingVectorizer alternate_sign=False; for measurements, use EMGaussianMixture.",
-                stacklevel=CALLER + (not reset),
             )
             return abs(X)
         return X

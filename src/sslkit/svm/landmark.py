@@ -11,12 +11,12 @@ from sslcore.landmark.pipeline import POOL_COST as POOL_COST
 from sslcore.landmark.pipeline import LandmarkSettings, fit_landmark_tsvm
 from sslcore.landmark.predictor import LandmarkPredictor
 from sslcore.supervision.labels import Labels
-from sslkit._base.estimator import FitResult
+from sslkit._base.estimator import BaseWeighted, FitResult
 from sslkit._base.sharded import BaseSharded, shards_of
 from sslkit._base.validation import MEGABYTE, check_count, check_number, physical_memory, seed_from
 
 
-class LandmarkTSVM(BaseSharded):
+class LandmarkTSVM(BaseSharded, BaseWeighted):
     """A transductive SVM with the rbf kernel, in time linear in the rows.
 
     Rows are projected on their principal components, and f is a sum of kernel functions at some
@@ -28,6 +28,8 @@ class LandmarkTSVM(BaseSharded):
 
     X may be a memory map of any numeric type, or a Dask array with dense or sparse chunks. It is
     only read in blocks. The model's size and a prediction's cost do not grow with the rows.
+
+    `fit` takes `sample_weight`, which multiplies each label's loss. A weight of 0 is no label.
 
     Parameters
     ----------

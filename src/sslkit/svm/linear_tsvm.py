@@ -34,6 +34,9 @@ class LinearTSVM(BaseSharded, BaseTSVM):
     values that X stores. With no unlabeled row, every solver gives the SVM with ½‖w‖² and the
     squared hinge loss. With solver="gradient", X may be a Dask array.
 
+    `fit` takes `sample_weight`, which multiplies each label's loss. A weight of 0 is no label.
+    In the default of `C_unlabeled`, n_labeled is the sum of the weights.
+
     Parameters
     ----------
     C : float or None, default=None

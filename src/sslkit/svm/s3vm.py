@@ -1,6 +1,5 @@
 """What the S3VM estimators share, and the objective on which their solvers can be compared."""
 
-import warnings
 from abc import abstractmethod
 from typing import Any
 
@@ -13,9 +12,10 @@ from sslcore.s3vm.costs import DEFAULT_C as DEFAULT_C
 from sslcore.s3vm.costs import default_costs
 from sslcore.s3vm.objective import balanced_loss
 from sslcore.supervision.labels import Labels
-from sslkit._base.estimator import CALLER, BaseSemiSupervised
+from sslkit._base.estimator import BaseSemiSupervised, BaseWeighted
 from sslkit._base.labels import read_answers
-from sslkit._base.validation import check_count, check_number
+from sslkit._base.sample_weight import as_weights, weights_of_labels
+from sslkit._base.validation import check_count, check_number, warn
 
 SMALL_POOL = 3  # a pool with fewer rows than this for each class draws a warning
 
@@ -43,18 +43,21 @@ class BaseS3VM(BaseSemiSupervised):
 
     def _problem(self, labels: Labels, unit: float) -> Problem:
         """Set `C_` and `C_unlabeled_` for rows of variance `unit`, and return the problem."""
-        self.C_, self.C_unlabeled_ = default_costs(self.C, self.C_unlabeled, labels.pool, unit)
+        self.C_, self.C_unlabeled_ = default_costs(
+            self.C, self.C_unlabeled, labels.pool, unit, labels.weights
+        )
         n_pool = int(labels.pool.sum())
         if self._uses_pool(labels) and n_pool < SMALL_POOL * len(labels.classes):
-            warnings.warn(
+            warn(
                 f"Holding only {n_pool} unlabeled rows to the class prior can distort the model. "
                 "Add more, or pass C_unlabeled=0 to fit on the labeled rows alone.",
-                stacklevel=CALLER + 1,
             )
-        return Problem(labels.codes, labels.prior, self.C_, self.C_unlabeled_)
+        return Problem(
+            labels.codes, labels.prior, self.C_, self.C_unlabeled_, weights=labels.weights
+        )
 
 
-class BaseTSVM(BaseS3VM):
+class BaseTSVM(BaseS3VM, BaseWeighted):
     """An S3VM with a `solver` parameter."""
 
     solver: str
@@ -81,13 +84,19 @@ class BaseTSVM(BaseS3VM):
 
 
 def s3vm_objective(
-    model: BaseS3VM, X: Any, y: Any, *, C: float | None = None, C_unlabeled: float | None = None
+    model: BaseS3VM,
+    X: Any,
+    y: Any,
+    *,
+    C: float | None = None,
+    C_unlabeled: float | None = None,
+    sample_weight: Any = None,
 ) -> float:
     """Score a fitted `TSVM` or `LinearTSVM` on one objective, whatever its solver. Lower is better.
 
     Each solver's own `objective_` has its own loss and balance. This one is
 
-        ½‖w‖² + C Σ_labeled H(y f) + C_unlabeled Σ_pool H(y f),
+        ½‖w‖² + C Σ_labeled weight H(y f) + C_unlabeled Σ_pool H(y f),
 
     summed over the machines, where H is the hinge loss and the pool has the best labels y among
     those in the shares `class_prior_`. It is what `TSVM(solver="exact")` minimises.
@@ -95,7 +104,7 @@ def s3vm_objective(
     Parameters
     ----------
     model : TSVM or LinearTSVM, fitted
-    X, y
+    X, y, sample_weight
         As they were given to `fit`.
     C, C_unlabeled : float or None, default=None
         None is the model's own parameter; if that is None too, the default solver's choice, so that
@@ -121,6 +130,9 @@ def s3vm_objective(
     scores = model._checked_scores(X)
     answers, labeled = read_answers(y, model.unlabeled, model.classes_)
     check_consistent_length(scores, labeled)
+    if (weights := as_weights(sample_weight, len(labeled))) is not None:
+        answers, labeled = answers[weights[labeled] != 0], labeled & (weights != 0)
+        weights = weights_of_labels(weights, labeled)
     known = answers[:, None] == model.classes_
     if not known.any(axis=1).all():
         raise ValueError(
@@ -130,8 +142,8 @@ def s3vm_objective(
     codes[labeled] = known.argmax(axis=1)
     C = model.C if C is None else C
     C_unlabeled = model.C_unlabeled if C_unlabeled is None else C_unlabeled
-    costs = default_costs(C, C_unlabeled, ~labeled, model._unit)
-    loss = balanced_loss(scores.T, Problem(codes, model.class_prior_, *costs))
+    costs = default_costs(C, C_unlabeled, ~labeled, model._unit, weights)
+    loss = balanced_loss(scores.T, Problem(codes, model.class_prior_, *costs, weights=weights))
     return model._square_norm(scores) / 2 + loss
 
 

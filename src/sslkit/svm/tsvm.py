@@ -24,6 +24,9 @@ class TSVM(KernelMachine, BaseTSVM):
     machine each, against the rest. Time is about quadratic in the rows; memory is the cache, a copy
     of X, and each thread's scratch. With no unlabeled row, it is the SVM with the hinge loss.
 
+    `fit` takes `sample_weight`, which multiplies each label's loss. A weight of 0 is no label.
+    In the default of `C_unlabeled`, n_labeled is the sum of the weights.
+
     Parameters
     ----------
     kernel : {"rbf", "linear", "poly", "precomputed"}, callable or kernel object, default="rbf"
