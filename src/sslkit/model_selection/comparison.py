@@ -3,18 +3,28 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 
+from sslcore._base.types import Indices
 from sslcore.evaluation.calibration import span_of
 from sslcore.evaluation.cross_validation import Folds
 from sslcore.evaluation.paired import Comparison
 from sslkit._base.nesting import settings_of
-from sslkit._base.validation import check_number, check_pairing
+from sslkit._base.validation import check_number, check_pairing, seed_from
 from sslkit.model_selection.held_out import EstimatorFolds
+from sslkit.model_selection.scoring import HeldOutPredictions, read_scoring, score_of
 
 
 def compare(
-    estimator: Any, X: Any, y: Any, *, cv: Any = 5, confidence: float = 0.95, random_state: Any = 0
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    scoring: Any = None,
+    cv: Any = 5,
+    confidence: float = 0.95,
+    random_state: Any = 0,
 ) -> Comparison:
     """Cross-validate an estimator beside its supervised counterpart, on the same held-out labels.
 
@@ -26,17 +36,23 @@ def compare(
     estimator : a semi-supervised classifier, or a pipeline that ends in one
     X, y
         As for its `fit`. X is only indexed, so it may be a list of texts.
+    scoring : str, scorer or None, default=None
+        None is the error rate. Otherwise it is one of scikit-learn's scorers or its name, such as
+        "balanced_accuracy", "f1" or "roc_auc", and scores the held-out predictions of all folds
+        together. A function `scorer(estimator, X, y)` may only pass its X to the estimator's
+        methods, and must take `sample_weight` if the rows are weighted to a `class_prior`.
     cv : int, splitter or list of splits, default=5
         A number makes a shuffled `LabeledKFold`. A splitter splits the labeled rows, and the others
         always train. Splits are taken as they are, but unlabeled test rows are skipped.
     confidence : float, default=0.95
     random_state : int, RandomState or None, default=0
-        For the folds.
+        For the folds, and for the bootstrap of a score.
 
     Returns
     -------
     A result to print, with `error`, `supervised_error`, their difference `gain`, its `interval`,
     and the `verdict`: "helped", "hurt", "no difference" (within a point) or "too few labels".
+    With `scoring`, it also has `score` and `supervised_score`, and the gain is in that score.
 
     Examples
     --------
@@ -48,14 +64,15 @@ def compare(
     'too few labels'
     """
     check_number("confidence", confidence, "(0, 1)")
+    scorer = None if scoring is None else read_scoring(scoring)
     held = held_out_for_comparing(estimator, X, y, cv, random_state)
-    return compare_on(held, held.task.folds, float(confidence))
+    return compare_on(held, held.task.folds, float(confidence), scorer, random_state)
 
 
 def held_out_for_comparing(
     estimator: Any, X: Any, y: Any, cv: Any, random_state: Any
 ) -> EstimatorFolds:
-    check_pairing(X, y, stacklevel=4)
+    check_pairing(X, y)
     held = EstimatorFolds.of(estimator, X, y, cv, random_state)
     if not held.labels.pool.any():
         raise ValueError("y has no unlabeled row, so there is nothing to compare.")
@@ -64,12 +81,22 @@ def held_out_for_comparing(
     return held
 
 
-def compare_on(held: EstimatorFolds, folds: Folds, confidence: float = 0.95) -> Comparison:
-    """Compare fits on these folds with fits on the labeled rows of the same folds."""
-    labels, task = held.labels, held.task
+def compare_on(
+    held: EstimatorFolds,
+    folds: Folds,
+    confidence: float = 0.95,
+    scoring: tuple[str, Any] | None = None,
+    random_state: Any = 0,
+) -> Comparison:
+    """Compare fits on these folds with fits on the labeled rows of the same folds.
+
+    `scoring` is a result of `read_scoring`, or None for the error rate.
+    """
+    labels, task, with_scores = held.labels, held.task, scoring is not None
     supervised = folds.training_on([train[~labels.pool[train]] for train in folds.trains])
     if not labels.is_prior_given:
-        weights, baseline = task.importance_under(None), held.mistakes(supervised)
+        weights = task.importance_under(None)
+        baseline = held.predictions(supervised, with_scores=with_scores)
     else:
         # With no pool, an estimator ignores its prior. So the prior is applied here, or its worth
         # would be put down to the unlabeled rows.
@@ -77,5 +104,20 @@ def compare_on(held: EstimatorFolds, folds: Folds, confidence: float = 0.95) -> 
         blind.set_params(**dict.fromkeys(settings_of(blind, "class_prior")))
         scores = replace(held, estimator=blind).scores(supervised)
         calibration = task.calibrate(scores, span_of(scores), uses_unlabeled=False)
-        weights, baseline = task.importance, task.mistakes(calibration(scores))
-    return Comparison.of(held.mistakes(folds), baseline, weights, confidence)
+        weights = task.importance
+        baseline = HeldOutPredictions.of_logits(labels.classes, calibration(scores))
+    ours, truth = held.predictions(folds, with_scores=with_scores), labels.classes[task.answers]
+    wrong, wrong_without = (one.outputs["predict"] != truth for one in (ours, baseline))
+    result = Comparison.of(wrong, wrong_without, weights, confidence)
+    if scoring is None:
+        return result
+    name, scorer = scoring
+
+    def scores_of(positions: Indices) -> tuple[float, float]:
+        first, second = (
+            score_of(scorer, one, truth, weights, positions) for one in (ours, baseline)
+        )
+        return first, second
+
+    rng = np.random.default_rng(seed_from(random_state))
+    return result.scored(name, scores_of, folds.rows, task.answers, rng)

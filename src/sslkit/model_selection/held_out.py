@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing, get_tags, indexable
 
-from sslcore._base.types import Floats, Indices, Mask
+from sslcore._base.types import Floats, Indices
 from sslcore.ensemble.task import Classification
 from sslcore.evaluation.cross_validation import Folds
 from sslcore.evaluation.folds import stratified_folds
@@ -17,6 +17,7 @@ from sslkit._base.labels import read_labels
 from sslkit._base.nesting import final_step, scores_of, setting_of, settings_of
 from sslkit._base.validation import check_count, check_label_count, seed_from
 from sslkit.model_selection.folds import LabeledKFold
+from sslkit.model_selection.scoring import METHODS, HeldOutPredictions
 
 
 @dataclass(frozen=True)
@@ -54,14 +55,16 @@ class EstimatorFolds:
     def labels(self) -> Labels:
         return self.task.labels
 
-    def mistakes(self, folds: Folds) -> Mask:
-        """Which held-out rows the estimator gets wrong."""
-
-        def is_wrong(train: Indices, test: Indices) -> Floats:
-            model, X = self._fit(train, test)
-            return np.c_[model.predict(X) != self.labels.classes[self.labels.codes[test]]]
-
-        return folds.held_out(is_wrong, 1)[:, 0] > 0
+    def predictions(self, folds: Folds, *, with_scores: bool) -> HeldOutPredictions:
+        """The held-out rows' classes, and if asked, the kinds of score that every fold gives."""
+        classes, found = self.labels.classes, []
+        for split in folds.splits:
+            model, X = self._fit(*split)
+            names = METHODS if with_scores and len(model.classes_) == len(classes) else METHODS[:1]
+            found.append({name: getattr(model, name)(X) for name in names if hasattr(model, name)})
+        common = [name for name in METHODS if all(name in fold for fold in found)]
+        outputs = {name: np.concatenate([fold[name] for fold in found]) for name in common}
+        return HeldOutPredictions(classes, outputs)
 
     def scores(self, folds: Folds) -> Floats:
         """The held-out rows' scores, with a column for each class."""

@@ -356,6 +356,8 @@ COMPARISON = Layout(
         **dict.fromkeys(["error", "supervised_error", "gain", "confidence"], REAL),
         "interval": each(REAL),
         "verdict": TEXT,
+        "scoring": or_none(TEXT),
+        **dict.fromkeys(["score", "supervised_score"], or_none(REAL)),
     },
 )
 REPORT = Layout(
