@@ -13,6 +13,7 @@ from sslcore.graph.propagation import (
     votes_to_probabilities,
 )
 from sslcore.graph.transduction import transduce_on_graph
+from sslcore.graph.uneven import are_labels_too_uneven
 from sslcore.supervision.labels import Labels
 from sslkit._base.estimator import FitResult, as_scores
 from sslkit._base.validation import check_choice, check_count, check_memory, check_weights
@@ -20,9 +21,16 @@ from sslkit.graph.neighbors import METRICS, GraphParameters, NeighborGraph
 from sslkit.graph.voting import BaseVoting
 
 TABLES = 12  # how many arrays of shape (n_rows, n_classes) exist at the peak
+UNEVEN = (
+    "The unlabeled rows contradict the labels' class shares: the commonest classes were labeled "
+    "more often than they occur, and may take over the others. Pass class_prior='uniform', or the "
+    "shares that you expect."
+)
 
 
 class BaseTransductive(GraphParameters, BaseVoting):
+    _relies_on_shares = False  # If True, a fit tests the labels' shares against the pool.
+
     @abstractmethod
     def _method(self, rows: Indices, n_classes: int) -> tuple[Method, PropagationSettings]:
         """Return the propagation method and its settings, for the graph among `rows`."""
@@ -67,7 +75,20 @@ class BaseTransductive(GraphParameters, BaseVoting):
             found.votes, labels.prior
         )
         scores = as_scores(self.label_distributions_)
-        return FitResult(scores, found.n_iter, found.status, n_unreached=int(self.unreached_.sum()))
+        is_misled = (
+            self._relies_on_shares
+            and not labels.is_prior_given
+            and are_labels_too_uneven(
+                W if len(rows) == n else W[rows][:, rows], labels.of_rows(rows)
+            )
+        )
+        return FitResult(
+            scores,
+            found.n_iter,
+            found.status,
+            n_unreached=int(self.unreached_.sum()),
+            cautions=(UNEVEN,) if is_misled else (),
+        )
 
     def _votes(self, X: Matrix) -> Floats:
         if self._is_precomputed:
