@@ -191,28 +191,23 @@ def test_two_hundred_classes(model):
 NEVER_VALID = [-1, np.nan, "text", np.eye(2), object()]
 SELDOM_VALID = [0, 1e-300, 10**30, 1e300, np.inf, None, [1, 2]]
 ANY_VALUE = {"verbose", "unlabeled"}
-# With their defaults these draw no random number, and never look at random_state.
-IGNORE_THE_SEED = sslkit.RandomWalkKernel, sslkit.SpectralKernel
 
 
-def names_the_parameter(message, estimator, name, value):
+def names_the_parameter(message, name):
     if name == "random_state":  # the messages are NumPy's and scikit-learn's
         return re.search(r"\b[sS]eed\b", message)
-    if isinstance(estimator, sslkit.CoTraining) and name == "views" and isinstance(value, list):
-        return "2D array" in message  # a known gap: each view is one column, taken as a vector
     return re.search(rf"\b{name}\b", message)
 
 
 def test_an_absurd_parameter_is_refused_by_name_or_does_no_harm(estimator):
     accepted, unnamed = [], []
     for name in sorted(estimator.get_params(deep=False).keys() - ANY_VALUE):
-        is_ignored = name == "random_state" and isinstance(estimator, IGNORE_THE_SEED)
         for value in NEVER_VALID + SELDOM_VALID:
             message = refusal(seeded(estimator).set_params(**{name: value}), X, Y)
             if message is None:
-                if not is_ignored and any(value is bad for bad in NEVER_VALID):
+                if any(value is bad for bad in NEVER_VALID):
                     accepted.append((name, value))
-            elif not names_the_parameter(message, estimator, name, value):
+            elif not names_the_parameter(message, name):
                 unnamed.append((name, value, message))
     assert accepted == []
     assert unnamed == []

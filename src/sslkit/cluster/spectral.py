@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from sklearn.utils import check_random_state
 
 from sslcore._base.blocks import times, unit_rows
 from sslcore._base.types import Floats, Matrix, Progress, within
@@ -40,6 +41,7 @@ class BaseSpectral(FeatureKernel):
         if not is_graph:
             self._check_kernel((*FUNCTIONS, "precomputed"))
         self._check_transfer()
+        check_random_state(self.random_state)
         check_count("n_landmarks", self.n_landmarks)
         n, uses_all_rows = X.shape[0], is_graph or self._is_precomputed
         m = n if uses_all_rows else min(n, int(self.n_landmarks))

@@ -168,6 +168,16 @@ class CoTraining(BasePseudoLabeling):
 
     def _fit(self, X: Any, labels: Labels, progress: Progress) -> FitResult:
         self.views_ = read_views(self, np.shape(X)[1])
-        outcome = super()._fit(X, labels, progress)
+        try:
+            outcome = super()._fit(X, labels, progress)
+        except ValueError as error:
+            wants_matrix = "2D array" in str(error) or "2-dimensional" in str(error)
+            if not wants_matrix or all(view.ndim for view in self.views_):
+                raise
+            raise ValueError(
+                f"In views={self.views!r}, a column that is not in a list is passed on as a "
+                "vector, but the estimator needs a matrix. Put each view in a list, as in "
+                "views=[[1], [2]]."
+            ) from error
         self.estimators_ = self._fitted
         return outcome
