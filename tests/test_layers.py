@@ -10,7 +10,7 @@ import sslkit
 SOURCE = Path(__file__).parents[1] / "src"
 LINES = [
     ("sslcore", "_base"),
-    ("sslcore", "supervision kernels neighbors decomposition optim"),
+    ("sslcore", "supervision kernels neighbors decomposition optim trees"),
     ("sslcore", "clustering svm linear graph encoding"),
     ("sslcore", "predictors"),
     ("sslcore", "s3vm manifold embedding"),

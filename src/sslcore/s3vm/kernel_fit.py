@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from sslcore._base.blocks import contrast, times
+from sslcore._base.blocks import times, zero_sum_product
 from sslcore._base.status import Status
 from sslcore._base.threads import serial_blas
 from sslcore._base.types import Matrix, Progress, no_progress
@@ -23,13 +23,13 @@ from sslcore.s3vm.one_vs_rest import fit_one_vs_rest
 from sslcore.s3vm.switching import fit_switching
 from sslcore.svm.machine import BinaryMachine, fit_svm
 
-# These work in the dual, on whichever rows of K the cache holds.
+# These optimisers work in the dual, and need only the rows of K that the cache holds.
 DUAL: dict[str, Callable[[RowCache, Problem, SolverSettings, Progress], Solution]] = {
     "cccp": partial(fit_one_vs_rest, fit_cccp),
     "switch": partial(fit_one_vs_rest, fit_switching),
     "exact": fit_branch_and_bound,
 }
-# These multiply by the whole of K at every iteration.
+# These optimisers multiply by the whole of K at every iteration.
 PRIMAL = {"gradient": fit_gradient, "continuation": fit_continuation, "annealing": fit_annealing}
 
 
@@ -41,14 +41,15 @@ def fit_kernel(
     cache_bytes: float,
     progress: Progress = no_progress,
 ) -> tuple[Solution, int]:
-    """The solution, whose w are coefficients of K's rows, and how many rows no label reaches.
+    """Fit by the named optimiser, or the supervised SVM if it is None.
 
-    No optimiser means the supervised SVM.
+    Returns the solution, and the number of rows that no label reaches. The solution's w, of shape
+    (n_machines, n_rows), are coefficients of K's rows.
     """
     problem, cache = problem.in_units_of(gram.unit), RowCache(gram.matrix, cache_bytes)
     with blas_for(gram.matrix):
         if optimiser:
-            cache.fill()  # every optimiser comes to need nearly all of K
+            cache.fill()  # every optimiser needs nearly all of K sooner or later
         if optimiser == "cccp":
             cache.add_centroid(problem.pool)
         if optimiser is None:
@@ -63,7 +64,7 @@ def fit_kernel(
             fit = replace(fit, w=coef, bias=bias, outputs=outputs)
         n_unreached = int(find_unreached(cache, problem.codes >= 0).sum()) if gram.is_local else 0
 
-    status = Status.IMPRECISE if gram.blurs(fit.w) else fit.status
+    status = Status.IMPRECISE if gram.is_too_imprecise(fit.w) else fit.status
     fit = replace(fit, w=fit.w / gram.unit, status=status)
     return fit.from_units_of(gram.unit), n_unreached
 
@@ -73,7 +74,7 @@ def linear_form(fit: Solution, features: Matrix) -> Solution:
 
     `features` has the shape (n_rows, n_features), and the new w (n_machines, n_features).
     """
-    coef = contrast(fit.w, features)
+    coef = zero_sum_product(fit.w, features)
     products = times(features, coef.T)
     # The solver may have seen the features centred, which moves the bias.
     intercept = (fit.outputs.T - products).mean(axis=0)
@@ -83,4 +84,4 @@ def linear_form(fit: Solution, features: Matrix) -> Solution:
 def _fit_supervised(
     cache: RowCache, problem: Problem, settings: SolverSettings, _: Progress
 ) -> BinaryMachine:
-    return fit_svm(cache, problem.signs(problem.codes)[0], problem.C, settings.tol)
+    return fit_svm(cache, problem.signs(problem.codes)[0], problem.costs(), settings.tol)

@@ -6,27 +6,27 @@ from sslcore._base.status import Status
 from sslcore._base.types import Floats, Matrix, Progress, within
 from sslcore.graph.affinity import interpolation
 from sslcore.graph.anchors import anchor_votes, default_anchor_count, place_anchors
-from sslcore.graph.propagation import normalised
+from sslcore.graph.propagation import votes_to_probabilities
 from sslcore.neighbors.index import NeighborIndex
 from sslcore.supervision.labels import Labels
 from sslkit._base.estimator import FitResult, as_scores
 from sslkit._base.validation import check_choice, check_count, check_memory, seed_from
-from sslkit.graph.neighbors import BYTES_A_LINK, METRICS
+from sslkit.graph.neighbors import BYTES_PER_LINK, METRICS
 from sslkit.graph.voting import BaseVoting
 
 
 class AnchorGraphClassifier(BaseVoting):
-    """Each row is a mix of its nearest anchors, and only the anchors' scores are solved for.
+    """Label propagation in which each row is a weighted mean of its nearest anchors.
 
-    With m anchors, time is linear in the rows plus m³. The model is the anchors and their scores:
-    its size and the cost of a prediction do not depend on the number of training rows.
+    Only the m anchors' scores are solved for, so time is linear in the rows plus m³. The model's
+    size and the cost of a prediction do not depend on the number of training rows.
 
     Parameters
     ----------
     n_anchors : int or None, default=None
-        The most anchors, which are k-means centres. None is a third of the rows, from 100 to 2,000.
+        The number of k-means centres, at most. None is a third of the rows, from 100 to 2,000.
     n_nearest_anchors : int, default=5
-        The anchors that a row is a mix of.
+        How many anchors each row is a weighted mean of.
     metric : {"euclidean", "cosine"}, default="euclidean"
     class_prior, unlabeled, verbose
         As in `GraphPropagation`.
@@ -37,7 +37,7 @@ class AnchorGraphClassifier(BaseVoting):
     ----------
     classes_, class_prior_ : arrays of shape (n_classes,)
     transduction_ : array of shape (n_rows,)
-        The given label of each labeled row, and the predicted one of each other.
+        The given label of each labeled row, and the predicted one of every other row.
     anchors_ : array or CSR array of shape (n_anchors, n_features)
     unreached_ : bool array of shape (n_rows,)
         The unlabeled rows that no label reaches. They have the class prior.
@@ -89,23 +89,23 @@ class AnchorGraphClassifier(BaseVoting):
         self._k = min(int(self.n_nearest_anchors), m)
         check_memory(
             "The anchors' system",
-            8.0 * m * m + BYTES_A_LINK * n * self._k,
+            8.0 * m * m + BYTES_PER_LINK * n * self._k,
             "Lower n_anchors or n_nearest_anchors, or use GraphPropagation.",
         )
         seed, progress = seed_from(self.random_state), within(progress, 0, 0.5)
         self.anchors_, self._index, self._radii = place_anchors(
             X, m, self._k, is_cosine=is_cosine, seed=seed, progress=progress
         )
-        Z = self._mixes(X)
+        Z = self._anchor_weights(X)
         counted = labels.counted(NeighborIndex.of(X, is_cosine=is_cosine).original)
         self._anchor_votes = anchor_votes(Z[counted], labels.codes[counted], labels.prior_belief)
-        probabilities, unreached = normalised(Z @ self._anchor_votes, labels.prior)
+        probabilities, unreached = votes_to_probabilities(Z @ self._anchor_votes, labels.prior)
         self.unreached_ = unreached & labels.pool
         n_unreached = int(self.unreached_.sum())
         return FitResult(as_scores(probabilities), 1, Status.CONVERGED, n_unreached=n_unreached)
 
     def _votes(self, X: Matrix) -> Floats:
-        return self._mixes(X) @ self._anchor_votes
+        return self._anchor_weights(X) @ self._anchor_votes
 
-    def _mixes(self, X: Matrix) -> Matrix:
+    def _anchor_weights(self, X: Matrix) -> Matrix:
         return interpolation(self._index.query(X, self._k), self._radii, is_exact_at_rows=False)

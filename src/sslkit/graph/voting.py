@@ -1,4 +1,4 @@
-"""What `GraphPropagation` and `AnchorGraphClassifier` share: a row takes its neighbours' votes."""
+"""The base of the graph classifiers in which a row takes its neighbours' votes."""
 
 import warnings
 from abc import abstractmethod
@@ -7,7 +7,7 @@ from typing import Any
 from sklearn.utils.validation import check_is_fitted
 
 from sslcore._base.types import Floats, Mask, Matrix
-from sslcore.graph.propagation import normalised
+from sslcore.graph.propagation import votes_to_probabilities
 from sslkit._base.estimator import BaseSemiSupervised, as_scores
 from sslkit._base.validation import check_rows
 
@@ -15,18 +15,18 @@ from sslkit._base.validation import check_rows
 class BaseVoting(BaseSemiSupervised):
     @abstractmethod
     def _votes(self, X: Matrix) -> Floats:
-        """A non-negative score for each row and class: all 0 where no label reaches."""
+        """Return non-negative scores, (n_rows, n_classes), all 0 where no label reaches."""
 
     def predict_proba(self, X: Any) -> Floats:
-        """A column for each class. A row that no label reaches gets `class_prior_`, and a warning.
+        """Return the class probabilities, which rank rows by confidence but are not calibrated.
 
-        They rank the rows by confidence, but are not calibrated.
+        A row that no label reaches gets `class_prior_`, and a warning.
         """
         check_is_fitted(self)
         return self._probabilities(check_rows(self, X, reset=False), stacklevel=3)
 
     def is_unreached(self, X: Any) -> Mask:
-        """Which rows no label reaches: those far from all data, or amid `unreached_` ones."""
+        """Mark the rows that no label reaches: far from all data, or amid `unreached_` rows."""
         check_is_fitted(self)
         return self._votes(check_rows(self, X, reset=False)).sum(axis=1) == 0
 
@@ -34,7 +34,7 @@ class BaseVoting(BaseSemiSupervised):
         return as_scores(self._probabilities(X, stacklevel=5))
 
     def _probabilities(self, X: Matrix, stacklevel: int) -> Floats:
-        probabilities, unreached = normalised(self._votes(X), self.class_prior_)
+        probabilities, unreached = votes_to_probabilities(self._votes(X), self.class_prior_)
         if unreached.any():
             warnings.warn(
                 f"No label reaches {unreached.sum()} of these rows, so they get the class prior: "
