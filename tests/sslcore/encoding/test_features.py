@@ -67,7 +67,7 @@ def test_the_calendar_is_that_of_pandas():
     for cycle, phase, slack in [
         ("time of day", times.hour / 24, 1e-6),
         ("day of week", times.day_of_week / 7, 1e-6),
-        ("time of year", (times.dayofyear - 1) / 365.25, 0.02),
+        ("time of year", (times.day_of_year - 1) / 365.25, 0.02),
     ]:
         point = found[f"{cycle} (cos)"] + 1j * found[f"{cycle} (sin)"]
         assert_allclose(point, np.exp(2j * np.pi * np.asarray(phase)) / 2, atol=slack)
