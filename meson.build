@@ -38,6 +38,7 @@ packages = {
     'encoding': [],
     'predictors': [],
     'evaluation': [],
+    'active': [],
     'ensemble': [],
     'candidates': [],
     'storage': [],

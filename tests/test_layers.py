@@ -15,7 +15,7 @@ LINES = [
     ("sslcore", "predictors"),
     ("sslcore", "s3vm manifold embedding"),
     ("sslcore", "landmark evaluation mixture logistic"),
-    ("sslcore", "ensemble candidates"),
+    ("sslcore", "ensemble candidates active"),
     ("sslcore", "storage"),
     ("sslkit", "_base"),
     ("sslkit", "encoding"),

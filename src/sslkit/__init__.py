@@ -2,7 +2,7 @@
 
 from importlib.metadata import version
 
-from sslkit.auto import SemiSupervisedClassifier
+from sslkit.auto import SemiSupervisedClassifier, suggest
 from sslkit.cluster import (
     BaggedKMeansKernel,
     ClusterKernelSVC,
@@ -66,5 +66,6 @@ __all__ = [
     "roc50_scorer",
     "s3vm_objective",
     "save",
+    "suggest",
 ]
 __version__ = version("sslkit")

@@ -15,7 +15,7 @@ class GraphMbo(Candidate):
     """Harmonic labels, whose boundaries the MBO scheme then moves into sparse regions."""
 
     name = "graph"
-    uses_unlabeled = True
+    uses_unlabeled = needs_prior = True
 
     def fit(self, request: FitRequest) -> CandidateFit:
         return _vote(request, mbo_votes(request))
@@ -47,8 +47,7 @@ def mbo_votes(request: FitRequest) -> Propagation:
         totals = found.votes.sum(axis=1, keepdims=True)
         return replace(found, votes=found.votes / np.where(totals > 0, totals, 1))
 
-    key = (array.tobytes() for array in (labels.codes, labels.prior, labels.label_weights))
-    return request.data.shared(("mbo", *key), solve)
+    return request.shared("mbo", solve)
 
 
 def _vote(request: FitRequest, found: Propagation) -> CandidateFit:

@@ -32,6 +32,7 @@ class GraphMargin(Candidate):
 
     name = "graph and margin"
     uses_unlabeled = needs_prior = True
+    follows = ("graph",)
 
     def prepare(
         self, data: PreparedFeatures, labels: Labels

@@ -17,6 +17,7 @@ class LowDensity(Candidate):
 
     name = "low density"
     uses_unlabeled = needs_prior = True
+    follows = ("prototypes", "prototypes and neighbours")
 
     def applies(self, data: PreparedFeatures, labels: Labels) -> bool:
         return len(labels.classes) <= MAX_CLASSES

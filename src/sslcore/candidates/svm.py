@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 
 from sslcore._base.types import Matrix, Progress
+from sslcore.candidates import kernel_ridge
 from sslcore.candidates.graph_margin import fit_on_landmarks
 from sslcore.ensemble.candidate import Candidate, CandidateFit, FitRequest
+from sslcore.ensemble.prepared import PreparedFeatures
 from sslcore.kernels.functions import Kernel, Rbf
 from sslcore.kernels.gamma import gamma_by_rule
 from sslcore.kernels.moments import moments_of
@@ -28,6 +30,9 @@ class KernelSvm(Candidate):
 
     name = "kernel SVM"
 
+    def applies(self, data: PreparedFeatures, labels: Labels) -> bool:
+        return data.is_table or len(labels.label_weights) > kernel_ridge.MAX_LABELS
+
     def fit(self, request: FitRequest) -> CandidateFit:
         X, labels = request.labeled_rows()
         if len(labels.codes) > EXACT_LABELS:
@@ -40,6 +45,9 @@ class LinearSvm(Candidate):
     """The linear SVM with the squared hinge loss."""
 
     name = "linear SVM"
+
+    def applies(self, data: PreparedFeatures, labels: Labels) -> bool:
+        return data.is_wide
 
     def fit(self, request: FitRequest) -> CandidateFit:
         X, labels = request.labeled_rows()

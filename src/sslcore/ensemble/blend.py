@@ -1,33 +1,83 @@
-"""The stage that weighs the candidates, by exp(-RATE · held-out loss).
+"""The stage that weighs the candidates, by Q-aggregation (Lecué and Rigollet 2014).
 
-Candidates that the labels cannot tell apart are averaged.
+The weights w sum to 1, and minimise
+
+    (1 - ν) · the blend's loss  +  ν · the candidates' mean loss under w  +  τ Σ w log w.
+
+The first term rewards candidates that make different mistakes, and the second each one's own merit.
+The entropy averages candidates that the labels cannot tell apart. The loss is a sum of squared
+residuals, so all three depend only on the residuals' Gram matrix.
 """
 
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import log_softmax
 
 from sslcore._base.types import Floats
 
-RATE = 0.6
+NU, TAU = 0.25, 1.5
+N_GROUPS = 8
+MAX_STEPS, MAX_HALVINGS, SETTLED = 60, 30, 1e-9
 
 
 @dataclass(frozen=True)
 class Blend:
-    """`weights` has the shape (n_candidates,), and `held_out` (n_held_out, k).
+    """The candidates' held-out `outputs` and weighted `residuals`, both (n_candidates, n, k)."""
 
-    Each row of `held_out` is blended under the weights that the other rows give. Weights that had
-    seen the row would favour whichever candidate was lucky on it.
+    outputs: Floats
+    residuals: Floats
+
+    @cached_property
+    def weights(self) -> Floats:
+        """Each candidate's share, of shape (n_candidates,)."""
+        return aggregation_weights(_gram(self.residuals)[None])[0]
+
+    @cached_property
+    def held_out(self) -> Floats:
+        """The blend's outputs, of shape (n, k), each under weights that did not see its row.
+
+        Weights that had seen a row would favour whichever candidate was lucky on it.
+        """
+        grams = np.array([_gram(self.residuals[:, first::N_GROUPS]) for first in range(N_GROUPS)])
+        weights = aggregation_weights(grams.sum(axis=0) - grams)
+        groups = np.arange(self.outputs.shape[1]) % N_GROUPS
+        return np.einsum("ij,jic->ic", weights[groups], self.outputs)
+
+
+def aggregation_weights(grams: Floats) -> Floats:
+    """The minimising weights, of shape (n_problems, m), for Gram matrices (n_problems, m, m).
+
+    At the minimum, log w + slope / τ is constant. Newton's method solves that in log w, since
+    weights can be tiny, and halves a step until the objective falls.
     """
+    A, b = 2 * (1 - NU) / TAU * grams, NU / TAU * np.einsum("pjj->pj", grams)
+    identity = np.eye(b.shape[1])
 
-    weights: Floats
-    held_out: Floats
+    def objective(logs: Floats) -> tuple[Floats, Floats]:
+        w = np.exp(logs)
+        pulls = np.einsum("pij,pj->pi", A, w)
+        return np.einsum("pj,pj->p", w, pulls / 2 + b + logs), pulls + b + logs
 
-    @classmethod
-    def of(cls, held_out: Floats, losses: Floats) -> Self:
-        """Blend outputs of shape (n_candidates, n_held_out, k), whose losses lack the last axis."""
-        totals = losses.sum(axis=1)
-        leave_one_out = softmax(-RATE * (totals[:, None] - losses), axis=0)
-        return cls(softmax(-RATE * totals), np.einsum("ji,jic->ic", leave_one_out, held_out))
+    logs = log_softmax(np.zeros_like(b), axis=1)
+    value, slopes = objective(logs)
+    for _ in range(MAX_STEPS):
+        w = np.exp(logs)[:, :, None]
+        jacobian = identity + A @ (w * identity - w * w.swapaxes(1, 2))
+        step = np.linalg.solve(jacobian, -slopes[:, :, None])[:, :, 0]
+        for _ in range(MAX_HALVINGS):
+            trial = log_softmax(logs + step, axis=1)
+            new_value, new_slopes = objective(trial)
+            if not (is_worse := new_value > value + 1e-12 * np.abs(value)).any():
+                break
+            step[is_worse] /= 2
+        logs, value, slopes = trial, new_value, new_slopes
+        if np.ptp(step, axis=1).max() < SETTLED**0.5:
+            break
+    return np.exp(logs)
+
+
+def _gram(residuals: Floats) -> Floats:
+    flat = residuals.reshape(len(residuals), -1)
+    return flat @ flat.T

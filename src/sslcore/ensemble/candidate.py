@@ -1,14 +1,17 @@
 """The interface between the default model and the methods that it tries."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 from sslcore._base.status import Status
 from sslcore._base.types import Floats, Matrix, Progress, no_progress
 from sslcore.ensemble.prepared import PreparedFeatures
 from sslcore.predictors import Predictor
 from sslcore.supervision.labels import Labels
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -30,9 +33,9 @@ class CandidateFit:
 class FitRequest:
     """What one fit of a candidate is given. The labels carry the rows' weights.
 
-    `prepared` is the result of the candidate's own `prepare`. `warm_start` is its fit on more of
-    the same labels. Only a convex method may start from that: any other would keep a trace of the
-    labels that are now hidden.
+    `prepared` is the result of the candidate's own `prepare`. `warm_start` is its earlier fit:
+    on all the labels if these are a fold's, or on a sample if these are all the rows. Only a convex
+    method may start a fold from it, as any other would keep a trace of the hidden labels.
     """
 
     data: PreparedFeatures
@@ -40,6 +43,15 @@ class FitRequest:
     prepared: Any = None
     warm_start: CandidateFit | None = None
     progress: Progress = no_progress
+    memo: dict[Hashable, Any] = field(default_factory=dict)
+
+    def shared(self, name: str, compute: Callable[[], T]) -> T:
+        """The result of `compute`, which is called once among all the fits on these labels."""
+        key = name, self.labels.codes.tobytes()
+        if key not in self.memo:
+            self.memo[key] = compute()
+        result: T = self.memo[key]
+        return result
 
     def labeled_rows(self) -> tuple[Matrix, Labels]:
         """The features and labels of the labeled rows alone, for a supervised method."""
@@ -53,6 +65,7 @@ class Candidate(ABC):
     name: str
     uses_unlabeled = False
     needs_prior = False  # It holds the pool to the class prior, so a wrong prior misleads it.
+    follows: tuple[str, ...] = ()  # A costly method is tried only if one of these does well.
 
     def applies(self, data: PreparedFeatures, labels: Labels) -> bool:
         """Whether the method suits a problem of this size and form."""

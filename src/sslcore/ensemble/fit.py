@@ -1,68 +1,159 @@
 """The default classifier from encoded rows to a predictor, with the stages in their order."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from sslcore._base.threads import serial_blas
-from sslcore._base.types import Floats, Matrix, Progress, in_stages, within
+from sslcore._base.types import Floats, Indices, Matrix, Progress, in_stages, within
 from sslcore.ensemble.candidate import Candidate
+from sslcore.ensemble.novelty import Novelty, novel_regions
 from sslcore.ensemble.predictor import BlendedPredictor
 from sslcore.ensemble.prepared import PreparedFeatures
 from sslcore.ensemble.refit import Refit, extreme_rows, refit
+from sslcore.ensemble.sampling import Sampling
 from sslcore.ensemble.selection import Selection, select
+from sslcore.ensemble.shifted_pool import pool_correction
 from sslcore.ensemble.task import Classification
+from sslcore.evaluation.calibration import log_of
+from sslcore.evaluation.overlap import lie_apart
 from sslcore.supervision.labels import Labels
 from sslcore.supervision.sampling import stratified_sample
 
 SAMPLE_ROWS = 10_000  # The candidates are cross-validated on at most this many rows.
+POOL_PER_CLASS, POOL_PER_LABEL = 5, 0.25  # With fewer rows, a fold's pool would be mostly the fold.
+NOTABLY_NOVEL = 0.04  # From this share of the pool, novel rows are left out of the fits.
+WORTH_ALL_ROWS = 0.6  # With this weight, the semi-supervised winners are fitted on all rows.
+
+# A pool is "mixed" with the labeled rows, or "small", or lies apart and is "shifted" or
+# "unrelated".
+PoolKind: TypeAlias = Literal["none", "small", "mixed", "shifted", "unrelated"]
 
 
 @dataclass(frozen=True)
 class EnsembleFit:
-    """The predictor, its logits of the training rows, and the evidence that chose it.
+    """The predictor, its results on the training rows, and the evidence that chose it.
 
-    `labels` hold the prior that was used. `drifted` names the winners that kept their fit on the
-    sample.
+    `probabilities`, of shape (n_rows, n_classes), suppose that each row is of a labeled class, and
+    `novelty_scores`, of shape (n_rows,), doubt that. `labels` hold the prior that was used. The
+    `selection` saw the rows `sample`. `drifted` names the winners that kept their fit on those.
     """
 
     predictor: BlendedPredictor
-    logits: Floats
-    data: PreparedFeatures
+    novelty: Novelty
+    probabilities: Floats
+    novelty_scores: Floats
     labels: Labels
+    sample: Indices
     selection: Selection
+    sampling: Sampling
+    pool_kind: PoolKind
     drifted: list[str]
 
 
 def fit_ensemble(
-    X: Matrix,
+    data: PreparedFeatures,
     labels: Labels,
     candidates: Sequence[Candidate],
-    estimates_prior: bool,
+    is_chosen: bool,
     rng: np.random.Generator,
     progress: Progress,
 ) -> EnsembleFit:
-    """Prepare X, of shape (n_rows, n_features), cross-validate the candidates, and blend them."""
-    sample = np.union1d(stratified_sample(labels.codes, SAMPLE_ROWS, rng), extreme_rows(X))
-    is_whole = len(sample) == X.shape[0]
-    with serial_blas():
-        data = PreparedFeatures.of(X if is_whole else X[sample], rng)
-        task = Classification.of(labels.of_rows(sample), rng)
-        suited = [one for one in candidates if one.applies(data, labels)]
-        stage = within(progress, 0, 1 if is_whole else 0.4)
-        selection = select(suited, data, task, estimates_prior, stage)
-        labels, winners = replace(labels, prior=selection.task.labels.prior), selection.winners
-        if is_whole:
-            fits = [Refit(one.predictor, one.outputs) for one in winners]
-        else:
-            data = PreparedFeatures(X, data.pca, data.seed)
-            stages = zip(winners, in_stages(within(progress, 0.4, 1), len(winners)), strict=True)
-            fits = [refit(one, selection.task, sample, data, labels, at) for one, at in stages]
+    """Set novel rows aside, cross-validate the candidates on a sample, blend them, and predict.
 
-    weights = selection.weights[selection.weights > 0]
-    predictor = BlendedPredictor(data.pca, [fit.predictor for fit in fits], weights)
-    logits = np.tensordot(weights, [fit.outputs for fit in fits], 1)
-    names = [one.candidate.name for one in winners]
+    `is_chosen` says that the labels' shares are known not to be the pool's.
+    """
+    with serial_blas():
+        sample = stratified_sample(labels.codes, SAMPLE_ROWS, rng)
+        sample = np.union1d(sample, extreme_rows(data.X)) if len(sample) < len(data) else sample
+        some, task = data.of_rows(sample), Classification.of(labels.of_rows(sample), rng)
+        kind = _kind_of_pool(some, task.labels)
+        regions = novel_regions(some, task) if kind in ("mixed", "unrelated") else None
+        novelty = Novelty.of(some, task, regions)
+        novelty = replace(novelty, rows=sample[novelty.rows])
+        if kind == "mixed" and regions is not None and _is_notable(regions, task.labels):
+            sample = sample[regions < 0.5]
+            some, task = data.of_rows(sample), Classification.of(labels.of_rows(sample), rng)
+
+        usable = [one for one in candidates if kind == "mixed" or not one.uses_unlabeled]
+        suited = [one for one in usable if one.applies(some, labels)]
+        done = 1 if len(data) <= SAMPLE_ROWS else 0.4
+        selection, sampling = select(suited, some, task, is_chosen, within(progress, 0, done))
+        labels = replace(labels, prior=selection.task.labels.prior)
+        fits = _on_all_rows(selection, sample, data, labels, within(progress, done, 1))
+
+        weights = selection.weights[selection.weights > 0]
+        members, logits = [fit.predictor for fit in fits], [fit.outputs for fit in fits]
+        predictor = BlendedPredictor(data.pca, members, weights, selection.calibration)
+        probabilities = predictor.combine(logits, data.X)
+        if kind == "unrelated":
+            supervised = log_of(probabilities[sample])
+            if correction := pool_correction(some, task.labels, supervised):
+                kind, predictor = "shifted", replace(predictor, correction=correction)
+                novelty = replace(Novelty.of(some, task, None), rows=novelty.rows)
+                probabilities = predictor.combine(logits, data.X)
+        scores = novelty(data.X, data.Z if novelty.regions else None) * labels.pool
+
+    names = [one.candidate.name for one in selection.winners]
     drifted = [name for name, fit in zip(names, fits, strict=True) if fit.has_drifted]
-    return EnsembleFit(predictor, logits, data, labels, selection, drifted)
+    evidence = labels, sample, selection, sampling, kind, drifted
+    return EnsembleFit(predictor, novelty, probabilities, scores, *evidence)
+
+
+def with_doubt(probabilities: Floats, novelty: Floats, prior: Floats) -> Floats:
+    """Each row's probabilities, moved toward the prior as far as the row is novel."""
+    return probabilities + novelty[:, None] * (prior - probabilities)
+
+
+def probabilities_of(
+    X: Matrix, predictor: BlendedPredictor, novelty: Novelty
+) -> tuple[Floats, Floats]:
+    """The probabilities and the novelty of new rows X, as `EnsembleFit` has them."""
+    Z = predictor.pca(X) if predictor.pca and novelty.regions else None
+    return predictor(X, Z), novelty(X, Z)
+
+
+def least_pool(labels: Labels) -> int:
+    """The fewest unlabeled rows that are worth learning from."""
+    n_labels = int(np.sum(~labels.pool))
+    return max(POOL_PER_CLASS * len(labels.classes), int(np.ceil(POOL_PER_LABEL * n_labels)))
+
+
+def _kind_of_pool(data: PreparedFeatures, labels: Labels) -> PoolKind:
+    """The kind of the pool. One that lies apart counts as unrelated until it proves shifted."""
+    if labels.pool.sum() < least_pool(labels):
+        return "small" if labels.pool.any() else "none"
+    graph = data.graph
+    return "unrelated" if lie_apart(graph.affinity, labels.codes, graph.index.original) else "mixed"
+
+
+def _is_notable(regions: Floats, labels: Labels) -> bool:
+    n_novel = np.sum(regions >= 0.5)
+    return bool(
+        NOTABLY_NOVEL * labels.pool.sum() <= n_novel <= labels.pool.sum() - least_pool(labels)
+    )
+
+
+def _on_all_rows(
+    selection: Selection,
+    sample: Indices,
+    data: PreparedFeatures,
+    labels: Labels,
+    progress: Progress,
+) -> list[Refit]:
+    """Each winner with its logits of all rows. It is fitted again only if the other rows can help."""
+    winners, task = selection.winners, selection.task
+    if len(sample) == len(data):
+        return [Refit(one.predictor, one.outputs) for one in winners]
+    has_more_labels = np.sum(~labels.pool) > np.sum(~task.labels.pool)
+    uses_pool = [one.candidate.uses_unlabeled for one in selection.results]
+    wants_pool = len(sample) >= SAMPLE_ROWS and selection.weights @ uses_pool >= WORTH_ALL_ROWS
+    memo: dict[Hashable, Any] = {}
+    return [
+        refit(one, task, sample, data, labels, stage, memo)
+        if has_more_labels or (wants_pool and one.candidate.uses_unlabeled)
+        else Refit.unchanged(one, data)
+        for one, stage in zip(winners, in_stages(progress, len(winners)), strict=True)
+    ]

@@ -10,22 +10,26 @@ import numpy as np
 import scipy.sparse as sp
 
 from sslcore._base.blocks import stored_per_row
-from sslcore._base.types import Matrix
+from sslcore._base.types import Floats, Indices, Mask, Matrix
 from sslcore.decomposition.pca import PCA, Projected, fit_pca
 from sslcore.graph.knn import KnnGraph
+from sslcore.kernels.moments import Moments, moments_of
 from sslcore.landmark.budget import MemoryBudget
 
 T = TypeVar("T")
 
 SPARSE_WIDTH = 128  # In text, no few components hold most of the variance.
 AXIS_VALUES = 1 << 20  # The PCA's basis holds at most this many numbers.
+OUTLYING = 30  # A row this many times farther from the middle than most rows sets no scale.
+WIDE = 48  # From so many columns in use, distances to class means say more than single columns.
+EMBEDDING_DENSITY, TEXT_DENSITY = 0.5, 0.04
 
 
 @dataclass(frozen=True)
 class PreparedFeatures:
     """The encoded rows X, of shape (n_rows, n_features), with their PCA projection and graph.
 
-    Each part is computed when a candidate first asks for it.
+    Each part is computed when it is first asked for, and is then kept.
     """
 
     X: Matrix
@@ -43,6 +47,10 @@ class PreparedFeatures:
     def __len__(self) -> int:
         return int(self.X.shape[0])
 
+    def of_rows(self, rows: Indices) -> Self:
+        """These sorted and distinct rows alone, under the same PCA."""
+        return self if len(rows) == len(self) else type(self)(self.X[rows], self.pca, self.seed)
+
     @cached_property
     def Z(self) -> Projected:
         """The rows' principal components, of shape (n_rows, n_components)."""
@@ -52,6 +60,60 @@ class PreparedFeatures:
     def graph(self) -> KnnGraph:
         """The graph of nearest neighbours in Z."""
         return KnnGraph.of(self.Z, seed=self.seed)
+
+    @cached_property
+    def averaging(self) -> Matrix:
+        """The matrix, of shape (n_rows, n_rows), that takes the mean over each row's neighbours.
+
+        A row's neighbours are those that it lists and those that list it. Equal rows have the same.
+        """
+        listed, original = self.graph.neighbors.indices, self.graph.index.original
+        rows, places = np.nonzero((listed >= 0) & (original == np.arange(len(self)))[:, None])
+        links = sp.csr_array((np.ones(len(rows)), (rows, listed[rows, places])), (len(self),) * 2)
+        links = (links + links.T)[original]
+        return (sp.diags_array(1 / np.maximum(links.sum(axis=1), 1)) @ links).astype(np.float32)
+
+    @cached_property
+    def is_typical(self) -> Mask:
+        """Which rows are no gross outliers, such as a row of -9999 would be."""
+        distances = np.abs(self.Z - np.median(self.Z[:: 1 + len(self) // 500], axis=0)).max(axis=1)
+        return distances <= (OUTLYING * np.quantile(distances, 0.9) or np.inf)
+
+    @cached_property
+    def moments(self) -> Moments:
+        """The means and variances of the features, over the typical rows."""
+        return moments_of(self.X if self.is_typical.all() else self.X[self.is_typical])
+
+    def variances(self, columns: Indices) -> Floats:
+        """The variances of these features."""
+        if (used := self.moments.used) is None:
+            return self.moments.variance[columns]
+        places = np.searchsorted(used, columns).clip(max=len(used) - 1)
+        return self.moments.variance[places] * (used[places] == columns)
+
+    @property
+    def is_wide(self) -> bool:
+        return self._n_varying >= WIDE
+
+    @property
+    def is_embedding(self) -> bool:
+        """Whether the rows are dense directions, whose single columns mean nothing."""
+        return self.pca.metric.is_cosine and self.is_wide and self._density > EMBEDDING_DENSITY
+
+    @property
+    def is_table(self) -> bool:
+        """Whether the rows are neither embeddings nor bags of words."""
+        is_text = self.pca.metric.is_cosine and self.is_wide and self._density < TEXT_DENSITY
+        return not (is_text or self.is_embedding)
+
+    @property
+    def _density(self) -> float:
+        """The share of values that are not 0, in the columns that vary."""
+        return self.moments.density * self.moments.n_features / max(self._n_varying, 1)
+
+    @property
+    def _n_varying(self) -> int:
+        return int(np.count_nonzero(self.moments.variance))
 
     def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
         """The result of `compute`, which is called only the first time that this key is seen."""

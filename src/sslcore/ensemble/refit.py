@@ -1,6 +1,8 @@
 """From the sample on which the candidates were tried to all the rows."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -22,6 +24,12 @@ class Refit:
     outputs: Floats
     has_drifted: bool = False
 
+    @classmethod
+    def unchanged(cls, result: CandidateResult, data: PreparedFeatures) -> "Refit":
+        """The winner's fit on the sample, applied to all rows."""
+        scores = scores_of(replace(result.fit, scores=None), data)
+        return cls(result.predictor, result.calibration(scores))
+
 
 def extreme_rows(X: Matrix) -> Indices:
     """The rows that hold X's minimum and maximum, so that a code such as -9999 is in the sample."""
@@ -38,6 +46,7 @@ def refit(
     data: PreparedFeatures,
     labels: Labels,
     progress: Progress,
+    memo: dict[Hashable, Any],
 ) -> Refit:
     """Fit a winner on all rows. `result` and `task` are those of the rows `sample`.
 
@@ -45,18 +54,18 @@ def refit(
     break an assumption that the sample kept: a graph falls apart along one-hot columns, once each
     combination of their values has enough rows.
     """
-    candidate = result.candidate
-    fit = candidate.fit(FitRequest(data, labels, candidate.prepare(data, labels), None, progress))
-    scores, known = scores_of(fit, data), result.calibration
-    # The new scores are scaled so that their logits span as much as the sample's did.
-    span = typical_span(result.outputs - known.offsets, task.labels)
-    calibration = replace(known, factor=span / typical_span(scores, labels))
-    outputs = calibration(scores)
+    candidate, known = result.candidate, result.calibration
+    prepared = candidate.prepare(data, labels)
+    fit = candidate.fit(FitRequest(data, labels, prepared, result.fit, progress, memo))
+    scores = scores_of(fit, data)
+    if candidate.uses_unlabeled:
+        # The new scores are scaled so that their logits span as much as the sample's did.
+        span = typical_span(result.outputs - known.offsets, task.labels)
+        known = replace(known, factor=span / typical_span(scores, labels))
+    outputs = known(scores)
     if _has_drifted(result, task, outputs[sample]):
-        return Refit(
-            result.predictor, known(scores_of(replace(result.fit, scores=None), data)), True
-        )
-    return Refit(CalibratedPredictor(fit.predictor, fit.reads_projection, calibration), outputs)
+        return replace(Refit.unchanged(result, data), has_drifted=True)
+    return Refit(CalibratedPredictor(fit.predictor, fit.reads_projection, known), outputs)
 
 
 def _has_drifted(result: CandidateResult, task: Classification, outputs: Floats) -> bool:

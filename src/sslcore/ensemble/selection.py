@@ -3,148 +3,146 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy.special import softmax
 
 from sslcore._base.types import Floats, Progress, in_stages, within
-from sslcore.candidates.graph import GraphAbsorption
 from sslcore.ensemble.blend import Blend
 from sslcore.ensemble.candidate import Candidate
 from sslcore.ensemble.prepared import PreparedFeatures
+from sslcore.ensemble.sampling import Sampling
 from sslcore.ensemble.task import Classification
 from sslcore.ensemble.validation import CandidateResult, cross_validate
-from sslcore.evaluation.overlap import lie_apart
+from sslcore.evaluation.calibration import Calibration, log_of
 from sslcore.evaluation.paired import Comparison
-from sslcore.evaluation.shares import LabelShiftTest, estimate_shares
-from sslcore.supervision.labels import Labels
 
 LEAST_WEIGHT = 0.02
-POOL_A_CLASS, POOL_A_LABEL = 5, 0.25  # With fewer rows, a fold's pool would be mostly the fold.
-TESTABLE = 0.8  # This share of the labels must be held out, to pass for a sample of them all.
+PROMISING = 0.7  # A candidate is promising if it has this much of an equal share of the weight.
 
 
 @dataclass(frozen=True)
 class Selection:
-    """The candidates' results, and what was found of the pool.
-
-    `unused_because` says why no candidate read the pool: "small" or "apart". `contradiction` holds
-    the pool's estimated shares, if they plainly differ from the labels'.
-    """
+    """The results of the candidates that were tried, and their blend."""
 
     task: Classification
     results: list[CandidateResult]
-    unused_because: str | None = None
-    contradiction: Floats | None = None
 
     @property
-    def supervised(self) -> list[CandidateResult]:
-        return [one for one in self.results if not one.candidate.uses_unlabeled]
+    def supervised(self) -> Self:
+        return self._only([not one.candidate.uses_unlabeled for one in self.results])
+
+    @cached_property
+    def blend(self) -> Blend:
+        held_out = self.task.link(np.array([one.held_out for one in self.results]))
+        return Blend(held_out, self.task.residuals(held_out))
 
     @cached_property
     def gain(self) -> Comparison | None:
-        """The error with and without the unlabeled rows, if any labels could be held out.
+        """The error with and without the unlabeled rows, if both could be measured.
 
-        The pool helped if the blend beats its supervised part. It hurt if the semi-supervised
-        candidates alone lose to that part.
+        The baseline is the supervised blend, or the best supervised candidate if that does better.
+        The pool helped if the whole blend beats the baseline. It hurt if the semi-supervised
+        candidates alone lose to the baseline, and the whole blend gains nothing.
         """
-        others = [one for one in self.results if one.candidate.uses_unlabeled]
-        if not (others and self.task.importance.any()):
+        task, supervised = self.task, self.supervised
+        if len(supervised.results) == len(self.results) or not task.importance.any():
             return None
-        baseline = self.task.mistakes(self.blend(self.supervised).held_out)
+        best = np.square(supervised.blend.residuals).sum(axis=(1, 2)).argmin()
+        rivals = supervised.blend.held_out, supervised.results[best].held_out
+        baseline = min(map(task.mistakes, rivals), key=lambda wrong: task.importance @ wrong)
+        others = self._only([one.candidate.uses_unlabeled for one in self.results])
         whole, rest = (
-            Comparison.of(self.task.mistakes(blend.held_out), baseline, self.task.importance)
-            for blend in (self.blend(self.results), self.blend(others))
+            Comparison.of(task.mistakes(some.blend.held_out), baseline, task.importance)
+            for some in (self, others)
         )
-        return rest if rest.verdict == "hurt" and whole.verdict != "helped" else whole
+        return rest if rest.verdict == "hurt" and whole.gain <= 0 else whole
 
     @cached_property
     def weights(self) -> Floats:
-        """Each result's share in the blend."""
-        is_hurt = self.gain is not None and self.gain.verdict == "hurt"
-        is_kept = np.array([not (is_hurt and r.candidate.uses_unlabeled) for r in self.results])
-        weights = np.zeros(len(self.results))
-        weights[is_kept] = self.blend(self.supervised if is_hurt else self.results).weights
-        weights[weights < LEAST_WEIGHT] = 0
+        """Each result's share in the blend, of shape (n_results,)."""
+        weights = self.blend.weights.copy()
+        if self._is_hurt:
+            is_supervised = [not one.candidate.uses_unlabeled for one in self.results]
+            weights[:], weights[is_supervised] = 0, self.supervised.blend.weights
+        weights[weights < min(LEAST_WEIGHT, weights.max())] = 0
         return weights / weights.sum()
 
     @property
     def winners(self) -> list[CandidateResult]:
-        return [one for one, weight in zip(self.results, self.weights, strict=True) if weight]
+        return self._only(list(self.weights > 0)).results
 
-    def blend(self, results: list[CandidateResult]) -> Blend:
-        held_out = np.array([one.held_out for one in results])
-        return Blend.of(held_out, self.task.losses(held_out))
+    @cached_property
+    def calibration(self) -> Calibration:
+        """The temperature of the blend. A mean of calibrated probabilities is too unsure."""
+        return Calibration.temperature(self._log_held_out, self.task.answers, self.task.importance)
+
+    @cached_property
+    def held_out(self) -> Floats:
+        """The blend's probabilities of the held-out rows, of shape (n_held_out, n_classes)."""
+        return softmax(self.calibration(self._log_held_out), axis=1)
+
+    @cached_property
+    def probes(self) -> Floats:
+        """The same for the probe rows of the pool, once for each fold."""
+        pairs = zip(self.weights[self.weights > 0], self.winners, strict=True)
+        mean = sum(weight * self.task.link(one.probes) for weight, one in pairs)
+        return softmax(self.calibration(log_of(mean)), axis=1)
+
+    def under(self, prior: Floats) -> Self:
+        """The same fits, moved to another class prior by Bayes' rule."""
+        labels = self.task.labels
+        task = replace(self.task, labels=replace(labels, prior=prior))
+        return type(self)(task, [one.moved(labels.prior, prior) for one in self.results])
+
+    def trying(self, some: Sequence[Candidate], data: PreparedFeatures, progress: Progress) -> Self:
+        """The selection with these candidates cross-validated and added."""
+        stages = zip(some, in_stages(progress, len(some)), strict=True)
+        new = [cross_validate(one, data, self.task, stage) for one, stage in stages]
+        return type(self)(self.task, self.results + new) if new else self
+
+    @property
+    def _is_hurt(self) -> bool:
+        return self.gain is not None and self.gain.verdict == "hurt"
+
+    @property
+    def _log_held_out(self) -> Floats:
+        return log_of((self.supervised if self._is_hurt else self).blend.held_out)
+
+    def _only(self, is_kept: list[bool]) -> Self:
+        kept = [one for one, keeps in zip(self.results, is_kept, strict=True) if keeps]
+        return type(self)(self.task, kept)
 
 
 def select(
     candidates: Sequence[Candidate],
     data: PreparedFeatures,
     task: Classification,
-    estimates_prior: bool,
+    is_chosen: bool,
     progress: Progress,
-) -> Selection:
-    """Cross-validate the candidates that suit the pool and its class prior.
+) -> tuple[Selection, Sampling]:
+    """Cross-validate the candidates in three rounds, and find how the labels were sampled.
 
-    Held-out labels cannot show that a prior is wrong for the pool. So the candidates that lean
-    least on the prior go first, and their outputs test it.
+    Held-out labels cannot show that a prior is wrong for the pool. So the candidates that need no
+    prior go first, and their outputs estimate it. The others follow under that estimate, and last
+    the costly ones whose cheaper relatives were promising. `is_chosen` says that the labels' shares
+    are known not to be the pool's.
     """
-    labels = task.labels
-    supervised = [one for one in candidates if not one.uses_unlabeled]
-    loose = [one for one in candidates if not one.needs_prior]
-    bound = [one for one in candidates if one.needs_prior]
+    first = [one for one in candidates if not one.needs_prior and not one.follows]
+    found = Selection(task, []).trying(first, data, within(progress, 0, 0.4))
+    sampling = Sampling.of(task, found.blend.held_out, _mean_probes(found), is_chosen)
+    if sampling.prior is not None:
+        found = found.under(sampling.prior)
 
-    def run(some: Sequence[Candidate], task: Classification, at: Progress) -> Selection:
-        stages = zip(some, in_stages(at, len(some)), strict=True)
-        return Selection(task, [cross_validate(one, data, task, stage) for one, stage in stages])
-
-    def under(shares: Floats) -> Classification:
-        return replace(task, labels=replace(labels, prior=shares))
-
-    if not labels.pool.any():
-        return run(supervised, task, progress)
-    if reason := _reason_to_ignore_pool(data, labels):
-        found = run(supervised, task, progress)
-        if estimates_prior:
-            found = run(supervised, under(_test_shares(found).shares), progress)
-        return replace(found, unused_because=reason)
-    if labels.is_prior_given:
-        return run(candidates, task, progress)
-
-    first = run([*loose, GraphAbsorption()], task, within(progress, 0, 0.3))
-    test, rest = _test_shares(first), within(progress, 0.3, 1)
-    if estimates_prior:
-        return run(candidates, under(test.shares), rest)
-    if test.contradicts(labels.prior):
-        return Selection(task, [*first.supervised, first.results[-1]], contradiction=test.shares)
-    return Selection(task, first.results[:-1] + run(bound, task, rest).results)
+    second = [one for one in candidates if one.needs_prior and not one.follows]
+    found = found.trying(second, data, within(progress, 0.4, 0.7))
+    shares = zip(found.results, found.blend.weights * len(found.results), strict=True)
+    promising = {one.candidate.name for one, share in shares if share >= PROMISING}
+    third = [one for one in candidates if promising.intersection(one.follows)]
+    return found.trying(third, data, within(progress, 0.7, 1)), sampling
 
 
-def least_pool(labels: Labels) -> int:
-    """The fewest unlabeled rows that are worth learning from."""
-    return int(
-        np.ceil(max(POOL_A_CLASS * len(labels.classes), POOL_A_LABEL * np.sum(~labels.pool)))
-    )
-
-
-def _reason_to_ignore_pool(data: PreparedFeatures, labels: Labels) -> str | None:
-    """Why held-out labels could not vouch for learning from this pool, if they could not."""
-    if labels.pool.sum() < least_pool(labels):
-        return "small"
-    graph = data.graph
-    return "apart" if lie_apart(graph.affinity, labels.codes, graph.index.original) else None
-
-
-def _test_shares(found: Selection) -> LabelShiftTest:
-    """Estimate the pool's class shares, and test whether the labels are a random sample of it."""
-    task, labels, results = found.task, found.task.labels, found.results
-    weights = found.blend(results).weights
-
-    def blended(tables: list[Floats]) -> Floats:
-        return softmax(np.tensordot(weights, tables, 1), axis=1)
-
-    pool = blended([one.outputs[labels.pool] for one in results])
-    if len(task.answers) < TESTABLE * (n_labels := int(np.sum(~labels.pool))):
-        return LabelShiftTest(estimate_shares(pool, labels.prior, n_labels), 1.0)
-    probes = blended([one.probes for one in results]).reshape(len(task.folds), -1, pool.shape[1])
-    return LabelShiftTest.of(pool, labels.prior, blended([one.held_out for one in results]), probes)
+def _mean_probes(found: Selection) -> Floats:
+    tables = [found.task.link(one.probes) for one in found.results]
+    return np.tensordot(found.blend.weights, tables, 1)

@@ -1,8 +1,9 @@
 """What the stages of a fit need to know of the task, and that knowledge for classification."""
 
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 from scipy.special import softmax
@@ -25,11 +26,18 @@ class Task(Protocol):
     @property
     def folds(self) -> Folds: ...
 
+    @property
+    def memo(self) -> dict[Hashable, Any]:
+        """What the candidates' fits on these labels share."""
+
     def calibrate(self, held_out: Floats, span: float, uses_unlabeled: bool) -> Calibration:
         """Put a candidate on the common scale, from its held-out scores and their usual span."""
 
-    def losses(self, held_out: Floats) -> Floats:
-        """The weighted loss of each held-out row, from outputs of shape (..., n_held_out, k)."""
+    def link(self, calibrated: Floats) -> Floats:
+        """The outputs that a blend averages, from calibrated scores of shape (..., k)."""
+
+    def residuals(self, held_out: Floats) -> Floats:
+        """The weighted errors of outputs of shape (..., n_held_out, k). Their squares are the loss."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +50,7 @@ class Classification:
 
     labels: Labels
     folds: Folds
+    memo: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(cls, labels: Labels, rng: np.random.Generator) -> Self:
@@ -61,7 +70,8 @@ class Classification:
     def importance_under(self, prior: Floats | None) -> Floats:
         """The same for other shares, or for None their own. A row tested twice counts once."""
         rows, where, repeats = np.unique(self.folds.rows, return_inverse=True, return_counts=True)
-        weights = 1 if prior is None else importance(self.labels.codes[rows], prior)
+        given = None if self.labels.weights is None else self.labels.weights[rows]
+        weights = 1 if prior is None else importance(self.labels.codes[rows], prior, given)
         return (weights / repeats)[where]
 
     def calibrate(self, held_out: Floats, span: float, uses_unlabeled: bool) -> Calibration:
@@ -72,16 +82,19 @@ class Classification:
         found = Calibration.of(held_out, self.answers, weights, masses, span)
         return found.moved(seen.prior, self.labels.prior)
 
-    def losses(self, held_out: Floats) -> Floats:
+    def link(self, calibrated: Floats) -> Floats:
+        return softmax(calibrated, axis=-1)
+
+    def residuals(self, held_out: Floats) -> Floats:
         truth = np.eye(held_out.shape[-1])[self.answers]
-        return self.importance * np.square(softmax(held_out, axis=-1) - truth).sum(axis=-1)
+        return np.sqrt(self.importance)[:, None] * (held_out - truth)
 
     def mistakes(self, held_out: Floats) -> Mask:
-        """Which held-out rows these logits, of shape (n_held_out, n_classes), get wrong."""
+        """Which held-out rows these outputs, of shape (n_held_out, n_classes), get wrong."""
         return held_out.argmax(axis=1) != self.answers
 
     def error(self, held_out: Floats) -> float | None:
-        """The error rate of these logits, or None if no label could be held out."""
+        """The error rate of these outputs, or None if no label could be held out."""
         if not self.importance.any():
             return None
         return float(np.average(self.mistakes(held_out), weights=self.importance))

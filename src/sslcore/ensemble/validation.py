@@ -1,6 +1,7 @@
 """The stage that cross-validates a candidate. A fold's labels are hidden in the pool by turns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from sslcore.ensemble.prepared import PreparedFeatures
 from sslcore.ensemble.task import Task, typical_span
 from sslcore.evaluation.calibration import Calibration, by_class
 
-N_PROBES = 600
+PROBE_VALUES, MOST_PROBES = 40_000, 2000  # Probe rows times classes, and probe rows, at most.
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,13 @@ class CandidateResult:
     def predictor(self) -> CalibratedPredictor:
         return CalibratedPredictor(self.fit.predictor, self.fit.reads_projection, self.calibration)
 
+    def moved(self, shares: Floats, prior: Floats) -> Self:
+        """The result for rows in the `prior`'s shares, if this one is for `shares`."""
+        calibration = self.calibration.moved(shares, prior)
+        shift = calibration.offsets - self.calibration.offsets
+        tables = {name: getattr(self, name) + shift for name in ("outputs", "held_out", "probes")}
+        return replace(self, calibration=calibration, **tables)
+
 
 def cross_validate(
     candidate: Candidate, data: PreparedFeatures, task: Task, progress: Progress
@@ -42,20 +50,27 @@ def cross_validate(
     """Fit the candidate on all the labels and on each fold, and calibrate it on the folds."""
     labels, stages = task.labels, iter(in_stages(progress, 1 + len(task.folds)))
     prepared = candidate.prepare(data, labels)
-    fit = candidate.fit(FitRequest(data, labels, prepared, None, next(stages)))
+    fit = candidate.fit(FitRequest(data, labels, prepared, None, next(stages), task.memo))
     scores, pool = scores_of(fit, data), np.flatnonzero(labels.pool)
-    probe_rows, probes = pool[:: 1 + len(pool) // N_PROBES], [scores[:0]]
+    n_probes = min(MOST_PROBES, max(PROBE_VALUES // scores.shape[1], 500))
+    probe_rows, probes = random_subset(pool, n_probes, data.seed), [scores[:0]]
 
     def fit_and_score(_: Indices, test: Indices) -> Floats:
-        request = FitRequest(data, labels.hiding(test), prepared, fit, next(stages))
+        request = FitRequest(data, labels.hiding(test), prepared, fit, next(stages), task.memo)
         found = scores_of(candidate.fit(request), data, np.append(test, probe_rows))
         probes.append(found[len(test) :])
         return found[: len(test)]
 
     held_out = task.folds.held_out(fit_and_score, scores.shape[1])
+    probes = probes if len(task.folds) else [scores[probe_rows]]
     calibration = task.calibrate(held_out, typical_span(scores, labels), candidate.uses_unlabeled)
     tables = map(calibration, (scores, held_out, np.vstack(probes)))
     return CandidateResult(candidate, fit, calibration, *tables)
+
+
+def random_subset(rows: Indices, size: int, seed: int) -> Indices:
+    """At most `size` of these rows, drawn at random and sorted."""
+    return np.sort(np.random.default_rng(seed).permutation(rows)[:size])
 
 
 def scores_of(fit: CandidateFit, data: PreparedFeatures, rows: Indices | None = None) -> Floats:

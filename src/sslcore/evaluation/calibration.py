@@ -1,7 +1,7 @@
 """From scores to logits, β scores + α log(prior), by two numbers that a few labels can settle."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.optimize import minimize
@@ -9,16 +9,24 @@ from scipy.special import log_softmax
 
 from sslcore._base.types import Floats, Indices
 
-REACH = 8.0  # of log β and of α, either way
-OUTLYING = 10  # times the median span
+REACH = 8.0  # log β and α stay within this of 0.
+OUTLYING = 10  # A row's span counts for at most this many times the median span.
 
 
 def by_class(scores: Floats) -> Floats:
-    """A column for each class, summing to 0. Of two classes, the second's alone will do."""
+    """The scores with a column for each class, and each row summing to 0.
+
+    For two classes, the argument may be the second's scores alone.
+    """
     scores = np.column_stack([scores]).astype(np.float64, copy=False)
     if scores.shape[1] == 1:
         return np.hstack([-scores, scores]) / 2
     return scores - scores.mean(axis=1, keepdims=True)
+
+
+def log_of(probabilities: Any) -> Floats:
+    """The logarithm, with a floor that keeps it finite."""
+    return np.log(np.maximum(probabilities, 1e-30))
 
 
 def span_of(scores: Floats) -> float:
@@ -30,6 +38,8 @@ def span_of(scores: Floats) -> float:
 
 @dataclass(frozen=True)
 class Calibration:
+    """The map from scores to the logits factor · scores + offsets, for offsets (n_classes,)."""
+
     factor: float
     offsets: Floats
 
@@ -37,12 +47,25 @@ class Calibration:
     def of(
         cls, scores: Floats, answers: Indices, weights: Floats, prior: Floats, span: float
     ) -> Self:
-        """The likeliest for held-out scores of this span, if log(β / typical) and α are N(0, 1).
+        """The likeliest calibration, from held-out scores of shape (n, n_classes).
 
-        That belief keeps β finite if every answer is right, and is all there is if none is known.
+        `answers` and `weights` have the shape (n,), and `span` is that of the pool's scores. Both
+        log(β / typical) and α have a standard normal prior. It keeps β finite if every answer is
+        right, and it decides alone if no answer is known.
         """
+        # Among many classes, the best one has more to outweigh.
+        return cls._fit(scores, answers, weights, prior, (3 + 1.5 * np.log(len(prior))) / span)
+
+    @classmethod
+    def temperature(cls, logits: Floats, answers: Indices, weights: Floats) -> Self:
+        """The likeliest β for held-out logits that are about calibrated already, with α = 0."""
+        return cls._fit(logits, answers, weights, np.ones(logits.shape[1]), 1.0)
+
+    @classmethod
+    def _fit(
+        cls, scores: Floats, answers: Indices, weights: Floats, prior: Floats, typical: float
+    ) -> Self:
         k = len(prior)
-        typical = (3 + 1.5 * np.log(k)) / span  # the best class has more to outweigh among many
         leans, truth = np.log(np.maximum(prior, 1e-12) / prior.max()), np.eye(k)[answers]
 
         def loss(point: Floats) -> tuple[float, Floats]:
@@ -60,6 +83,6 @@ class Calibration:
         return self.factor * by_class(scores) + self.offsets
 
     def moved(self, shares: Floats, prior: Floats) -> Self:
-        """From rows in these shares to rows in the prior's, by Bayes' rule."""
+        """The calibration for rows in the `prior`'s shares, if this one is for `shares`."""
         ratios = np.maximum(prior, 1e-12) / np.maximum(shares, 1e-12)
         return type(self)(self.factor, self.offsets + np.log(ratios))

@@ -1,4 +1,4 @@
-"""Which labels are held out, and what each stands for."""
+"""Which labels are held out, and how much of the pool each stands for."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from sslcore._base.types import Floats, Indices
 def stratified_folds(
     codes: Indices, n_folds: int, rng: np.random.Generator | None
 ) -> list[Indices]:
-    """The labeled rows, dealt class by class like cards. There are fewer folds if they run out.
+    """The labeled rows of each fold, for `codes` of shape (n_rows,). No fold is empty.
 
     A class's only label is in no fold, since a fit without it would not know the class.
     """
@@ -21,7 +21,7 @@ def stratified_folds(
 
 
 def stratified_order(codes: Indices, rng: np.random.Generator) -> Indices:
-    """A permutation that starts with a row of each class, and then keeps to their shares."""
+    """A permutation of the rows that starts with one of each class, and keeps to their shares."""
     places = np.empty(len(codes))
     for code in np.unique(codes):
         members = np.flatnonzero(codes == code)
@@ -29,13 +29,15 @@ def stratified_order(codes: Indices, rng: np.random.Generator) -> Indices:
     return np.lexsort((rng.random(len(codes)), places))
 
 
-def importance(answers: Indices, prior: Floats) -> Floats:
-    """Weights that give these labels the prior's shares.
+def importance(answers: Indices, prior: Floats, given: Floats | None = None) -> Floats:
+    """Weights that give labels of the classes `answers`, and weights `given`, the prior's shares.
 
     They sum to the number of equal weights that would be as informative (Kish). Labels of one
     class alone say nothing, since a constant gets them right: they weigh 0.
     """
-    weights = prior[answers] / np.bincount(answers)[answers]
+    weights = (
+        (1 if given is None else given) * prior[answers] / np.bincount(answers, given)[answers]
+    )
     if len(np.unique(answers[weights > 0])) < 2:
         return np.zeros(len(answers))
     return weights * weights.sum() / (weights @ weights)

@@ -1,57 +1,132 @@
-"""The pool's class shares, from probabilities that were calibrated under the labels' shares."""
+"""The pool's class shares, from the labels and from a classifier's probabilities on the pool.
+
+Let C hold each class's mean held-out probabilities. If the pool has the shares π and the labels p,
+the pool's mean probabilities exceed the labels' by Cᵀ(π - p), plus noise. That holds however wrong
+the classifier is. Beforehand, π is Dirichlet about p. Its concentration is the number of labels if
+they were drawn at random, and far less if someone chose them.
+
+Each concentration gives a Gaussian posterior, and the evidence weighs them. For random labels, that
+posterior is the prediction-powered estimate (Angelopoulos and others 2023).
+"""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import softmax
 
-from sslcore._base.types import Floats
+from sslcore._base.types import Floats, Indices
 
-MAX_STEPS, SETTLED = 500, 1e-5
-UNLIKELY, UNLIKELY_IF_EVEN = 0.003, 0.05
-FAR = 0.15  # of the pool, that would have to change class
+# Chosen labels may be from a pool of mildly or very different shares. These are the two Dirichlet
+# concentrations for each class.
+CHOSEN_CONCENTRATIONS = np.array([5.0, 1.2])
+MODEL_ROWS = 2.0  # The classifier's own view of a class counts as this many held-out rows of it.
 
 
 @dataclass(frozen=True)
-class LabelShiftTest:
-    """The pool's shares, and the p-value of the labeled rows as a random sample of it."""
+class SharePosterior:
+    """The shares' `mean` and standard `deviation`, of shape (n_classes,).
 
-    shares: Floats
-    chance: float
+    `chosen` is the probability that the labels' shares are not those of a random sample.
+    """
+
+    mean: Floats
+    deviation: Floats
+    chosen: float
 
     @classmethod
-    def of(cls, pool: Floats, shares: Floats, held_out: Floats, probes: Floats) -> Self:
-        """`probes` are some rows of the pool, under each of the fits that gave `held_out`.
+    def of(
+        cls,
+        held_out: Floats,
+        answers: Indices,
+        pool: Floats,
+        n_pool: int,
+        shares: Floats,
+        n_labels: float,
+        chosen: float,
+    ) -> Self:
+        """Update the labels' `shares`, given the prior probability that they were `chosen`.
 
-        Hotelling's test of their means holds however wrong the probabilities are.
+        `held_out`, of shape (n, n_classes), are probabilities of labeled rows whose classes are
+        `answers`. `pool` are those of n_pool unlabeled rows, by the same fits, and may repeat rows.
         """
-        (n, k), n_probes = held_out.shape, probes.shape[1]
-        probes = probes.reshape(-1, k)
-        gap = held_out.mean(axis=0) - probes.mean(axis=0)
-        # The mean of a few rows is far from normal in a class that the pool all but lacks. So the
-        # pool gets one held-out row in n, and every direction gets some of the mean variance.
-        scatter = np.cov(probes.T, bias=True) + np.cov(held_out.T, bias=True) / n
-        scatter = (scatter + (scatter.trace() / (k - 1) + 1e-9) * np.eye(k)) / 2
-        statistic = gap @ np.linalg.solve(scatter, gap) / (1 / n + 1 / n_probes)
-        return cls(estimate_shares(pool, shares, n), float(chdtrc(k - 1, statistic)))
+        k, means = len(shares), _ClassMeans.of(held_out, answers, pool)
+        gap = pool.mean(axis=0) - shares @ means.observed
+        concentrations = np.append(n_labels, np.minimum(k * CHOSEN_CONCENTRATIONS, n_labels))
+        odds = np.append(1 - chosen, np.full(2, chosen / 2))
+        # A class with few labels may still be common, so the variance is that of smoothed shares.
+        smoothed = (n_labels * shares + 0.5) / (n_labels + 0.5 * k)
+        estimates, variances, evidence = [], [], []
+        for concentration in concentrations:
+            prior = (np.diag(smoothed) - np.outer(smoothed, smoothed)) / (concentration + 1)
+            noise = means.noise(shares**2 + prior.diagonal())
+            noise += np.cov(pool.T, bias=True) / n_pool + 1e-9 * np.eye(k)
+            total = means.slope.T @ prior @ means.slope + noise
+            gain = np.linalg.solve(total, means.slope.T @ prior).T
+            estimates.append(shares + gain @ gap)
+            variances.append((prior - gain @ means.slope.T @ prior).diagonal())
+            evidence.append(-(gap @ np.linalg.solve(total, gap) + np.linalg.slogdet(total)[1]) / 2)
+        weights = softmax(np.log(np.maximum(odds, 1e-300)) + evidence)
+        mean = weights @ estimates
+        variance = weights @ (np.maximum(variances, 0) + np.square(estimates - mean))
+        # The Gaussian can leave the simplex, so each share is kept above a part of its deviation.
+        mean = np.maximum(mean, np.sqrt(variance) / 3 + 1e-6)
+        return cls(mean / mean.sum(), np.sqrt(variance), float(1 - weights[0]))
 
-    def contradicts(self, shares: Floats) -> bool:
-        """Beyond chance, and by much. Equal shares were most likely chosen, and say less."""
-        is_unlikely = self.chance < (UNLIKELY_IF_EVEN if np.ptp(shares) == 0 else UNLIKELY)
-        return is_unlikely and bool(np.abs(self.shares - shares).sum() / 2 > FAR)
+
+@dataclass(frozen=True)
+class _ClassMeans:
+    """Each class's mean probabilities, in the rows of (n_classes, n_classes) arrays.
+
+    `observed` is from held-out labels. `implied` is what calibrated probabilities would give, and
+    `slope` lies between the two.
+    """
+
+    held_out: Floats
+    answers: Indices
+    pool: Floats
+    counts: Indices
+    observed: Floats
+    implied: Floats
+
+    @classmethod
+    def of(cls, held_out: Floats, answers: Indices, pool: Floats) -> Self:
+        k = pool.shape[1]
+        counts, sums = np.bincount(answers, minlength=k), np.eye(k)[answers].T @ held_out
+        implied = pool.T @ pool / np.maximum(pool.sum(axis=0), 1e-300)[:, None]
+        observed = np.where(counts[:, None] > 0, sums / np.maximum(counts, 1)[:, None], implied)
+        return cls(held_out, answers, pool, counts, observed, implied)
+
+    @property
+    def slope(self) -> Floats:
+        trust = (self.counts / (self.counts + MODEL_ROWS))[:, None]
+        return trust * self.observed + (1 - trust) * self.implied
+
+    def noise(self, squares: Floats) -> Floats:
+        """The covariance of πᵀ observed, where `squares` are the expected π², of shape (k,)."""
+        factors = (
+            squares / np.maximum(self.counts, 1) / (np.maximum(self.counts, 1) - 1 + MODEL_ROWS)
+        )
+        deviations = self.held_out - self.observed[self.answers]
+        seen = (deviations.T * factors[self.answers]) @ deviations
+        row_weights = self.pool @ (factors / np.maximum(self.pool.sum(axis=0), 1e-300))
+        expected = (self.pool.T * row_weights) @ self.pool - (
+            self.implied.T * factors
+        ) @ self.implied
+        return seen + MODEL_ROWS * expected
 
 
-def estimate_shares(pool: Floats, shares: Floats, n_labels: int) -> Floats:
-    """The likeliest, by EM (Saerens, Latinne and Decaestecker 2002).
+def em_shares(pool: Floats, shares: Floats, n_labels: float, max_steps: int = 500) -> Floats:
+    """The likeliest shares by EM (Saerens, Latinne and Decaestecker 2002).
 
-    The pool is known no better than the labels allow, so it counts as that many rows, beside one
-    in the labels' shares. Where the classes overlap, that keeps the estimate from running to 0.
+    `pool`, of shape (n, n_classes), are probabilities that were calibrated under `shares`. The pool
+    is known no better than the labels allow, so it counts as n_labels rows, beside one row in the
+    labels' shares. Where the classes overlap, that keeps the estimate from running to 0.
     """
     ratios, estimate = pool / shares, shares
-    for _ in range(MAX_STEPS):
+    for _ in range(max_steps):
         counts = n_labels * estimate * ((1 / (ratios @ estimate)) @ ratios) / len(pool) + shares
         estimate, before = counts / counts.sum(), estimate
-        if np.abs(estimate - before).max() < SETTLED:
+        if np.abs(estimate - before).max() < 1e-5:
             break
     return estimate

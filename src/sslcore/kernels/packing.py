@@ -108,8 +108,8 @@ def pack_basis(
     """Choose a layout for products with X, of shape (n_rows, n_features), and pack X in it.
 
     Layouts are tried from the fastest to the most accurate, and a faster one is accepted if the
-    packed norms are small. The faster ones are float32 for float64 rows (if `allow_float32`), and CSR,
-    which cannot be centred, for dense rows that are mostly zero.
+    packed norms are small. The faster ones are float32 for float64 rows (if `allow_float32`), and
+    CSR, which cannot be centred, for dense rows that are mostly zero.
     """
     dtypes = [X.dtype]
     if allow_float32 and X.dtype != np.float32 and X.shape[0] * X.size > NARROW_ABOVE:

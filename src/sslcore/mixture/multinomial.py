@@ -25,8 +25,8 @@ TARGET_MARGIN = 6.0  # in log-likelihood, of a labeled row's own class over the 
 class Multinomial:
     """A fitted naive Bayes model. It ignores words that no training row has.
 
-    `columns`, (n_words,), are the other words, `feature_log_prob`, (n_classes, n_words), is log θ, and
-    `class_log_prior`, (n_classes,), is the log of the class prior.
+    `columns`, (n_words,), are the other words, `feature_log_prob`, (n_classes, n_words), is log θ,
+    and `class_log_prior`, (n_classes,), is the log of the class prior.
     """
 
     columns: Indices

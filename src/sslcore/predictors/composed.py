@@ -1,8 +1,10 @@
-"""A predictor that reads transformed rows."""
+"""Predictors that are made of other predictors."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from sslcore._base.types import Floats, Matrix
 from sslcore.predictors import Predictor
@@ -18,3 +20,14 @@ class Composed:
     def __call__(self, X: Matrix) -> Floats:
         """The outputs, of shape (n_rows, n_outputs)."""
         return self.predictor(self.transform(X))
+
+
+@dataclass(frozen=True)
+class Sum:
+    """f(x) is the sum of the terms' outputs."""
+
+    terms: list[Predictor]
+
+    def __call__(self, X: Matrix) -> Floats:
+        """The outputs, of shape (n_rows, n_outputs)."""
+        return np.sum([term(X) for term in self.terms], axis=0)

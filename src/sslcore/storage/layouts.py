@@ -5,13 +5,12 @@ machines.
 """
 
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 
 from sslcore.decomposition import pca
-from sslcore.embedding import bagged, columns, paths, precomputed
-from sslcore.evaluation import calibration, suggestion
+from sslcore.embedding import bagged, paths, precomputed
+from sslcore.evaluation import calibration
 from sslcore.kernels import functions
 from sslcore.mixture import gaussians, multinomial
 from sslcore.neighbors import approximate, index, points
@@ -213,51 +212,9 @@ MULTINOMIAL = Layout(
 )
 
 
-def _keeps_the_width(_: Any, sizes: Sizes) -> None:
-    sizes.meet("x", sizes["d"])
-
-
-def _rates_each_word(scaling: columns.Words, sizes: Sizes) -> None:
-    sizes.meet("x", sizes["d"])
-    sizes.meet("used", len(scaling.idf) - 1)
-
-
-# From d columns to x.
-SCALINGS = (
-    Layout("AsGiven", columns.AsGiven, {}, _keeps_the_width),
-    Layout(
-        "ByColumn",
-        columns.Table,
-        {
-            "columns": indices("x+", "d"),
-            "medians": floats("x"),
-            "units": floats("x"),
-            "is_likely": FLAG,
-        },
-    ),
-    Layout(
-        "ByRarity",
-        columns.Words,
-        {"used": indices("used+", "d"), "idf": floats("*"), "one": POSITIVE},
-        _rates_each_word,
-    ),
-)
 CALIBRATION = Layout(
     "Calibration", calibration.Calibration, {"factor": FINITE, "offsets": floats("k")}
 )
-DOUBTS = Layout(
-    "QueryStrategy",
-    suggestion.QueryStrategy,
-    {
-        "rows": indices("u", "n"),
-        "Z": floats("u *", np.float32),
-        "probabilities": floats("u k"),
-        "prior": floats("k"),
-        "seed": WHOLE,
-    },
-    lambda doubts, sizes: require(doubts.Z.size >= sizes["u"], "its sketch is empty"),
-)
-
 LAYOUTS = (
     *(
         METRIC,
@@ -272,5 +229,5 @@ LAYOUTS = (
         PRECOMPUTED,
     ),
     *(PCA, BAG, STANDARDIZER, GAUSSIANS, MULTINOMIAL),
-    *(*SCALINGS, CALIBRATION, DOUBTS),
+    *(CALIBRATION,),
 )

@@ -5,20 +5,23 @@ import numpy as np
 from sslcore.embedding.bagged import BaggedKernel, ClusteredRows
 from sslcore.embedding.cluster_features import ClusterAssigner
 from sslcore.ensemble.predictor import BlendedPredictor, CalibratedPredictor
-from sslcore.predictors.composed import Composed
+from sslcore.predictors.composed import Composed, Sum
 from sslcore.predictors.kernel import KernelExpansion
 from sslcore.predictors.linear import Linear
 from sslcore.predictors.neighbors import NeighborVote
 from sslcore.predictors.one_vs_one import OneVsOne
+from sslcore.predictors.scaling import ColumnScaling
 from sslcore.storage import layouts as core
 from sslcore.storage.schema import (
     COUNT,
     FLAG,
     Layout,
+    Mismatch,
     Sizes,
     array,
     each,
     floats,
+    indices,
     instance,
     matrix,
     or_none,
@@ -26,6 +29,7 @@ from sslcore.storage.schema import (
     require,
     size,
 )
+from sslcore.trees.ensemble import DTYPES, TreeEnsemble
 
 ANYTHING = instance(object)  # The record's rule checks such a field.
 
@@ -75,6 +79,20 @@ ONE_VS_ONE = Layout(
 )
 
 
+def _is_safe_to_traverse(trees: TreeEnsemble, sizes: Sizes) -> None:
+    try:
+        trees.check(sizes["d"])
+    except ValueError as error:
+        raise Mismatch(str(error)) from None
+    sizes.meet("m", len(trees.intercept))
+
+
+TREES = Layout("TreeEnsemble", TreeEnsemble, dict.fromkeys(DTYPES, ANYTHING), _is_safe_to_traverse)
+COLUMN_SCALING = Layout(
+    "ColumnScaling", ColumnScaling, {"columns": indices("z+", "d"), "scales": floats("z")}
+)
+
+
 def _chains_up(composed: Composed, sizes: Sizes) -> None:
     if isinstance(composed.transform, ClusterAssigner):
         part(CLUSTER_ASSIGNER, shares="d runs")(composed.transform, sizes)
@@ -83,12 +101,20 @@ def _chains_up(composed: Composed, sizes: Sizes) -> None:
             isinstance(getattr(composed.predictor, "basis", None), ClusteredRows), "no clusters"
         )
     else:
-        part(core.PCA, shares="d z")(composed.transform, sizes)
+        part(core.PCA, COLUMN_SCALING, shares="d z")(composed.transform, sizes)
         part(*PREDICTORS, shares="m d=z")(composed.predictor, sizes)
 
 
 COMPOSED = Layout("Composed", Composed, {"transform": ANYTHING, "predictor": ANYTHING}, _chains_up)
-PREDICTORS = LINEAR, KERNEL_EXPANSION, NEIGHBOR_VOTE, ONE_VS_ONE, COMPOSED
+SUM = Layout(
+    "Sum",
+    Sum,
+    {"terms": each(lambda term, sizes: part(*PREDICTORS, shares="d m")(term, sizes), "terms+")},
+)
+PREDICTORS: tuple[Layout, ...] = (
+    *(LINEAR, KERNEL_EXPANSION, NEIGHBOR_VOTE, TREES),
+    *(ONE_VS_ONE, COMPOSED, SUM),
+)
 
 
 def _scores_what_it_reads(member: CalibratedPredictor, sizes: Sizes) -> None:
@@ -115,10 +141,12 @@ BLENDED_PREDICTOR = Layout(
         "pca": or_none(part(core.PCA, shares="d z")),
         "members": each(part(CALIBRATED_PREDICTOR, shares="d z k"), "members+"),
         "weights": floats("members"),
+        "calibration": or_none(part(core.CALIBRATION, shares="k")),
+        "correction": or_none(part(LINEAR, shares="d m=k")),
     },
 )
 
 LAYOUTS = (
-    *(CLUSTERED_ROWS, BAGGED_KERNEL, CLUSTER_ASSIGNER),
+    *(CLUSTERED_ROWS, BAGGED_KERNEL, CLUSTER_ASSIGNER, COLUMN_SCALING),
     *(*PREDICTORS, CALIBRATED_PREDICTOR, BLENDED_PREDICTOR),
 )

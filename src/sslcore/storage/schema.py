@@ -17,6 +17,8 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
+CACHE = "_cache"  # An estimator's field of this name only saves time, and is not stored.
+
 
 class Mismatch(ValueError):
     """A failed check. The message gives the path from the model to the value at fault."""
@@ -90,7 +92,7 @@ class Layout:
         """The object's attributes by name, without a dataclass's cached properties."""
         if is_dataclass(value):
             return {each.name: getattr(value, each.name) for each in fields(value)}
-        return dict(vars(value))
+        return {name: own for name, own in vars(value).items() if name != CACHE}
 
     def build(self, state: Mapping[str, Any]) -> Any:
         """Rebuild an object by its constructor, so that a newer parameter gets its default."""

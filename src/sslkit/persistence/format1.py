@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from sslcore.active.query import QueryPool, doubt_of
 from sslcore.embedding.bagged import BaggedKernel
 from sslcore.embedding.cluster_features import ClusterAssigner
 from sslcore.ensemble.predictor import BlendedPredictor, CalibratedPredictor
@@ -27,7 +28,6 @@ Record = tuple[str | None, State]
 RENAMED_RECORDS = {
     "Atlas": "ApproximateIndex",
     "Bag": "BaggedKMeans",
-    "Doubts": "QueryStrategy",
     "Standing": "CandidateSummary",
     "Index": "NeighborIndex",
     "PathMap": "PathEmbedding",
@@ -118,7 +118,24 @@ def _default_classifier(state: State) -> Record:
     if "_members" in state:
         parts = (state.pop(name) for name in ("_sketch", "_members", "_weights"))
         state["_predictor"] = BlendedPredictor(*parts)
+        name, scaling = state.pop("_scaling")["record"]
+        columns = state["n_features_in_"], state.get("feature_names_in_")
+        state["encoder_"] = format1_columns.encoder_of_scaling(name, scaling, *columns)
+        state["_costs"] = state["_novelty"] = None
     return "SemiSupervisedClassifier", state
+
+
+def _query_pool(state: State) -> Record:
+    """Format 1 kept a sample of the unlabeled rows, and none of the labeled ones."""
+    rows, probabilities = state["rows"], state["probabilities"]
+    floats("* k+")(probabilities, Sizes())
+    doubt = doubt_of(probabilities, np.zeros(len(probabilities)))
+    return _record(QueryPool(rows, state["Z"], np.zeros(len(rows), bool), doubt, state["seed"]))
+
+
+def _named(name: str) -> Callable[[State], Record]:
+    """Dissolve a record, and keep its name for the record that holds it."""
+    return lambda state: (None, {"record": (name, state)})
 
 
 PAIRS = Layout(
@@ -146,6 +163,8 @@ REBUILT: dict[str, Callable[[State], Record]] = {
     "Scores": lambda state: _record(_predictor_of(state["estimator"])),
     "Votes": _neighbor_vote,
     "Pairs": _one_vs_one,
+    **{name: _named(name) for name in ("AsGiven", "ByColumn", "ByRarity")},
+    "Doubts": _query_pool,
     "Model": _dissolved,
     "Member": _member,
     "SemiSupervisedClassifier": _default_classifier,

@@ -10,7 +10,6 @@ import numpy as np
 import scipy.sparse as sp
 
 from sslcore.embedding.bagged import ClusteredRows
-from sslcore.evaluation.paired import Comparison
 from sslcore.kernels.functions import Custom
 from sslcore.storage import layouts as core
 from sslcore.storage import predictors
@@ -38,11 +37,10 @@ from sslcore.storage.schema import (
     size,
     within,
 )
-from sslkit import auto, cluster, graph, logistic, meta, mixture, model_selection, svm
+from sslkit import cluster, graph, logistic, meta, mixture, model_selection, svm
 from sslkit._base.kernels import FeatureKernel
 from sslkit._base.unsupervised import BaseUnsupervised
-from sslkit.auto import report
-from sslkit.persistence import encoder_layouts
+from sslkit.persistence import default_layouts, encoder_layouts
 from sslkit.persistence.encoder_layouts import ENCODER
 from sslkit.tables import FileModel
 
@@ -344,47 +342,6 @@ FOLDS = Layout(
     dict.fromkeys(["n_splits", "shuffle", "unlabeled", "random_state"], _check_plain),
 )
 
-# The default classifier. Its predictor reads x features.
-
-STANDING = Layout(
-    "CandidateSummary",
-    report.CandidateSummary,
-    {"uses_unlabeled": FLAG, "weight": REAL, "error": or_none(REAL)},
-)
-COMPARISON = Layout(
-    "Comparison",
-    Comparison,
-    {
-        **dict.fromkeys(["error", "supervised_error", "gain", "confidence"], REAL),
-        "interval": each(REAL),
-        "verdict": TEXT,
-        "scoring": or_none(TEXT),
-        **dict.fromkeys(["score", "supervised_score"], or_none(REAL)),
-    },
-)
-REPORT = Layout(
-    "Report",
-    report.Report,
-    {
-        **dict.fromkeys(["n_labeled", "n_unlabeled"], WHOLE),
-        **dict.fromkeys(["scaling", "prior_source", "verdict"], TEXT),
-        **dict.fromkeys(["class_prior", "candidates"], instance(dict)),
-        "comparison": or_none(part(COMPARISON)),
-        "notes": each(TEXT),
-    },
-    lambda found, sizes: each(part(STANDING))(list(found.candidates.values()), sizes),
-)
-DEFAULT = _estimator(
-    auto.SemiSupervisedClassifier,
-    {
-        "label_distributions_": floats("rows k"),
-        "report_": part(REPORT),
-        "_scaling": part(*core.SCALINGS, shares="d x"),
-        "_predictor": part(predictors.BLENDED_PREDICTOR, shares="k d=x"),
-        "_queries": part(core.DOUBTS, shares="k n=rows"),
-    },
-)
-
 # What the command saves.
 
 
@@ -413,7 +370,7 @@ LAYOUTS = (
     *core.LAYOUTS,
     *encoder_layouts.LAYOUTS,
     *(CUSTOM, *PARTS, *ESTIMATORS, FOLDS),
-    *(*predictors.LAYOUTS, STANDING, COMPARISON, REPORT, DEFAULT, FILE_MODEL),
+    *(*predictors.LAYOUTS, *default_layouts.LAYOUTS, FILE_MODEL),
 )
 LAYOUT_OF = {layout.kind: layout for layout in LAYOUTS}
 LAYOUT_NAMED = {layout.name: layout for layout in LAYOUTS}

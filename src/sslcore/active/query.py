@@ -1,0 +1,118 @@
+"""The query strategy: greedy kernel coverage of the pool, weighted by each row's doubt.
+
+A label covers a row by their kernel value. Each pick is the row that adds most to the pool's cover,
+where a row counts by its doubt (after Bae and others 2024). The kernel narrows as labels come, so
+the picks first spread over the pool and then gather where the classes meet.
+"""
+
+import heapq
+from dataclasses import dataclass
+
+import numpy as np
+
+from sslcore._base.blocks import row_blocks
+from sslcore._base.threads import serial_blas
+from sslcore._base.types import Floats, Indices, Mask
+from sslcore.decomposition.pca import Projected
+from sslcore.kernels.functions import square_distances
+from sslcore.neighbors.index import NeighborIndex
+
+SHORTLIST, BATCH = 2000, 200  # Each batch of picks comes from a shortlist of so many rows.
+WIDTH = 1.0  # The kernel's squared width, over a typical squared distance to the nearest label.
+MAX_LABELS = 3000
+
+
+@dataclass(frozen=True)
+class QueryPool:
+    """The rows to choose from, at the positions `rows` of the training X.
+
+    `Z`, of shape (n, n_components), are their principal components. `is_labeled` and `doubt`, which
+    runs from 0 to 1, have the shape (n,).
+    """
+
+    rows: Indices
+    Z: Projected
+    is_labeled: Mask
+    doubt: Floats
+    seed: int
+
+    def pick(self, n: int) -> Indices:
+        """At most n positions, the most useful first. None is a copy of another or of a label."""
+        original, rng = NeighborIndex.of(self.Z).original, np.random.default_rng(self.seed)
+        is_open = original == np.arange(len(original))
+        is_open[original[self.is_labeled]] = False
+        # A row stands for its copies too, but a huge block of them is still only one question.
+        copies = np.sqrt(np.bincount(original, minlength=len(original)))
+        worth, picked = copies * (self.doubt + 1e-6), np.empty(0, np.intp)
+        with serial_blas():
+            labeled = rng.permutation(np.flatnonzero(self.is_labeled))[:MAX_LABELS]
+            nearest = _nearest(self.Z[labeled], self.Z)
+            while len(picked) < n and is_open.any():
+                count, known = min(n - len(picked), BATCH), len(labeled) + len(picked)
+                rows, weights = _shortlist(np.flatnonzero(is_open), worth, nearest, rng)
+                batch = rows[_cover(self.Z[rows], weights, nearest[rows], count, known)]
+                picked, is_open[batch] = np.append(picked, batch), False
+                if len(picked) < n:
+                    nearest = np.minimum(nearest, _nearest(self.Z[batch], self.Z))
+        return self.rows[picked]
+
+
+def doubt_of(probabilities: Floats, novelty: Floats) -> Floats:
+    """Each row's doubt: 1 less the margin between its two best classes, or its novelty if more."""
+    second, best = np.partition(probabilities, -2, axis=1)[:, -2:].T
+    return np.maximum(1 - (best - second), novelty)
+
+
+def _nearest(labeled: Projected, Z: Projected) -> Floats:
+    """Each row's squared distance to the nearest labeled row, or infinity if there is none."""
+    if len(labeled) == 0:
+        return np.full(len(Z), np.inf)
+    blocks = row_blocks(len(Z), 16 * len(labeled))
+    return np.concatenate([square_distances(labeled, Z[block]).min(axis=0) for block in blocks])
+
+
+def _shortlist(
+    rows: Indices, worth: Floats, nearest: Floats, rng: np.random.Generator
+) -> tuple[Indices, Floats]:
+    """A priority sample of the rows, and the weights under which it stands for them all.
+
+    Doubtful rows far from every label are the likeliest, so a small new class in a huge pool is in.
+    """
+    if len(rows) <= SHORTLIST:
+        return rows, worth[rows]
+    remoteness = np.ones(len(rows))
+    if np.isfinite(typical := np.median(nearest[rows])) and typical > 0:
+        remoteness = np.clip(nearest[rows] / typical, 0.1, 100)
+    sizes = worth[rows] * remoteness
+    priorities = sizes / rng.random(len(rows))
+    order = np.argpartition(-priorities, SHORTLIST)
+    kept, threshold = np.sort(order[:SHORTLIST]), priorities[order[SHORTLIST]]
+    return rows[kept], worth[rows[kept]] * np.maximum(1, threshold / sizes[kept])
+
+
+def _cover(Z: Projected, weights: Floats, nearest: Floats, count: int, n_known: int) -> Indices:
+    """The `count` rows of Z that greedily add most to the weighted cover.
+
+    A row's gain only falls as others are picked, so an old gain is a bound, and few are recomputed.
+    """
+    squares = square_distances(Z, Z).astype(np.float32)
+    # With so many labels spread evenly, a row's nearest is about its (n / labels)-th neighbour.
+    rank = int(np.clip(len(Z) / (n_known + count), 1, len(Z) - 1)) if len(Z) > 1 else 0
+    reach = np.partition(squares[:: 1 + len(Z) // 200], rank, axis=1)[:, rank]
+    width = WIDTH * float(np.median(reach)) or 1.0
+    K = np.exp(np.maximum(squares / -width, -60), out=squares)
+    cover, weights = np.exp(-nearest / width).astype(np.float32), weights.astype(np.float32)
+    bounds = [
+        (-gain, row) for row, gain in enumerate((np.maximum(K - cover, 0) @ weights).tolist())
+    ]
+    heapq.heapify(bounds)
+    picked: list[int] = []
+    while bounds and len(picked) < count:
+        _, row = heapq.heappop(bounds)
+        gain = float(np.maximum(K[row] - cover, 0) @ weights)
+        if bounds and gain < -bounds[0][0]:
+            heapq.heappush(bounds, (-gain, row))
+        else:
+            picked.append(row)
+            np.maximum(cover, K[row], out=cover)
+    return np.array(picked, np.intp)

@@ -1,0 +1,108 @@
+"""The stage that says how far a fit can be trusted."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from sslcore._base.types import Floats, Indices
+from sslcore.ensemble.fit import EnsembleFit, with_doubt
+from sslcore.ensemble.predictor import BlendedPredictor
+from sslcore.ensemble.prepared import PreparedFeatures
+from sslcore.ensemble.sampling import posterior_shares
+from sslcore.evaluation.accuracy import HeldOutRecord
+from sslcore.evaluation.interval import Interval
+from sslcore.evaluation.label_noise import label_margins, with_conflicts
+from sslcore.neighbors.index import NeighborIndex
+
+CURVE_SLOPE = 1.0
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """What the held-out labels say of the pool. A figure that they cannot give is None.
+
+    `class_errors`, of shape (n_classes,), are NaN for a class with no held-out label. `chosen` is
+    the probability that someone chose the labels' shares. `next_gain` is the accuracy that
+    `next_batch` more labels are likely to add.
+    """
+
+    record: HeldOutRecord
+    accuracy: Interval | None = None
+    shares: list[Interval] | None = None
+    class_errors: Floats | None = None
+    chosen: float = 0.0
+    next_batch: int = 20
+    next_gain: float | None = None
+
+    @classmethod
+    def of(cls, fit: EnsembleFit, costs: Floats | None) -> Self:
+        selection, task, pool = fit.selection, fit.selection.task, fit.labels.pool
+        if not task.importance.any():
+            return cls(HeldOutRecord.none())
+        predicted = decide(selection.held_out, costs)
+        confidence = selection.held_out[np.arange(len(predicted)), predicted]
+        record = HeldOutRecord(confidence, predicted != task.answers, task.importance)
+        k = len(fit.labels.classes)
+        with np.errstate(invalid="ignore"):
+            counts = [np.bincount(task.answers, some, k) for some in (record.is_wrong, None)]
+            class_errors = np.divide(*counts)
+        if not task.labels.pool.any():
+            return cls(record, class_errors=class_errors)
+
+        known, novelty = fit.probabilities[pool], fit.novelty_scores[pool]
+        predicted = decide(with_doubt(known, novelty, fit.labels.prior), costs)
+        accuracy = record.accuracy(known[np.arange(len(known)), predicted], novelty)
+        shares, chosen = _shares(fit)
+        n_labels = int(np.sum(~pool))
+        batch = max(20, n_labels // 50 * 10)
+        gain = min(_learning_gain(fit, n_labels, batch), 1 - accuracy.estimate)
+        return cls(record, accuracy, shares, class_errors, chosen, batch, gain)
+
+
+def decide(probabilities: Floats, costs: Floats | None) -> Indices:
+    """Each row's class of least expected cost. costs[a, b] is that of predicting b for an a."""
+    return probabilities.argmax(axis=1) if costs is None else (probabilities @ costs).argmin(axis=1)
+
+
+def suspicion_order(fit: EnsembleFit, data: PreparedFeatures) -> tuple[Indices, Floats]:
+    """The labeled rows from the least believable up, and their margins in that order.
+
+    A class's only label cannot be tested, and gets a margin of 0.
+    """
+    labels, selection = fit.labels, fit.selection
+    margins, labeled = np.zeros(len(labels.codes)), np.flatnonzero(~labels.pool)
+    tested = fit.sample[selection.task.folds.rows]
+    margins[tested] = label_margins(selection.held_out, labels.codes[tested])
+    if len(unseen := np.setdiff1d(labeled, fit.sample)):  # The sample's fits did not see these.
+        members = [one.predictor for one in selection.winners]
+        trial = BlendedPredictor(data.pca, members, fit.predictor.weights, selection.calibration)
+        margins[unseen] = label_margins(trial(data.X[unseen]), labels.codes[unseen])
+    original = NeighborIndex.of(data.of_rows(labeled).X).original
+    margins = with_conflicts(margins[labeled], labels.codes[labeled], original)
+    order = np.argsort(margins, kind="stable")
+    return labeled[order], margins[order]
+
+
+def _shares(fit: EnsembleFit) -> tuple[list[Interval], float]:
+    """The classes' shares of the rows that are not novel, and the chance that they were chosen."""
+    selection, sampling = fit.selection, fit.sampling
+    found = posterior_shares(selection.task, selection.held_out, selection.probes, sampling.chosen)
+    n_pool, means = fit.labels.pool.sum(), found.mean
+    if sampling.is_picked:
+        means = np.average(fit.probabilities, 0, fit.labels.pool * (1.001 - fit.novelty_scores))
+    variances = found.deviation**2 + means * (1 - means) / n_pool + 1e-12
+    sizes = np.maximum(found.mean * (1 - found.mean), 1e-6) / variances
+    return list(map(Interval.wilson, means, sizes)), found.chosen
+
+
+def _learning_gain(fit: EnsembleFit, n_labels: int, batch: int) -> float:
+    """The accuracy that `batch` more labels would add.
+
+    Fits that lack different folds disagree on the rows where the model is still learning. That part
+    of the error falls about as the root of the number of labels.
+    """
+    folds = fit.selection.probes.argmax(axis=1).reshape(len(fit.selection.task.folds), -1)
+    disagreement = float(np.mean(folds != np.roll(folds, 1, axis=0)))
+    unsettled = CURVE_SLOPE * disagreement * (1 - (n_labels / (n_labels + batch)) ** 0.5)
+    return unsettled + float(fit.novelty_scores[fit.labels.pool].mean()) / 2

@@ -1,0 +1,136 @@
+"""How likely a row is to be of no labeled class. Two kinds of evidence are combined.
+
+A region of the pool is novel if labels are too rare in it for chance. Hidden labels show how remote
+rows of the known classes can be, and the part of the pool beyond all of them is of other classes.
+A single row is novel if it lies far further from the nearest label than the pool's rows do.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import expit, softmax
+from scipy.stats import rankdata
+
+from sslcore._base.types import Floats, Indices, Mask, Matrix
+from sslcore.ensemble.prepared import PreparedFeatures
+from sslcore.ensemble.task import Classification
+from sslcore.kernels.functions import square_distances
+from sslcore.neighbors.index import NeighborIndex
+from sslcore.predictors.neighbors import NeighborVote
+
+SMOOTHING, N_STEPS = 0.88, 16
+MAX_LABELS = 2000  # Distances are taken to at most so many labels.
+EDGES, EDGE_WIDTH = np.linspace(0.1, 0.96, 44), 0.03  # These are quantiles of the pool.
+NOVEL_POOLS = 0.03  # This is the prior probability that a pool holds other classes.
+FAR, STEEPNESS = 4.5, 1.5  # A row is even odds at so many deviations of the log distance.
+LEAST_REFERENCE = 20
+
+
+@dataclass(frozen=True)
+class Novelty:
+    """The probability that a row is of no labeled class.
+
+    `labeled` indexes the encoded training rows `rows`, which have labels. A typical row's log
+    distance to the nearest is `centre`, give or take `spread`. `regions` reads the principal
+    components, and is None if no region of the pool is novel.
+    """
+
+    labeled: NeighborIndex
+    rows: Indices
+    centre: float
+    spread: float
+    regions: NeighborVote | None
+
+    @classmethod
+    def of(cls, data: PreparedFeatures, task: Classification, regions: Floats | None) -> Self:
+        """`regions`, of shape (n_rows,), are the training rows' results of `novel_regions`."""
+        pool, rows = task.labels.pool, _some_labeled(task)
+        index = NeighborIndex.of(data.X[rows], is_cosine=data.pca.metric.is_cosine)
+        known = np.flatnonzero(pool if regions is None else pool & (regions < 0.5))
+        if len(known) >= LEAST_REFERENCE:
+            reference = _log_distances(index, data.X[known[:: 1 + len(known) // 1000]], 1)
+        else:  # The nearest label of a labeled row is itself.
+            reference = _log_distances(index, data.X[rows], 2)
+        centre, spread = 0.0, 1e3
+        if len(reference := reference[np.isfinite(reference)]):
+            centre, upper = np.quantile(reference, [0.5, 0.84])
+            spread = max(upper - centre, 0.15) + len(reference) ** -0.5
+        graph, vote = data.graph if regions is not None else None, None
+        if graph and regions is not None:
+            vote = NeighborVote(graph.index, graph.radii, graph.n_neighbors, regions[:, None])
+        return cls(index, rows, float(centre), float(spread), vote)
+
+    def __call__(self, X: Matrix, Z: Matrix) -> Floats:
+        """The probabilities, of shape (n_rows,), for rows X. Z is read only if there are regions."""
+        deviations = (_log_distances(self.labeled, X, 1) - self.centre) / self.spread
+        alone = expit(STEEPNESS * (deviations - FAR))
+        return 1 - (1 - alone) * (1 - self.regions(Z)[:, 0]) if self.regions else alone
+
+
+def novel_regions(data: PreparedFeatures, task: Classification) -> Floats | None:
+    """Each row's probability of lying in a region of other classes, or None if there is no sign.
+
+    Let u be the share of the pool that is less remote than a row. If the rows beyond u = t are of
+    other classes, a hidden label's u is uniform below t; otherwise it is uniform up to 1. The
+    likelihood of the hidden labels weighs each t against there being none.
+    """
+    if not task.importance.any():
+        return None
+    pool, labeled = task.labels.pool, _some_labeled(task)
+    distances = square_distances(data.Z[labeled], data.Z)
+    # A column for each fold, with its labels hidden, and a last one for all the labels.
+    is_seen = np.array([np.isin(labeled, train) for train in [*task.folds.trains, labeled]])
+    quantiles = _remoteness(data, labeled, distances, is_seen)
+    quantiles = np.column_stack([_quantiles(column, column[pool]) for column in quantiles.T])
+    hidden = [quantiles[test, fold] for fold, (_, test) in enumerate(task.folds.splits)]
+
+    known = expit((EDGES[:, None] - np.concatenate(hidden)) / EDGE_WIDTH)
+    mean_known = expit((EDGES[:, None] - np.linspace(0, 1, 101)) / EDGE_WIDTH).mean(axis=1)
+    # A label in a hundred may lie anywhere, so that one odd label does not hide a class.
+    evidence = np.log(0.01 + 0.99 * known / mean_known[:, None]) @ task.importance
+    odds = np.log(NOVEL_POOLS / (1 - NOVEL_POOLS) / len(EDGES))
+    *weights, none = softmax(np.append(odds + evidence, 0))
+    if none > 0.9:
+        return None
+    return pool * (expit((quantiles[:, -1:] - EDGES) / EDGE_WIDTH) @ weights)
+
+
+def _remoteness(
+    data: PreparedFeatures, labeled: Indices, distances: Floats, is_seen: Mask
+) -> Floats:
+    """Each row's remoteness from each set of labels, of shape (n_rows, n_sets).
+
+    It adds two ranks, both smoothed over the graph: that of the distance to the nearest label, and
+    that of how little of the labels' mass reaches the row.
+    """
+    nearest = np.column_stack([distances[seen].min(axis=0) for seen in is_seen])
+    mass = np.zeros(nearest.shape)
+    np.add.at(mass, data.graph.index.original[labeled], is_seen.T)
+    start = np.hstack([rankdata(nearest, axis=0), -mass[data.graph.index.original]])
+    smoothed = start = start.astype(np.float32)
+    for _ in range(N_STEPS):
+        smoothed = (1 - SMOOTHING) * start + SMOOTHING * (data.averaging @ smoothed)
+    return np.add(*np.hsplit(rankdata(smoothed, axis=0), 2))
+
+
+def _quantiles(values: Floats, reference: Floats) -> Floats:
+    """The share of the reference below each value, with ties counted by half."""
+    reference = np.sort(reference)
+    below, up_to = (np.searchsorted(reference, values, side) for side in ("left", "right"))
+    return (below + up_to) / (2 * len(reference))
+
+
+def _some_labeled(task: Classification) -> Indices:
+    labeled = np.flatnonzero(~task.labels.pool)
+    return labeled[:: -(-len(labeled) // MAX_LABELS)]
+
+
+def _log_distances(index: NeighborIndex, X: Matrix, rank: int) -> Floats:
+    """The log distance to the rank-th nearest indexed row. For directions it is the angle's tangent,
+    so that a row with nothing in common with any label is infinitely far."""
+    squares = index.query(X, rank).square_distances[:, -1].astype(np.float64)
+    with np.errstate(divide="ignore"):
+        if index.metric.is_cosine:
+            squares = 1 / np.square(np.maximum(1 - squares / 2, 0)) - 1
+        return np.log(squares) / 2

@@ -1,0 +1,73 @@
+"""How many of the pool's predictions are right, and which of them can be accepted unread.
+
+The probabilities say how many should be right. The held-out labels say how far to believe them.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import gammaincinv
+
+from sslcore._base.types import Floats, Mask
+from sslcore.evaluation.interval import Interval
+
+MOST_GAIN = 1.5  # The pool makes the labels worth at most this many times their number.
+# The true errors over the predicted ones are a factor whose prior is Gamma, with a mean of 1 and
+# the weight of so many errors. Rows are accepted by this quantile of its posterior.
+PRIOR_ERRORS, ASSURANCE = 1.0, 0.85
+
+
+@dataclass(frozen=True)
+class HeldOutRecord:
+    """How the blend did on the held-out labels. All three arrays have the shape (n_held_out,).
+
+    `confidence` is the probability that it gave to its prediction, and `weights` make the rows
+    stand for the pool.
+    """
+
+    confidence: Floats
+    is_wrong: Mask
+    weights: Floats
+
+    @classmethod
+    def none(cls) -> Self:
+        return cls(np.empty(0), np.empty(0, bool), np.empty(0))
+
+    def accuracy(self, confidence: Floats, novelty: Floats) -> Interval:
+        """The share of the pool's predictions that are right, given their confidence and novelty.
+
+        It is the mean confidence, corrected by how far the held-out rows fell short of theirs
+        (Angelopoulos and others 2023). A novel row counts as wrong.
+        """
+        n, known = self.weights.sum(), 1 - novelty
+        residuals = ~self.is_wrong - self.confidence
+        bias = np.average(residuals, weights=self.weights)
+        estimate = float(np.clip(np.average(confidence, weights=known + 1e-12) + bias, 0, 1))
+        variance = np.average(np.square(residuals - bias), weights=self.weights)
+        gain = np.clip(estimate * (1 - estimate) / (variance or np.inf), 1, MOST_GAIN)
+        # The pool's own outcome is random too, which matters if it is small.
+        found = Interval.wilson(estimate, 1 / (1 / (gain * n) + 1 / len(confidence)))
+        # How much of the pool is novel is known only roughly, so the interval allows for that.
+        share = float(novelty.mean())
+        least, most = max(1 - 1.4 * share, 0.0), 1 - 0.5 * share
+        return Interval(estimate * (1 - share), found.low * least, found.high * most)
+
+    def acceptable(self, confidence: Floats, max_error: float) -> Mask:
+        """The most confident rows whose share of errors is very likely at most `max_error`."""
+        order = np.argsort(-confidence, kind="stable")
+        ranked = confidence[order]
+        predicted = np.cumsum(1 - ranked) / np.arange(1, len(ranked) + 1)
+        held = np.argsort(-self.confidence, kind="stable")
+        terms = self.weights * [self.is_wrong, 1 - self.confidence, np.ones(len(held))]
+        seen, expected, count = np.cumsum(np.pad(terms[:, held], [(0, 0), (1, 0)]), axis=1)
+        quantiles = gammaincinv(PRIOR_ERRORS + seen, ASSURANCE)
+        above = np.searchsorted(-self.confidence[held], -ranked, side="right")
+        by_ratio = predicted * (quantiles / (PRIOR_ERRORS + expected))[above]
+        # However sure the model is, a few labels cannot vouch for an error far below one in as
+        # many.
+        is_safe = (np.maximum(by_ratio, 0.5 / (1 + count[-1])) <= max_error) & (count[-1] > 0)
+        is_safe[:-1] &= ranked[:-1] > ranked[1:]  # Equally confident rows go together.
+        accepted = np.zeros(len(order), dtype=bool)
+        accepted[order[: 1 + np.flatnonzero(is_safe).max(initial=-1)]] = True
+        return accepted

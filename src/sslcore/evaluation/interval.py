@@ -1,0 +1,31 @@
+"""An estimate of a share, with its 95% interval."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+Z = 1.96
+
+
+@dataclass(frozen=True)
+class Interval:
+    """An estimate, and the ends of its 95% interval. It unpacks as these three numbers."""
+
+    estimate: float
+    low: float
+    high: float
+
+    @classmethod
+    def wilson(cls, share: float, n: float) -> Self:
+        """Wilson's interval, for a share that is known as well as if it were counted in n rows."""
+        pull = Z**2 / n
+        centre = (share + pull / 2) / (1 + pull)
+        half = (pull * share * (1 - share) + pull**2 / 4) ** 0.5 / (1 + pull)
+        low, high = max(min(centre - half, share), 0), min(max(centre + half, share), 1)
+        return cls(float(share), float(low), float(high))
+
+    def __iter__(self) -> Iterator[float]:
+        return iter((self.estimate, self.low, self.high))
+
+    def __str__(self) -> str:
+        return f"{self.estimate:.0%} ({self.low:.0%} to {self.high:.0%})"

@@ -1,0 +1,149 @@
+"""How the default classifier and its report are stored. Its predictor reads x features."""
+
+from typing import Any
+
+import numpy as np
+
+from sslcore.active.query import QueryPool
+from sslcore.ensemble.novelty import Novelty
+from sslcore.evaluation.accuracy import HeldOutRecord
+from sslcore.evaluation.interval import Interval
+from sslcore.evaluation.paired import Comparison
+from sslcore.storage import layouts as core
+from sslcore.storage import predictors
+from sslcore.storage.schema import (
+    FINITE,
+    FLAG,
+    POSITIVE,
+    REAL,
+    TEXT,
+    WHOLE,
+    Layout,
+    Sizes,
+    array,
+    each,
+    floats,
+    indices,
+    instance,
+    or_none,
+    part,
+    require,
+)
+from sslkit.auto import SemiSupervisedClassifier
+from sslkit.auto.report import CandidateSummary, Report
+from sslkit.persistence.encoder_layouts import ENCODER
+
+INTERVAL = Layout("Interval", Interval, dict.fromkeys(["estimate", "low", "high"], FINITE))
+CANDIDATE = Layout(
+    "CandidateSummary",
+    CandidateSummary,
+    {"uses_unlabeled": FLAG, "weight": REAL, "error": or_none(REAL)},
+)
+COMPARISON = Layout(
+    "Comparison",
+    Comparison,
+    {
+        **dict.fromkeys(["error", "supervised_error", "gain", "confidence"], REAL),
+        "interval": each(REAL),
+        "verdict": TEXT,
+        "scoring": or_none(TEXT),
+        **dict.fromkeys(["score", "supervised_score"], or_none(REAL)),
+    },
+)
+
+
+def _has_sound_tables(report: Report, sizes: Sizes) -> None:
+    each(part(CANDIDATE))(list(report.candidates.values()), sizes)
+    each(part(INTERVAL))(list(report.shares.values()), sizes)
+
+
+REPORT = Layout(
+    "Report",
+    Report,
+    {
+        **dict.fromkeys(["n_labeled", "n_unlabeled", "next_batch"], WHOLE),
+        **dict.fromkeys(["scaling", "prior_source", "verdict"], TEXT),
+        **dict.fromkeys(
+            ["class_prior", "candidates", "shares", "class_errors", "columns"], instance(dict)
+        ),
+        **dict.fromkeys(["notes", "advice"], each(TEXT)),
+        "comparison": or_none(part(COMPARISON)),
+        "accuracy": or_none(part(INTERVAL)),
+        "intervals_hold": FLAG,
+        "novel_share": FINITE,
+        "next_gain": or_none(FINITE),
+    },
+    _has_sound_tables,
+)
+
+
+def _has_coordinates(pool: QueryPool, sizes: Sizes) -> None:
+    require(pool.Z.size >= sizes["u"] and pool.Z.flags.c_contiguous, "its projection is malformed")
+
+
+QUERY_POOL = Layout(
+    "QueryPool",
+    QueryPool,
+    {
+        "rows": indices("u", "rows"),
+        "Z": floats("u *", np.float32),
+        "is_labeled": array("u", np.bool_),
+        "doubt": floats("u"),
+        "seed": WHOLE,
+    },
+    _has_coordinates,
+)
+
+
+def _has_one_output(novelty: Novelty, sizes: Sizes) -> None:
+    sizes.meet("m", 1)
+
+
+NOVELTY = Layout(
+    "Novelty",
+    Novelty,
+    {
+        "labeled": part(core.INDEX, shares="d n"),
+        "rows": indices("n", "rows"),
+        "centre": FINITE,
+        "spread": POSITIVE,
+        "regions": or_none(part(predictors.NEIGHBOR_VOTE, shares="m d=z")),
+    },
+    _has_one_output,
+)
+RECORD = Layout(
+    "HeldOutRecord",
+    HeldOutRecord,
+    {"confidence": floats("h"), "is_wrong": array("h", np.bool_), "weights": floats("h")},
+)
+
+
+def _is_whole(model: Any, sizes: Sizes) -> None:
+    """A model of format 1 has no novelty, and then needs none of the evidence that goes with it."""
+    require(not model.estimators, "it has estimators of your own")
+    if model._novelty is not None:
+        evidence = {"novelty_", "_suspects", "_n_suspects", "_record"}
+        require(evidence <= vars(model).keys() and model._predictor.pca, "its evidence is missing")
+        sizes.meet("u", sizes["rows"])
+
+
+DEFAULT = Layout(
+    "SemiSupervisedClassifier",
+    SemiSupervisedClassifier,
+    {
+        "label_distributions_": floats("rows k"),
+        "report_": part(REPORT),
+        "encoder_": part(ENCODER, shares="d x"),
+        "_predictor": part(predictors.BLENDED_PREDICTOR, shares="k z d=x"),
+        "_costs": or_none(floats("k k")),
+        "_queries": part(QUERY_POOL, shares="rows u"),
+        "_novelty": or_none(part(NOVELTY, shares="rows z d=x")),
+        "novelty_?": floats("rows"),
+        "_suspects?": indices("*", "rows"),
+        "_n_suspects?": WHOLE,
+        "_record?": part(RECORD),
+    },
+    _is_whole,
+)
+
+LAYOUTS = INTERVAL, CANDIDATE, COMPARISON, REPORT, QUERY_POOL, NOVELTY, RECORD, DEFAULT
