@@ -12,9 +12,10 @@ from sslcore.ensemble.prepared import PreparedFeatures
 from sslcore.ensemble.sampling import posterior_shares
 from sslcore.evaluation.accuracy import HeldOutRecord
 from sslcore.evaluation.interval import Interval
-from sslcore.evaluation.label_noise import label_margins, with_conflicts
+from sslcore.evaluation.label_noise import with_conflicts
 from sslcore.neighbors.index import NeighborIndex
 
+CLEARLY_SUSPECT = 0.3  # A label is suspect below this much of the probability of a blind guess.
 CURVE_SLOPE = 1.0
 
 
@@ -65,23 +66,23 @@ def decide(probabilities: Floats, costs: Floats | None) -> Indices:
     return probabilities.argmax(axis=1) if costs is None else (probabilities @ costs).argmin(axis=1)
 
 
-def suspicion_order(fit: EnsembleFit, data: PreparedFeatures) -> tuple[Indices, Floats]:
-    """The labeled rows from the least believable up, and their margins in that order.
+def suspects_of(fit: EnsembleFit, data: PreparedFeatures) -> tuple[Indices, int]:
+    """The labeled rows from the least believable up, and how many of them are clearly suspect.
 
-    A class's only label cannot be tested, and gets a margin of 0.
+    A label is believed by its probability under fits that did not see it. A class's only label
+    cannot be tested, and is believed in full.
     """
-    labels, selection = fit.labels, fit.selection
-    margins, labeled = np.zeros(len(labels.codes)), np.flatnonzero(~labels.pool)
+    codes, selection, k = fit.labels.codes, fit.selection, len(fit.labels.classes)
+    beliefs, labeled = np.ones(len(codes)), np.flatnonzero(codes >= 0)
     tested = fit.sample[selection.task.folds.rows]
-    margins[tested] = label_margins(selection.held_out, labels.codes[tested])
+    beliefs[tested] = selection.held_out[np.arange(len(tested)), codes[tested]]
     if len(unseen := np.setdiff1d(labeled, fit.sample)):  # The sample's fits did not see these.
         members = [one.predictor for one in selection.winners]
         trial = BlendedPredictor(data.pca, members, fit.predictor.weights, selection.calibration)
-        margins[unseen] = label_margins(trial(data.X[unseen]), labels.codes[unseen])
-    original = NeighborIndex.of(data.of_rows(labeled).X).original
-    margins = with_conflicts(margins[labeled], labels.codes[labeled], original)
-    order = np.argsort(margins, kind="stable")
-    return labeled[order], margins[order]
+        beliefs[unseen] = trial(data.X[unseen])[np.arange(len(unseen)), codes[unseen]]
+    original, ceiling = NeighborIndex.of(data.of_rows(labeled).X).original, CLEARLY_SUSPECT / k
+    beliefs = with_conflicts(beliefs[labeled], codes[labeled], original, ceiling)
+    return labeled[np.argsort(beliefs, kind="stable")], int(np.sum(beliefs < ceiling))
 
 
 def _shares(fit: EnsembleFit) -> tuple[list[Interval], float]:

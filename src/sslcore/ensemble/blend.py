@@ -17,7 +17,7 @@ from scipy.special import log_softmax
 
 from sslcore._base.types import Floats
 
-NU, TAU = 0.25, 1.5
+NU, TAU = 0.25, 1.8
 N_GROUPS = 8
 MAX_STEPS, MAX_HALVINGS, SETTLED = 60, 30, 1e-9
 

@@ -1,5 +1,6 @@
 """The default classifier from encoded rows to a predictor, with the stages in their order."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
@@ -15,9 +16,9 @@ from sslcore.ensemble.prepared import PreparedFeatures
 from sslcore.ensemble.refit import Refit, extreme_rows, refit
 from sslcore.ensemble.sampling import Sampling
 from sslcore.ensemble.selection import Selection, select
-from sslcore.ensemble.shifted_pool import pool_correction
+from sslcore.ensemble.shifted_pool import adapted_to_pool
 from sslcore.ensemble.task import Classification
-from sslcore.evaluation.calibration import log_of
+from sslcore.evaluation.label_noise import wrong_label_chances
 from sslcore.evaluation.overlap import lie_apart
 from sslcore.supervision.labels import Labels
 from sslcore.supervision.sampling import stratified_sample
@@ -25,6 +26,7 @@ from sslcore.supervision.sampling import stratified_sample
 SAMPLE_ROWS = 10_000  # The candidates are cross-validated on at most this many rows.
 POOL_PER_CLASS, POOL_PER_LABEL = 5, 0.25  # With fewer rows, a fold's pool would be mostly the fold.
 NOTABLY_NOVEL = 0.04  # From this share of the pool, novel rows are left out of the fits.
+LIKELY_WRONG, LEAST_TRUST = 0.8, 0.02  # Likely wrong labels are weighted down, as far as this.
 WORTH_ALL_ROWS = 0.6  # With this weight, the semi-supervised winners are fitted on all rows.
 
 # A pool is "mixed" with the labeled rows, or "small", or lies apart and is "shifted" or
@@ -82,18 +84,15 @@ def fit_ensemble(
         done = 1 if len(data) <= SAMPLE_ROWS else 0.4
         selection, sampling = select(suited, some, task, is_chosen, within(progress, 0, done))
         labels = replace(labels, prior=selection.task.labels.prior)
-        fits = _on_all_rows(selection, sample, data, labels, within(progress, done, 1))
+        fits = _on_all_rows(selection, sample, some, data, labels, within(progress, done, 1))
 
         weights = selection.weights[selection.weights > 0]
         members, logits = [fit.predictor for fit in fits], [fit.outputs for fit in fits]
         predictor = BlendedPredictor(data.pca, members, weights, selection.calibration)
+        if kind == "unrelated" and (adapted := adapted_to_pool(predictor, some, task.labels)):
+            kind, predictor = "shifted", adapted
+            novelty = replace(Novelty.of(some, task, None), rows=novelty.rows)
         probabilities = predictor.combine(logits, data.X)
-        if kind == "unrelated":
-            supervised = log_of(probabilities[sample])
-            if correction := pool_correction(some, task.labels, supervised):
-                kind, predictor = "shifted", replace(predictor, correction=correction)
-                novelty = replace(Novelty.of(some, task, None), rows=novelty.rows)
-                probabilities = predictor.combine(logits, data.X)
         scores = novelty(data.X, data.Z if novelty.regions else None) * labels.pool
 
     names = [one.candidate.name for one in selection.winners]
@@ -139,21 +138,36 @@ def _is_notable(regions: Floats, labels: Labels) -> bool:
 def _on_all_rows(
     selection: Selection,
     sample: Indices,
+    some: PreparedFeatures,
     data: PreparedFeatures,
     labels: Labels,
     progress: Progress,
 ) -> list[Refit]:
-    """Each winner with its logits of all rows. It is fitted again only if the other rows can help."""
+    """Each winner with its logits of all rows.
+
+    A winner is fitted again if some labels look wrong, or if the rows outside the sample can help.
+    """
     winners, task = selection.winners, selection.task
-    if len(sample) == len(data):
+    chances = wrong_label_chances(selection.held_out, task.answers, task.importance)
+    if is_noisy := bool(np.any(chances > LIKELY_WRONG)):
+        weights = np.ones(len(data)) if labels.weights is None else labels.weights.copy()
+        weights[sample[task.folds.rows]] *= np.clip(2 * (1 - chances), LEAST_TRUST, 1)
+        labels = replace(labels, weights=weights)
+    elif len(sample) == len(data):
         return [Refit(one.predictor, one.outputs) for one in winners]
     has_more_labels = np.sum(~labels.pool) > np.sum(~task.labels.pool)
     uses_pool = [one.candidate.uses_unlabeled for one in selection.results]
     wants_pool = len(sample) >= SAMPLE_ROWS and selection.weights @ uses_pool >= WORTH_ALL_ROWS
-    memo: dict[Hashable, Any] = {}
-    return [
-        refit(one, task, sample, data, labels, stage, memo)
-        if has_more_labels or (wants_pool and one.candidate.uses_unlabeled)
-        else Refit.unchanged(one, data)
-        for one, stage in zip(winners, in_stages(progress, len(winners)), strict=True)
-    ]
+    fits, memos = [], defaultdict[bool, dict[Hashable, Any]](dict)
+    for one, stage in zip(winners, in_stages(progress, len(winners)), strict=True):
+        if has_more_labels or (wants_pool and one.candidate.uses_unlabeled):
+            fits.append(refit(one, task, sample, data, labels, stage, memos[True]))
+        elif is_noisy:
+            rows = np.arange(len(sample))
+            fit = refit(one, task, rows, some, labels.of_rows(sample), stage, memos[False])
+            fits.append(
+                fit if some is data else replace(fit, outputs=fit.predictor(data.X, data.Z))
+            )
+        else:
+            fits.append(Refit.unchanged(one, data))
+    return fits

@@ -19,7 +19,7 @@ from sslcore.evaluation.calibration import Calibration, log_of
 from sslcore.evaluation.paired import Comparison
 
 LEAST_WEIGHT = 0.02
-PROMISING = 0.7  # A candidate is promising if it has this much of an equal share of the weight.
+PROMISING = 1.2  # A candidate is promising if it has this many times an equal share of the weight.
 
 
 @dataclass(frozen=True)

@@ -1,35 +1,63 @@
 """Learning from a pool that lies apart from the labeled rows, such as mail from another source.
 
-Hidden labels cannot vouch for such a pool. If it has the same classes, it holds their clusters in
-directions of its own, which the labeled rows hardly use. Prototypes of those clusters then correct
-the pool's logits, and leave the labeled rows' almost as they are. In a pool of other things they
-change both alike, and are not used.
+Hidden labels cannot vouch for such a pool, so the evidence is agreement. If the pool has the same
+classes, a margin method and a centroid method find the same split in it, and the labels' own model
+leans the same way. In a pool of other things, each method finds a split of its own.
 """
+
+from dataclasses import replace
 
 import numpy as np
 
 from sslcore._base.types import Floats
+from sslcore.ensemble.predictor import BlendedPredictor
 from sslcore.ensemble.prepared import PreparedFeatures
-from sslcore.evaluation.calibration import by_class
+from sslcore.evaluation.calibration import Calibration, by_class, log_of, span_of
 from sslcore.kernels.moments import moments_of
 from sslcore.mixture.class_means import PrototypeSettings, fit_prototypes
+from sslcore.optim.problem import Problem, SolverSettings
 from sslcore.predictors.linear import Linear
+from sslcore.s3vm.linear_fit import fit_linear
 from sslcore.supervision.labels import Labels
 
-SETTINGS = PrototypeSettings(n_steps=15, label_mass=0.1, leaves_out=True)
-MOST_SPILL = (
-    0.6  # The correction's spread on the labeled rows, over that on the pool, is under this.
-)
-LEAST_AGREEMENT = 0.2  # On the pool, its correlation with the labels' own logits is over this.
+PROTOTYPES = PrototypeSettings(n_steps=10, label_mass=0.1, leaves_out=True)
+# These are the least correlations on the pool: of the two methods, and of each with the labels' model.
+METHODS_AGREE, LABELS_AGREE = 0.68, 0.3
+SUPERVISED_SHARE = 0.25  # The labels' own logits are scaled down by this.
+POOL_SPAN = 1.5  # Each method's logits span this much in a typical row.
 
 
-def pool_correction(data: PreparedFeatures, labels: Labels, logits: Floats) -> Linear | None:
-    """What to add to the supervised `logits`, of shape (n_rows, n_classes), if the pool is shifted."""
-    pool = labels.pool
-    linear, _, scores = fit_prototypes(data.X, moments_of(data.X[pool]).full_mean, labels, SETTINGS)
-    scores, logits = by_class(scores), by_class(logits)
-    on_pool, on_labels = (scores[rows] - scores[rows].mean(axis=0) for rows in (pool, ~pool))
-    supervised = logits[pool] - logits[pool].mean(axis=0)
-    spill = on_labels.std() / (on_pool.std() or 1.0)
-    agreement = np.mean(on_pool * supervised) / (on_pool.std() * supervised.std() or 1.0)
-    return linear if spill < MOST_SPILL and agreement > LEAST_AGREEMENT else None
+def adapted_to_pool(
+    predictor: BlendedPredictor, data: PreparedFeatures, labels: Labels
+) -> BlendedPredictor | None:
+    """The supervised predictor corrected by the pool's own clusters, or None if it is unrelated."""
+    X, pool = data.X, labels.pool
+    prototypes, _, _ = fit_prototypes(X, moments_of(X[pool]).full_mean, labels, PROTOTYPES)
+    optimiser = "multiswitch" if len(labels.classes) == 2 else "annealing"
+    # The pool is what the model is for, so an unlabeled row costs as much as a labeled one.
+    cost = 1 / ((moments := moments_of(X)).spread or 1.0)
+    problem = Problem(labels.codes, labels.prior, cost, cost, weights=labels.weights)
+    found = fit_linear(X, moments, problem, optimiser, SolverSettings())
+    margin = Linear(found.w, found.bias)
+    methods = [
+        Linear(by_class(m.coef.T).T, by_class(m.intercept[None])[0]) for m in (prototypes, margin)
+    ]
+    first, second = scores = [method(X[pool]) for method in methods]
+    supervised = by_class(log_of(predictor(X[pool])))
+    with_labels = min(_correlation(supervised, own) for own in scores)
+    if _correlation(first, second) < METHODS_AGREE or with_labels < LABELS_AGREE:
+        return None
+    gains = np.array([POOL_SPAN / span_of(own) for own in scores])
+    coef = np.tensordot(gains, [method.coef for method in methods], 1)
+    correction = Linear(coef, gains @ [method.intercept for method in methods])
+    assert predictor.calibration, "a new blend has one"
+    faded = Calibration(
+        SUPERVISED_SHARE * predictor.calibration.factor, predictor.calibration.offsets
+    )
+    return replace(predictor, calibration=faded, correction=correction)
+
+
+def _correlation(first: Floats, second: Floats) -> float:
+    """The correlation of two tables of scores, of shape (n, n_classes), about their column means."""
+    first, second = first - first.mean(axis=0), second - second.mean(axis=0)
+    return float(np.mean(first * second) / (first.std() * second.std() or 1.0))

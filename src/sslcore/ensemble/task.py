@@ -15,6 +15,7 @@ from sslcore.evaluation.folds import importance, stratified_folds
 from sslcore.supervision.labels import Labels
 
 N_FOLDS = 4
+ENOUGH_RARER = 20
 
 
 class Task(Protocol):
@@ -87,7 +88,10 @@ class Classification:
 
     def residuals(self, held_out: Floats) -> Floats:
         truth = np.eye(held_out.shape[-1])[self.answers]
-        return np.sqrt(self.importance)[:, None] * (held_out - truth)
+        # With few labels outside the commonest class, luck on those few decides the loss.
+        n_rarer = len(self.answers) - np.bincount(self.answers).max(initial=0)
+        weights = self.importance * min(n_rarer / ENOUGH_RARER, 1) ** 0.5
+        return np.sqrt(weights)[:, None] * (held_out - truth)
 
     def mistakes(self, held_out: Floats) -> Mask:
         """Which held-out rows these outputs, of shape (n_held_out, n_classes), get wrong."""

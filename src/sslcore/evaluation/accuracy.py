@@ -12,10 +12,12 @@ from scipy.special import gammaincinv
 from sslcore._base.types import Floats, Mask
 from sslcore.evaluation.interval import Interval
 
-MOST_GAIN = 1.5  # The pool makes the labels worth at most this many times their number.
+# The blend was calibrated and chosen on the held-out rows, which flatters it by about one row. Fits
+# on overlapping folds err together, so each row counts for less than one.
+OPTIMISM, ROW_WORTH = 1.0, 0.85
 # The true errors over the predicted ones are a factor whose prior is Gamma, with a mean of 1 and
 # the weight of so many errors. Rows are accepted by this quantile of its posterior.
-PRIOR_ERRORS, ASSURANCE = 1.0, 0.85
+PRIOR_ERRORS, ASSURANCE = 1.0, 0.98
 
 
 @dataclass(frozen=True)
@@ -41,13 +43,11 @@ class HeldOutRecord:
         (Angelopoulos and others 2023). A novel row counts as wrong.
         """
         n, known = self.weights.sum(), 1 - novelty
-        residuals = ~self.is_wrong - self.confidence
-        bias = np.average(residuals, weights=self.weights)
+        bias = np.average(~self.is_wrong - self.confidence, weights=self.weights)
         estimate = float(np.clip(np.average(confidence, weights=known + 1e-12) + bias, 0, 1))
-        variance = np.average(np.square(residuals - bias), weights=self.weights)
-        gain = np.clip(estimate * (1 - estimate) / (variance or np.inf), 1, MOST_GAIN)
+        estimate -= min(OPTIMISM / n, estimate * (1 - estimate))
         # The pool's own outcome is random too, which matters if it is small.
-        found = Interval.wilson(estimate, 1 / (1 / (gain * n) + 1 / len(confidence)))
+        found = Interval.wilson(estimate, 1 / (1 / (ROW_WORTH * n) + 1 / len(confidence)))
         # How much of the pool is novel is known only roughly, so the interval allows for that.
         share = float(novelty.mean())
         least, most = max(1 - 1.4 * share, 0.0), 1 - 0.5 * share

@@ -70,7 +70,7 @@ class SharePosterior:
         mean = weights @ estimates
         variance = weights @ (np.maximum(variances, 0) + np.square(estimates - mean))
         # The Gaussian can leave the simplex, so each share is kept above a part of its deviation.
-        mean = np.maximum(mean, np.sqrt(variance) / 3 + 1e-6)
+        mean = np.maximum(mean, np.minimum(np.sqrt(variance), shares) / 3 + 1e-6)
         return cls(mean / mean.sum(), np.sqrt(variance), float(1 - weights[0]))
 
 

@@ -11,7 +11,7 @@ from sslcore._base.status import Status
 from sslcore._base.types import Floats, Indices, Mask, Matrix, Progress
 from sslcore.active.groups import novel_groups
 from sslcore.active.query import QueryPool, doubt_of
-from sslcore.ensemble.assessment import Assessment, decide, suspicion_order
+from sslcore.ensemble.assessment import Assessment, decide, suspects_of
 from sslcore.ensemble.fit import fit_ensemble, probabilities_of, with_doubt
 from sslcore.ensemble.novelty import Novelty
 from sslcore.supervision.labels import Labels
@@ -22,8 +22,6 @@ from sslkit.auto.costs import read_costs
 from sslkit.auto.preparation import Preparation
 from sslkit.auto.report import Report
 from sslkit.encoding import TableEncoder
-
-CLEARLY_SUSPECT = -0.5  # A label is suspect if another class leads it by this much probability.
 
 
 class SemiSupervisedClassifier(BaseWeighted):
@@ -230,8 +228,7 @@ class SemiSupervisedClassifier(BaseWeighted):
 
         doubt = doubt_of(probabilities, self.novelty_)
         self._queries = QueryPool(np.arange(len(data)), data.Z, ~labels.pool, doubt, data.seed)
-        self._suspects, margins = suspicion_order(fit, data)
-        self._n_suspects = int(np.sum(margins < CLEARLY_SUSPECT))
+        self._suspects, self._n_suspects = suspects_of(fit, data)
         assessment = Assessment.of(fit, self._costs)
         self._record = assessment.record
         self.report_ = Report.of(fit, assessment, self.encoder_, self._n_suspects)
