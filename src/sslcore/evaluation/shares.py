@@ -103,17 +103,19 @@ class _ClassMeans:
         return trust * self.observed + (1 - trust) * self.implied
 
     def noise(self, squares: Floats) -> Floats:
-        """The covariance of πᵀ observed, where `squares` are the expected π², of shape (k,)."""
-        factors = (
-            squares / np.maximum(self.counts, 1) / (np.maximum(self.counts, 1) - 1 + MODEL_ROWS)
-        )
+        """The covariance of πᵀ observed, where `squares` are the expected π², of shape (k,).
+
+        A class's covariance is the mean of two estimates. Its held-out rows can miss a long tail
+        that the pool shows, and the pool's probabilities can be too sure.
+        """
+        factors = squares / np.maximum(self.counts, 1) / 2
         deviations = self.held_out - self.observed[self.answers]
-        seen = (deviations.T * factors[self.answers]) @ deviations
+        row_weights = (factors / np.maximum(self.counts - 1, 1))[self.answers]
+        seen = (deviations.T * row_weights) @ deviations
+        factors = factors * np.where(self.counts > 1, 1, 2)
         row_weights = self.pool @ (factors / np.maximum(self.pool.sum(axis=0), 1e-300))
-        expected = (self.pool.T * row_weights) @ self.pool - (
-            self.implied.T * factors
-        ) @ self.implied
-        return seen + MODEL_ROWS * expected
+        second_moment = (self.pool.T * row_weights) @ self.pool
+        return seen + second_moment - (self.implied.T * factors) @ self.implied
 
 
 def em_shares(pool: Floats, shares: Floats, n_labels: float, max_steps: int = 500) -> Floats:
