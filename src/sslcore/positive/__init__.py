@@ -1,0 +1,1 @@
+"""Learning from known positives and a pool: bags, their scores, the share, and probabilities."""
