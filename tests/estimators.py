@@ -14,6 +14,7 @@ ARGUMENTS = {
     sslkit.CoTraining: [sslkit.LinearTSVM(), VIEWS],
     sslkit.CoTSVM: [VIEWS],
 }
+# PositiveUnlabeledClassifier is not among these, as its y names no classes. It has its own suite.
 DEFAULTS = [
     cls(*ARGUMENTS.get(cls, []))
     for cls in PUBLIC

@@ -43,6 +43,7 @@ CASES = {
     "Calibrated": (kit.Calibrated(kit.LinearTSVM(), cv=kit.LabeledKFold(2)), "frame"),
     "default-units": (kit.SemiSupervisedClassifier(), "units"),
     "default-words": (kit.SemiSupervisedClassifier(), "words"),
+    "PositiveUnlabeledClassifier": (kit.PositiveUnlabeledClassifier(), "dense"),
     "TSVM-linear": (kit.TSVM("linear"), "sparse"),
     "TSVM-poly": (kit.TSVM(kit.GraphKernel("poly", n_landmarks=10)), "dense"),
     "TSVM-precomputed": (kit.TSVM("precomputed"), "kernel"),
@@ -101,6 +102,8 @@ def fitted(name):
         with _a_stand_in_for_sentence_models():
             return model.fit(X)
     model.set_params(random_state=0)
+    if isinstance(model, kit.PositiveUnlabeledClassifier):
+        y = y == 1
     with mock.patch("sslcore.neighbors.index.FEW", 100), warnings.catch_warnings(action="ignore"):
         if form != "table":
             return model.fit(X, y)

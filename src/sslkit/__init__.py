@@ -28,6 +28,7 @@ from sslkit.metrics import roc50_score, roc50_scorer
 from sslkit.mixture import EMGaussianMixture, EMNaiveBayes
 from sslkit.model_selection import Calibrated, LabeledKFold, compare, plot_learning_curve
 from sslkit.persistence import load, save
+from sslkit.positive import PositiveUnlabeledClassifier
 from sslkit.svm import TSVM, LandmarkTSVM, LinearTSVM, s3vm_objective
 
 __all__ = [
@@ -53,6 +54,7 @@ __all__ = [
     "LowDensitySeparation",
     "ManifoldNeighbors",
     "NeighborGraph",
+    "PositiveUnlabeledClassifier",
     "RandomWalkKernel",
     "SelfTraining",
     "SemiSupervisedClassifier",

@@ -44,7 +44,8 @@ def read_labels(y: Any, unlabeled: Any, class_prior: Any, sample_weight: Any = N
         raise ValueError(
             f"The labeled rows{'' if sample_weight is None else ' of weight above 0'} hold only "
             f"one class, {classes.tolist()[0]!r}. "
-            "Label at least one row of each class, and of two classes at least."
+            "Label at least one row of each class, and of two classes at least. "
+            "If you know only positives, use PositiveUnlabeledClassifier."
         )
     labeled = codes >= 0
     warn_of_odd_classes(classes, int(labeled.sum()))

@@ -40,7 +40,7 @@ from sslcore.storage.schema import (
 from sslkit import cluster, graph, logistic, meta, mixture, model_selection, svm
 from sslkit._base.kernels import FeatureKernel
 from sslkit._base.unsupervised import BaseUnsupervised
-from sslkit.persistence import default_layouts, encoder_layouts
+from sslkit.persistence import default_layouts, encoder_layouts, positive_layouts
 from sslkit.persistence.encoder_layouts import ENCODER
 from sslkit.tables import FileModel
 
@@ -369,6 +369,7 @@ FILE_MODEL = Layout(
 LAYOUTS = (
     *core.LAYOUTS,
     *encoder_layouts.LAYOUTS,
+    *positive_layouts.LAYOUTS,
     *(CUSTOM, *PARTS, *ESTIMATORS, FOLDS),
     *(*predictors.LAYOUTS, *default_layouts.LAYOUTS, FILE_MODEL),
 )
