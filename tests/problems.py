@@ -80,3 +80,11 @@ def topics(n=600, n_topics=3, n_words=900):
     )
     X = sp.coo_array((np.ones(words.size), (np.arange(n).repeat(30), words.ravel())))
     return X.tocsr(), hide(truth, 5), truth
+
+
+def tickets(n=300, n_classes=3, seed=0):
+    """Short texts, each of three words of its own class and three words that all classes use."""
+    rng, truth = np.random.default_rng(seed), np.arange(n) % n_classes
+    words = np.array(["".join(rng.choice(list("abcdefghiklmnoprstu"), 6)) for _ in range(400)])
+    own = 40 + 12 * truth[:, None] + rng.integers(12, size=(n, 3))
+    return [" ".join(row) for row in words[np.hstack([own, rng.integers(40, size=(n, 3))])]], truth

@@ -116,19 +116,3 @@ class _ClassMeans:
         row_weights = self.pool @ (factors / np.maximum(self.pool.sum(axis=0), 1e-300))
         second_moment = (self.pool.T * row_weights) @ self.pool
         return seen + second_moment - (self.implied.T * factors) @ self.implied
-
-
-def em_shares(pool: Floats, shares: Floats, n_labels: float, max_steps: int = 500) -> Floats:
-    """The likeliest shares by EM (Saerens, Latinne and Decaestecker 2002).
-
-    `pool`, of shape (n, n_classes), are probabilities that were calibrated under `shares`. The pool
-    is known no better than the labels allow, so it counts as n_labels rows, beside one row in the
-    labels' shares. Where the classes overlap, that keeps the estimate from running to 0.
-    """
-    ratios, estimate = pool / shares, shares
-    for _ in range(max_steps):
-        counts = n_labels * estimate * ((1 / (ratios @ estimate)) @ ratios) / len(pool) + shares
-        estimate, before = counts / counts.sum(), estimate
-        if np.abs(estimate - before).max() < 1e-5:
-            break
-    return estimate

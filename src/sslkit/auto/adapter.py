@@ -1,5 +1,6 @@
 """A user's own classifier as a candidate of the default."""
 
+import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -51,7 +52,7 @@ class UserCandidate(Candidate):
 
 def candidates_with(estimators: Any) -> list[Candidate]:
     """The built-in candidates and the user's, which are pairs of a name and a classifier."""
-    found: list[Candidate] = list(CANDIDATES)
+    own: dict[str, Candidate] = {}
     if not isinstance(estimators, list | tuple | None):
         raise TypeError(f"estimators must be a list of (name, classifier), got {estimators!r}.")
     for pair in estimators or ():
@@ -61,13 +62,13 @@ def candidates_with(estimators: Any) -> list[Candidate]:
         check_gives_scores(estimator)
         if not is_classifier(estimator):
             raise TypeError(f"In estimators, {name!r} is not a classifier.")
-        if name in (one.name for one in found[len(CANDIDATES) :]):
+        if name in own:
             raise ValueError(f"In estimators, two classifiers are named {name!r}.")
-        found.append(UserCandidate(name, estimator))
-    names = {one.name for one in found[len(CANDIDATES) :]}
-    if clashes := names.intersection(one.name for one in CANDIDATES):
-        raise ValueError(f"In estimators, {min(clashes)!r} is a built-in's name. Choose another.")
-    return found
+        own[name] = UserCandidate(name, estimator)
+    built_in = [copy.copy(one) for one in CANDIDATES]
+    for one in built_in:
+        one.name += " (built in)" * (one.name in own)
+    return [*built_in, *own.values()]
 
 
 def _in_form_for(estimator: Any, X: Matrix) -> Matrix:

@@ -3,13 +3,15 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import minimize
 from scipy.special import expit, log_softmax, softmax
+from scipy.stats import binomtest
 
-from sslcore.ensemble.blend import Blend
+from sslcore.evaluation.accuracy import HeldOutRecord
 from sslcore.evaluation.calibration import Calibration, by_class, span_of
 from sslcore.evaluation.folds import importance, stratified_order
+from sslcore.evaluation.interval import Interval
+from sslcore.evaluation.label_noise import wrong_label_chances
 from sslcore.evaluation.paired import Comparison
-from sslcore.evaluation.shares import LabelShiftTest, estimate_shares
-from sslcore.evaluation.suggestion import QueryStrategy
+from sslcore.evaluation.shares import SharePosterior
 
 
 def drawn_from(logits, rng):
@@ -42,26 +44,6 @@ def test_a_calibration_maximises_the_weighted_posterior_and_stays_finite():
 def test_an_outlier_hardly_moves_the_span():
     scores = by_class(np.random.default_rng(0).normal(size=1000))
     assert span_of(np.vstack([scores, [-1e9, 1e9]])) == pytest.approx(span_of(scores), rel=0.03)
-
-
-def blend_of(logits, answers):
-    truth = np.eye(logits.shape[2])[answers]
-    return Blend.of(logits, np.square(softmax(logits, axis=2) - truth).sum(axis=2))
-
-
-def test_a_rows_blend_has_the_weights_of_a_blend_without_it():
-    rng = np.random.default_rng(0)
-    logits, answers = rng.normal(size=(3, 9, 4)), rng.integers(4, size=9)
-    for i, found in enumerate(blend_of(logits, answers).held_out):
-        without = blend_of(np.delete(logits, i, 1), np.delete(answers, i))
-        assert_allclose(found, without.weights @ logits[:, i])
-
-
-def test_the_true_model_takes_the_weight_from_a_bolder_and_a_shyer_one():
-    rng = np.random.default_rng(0)
-    logits = 2 * rng.normal(size=(2000, 3))
-    blend = blend_of(np.array([3 * logits, logits, logits / 3]), drawn_from(logits, rng))
-    assert blend.weights[1] > 0.99
 
 
 def test_importance_gives_the_priors_shares_and_kishs_size():
@@ -106,40 +88,63 @@ def test_verdicts(n, mended, spoilt, verdict):
     assert Comparison.of(rows >= n - spoilt, rows < mended, np.ones(n), 0.95).verdict == verdict
 
 
-def posteriors(n, share, rng):
-    """Of two Gaussians at ±1, under equal shares."""
-    p = expit(2 * rng.normal(np.where(rng.random(n) < share, 1, -1)))
-    return np.column_stack([1 - p, p])
+def posterior_for(label_share, pool_share, chosen, rng, n=100):
+    answers = (rng.random(n) < label_share).astype(int)
+    p = expit(2 * rng.normal(2 * answers - 1) + np.log(label_share / (1 - label_share)))
+    q = expit(
+        2 * rng.normal(np.where(rng.random(3000) < pool_share, 1, -1))
+        + np.log(label_share / (1 - label_share))
+    )
+    tables = np.column_stack([1 - p, p]), answers, np.column_stack([1 - q, q])
+    return SharePosterior.of(*tables, 3000, np.bincount(answers) / n, n, chosen), answers.mean()
 
 
-def test_em_finds_the_shares_that_counting_misses():
-    pool = posteriors(20_000, 0.1, np.random.default_rng(0))
-    assert pool.argmax(axis=1).mean() > 0.2
-    assert_allclose(estimate_shares(pool, np.full(2, 0.5), 5000), [0.9, 0.1], atol=0.01)
-
-
-def test_the_p_value_is_uniform_for_a_random_sample_and_small_for_another():
-    rng, even = np.random.default_rng(0), np.full(2, 0.5)
-
-    def chance(share):
-        pool = posteriors(100, 0.2, rng)
-        return LabelShiftTest.of(
-            pool, even, posteriors(60, share, rng), np.array([pool, pool])
-        ).chance
-
-    fair, other = (np.array([chance(share) for _ in range(300)]) for share in (0.2, 0.6))
-    assert_allclose(np.quantile(fair, [0.1, 0.5, 0.9]), [0.1, 0.5, 0.9], atol=0.07)
-    assert np.median(other) < 1e-3
-
-
-def test_picks_are_doubtful_spread_out_and_in_the_priors_shares():
+def test_random_labels_give_shares_that_beat_their_own_and_are_as_sure_as_they_say():
     rng = np.random.default_rng(0)
-    groups = np.arange(800) % 8  # the first two are predicted as class 1
-    Z = (10 * np.eye(8)[groups] + rng.normal(size=(800, 8))).astype(np.float32)
-    margins = rng.random(800)
-    probabilities = softmax(np.where(groups < 2, 1, -1)[:, None] * margins[:, None] * [-1, 1], 1)
-    picked = QueryStrategy(np.arange(800), Z, probabilities, np.array([0.75, 0.25]), 0).pick(8)
-    assert np.sum(groups[picked] < 2) == 2
-    assert len(set(groups[picked])) >= 7
-    assert margins[picked].max() < 0.15
-    assert (np.diff(margins[picked]) > 0).all()
+    found, own = zip(*(posterior_for(0.3, 0.3, 0.05, rng) for _ in range(300)), strict=True)
+    errors, deviations = np.array([(one.mean[1] - 0.3, one.deviation[1]) for one in found]).T
+    assert errors.std() < 0.8 * np.std(own)
+    assert 0.9 < np.mean(np.abs(errors) < 1.96 * deviations) < 0.99
+    assert np.mean([one.chosen > 0.5 for one in found]) < 0.02
+
+
+def test_chosen_labels_are_told_from_random_ones_and_overruled():
+    rng = np.random.default_rng(0)
+    found = [posterior_for(0.5, 0.1, 0.05, rng)[0] for _ in range(50)]
+    assert np.median([one.chosen for one in found]) > 0.99
+    assert np.mean([one.mean[1] for one in found]) == pytest.approx(0.1, abs=0.03)
+
+
+def test_wilsons_interval_is_scipys():
+    expected = binomtest(17, 80).proportion_ci(method="wilson")
+    assert_allclose(list(Interval.wilson(17 / 80, 80)), [17 / 80, *expected], atol=1e-4)
+
+
+@pytest.mark.parametrize("boast", [1, 2])
+def test_accuracy_and_acceptance_hold_though_the_model_boasts(boast):
+    """A row of confidence c is wrong with the chance boast · (1 - c)."""
+    rng, covered, kept, accepted = np.random.default_rng(0), [], [], []
+    for _ in range(200):
+        confidence = 1 - 0.4 * rng.random(2100) ** 3
+        is_wrong = rng.random(2100) < boast * (1 - confidence)
+        record, pool = (
+            HeldOutRecord(confidence[:100], is_wrong[:100], np.ones(100)),
+            slice(100, None),
+        )
+        _, low, high = record.accuracy(confidence[pool], np.zeros(2000))
+        covered.append(low <= 1 - is_wrong[pool].mean() <= high)
+        mask = record.acceptable(confidence[pool], 0.05)
+        kept.append(is_wrong[pool][mask].sum() <= 0.05 * mask.sum())
+        accepted.append(mask.mean())
+    assert min(np.mean(covered), np.mean(kept)) > 0.9
+    assert np.mean(accepted) > 0.35
+
+
+@pytest.mark.parametrize("rate", [0, 0.15])
+def test_labels_drawn_at_random_are_told_from_hard_ones(rate):
+    rng = np.random.default_rng(0)
+    logits, is_random = 5 * rng.normal(size=(1000, 10)), rng.random(1000) < rate
+    answers = np.where(is_random, rng.integers(10, size=1000), drawn_from(logits, rng))
+    chances = wrong_label_chances(softmax(logits / 2, axis=1), answers, np.ones(1000))
+    assert chances.mean() == pytest.approx(rate, abs=0.03)
+    assert np.sum((chances > 0.8) & ~is_random) <= 10

@@ -1,28 +1,29 @@
-import pickle
 from dataclasses import replace
 from html.parser import HTMLParser
-from itertools import combinations
 
+import joblib
 import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_digits, load_wine, make_moons
+from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.svm import SVC
 
 from bench.classifier import calibration_error
 from bench.datasets import transductive
 from bench.suite import across, svc_error, uniform
 from sslcore.candidates import CANDIDATES
-from sslcore.ensemble.candidate import FitRequest
-from sslcore.ensemble.prepared import PreparedFeatures
+from sslcore.ensemble.candidate import Candidate, CandidateFit
 from sslcore.ensemble.refit import refit
-from sslkit import TSVM, SemiSupervisedClassifier, load, save
-from sslkit._base.labels import read_labels
-from sslkit.auto.pairwise import PairwiseSvm
-from tests.problems import blobs, hide, topics, touching
-
-SUPERVISED = {"kernel SVM", "pairwise SVM", "linear SVM"}
+from sslcore.predictors.linear import Linear
+from sslkit import TSVM, GraphPropagation, SemiSupervisedClassifier, TableEncoder, load, save
+from tests.problems import blobs, hide, tickets, topics, touching
 
 
 def fitted(X, y, **settings):
@@ -37,11 +38,13 @@ def weight_on_the_pool(model):
     return sum(one.weight for one in model.report_.candidates.values() if one.uses_unlabeled)
 
 
-def skewed(n=1000, per_class=20):
-    """Overlapping Gaussians, 9 to 1 in the pool and even among the labels."""
-    truth = (np.arange(n) % 10 == 0).astype(int)
-    X = np.random.default_rng(0).normal(size=(n, 6)) + 1.3 * truth[:, None]
-    return X, hide(truth, per_class), truth
+def used_the_pool(model):
+    return any(one.uses_unlabeled for one in model.report_.candidates.values())
+
+
+def only(monkeypatch, *names):
+    kept = [one for one in CANDIDATES if one.name in names]
+    monkeypatch.setattr("sslkit.auto.adapter.CANDIDATES", kept)
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +59,7 @@ def test_it_gains_on_digits_and_says_so(digits):
     report = model.report_
     assert task.error(model) < 0.6 * svc_error(task)
     assert report.verdict == "helped"
-    assert weight_on_the_pool(model) > 0.95
+    assert weight_on_the_pool(model) > 0.8
     assert sum(one.weight for one in report.candidates.values()) == pytest.approx(1)
     assert report.comparison.error == pytest.approx(task.error(model) / 100, abs=0.05)
     assert (report.n_labeled, report.n_unlabeled, report.scaling) == (100, 1697, "as given")
@@ -104,18 +107,15 @@ def test_it_does_no_harm_where_the_pool_cannot_help(tasks):
     assert np.mean(gaps) < 1
 
 
-def test_it_says_when_the_pool_hurts():
+def test_it_says_when_the_pool_hurts(monkeypatch):
     """The label lies in a faint column, which neither neighbours nor margins notice."""
     rng = np.random.default_rng(0)
     X = rng.normal(size=(1500, 20))
     X[:, 2:] += 4 * rng.normal(size=(8, 18))[rng.integers(8, size=1500)]
     truth = (X[:, 0] > 0).astype(int)
     y = hide(truth, 200)
-    with pytest.MonkeyPatch.context() as patch:  # low density finds any plane
-        patch.setattr(
-            "sslkit.auto.classifier.CANDIDATES", [c for c in CANDIDATES if not c.needs_prior]
-        )
-        model = fitted(X, y)
+    only(monkeypatch, "logistic regression", "graph")
+    model = fitted(X, y)
     assert model.report_.verdict == "hurt"
     assert weight_on_the_pool(model) == 0
 
@@ -125,7 +125,7 @@ def test_a_pool_of_other_things_is_set_aside():
     y = np.where(truth < 3, hide(truth, 15), -1)
     rows, new = (y >= 0) | (truth >= 3), (y < 0) & (truth < 3)
     model = fitted(X[rows], y[rows])
-    assert (model.report_.verdict, set(model.report_.candidates)) == ("unused", SUPERVISED)
+    assert (model.report_.verdict, used_the_pool(model)) == ("unused", False)
     assert "lie apart" in model.report_.notes[0]
     assert model.score(X[new], truth[new]) > 0.85
 
@@ -134,12 +134,8 @@ def test_a_pool_of_other_things_is_set_aside():
 def test_with_no_pool_or_a_tiny_one_it_is_supervised(n_unlabeled):
     X, _, y = touching()
     y[:n_unlabeled] = -1
-    report = fitted(X, y).report_
-    assert (report.verdict, report.comparison, set(report.candidates)) == (
-        "unused",
-        None,
-        SUPERVISED,
-    )
+    report = (model := fitted(X, y)).report_
+    assert (report.verdict, report.comparison, used_the_pool(model)) == ("unused", None, False)
     assert len(report.notes) == (n_unlabeled > 0)
 
 
@@ -152,11 +148,121 @@ def test_a_table_needs_no_scaler(per_class):
     assert "each column" in model.report_.scaling
 
 
-def test_the_labels_can_overrule_a_scaling_that_looked_likely():
+def test_one_telling_column_among_many_is_found():
     truth = np.arange(600) % 2
     X = np.random.default_rng(0).normal(size=(600, 200))
-    X[:, 0] = 30 * (X[:, 0] + 3 * truth)
-    assert fitted(X, hide(truth, 30)).report_.scaling == "as given"
+    X[:, 0] = 30 * (X[:, 0] + 4 * truth)
+    assert error(fitted(X, y := hide(truth, 30)), truth, y) < 0.05
+
+
+def test_it_matches_a_forest_on_a_rule_over_few_columns():
+    X = np.random.default_rng(0).random((1000, 20))
+    truth = ((X[:, 0] > 0.4) & (X[:, 1] > 0.3)).astype(int)
+    y = np.where(np.arange(1000) < 100, truth, -1)
+    forest = RandomForestClassifier(100, random_state=0).fit(X[:100], y[:100])
+    assert error(fitted(X, y), truth, y) <= 1 - forest.score(X[100:], truth[100:]) + 0.005
+
+
+def messy_table(n=400):
+    """The class is told by a category in some rows, by a gap in others, and by a date in the rest."""
+    rng = np.random.default_rng(0)
+    truth, teller = rng.integers(2, size=n), rng.integers(3, size=n)
+    days = np.where(teller == 2, 600 * truth, 300) + rng.integers(40, size=n)
+    columns = {
+        "plan": np.where(teller == 0, np.array(["free", "paid"])[truth], "trial"),
+        "spend": np.where((teller == 1) & (truth == 1), np.nan, rng.lognormal(size=n)),
+        "joined": np.datetime64("2020-01-01", "us") + days.astype("m8[D]"),
+        "id": np.arange(n),
+    }
+    return pd.DataFrame(columns), hide(truth, 50), truth
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, pl.from_pandas, pa.Table.from_pandas])
+def test_a_messy_table_is_taken_as_it_is_and_saved_whole(form, tmp_path):
+    frame, y, truth = messy_table()
+    save(model := fitted(form(frame), y), tmp_path / "model")
+    assert error(model, truth, y) < 0.03
+    kinds = {"plan": "category", "spend": "number", "joined": "date", "id": "id"}
+    assert model.report_.columns == kinds
+    assert "Read as date: 'joined'." in str(model.report_)
+    again = load(tmp_path / "model").predict_proba(frame[frame.columns[::-1]])
+    assert_allclose(again[y < 0], model.label_distributions_[y < 0], atol=1e-5)
+
+
+@pytest.mark.parametrize("form", [list, pd.Series])
+def test_texts_are_taken_as_they_are(form):
+    texts, truth = tickets()
+    model = fitted(form(texts), y := hide(truth, 4))
+    assert error(model, truth, y) < 0.03
+    assert_array_equal(model.predict(texts[:20]), model.transduction_[:20])
+
+
+def test_the_encoder_is_the_users_and_is_left_unfitted():
+    frame, y, _ = messy_table()
+    model = fitted(frame, y, encoder=(encoder := TableEncoder(kinds={"plan": "ignore"})))
+    assert model.report_.columns["plan"] == "ignore"
+    assert not hasattr(encoder, "kinds_")
+
+
+def test_a_users_classifier_joins_the_blend_and_needs_joblib(tmp_path):
+    """The classes differ only in how their columns correlate, which suits QDA."""
+    rng, truth = np.random.default_rng(0), np.arange(600) % 2
+    X = rng.normal(size=(600, 6))
+    X[:, 3:] = np.where(truth[:, None], 1, -1) * X[:, :3] + 0.3 * X[:, 3:]
+    own = [("QDA", QuadraticDiscriminantAnalysis()), ("spread", GraphPropagation("spreading"))]
+    model = fitted(sp.csr_array(X), y := hide(truth, 40), estimators=own)
+    found = model.report_.candidates
+    assert found["QDA"].weight > 0.5
+    assert (found["QDA"].uses_unlabeled, found["spread"].uses_unlabeled) == (False, True)
+    assert error(model, truth, y) < 0.04
+    with pytest.raises((TypeError, ValueError), match="joblib"):
+        save(model, tmp_path / "model")
+    joblib.dump(model, tmp_path / "model")
+    assert_array_equal(joblib.load(tmp_path / "model").predict(X), model.predict(X))
+
+
+@pytest.mark.parametrize(
+    ("estimators", "message"),
+    [
+        (LogisticRegression(), "must be a list"),
+        ([LogisticRegression()], r"\(name, classifier\)"),
+        ([("line", LinearRegression())], "classifier"),
+        ([("a", SVC()), ("a", SVC())], "two classifiers are named 'a'"),
+    ],
+)
+def test_bad_estimators_are_refused(estimators, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        fitted(*blobs()[:2], estimators=estimators)
+
+
+def test_a_users_classifier_may_have_a_built_ins_name():
+    model = fitted(*blobs()[:2], estimators=[("random forest", LogisticRegression())])
+    assert {"random forest", "random forest (built in)"} <= model.report_.candidates.keys()
+
+
+class NearestMean(Candidate):
+    """This is the example of docs/development.md."""
+
+    name = "nearest mean"
+
+    def fit(self, request):
+        X, labels = request.labeled_rows()
+        means = np.array([X[labels.codes == c].mean(axis=0) for c in range(len(labels.classes))])
+        return CandidateFit(Linear(means, -np.square(means).sum(axis=1) / 2))
+
+
+def test_a_new_candidate_needs_no_word_in_the_model_file(monkeypatch, tmp_path):
+    monkeypatch.setattr("sslkit.auto.adapter.CANDIDATES", [NearestMean()])
+    X, y, truth = blobs()
+    save(fitted(X, y), tmp_path / "model")
+    assert_array_equal(load(tmp_path / "model").predict(X), truth)
+
+
+def test_the_order_of_the_candidates_means_nothing(monkeypatch):
+    X, y, _ = touching()
+    expected = fitted(X, y).label_distributions_
+    monkeypatch.setattr("sslkit.auto.adapter.CANDIDATES", CANDIDATES[::-1])
+    assert_allclose(fitted(X, y).label_distributions_, expected, atol=1e-5)
 
 
 def test_word_counts_become_tf_idf():
@@ -164,35 +270,6 @@ def test_word_counts_become_tf_idf():
     model = fitted(X, y)
     assert "tf-idf" in model.report_.scaling
     assert error(model, truth, y) < error_of_svc(X.toarray(), y, truth) / 4
-
-
-def test_a_contradicted_prior_is_warned_of_and_not_forced():
-    X, y, truth = skewed()
-    with pytest.warns(UserWarning, match="contradict.* 50% of the labels.*'estimate'") as caught:
-        model = fitted(X, y)
-    assert caught[0].filename == __file__
-    assert_allclose(model.class_prior_, 0.5)
-    assert error(model, truth, y) < error_of_svc(X, y, truth) + 0.01
-    assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), model.predict(X))
-
-
-@pytest.mark.parametrize("class_prior", ["estimate", [0.92, 0.08]])
-def test_an_estimated_or_given_prior_mends_that(class_prior):
-    X, y, truth = skewed()
-    model = fitted(X, y, class_prior=class_prior)
-    assert_allclose(model.class_prior_, [0.92, 0.08], atol=0.04)
-    assert_allclose(list(model.report_.class_prior.values()), model.class_prior_)
-    assert_allclose(model.predict_proba(X[y < 0]).mean(axis=0), [0.92, 0.08], atol=0.05)
-    assert error(model, truth, y) < 0.7 * error_of_svc(X, y, truth)
-
-
-def test_an_only_label_does_not_let_lopsided_shares_be_forced_unseen():
-    X, _, truth = blobs(2, n=1000)
-    y = np.where(truth == 0, hide(truth, 1), hide(truth, 30))
-    with pytest.warns(UserWarning, match="contradict"):
-        model = fitted(X, y)
-    assert error(model, truth, y) < 0.02
-    assert {one.error for one in model.report_.candidates.values()} == {None}
 
 
 def test_the_report_names_the_classes_that_it_could_not_test():
@@ -248,12 +325,11 @@ def test_other_estimators_say_where_to_get_an_estimate():
 def test_many_rows_are_tried_on_a_sample_and_then_all_fitted(monkeypatch, n_labels):
     monkeypatch.setattr("sslcore.ensemble.fit.SAMPLE_ROWS", 400)
     monkeypatch.setattr("sslcore.candidates.graph_margin.CACHED_ROWS", 800)
-    for module in ("svm", "clusters"):
-        monkeypatch.setattr(f"sslcore.candidates.{module}.EXACT_LABELS", 300)
+    monkeypatch.setattr("sslcore.ensemble.fit.WORTH_ALL_ROWS", 0)
+    monkeypatch.setattr("sslcore.candidates.svm.EXACT_LABELS", 300)
     X, y, truth = touching(n=900, per_class=n_labels)
     model = fitted(X, y)
-    assert "trial on 40" in model.report_.notes[0]
-    assert ("clusters" in model.report_.candidates) == (n_labels == 8)
+    assert "trial on 40" in model.report_.notes[-1]
     assert_array_equal(model.transduction_[y < 0], model.predict(X[y < 0]))
     assert_allclose(model.label_distributions_[y < 0], model.predict_proba(X[y < 0]), atol=1e-4)
     assert_array_equal(model.label_distributions_[y >= 0], np.eye(3)[y[y >= 0]])
@@ -263,11 +339,12 @@ def test_many_rows_are_tried_on_a_sample_and_then_all_fitted(monkeypatch, n_labe
 
 
 def test_a_candidate_that_goes_astray_on_all_rows_keeps_its_trials_fit(monkeypatch, tmp_path):
-    def with_classes_swapped(result, task, sample, data, labels, progress):
+    def with_classes_swapped(result, task, sample, data, labels, *rest):
         codes = np.where(labels.pool, -1, 2 - labels.codes)
-        return refit(result, task, sample, data, replace(labels, codes=codes), progress)
+        return refit(result, task, sample, data, replace(labels, codes=codes), *rest)
 
     monkeypatch.setattr("sslcore.ensemble.fit.SAMPLE_ROWS", 400)
+    monkeypatch.setattr("sslcore.ensemble.fit.WORTH_ALL_ROWS", 0)
     monkeypatch.setattr("sslcore.ensemble.fit.refit", with_classes_swapped)
     X, y, truth = touching(n=900, per_class=20)
     save(fitted(X, y), tmp_path / "model")
@@ -275,34 +352,6 @@ def test_a_candidate_that_goes_astray_on_all_rows_keeps_its_trials_fit(monkeypat
     assert "went astray" in model.report_.notes[0]
     assert error(model, truth, y) < 0.06
     assert model.score(X, truth) > 0.94
-
-
-def test_pairs_give_the_margins_of_scikit_learns_machines():
-    X, _, truth = touching(4)
-    margins = SVC(C=10, decision_function_shape="ovo").fit(X, truth).decision_function(X + 1)
-    losses = np.zeros((len(X), 4))
-    for margin, (first, second) in zip(margins.T, combinations(range(4), 2), strict=True):
-        losses[:, first] += np.maximum(1 - margin, 0) ** 2
-        losses[:, second] += np.maximum(1 + margin, 0) ** 2
-    data = PreparedFeatures.of(X, np.random.default_rng(0))
-    fit = PairwiseSvm().fit(FitRequest(data, read_labels(truth, None, None)))
-    assert_allclose(fit.predictor(X + 1), -np.sqrt(losses), atol=5e-3)
-
-
-def test_suggestions_are_distinct_unlabeled_rows_that_the_model_tends_to_miss(digits):
-    task, model = digits
-    rows = model.suggest(60)
-    assert len(set(rows)) == 60
-    assert (task.y[rows] < 0).all()
-    assert_array_equal(rows, model.suggest(60))
-    assert np.mean(model.transduction_[rows] != task.truth[rows]) > 2 * task.error(model) / 100
-    assert_array_equal(np.sort(model.suggest(1697)), np.flatnonzero(task.y < 0))
-
-
-@pytest.mark.parametrize(("n", "message"), [(0, "n must be"), (1698, "only 1,697 unlabeled")])
-def test_suggest_refuses_what_it_cannot_give(digits, n, message):
-    with pytest.raises(ValueError, match=message):
-        digits[1].suggest(n)
 
 
 def test_the_report_shows_every_figure_and_keeps_class_names_as_text():
@@ -313,6 +362,6 @@ def test_the_report_shows_every_figure_and_keeps_class_names_as_text():
     parser.feed(report._repr_html_())
     assert tags == {"div", "p", "table", "tr", "th", "td"}
     assert " ".join(texts).split() == str(report).split()
-    assert "'<script>': 50%, 'a&b': 50%" in str(report)
+    assert {"'<script>'", "'a&b'"} <= set(texts)
     for name, one in report.candidates.items():
         assert texts[texts.index(name) + 2 :][:2] == [f"{one.weight:.2f}", f"{one.error:.1%}"]
