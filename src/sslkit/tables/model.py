@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sslcore._base.types import Floats, Matrix
+from sslcore._base.types import Floats
 from sslkit.encoding import TableEncoder
 from sslkit.encoding.blocks import CategoryBlock
 from sslkit.encoding.column import FLAGS
@@ -29,10 +29,10 @@ class FileModel:
     label: str  # The column that it fills in.
     first_index: int | None = None  # The index that the estimator's column 0 has in sparse text.
     had_decimal_commas: bool = False
-    encoder: TableEncoder | None = None  # Without one, the estimator takes the columns as numbers.
+    encoder: TableEncoder | None = None  # Without one, the estimator takes the columns themselves.
     day_first: list[str] = field(default_factory=list)  # Their dates start with the day.
 
-    def transform(self, X: Any) -> Matrix:
+    def transform(self, X: Any) -> Any:
         """Return the rows that `estimator` takes, from a DataFrame with columns in any order."""
         return self._rows_of(Table.of(X)) if self.columns else X
 
@@ -40,33 +40,58 @@ class FileModel:
         """Return the class of each row, as text."""
         return self.estimator.predict(self.transform(X))
 
-    def _rows_of(self, table: Table) -> Matrix:
+    @property
+    def _reader(self) -> TableEncoder | None:
+        """This is the encoder that reads the columns, which may be the estimator's own."""
+        return self.encoder or own_encoder(self.estimator)
+
+    def _rows_of(self, table: Table) -> Any:
         table = replace(table, may_have_commas=self.had_decimal_commas)
         places = {name: table.find(name) for name in self.columns}
-        if self.encoder is None:
-            X = np.column_stack([_numbers_without_gaps(table, place) for place in places.values()])
+        if (reader := self._reader) is None:
+            X: Any = np.column_stack([_numbers_without_gaps(table, at) for at in places.values()])
         else:
-            kinds = self.encoder.kinds_
             frame = pd.DataFrame(
                 {
-                    name: typed_column(table, place, kinds[name], CURE, self.day_first)
+                    name: _numbers(table, place)
+                    if reader.kinds_[name] == "number"
+                    else typed_column(table, place, reader.kinds_[name], CURE, self.day_first)
                     for name, place in places.items()
                 }
             )
-            _warn_of_new_categories(self.encoder, frame, table)
-            X = self.encoder._transform(frame)
+            _warn_of_new_categories(reader, frame, table)
+            if self.encoder is None:
+                return frame
+            X = reader._transform(frame)
         names = getattr(self.estimator, "feature_names_in_", None)
         return X if names is None else pd.DataFrame(X, columns=names)
 
 
-def _numbers_without_gaps(table: Table, place: int) -> Floats:
-    """Return a column (n,) that may have no gap, and in which a flag is a number as in Python."""
-    column = table.frame.iloc[:, place]
-    if column.dtype.kind not in "iuf":
+def own_encoder(estimator: Any) -> TableEncoder | None:
+    """Return the encoder with which an estimator, or the one that it wraps, reads named columns."""
+    if hasattr(estimator, "estimator_"):
+        return own_encoder(estimator.estimator_)
+    encoder = getattr(estimator, "encoder_", None)
+    return encoder if encoder and encoder.kinds_ and hasattr(encoder, "feature_names_in_") else None
+
+
+def columns_read(encoder: TableEncoder) -> list[str]:
+    """Return the names of the columns that a fitted encoder did not leave out."""
+    return encoder.feature_names_in_[encoder._needed].tolist()
+
+
+def _numbers(table: Table, place: int) -> Floats:
+    """Return a column (n,) in which a flag is a number, as it is in Python."""
+    if table.frame.iloc[:, place].dtype.kind not in "iufm":
         cells = table.cells(place)
-        if cells.where(lambda value: value.lower() in FLAGS).all():
-            return np.array([FLAGS[value.lower()] for value in cells.values])[cells.codes]
-    if np.isnan(numbers := typed_column(table, place, "number", CURE)).any():
+        if all(not value or value.lower() in FLAGS for value in cells.values):
+            flags = [FLAGS.get(value.lower(), np.nan) for value in cells.values]
+            return np.array(flags, np.float64)[cells.codes]
+    return typed_column(table, place, "number", CURE)
+
+
+def _numbers_without_gaps(table: Table, place: int) -> Floats:
+    if np.isnan(numbers := _numbers(table, place)).any():
         cells = table.cells(place)
         where = cells.place_of(gaps_in(cells))
         raise ValueError(f"{where}, and the model needs a number in every cell.")

@@ -38,6 +38,11 @@ def is_number(text: str) -> bool:
     return any(spelling.fullmatch(text) for spelling in SPELLINGS.values())
 
 
+def readings_of(text: str) -> list[float]:
+    """Return the number that the text spells with each decimal mark that fits it."""
+    return [float(text.translate(PLAIN[mark])) for mark in _marks_of(text)]
+
+
 def read_numbers(cells: Cells, table: Table, cure: str) -> Floats:
     """Return each row's number (n,), with NaN for a gap. `cure` ends the message of an error."""
     gaps = gaps_in(cells)

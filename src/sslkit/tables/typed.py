@@ -9,7 +9,7 @@ import pandas as pd
 
 from sslkit.encoding.column import Column
 from sslkit.encoding.kinds import FEW_VALUES, are_codes, hashed_sample, is_named_as_id
-from sslkit.tables.dates import DATE, DURATION, read_dates, read_durations
+from sslkit.tables.dates import DATE, DURATION, has_day_first, read_dates, read_durations
 from sslkit.tables.numbers import LARGEST, NUMBER_LIKE, gaps_in, read_numbers
 from sslkit.tables.table import Cells, Table, tidied
 
@@ -73,6 +73,11 @@ def typed_column(
         return read_durations(cells) if is_duration else read_numbers(cells, table, cure)
     texts = np.array(list(map(tidied, cells.values)), dtype=object)[cells.codes]
     return pd.Categorical(texts) if kind == "category" else pd.Series(texts, dtype=object).array
+
+
+def starts_with_day(table: Table, place: int) -> bool:
+    """Return whether a column of dates is spelled with the day first."""
+    return table.frame.dtypes.iloc[place].kind != "M" and has_day_first(table.cells(place))
 
 
 def _stored_kind(table: Table, place: int) -> str | None:
