@@ -23,21 +23,20 @@ class Parser(argparse.ArgumentParser):
 def parser() -> Parser:
     top = Parser(prog="sslkit", description="Semi-supervised labeling of a file's rows.")
     commands = top.add_subparsers(dest="command", required=True)
-    label, predict = (
+    label, suggest, predict = (
         commands.add_parser(name, help=job, description=f"{job.capitalize()}.", allow_abbrev=False)
         for name, job in [
             ("label", "fill in a file's missing labels, and report on the fit"),
+            ("suggest", "write a sheet of the rows that are most worth labeling"),
             ("predict", "apply a saved model to a file"),
         ]
     )
     predict.add_argument("model", metavar="MODEL", help="from label --save, or sslkit.save")
-    for command in (label, predict):
+    suggest.add_argument("-n", type=_count, default=20, help="how many rows (default: 20)")
+    for command in (label, suggest, predict):
         _add_files(command)
-
-    columns = label.add_argument_group("a table's columns").add_argument
-    columns("--label", metavar="COLUMN", help="the one with the labels (default: label)")
-    for kind, meaning in KINDS.items():
-        columns(f"--{kind}", nargs="+", action="extend", default=[], metavar="COLUMN", help=meaning)
+    for command in (label, suggest):
+        _add_training(command)
 
     learning = label.add_argument_group("learning").add_argument
     learning("--method", metavar="NAME", help="another classifier of sslkit's, such as LinearTSVM")
@@ -56,7 +55,6 @@ def parser() -> Parser:
         metavar="CLASS=SHARE",
         help="the classes' shares of the unlabeled rows; or uniform, or estimate",
     )
-    learning("--seed", type=int, default=0, help="for random choices (default: 0)")
     learning("--save", metavar="MODEL", help="a file to keep the model in")
     return top
 
@@ -72,6 +70,30 @@ def _add_files(command: argparse.ArgumentParser) -> None:
     add("--label-file", metavar="FILE", help="SVMlin's labels, a line for each row")
     add("--decimal", choices=[".", ","], metavar="MARK", help="'.' or ',', where it is in doubt")
     add("--encoding", default="utf-8", help="of a text file (default: utf-8)")
+
+
+def _add_training(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--seed", type=int, default=0, help="for random choices (default: 0)")
+    add = command.add_argument_group("labels from sheets").add_argument
+    add(
+        "--answers",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="SHEET",
+        help="sheets from suggest, with labels filled in",
+    )
+    add("--answers-encoding", metavar="ENCODING", help="of those that are not Unicode")
+    add = command.add_argument_group("a table's columns").add_argument
+    add("--label", metavar="COLUMN", help="the one with the labels (default: label)")
+    for kind, meaning in KINDS.items():
+        add(f"--{kind}", nargs="+", action="extend", default=[], metavar="COLUMN", help=meaning)
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
+    return int(text)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -20,8 +20,9 @@ import scipy.sparse as sp
 from sklearn.base import clone
 
 import sslkit as kit
-from sslkit.cli.columns import EncodedTable
+from sslkit.cli.columns import TypedColumns
 from sslkit.tables import FileModel
+from sslkit.tables.model import columns_read
 from sslkit.tables.table import Table
 from tests import problems
 
@@ -104,8 +105,10 @@ def fitted(name):
     with mock.patch("sslcore.neighbors.index.FEW", 100), warnings.catch_warnings(action="ignore"):
         if form != "table":
             return model.fit(X, y)
-        encoded = EncodedTable.of(Table.of(X), -1, {X.columns.get_loc("note"): "text"})
-        return FileModel(model.fit(encoded.X, y), encoded.columns, "label", encoder=encoded.encoder)
+        columns = TypedColumns.of(Table.of(X), None, {X.columns.get_loc("note"): "text"})
+        with columns.encoder() as encoder:
+            model.fit(encoder.fit_transform(columns.frame), y)
+        return FileModel(model, columns_read(encoder), "label", encoder=encoder)
 
 
 def _a_stand_in_for_sentence_models():

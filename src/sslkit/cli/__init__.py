@@ -6,17 +6,21 @@ from argparse import Namespace
 
 from sslkit.cli.label import label
 from sslkit.cli.predict import predict
+from sslkit.cli.report import reworded
+from sslkit.cli.suggest import suggest
+
+COMMANDS = {"label": label, "suggest": suggest, "predict": predict}
 
 
 def run(options: Namespace) -> int:
     """Run a command and return its exit status. Each error or warning is printed as one line."""
     try:
         with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
-            report = {"label": label, "predict": predict}[options.command](options)
+            report = COMMANDS[options.command](options)
     except OSError as error:
         _say("error", f"{error.filename}: {error.strerror}." if error.filename else error)
     except MemoryError:
-        _say("error", "Out of memory. Use fewer rows or columns, or --method LinearTSVM.")
+        _say("error", "Out of memory. Use fewer rows or columns, or label --method LinearTSVM.")
     except (ValueError, TypeError) as error:
         _say("error", error)
     else:
@@ -31,4 +35,4 @@ def run(options: Namespace) -> int:
 
 
 def _say(kind: str, message: object) -> None:
-    print(f"sslkit: {kind}: {' '.join(str(message).split())}", file=sys.stderr)
+    print(f"sslkit: {kind}: {reworded(' '.join(str(message).split()))}", file=sys.stderr)

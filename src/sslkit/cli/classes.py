@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Self
@@ -14,7 +15,6 @@ from sslkit.encoding.column import GAPS
 from sslkit.tables.table import Cells, folded, listed, tidied
 
 MAX_CLASSES = 1000
-MANY = 10  # Beside a class with this many labels, a class with only one may be a slip.
 MARKS = GAPS - {"", "none", "-"} | {"unlabeled", "unlabelled"}  # Those two often name a class.
 NUMBER = re.compile(r"[-+]?[0-9]+(?:[.,][0-9]*)?(?:e[-+]?[0-9]{1,2})?")
 
@@ -27,6 +27,12 @@ def key_of(label: str) -> str:
     return f"{Decimal(key.replace(',', '.')).normalize() + 0:f}"
 
 
+def mark_in(cells: Cells, marker: str | None, *, is_sparse: bool) -> str | None:
+    """Return the mark of an unlabeled row, which is the user's, or SVMlight's 0 among signs."""
+    is_signed = is_sparse and set(map(key_of, cells.values)) == {"-1", "0", "1"}
+    return "0" if marker is None and is_signed else marker
+
+
 @dataclass(frozen=True)
 class Classes:
     """These are a file's labels. `y` (n,) has each row's class in its usual spelling, or None."""
@@ -36,10 +42,8 @@ class Classes:
     notes: list[str]
 
     @classmethod
-    def of(cls, cells: Cells, marker: str | None, *, is_sparse: bool) -> Self:
+    def of(cls, cells: Cells, marker: str | None) -> Self:
         keys = list(map(key_of, cells.values))
-        if marker is None and is_sparse and set(keys) == {"-1", "0", "1"}:
-            marker = "0"
         spellings: dict[str, Counter[str]] = {}
         for key, value, count in zip(keys, cells.values, cells.counts.tolist(), strict=True):
             if key not in ("", key_of(marker or "")):
@@ -53,7 +57,7 @@ class Classes:
         ]
         return cls(y, {names[key]: spellings[key].total() for key in names}, notes)
 
-    def check(self, cells: Cells, marker: str | None) -> None:
+    def check(self, cells: Cells, marker: str | None, least: int) -> None:
         """Refuse labels that cannot be classes, and warn of those that may be slips."""
         keys = set(map(key_of, self.counts))
         is_whole = sum(self.counts.values()) == len(self.y)
@@ -69,20 +73,43 @@ class Classes:
                 f"{cells.place_of(cells.where(lambda value: '.' in key_of(value)))}. Labels name "
                 "classes, and cannot be measurements."
             )
-        if not 2 <= len(keys) <= MAX_CLASSES:
+        if not least <= len(keys) <= MAX_CLASSES:
             raise ValueError(
                 f"It takes from 2 to {MAX_CLASSES:,} classes, and column {cells.name!r} has "
                 f"{len(keys):,}{': ' if keys else ''}{listed(self.counts, 5)}."
+                + " `sslkit suggest` picks rows to label."
+                * (len(keys) < least)
             )
-        most = max(self.counts.values())
-        for name, count in self.counts.items():
-            bare = key_of(name.strip(".,;:!\"'"))
-            if (count == 1 and most >= MANY) or (bare != key_of(name) and bare in keys):
-                place = cells.place_of(cells.where(lambda value, own=name: tidied(value) == own))
-                warnings.warn(f"{place}. It is taken as a class of its own.", stacklevel=1)
+        for name, other in self._slips():
+            place = cells.place_of(cells.where(lambda value, own=name: tidied(value) == own))
+            message = f"{place}. It is taken as a class of its own, though it is near {other!r}."
+            warnings.warn(message, stacklevel=1)
+
+    def _slips(self) -> Iterator[tuple[str, str]]:
+        """Yield each class that may be a misspelling, with the class that it is near."""
+        names = {key_of(name): name for name in self.counts}
+        neighbours = {key: _shortened(key) for key in names}
+        for key, name in names.items():
+            # A spreadsheet drops the zeros in front of a code.
+            bare = key_of(re.sub(r"^0+(?=\d+$)", "", name.strip(".,;:!\"'")))
+            if bare != key and bare in names:
+                yield name, names[bare]
+            elif self.counts[name] == 1:
+                near = (one for one in names if one != key and neighbours[one] & neighbours[key])
+                if other := next(near, None):
+                    yield name, names[other]
 
     def named(self, label: str) -> str:
         for name in self.counts:
             if key_of(name) == key_of(label):
                 return name
         raise ValueError(f"No row is labeled {label!r}. The classes are {listed(self.counts)}.")
+
+
+def _shortened(key: str) -> set[str]:
+    """Return the key with at most one letter dropped. Keys that are one slip apart share a form.
+
+    Digits stay, and so do very short names, since tier 1 and tier 2, or A and B, are no slips.
+    """
+    places = [at for at, letter in enumerate(key) if len(key) > 3 and not letter.isdigit()]
+    return {key} if NUMBER.fullmatch(key) else {key, *(key[:at] + key[at + 1 :] for at in places)}

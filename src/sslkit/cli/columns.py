@@ -1,16 +1,16 @@
-"""The encoding of a table's columns for `sslkit label`, and the report of what each became."""
+"""A table's columns in their types, and the report of what each became."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from sslcore._base.types import Matrix
 from sslkit.encoding.encoder import NoColumnLeftError, TableEncoder
-from sslkit.tables.dates import has_day_first
 from sslkit.tables.table import Table, listed, tidied
-from sslkit.tables.typed import spelled_kind, typed_column
+from sslkit.tables.typed import spelled_kind, starts_with_day, typed_column
 
 CURE = "Mend the cell, or name the column in --categorical, --text or --ignore."
 HEADINGS = {
@@ -27,17 +27,22 @@ HEADINGS = {
 
 
 @dataclass(frozen=True)
-class EncodedTable:
-    """These are a table's features, with what it takes to encode another table alike."""
+class TypedColumns:
+    """These are the columns to learn from, as a DataFrame, with the `kinds` that the user named.
 
-    X: Matrix
-    encoder: TableEncoder
+    `names` has every column but the labels', and `left_out` says why one is not in the frame. Both
+    go by position in the table.
+    """
+
+    frame: Any
+    kinds: dict[str, str]
     day_first: list[str]
-    notes: list[str]
+    names: dict[int, str]
+    left_out: dict[int, str]
 
     @classmethod
-    def of(cls, table: Table, label: int, told: dict[int, str]) -> Self:
-        """Encode all columns but that at position `label`. `told` has the user's kinds."""
+    def of(cls, table: Table, label: int | None, told: dict[int, str]) -> Self:
+        """Read all columns but that at position `label`. `told` has the user's kinds."""
         names = {at: tidied(name) for at, name in enumerate(table.names) if at != label}
         columns: dict[str, Any] = {}
         left_out, day_first = {}, []
@@ -47,8 +52,7 @@ class EncodedTable:
                 continue
             table.find(name)  # It refuses a name that stands twice.
             kind = told.get(place) or spelled_kind(table, place)
-            is_spelled = kind == "date" and table.frame.dtypes.iloc[place].kind != "M"
-            if is_spelled and has_day_first(table.cells(place)):
+            if kind == "date" and starts_with_day(table, place):
                 day_first.append(name)
             column = typed_column(table, place, kind, CURE, day_first)
             # The encoder would keep these among numbers, and `predict` would then ask for them.
@@ -56,29 +60,30 @@ class EncodedTable:
                 left_out[place] = "constant"
             else:
                 columns[name] = column
-
-        def notes(kinds: dict[Any, str]) -> list[str]:
-            groups: dict[str, list[str]] = {}
-            for place, name in names.items():
-                kind = left_out.get(place) or kinds[name]
-                groups.setdefault(kind, []).append(name or f"column {place + 1}")
-            return [
-                f"Columns, {HEADINGS[kind]}: {listed(group, 12 if kind == 'number' else 100)}."
-                for kind, group in groups.items()
-            ]
-
         kinds = {names[place]: kind for place, kind in told.items() if place not in left_out}
-        encoder = TableEncoder(kinds=kinds or None)
-        try:
-            if not columns:
-                raise NoColumnLeftError({})
-            X = encoder._fit_transform(pd.DataFrame(columns))
-        except NoColumnLeftError as error:
-            found = notes(error.args[0])
-            raise ValueError(" ".join(["No column is left to learn from.", *found])) from None
-        return cls(X, encoder, day_first, notes(encoder.kinds_))
+        found = cls(pd.DataFrame(columns), kinds, day_first, names, left_out)
+        if not columns:
+            raise found._nothing_left({})
+        return found
 
-    @property
-    def columns(self) -> list[str]:
-        """The names of the columns that the encoder reads."""
-        return self.encoder.feature_names_in_[self.encoder._needed].tolist()
+    @contextmanager
+    def encoder(self) -> Iterator[TableEncoder]:
+        """Give an encoder to fit on the frame, and reword its refusal for the command."""
+        try:
+            yield TableEncoder(kinds=self.kinds or None)
+        except NoColumnLeftError as error:
+            raise self._nothing_left(error.args[0]) from None
+
+    def notes(self, kinds: dict[Any, str]) -> list[str]:
+        """Return a line for each kind of column, given the `kinds_` of the fitted encoder."""
+        groups: dict[str, list[str]] = {}
+        for place, name in self.names.items():
+            kind = self.left_out.get(place) or kinds[name]
+            groups.setdefault(kind, []).append(name or f"column {place + 1}")
+        return [
+            f"Columns, {HEADINGS[kind]}: {listed(group, 12 if kind == 'number' else 100)}."
+            for kind, group in groups.items()
+        ]
+
+    def _nothing_left(self, kinds: dict[Any, str]) -> ValueError:
+        return ValueError(" ".join(["No column is left to learn from.", *self.notes(kinds)]))

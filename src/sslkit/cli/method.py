@@ -12,6 +12,7 @@ from scipy.special import softmax
 
 import sslkit
 from sslcore._base.types import Floats, Mask, Matrix
+from sslcore.ensemble.assessment import decide
 from sslkit._base.estimator import BaseSemiSupervised
 from sslkit._base.nesting import scores_of
 from sslkit.cli.classes import Classes
@@ -24,6 +25,8 @@ METHODS = {
     and "estimator" not in inspect.signature(kind).parameters
 }
 OPTIONS = {"class_prior": "--prior", "unlabeled": "--unlabeled", "random_state": "--seed"}
+# These take Python's objects, or matter only in a process that goes on after the fit.
+PYTHON_ONLY = "estimators", "encoder", "graph", "warm_start", "verbose"
 BLOCK_ROWS = 100_000
 SHARPNESS = 2  # A row on the margin of two classes, |f| = 1, then has the confidence 0.88.
 
@@ -34,20 +37,26 @@ def estimator_for(options: Namespace) -> Any:
     if name.lower() not in METHODS:
         names = ", ".join(kind.__name__ for kind in METHODS.values())
         raise ValueError(f"--method {name} is unknown. It takes {names}.")
-    if not 0 <= options.seed < 2**32:
-        raise ValueError(f"--seed must be from 0 to {2**32 - 1}.")
-    verbose = sys.stderr.isatty() and not options.quiet
-    estimator = METHODS[name.lower()](random_state=options.seed, verbose=verbose, unlabeled=None)
-    known = [key for key in estimator.get_params() if key not in (*OPTIONS, "verbose")]
+    estimator = METHODS[name.lower()](**settings_for(options))
+    known = [key for key in estimator.get_params() if key not in (*OPTIONS, *PYTHON_ONLY)]
     for key, text in _pairs("--set", options.set):
         if key not in known:
             cure = (
                 f"Use {OPTIONS[key]}" if key in OPTIONS else f"It has {', '.join(known) or 'none'}"
             )
-            raise ValueError(f"--set: {type(estimator).__name__} has no parameter {key!r}. {cure}.")
+            name = type(estimator).__name__
+            raise ValueError(f"--set: here {name} has no parameter {key!r}. {cure}.")
         estimator.set_params(**{key: _value(text)})
     estimator._check_params()
     return estimator
+
+
+def settings_for(options: Namespace) -> dict[str, Any]:
+    """Return the parameters that the command gives to every estimator."""
+    if not 0 <= options.seed < 2**32:
+        raise ValueError(f"--seed must be from 0 to {2**32 - 1}.")
+    verbose = sys.stderr.isatty() and not options.quiet
+    return {"random_state": options.seed, "verbose": verbose, "unlabeled": None}
 
 
 def prior_from(words: list[str] | None, classes: Classes) -> Any:
@@ -67,7 +76,7 @@ def prior_from(words: list[str] | None, classes: Classes) -> Any:
     return shares
 
 
-def judge(model: Any, X: Matrix) -> tuple[NDArray[Any], Floats]:
+def judge(model: Any, X: Any) -> tuple[NDArray[Any], Floats]:
     """Return the class and confidence of each row of X (n, d), by probability or else by margin."""
 
     def chances_of(rows: Matrix) -> Floats:
@@ -79,7 +88,7 @@ def judge(model: Any, X: Matrix) -> tuple[NDArray[Any], Floats]:
     return _best(model, np.vstack([chances_of(X[at : at + BLOCK_ROWS]) for at in starts]))
 
 
-def fill_in(model: Any, X: Matrix, y: NDArray[Any], pool: Mask) -> tuple[NDArray[Any], Floats]:
+def fill_in(model: Any, X: Any, y: NDArray[Any], pool: Mask) -> tuple[NDArray[Any], Floats]:
     """Return the class and confidence of each training row. A given label has confidence 1."""
     known = getattr(model, "label_distributions_", None)
     guesses, confidences = judge(model, X) if known is None else _best(model, known)
@@ -87,7 +96,8 @@ def fill_in(model: Any, X: Matrix, y: NDArray[Any], pool: Mask) -> tuple[NDArray
 
 
 def _best(model: Any, chances: Floats) -> tuple[NDArray[Any], Floats]:
-    return model.classes_[chances.argmax(axis=1)], chances.max(axis=1)
+    codes = decide(chances, getattr(model, "_costs", None))
+    return model.classes_[codes], chances[np.arange(len(codes)), codes]
 
 
 def _pairs(option: str, words: list[str]) -> list[tuple[str, str]]:

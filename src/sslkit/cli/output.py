@@ -3,8 +3,8 @@
 import csv
 import io
 import re
-import textwrap
-from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -51,42 +51,40 @@ def write_rows(
     *,
     with_mark: bool,
 ) -> None:
-    """Write OUT in UTF-8, with the input's delimiter unless its name asks for another."""
+    """Write OUT, which has the table's cells and each row's class and confidence."""
+    point = "," if marks_shown(table) == {","} else "."
+    kept = [place for place, own in enumerate(table.names) if folded(own) not in ADDED]
+    with csv_writer(stream, name, table, with_mark=with_mark) as writer:
+        writer.writerow([*(escaped(table.names[place]) for place in kept), *ADDED])
+        for start in range(0, len(table.frame), BLOCK_ROWS):
+            rows = slice(start, start + BLOCK_ROWS)
+            columns = [texts_of(table.frame.iloc[rows, place], table.is_typed) for place in kept]
+            guesses, confidences = (result[rows].tolist() for result in results)
+            columns.append([escaped(str(guess)) for guess in guesses])
+            columns.append([f"{confidence:.4f}".replace(".", point) for confidence in confidences])
+            writer.writerows(zip(*columns, strict=True))
+
+
+@contextmanager
+def csv_writer(stream: BinaryIO, name: str, table: Table, *, with_mark: bool) -> Iterator[Any]:
+    """Give a writer of UTF-8, with the table's delimiter unless the name asks for another."""
     delimiter = {".tsv": "\t", ".csv": table.delimiter.replace("\t", ",")}.get(
         Path(name).suffix.lower(), table.delimiter
     )
-    point = "," if marks_shown(table) == {","} else "."
-    kept = [place for place, own in enumerate(table.names) if folded(own) not in ADDED]
     text = io.TextIOWrapper(stream, "utf-8-sig" if with_mark else "utf-8", newline="")
-    writer = csv.writer(text, delimiter=delimiter)
-    writer.writerow([*(_as_text(table.names[place]) for place in kept), *ADDED])
-    for start in range(0, len(table.frame), BLOCK_ROWS):
-        rows = slice(start, start + BLOCK_ROWS)
-        columns = [_texts(table.frame.iloc[rows, place], table.is_typed) for place in kept]
-        guesses, confidences = (result[rows].tolist() for result in results)
-        columns.append([_as_text(str(guess)) for guess in guesses])
-        columns.append([f"{confidence:.4f}".replace(".", point) for confidence in confidences])
-        writer.writerows(zip(*columns, strict=True))
+    yield csv.writer(text, delimiter=delimiter)
     text.detach()
 
 
-def tally(guesses: NDArray[Any]) -> str:
-    found = [f"{name!r} {count:,}" for name, count in sorted(Counter(guesses.tolist()).items())]
-    return f"Predicted: {', '.join(found) or 'nothing, as every row has a label'}."
-
-
-def wrapped(lines: list[str]) -> str:
-    return "\n".join(textwrap.fill(line, 88, subsequent_indent="  ") for line in lines)
-
-
-def _texts(column: Any, is_typed: bool) -> list[str]:
+def texts_of(column: Any, is_typed: bool) -> list[str]:
+    """Return a column's cells as they are written to a file."""
     if is_typed:  # A float32 keeps its shortest spelling, and a list keeps all its values.
         values = column.to_numpy(na_value=np.nan) if column.dtype.kind == "f" else column
         whole = (value.tolist() if isinstance(value, np.ndarray) else value for value in values)
         column = ["" if gap else str(cell) for cell, gap in zip(whole, column.isna(), strict=True)]
-    return list(map(_as_text, column))
+    return list(map(escaped, column))
 
 
-def _as_text(cell: str) -> str:
+def escaped(cell: str) -> str:
     """Escape a cell that starts like a formula, so that a spreadsheet does not run it."""
     return f"'{cell}" if FORMULA.match(cell) and not is_number(cell.strip()) else cell

@@ -26,7 +26,8 @@ class Source:
     has_mark: bool = False
 
     @classmethod
-    def of(cls, name: str, encoding: str) -> Self:
+    def of(cls, name: str, encoding: str, option: str = "--encoding") -> Self:
+        """Read a file. `option` is the one that names its encoding."""
         data = Path(name).read_bytes()
         for starts, what in OTHER_FORMATS.items():
             if data.startswith(starts):
@@ -35,14 +36,14 @@ class Source:
             return cls(name, data)
         if data.startswith(PARQUET + b"\x15"):  # A Parquet file's first page starts so.
             raise ValueError(f"{name} is a Parquet file that was cut short.")
-        cure = "Save it as UTF-8, or name its --encoding, such as cp1252 or utf-16."
+        cure = f"Save it as UTF-8, or name its {option}, such as cp1252 or utf-16."
         try:
             text = data.decode(encoding)
         except UnicodeDecodeError as error:
             line = data.count(b"\n", 0, error.start) + 1
             raise ValueError(f"{name} is not {encoding} text, from line {line}. {cure}") from None
         except LookupError:
-            raise ValueError(f"--encoding {encoding} is unknown. Try cp1252 or utf-16.") from None
+            raise ValueError(f"{option} {encoding} is unknown. Try cp1252 or utf-16.") from None
         if "\0" in text:
             raise ValueError(f"{name} holds zero bytes, so it is not {encoding} text. {cure}")
         if not text or text.isspace():

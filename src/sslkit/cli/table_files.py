@@ -5,6 +5,7 @@ import io
 import re
 import warnings
 from itertools import islice
+from statistics import median_high
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,10 @@ class LacksColumns(ValueError):
 
 
 def read_table(source: Source, names: list[str], decimal: str | None, least: int = 1) -> Table:
-    """Read a table whose header is the first row with these names and at `least` so many cells."""
+    """Read a table whose header is the first row with these names and at `least` so many cells.
+
+    With no names, it is the first row that is too wide for a title.
+    """
     if source.is_parquet:
         table = Table.of(_parquet(source), decimal)
         if absent := [name for name in names if not table.has(name)]:
@@ -83,11 +87,19 @@ def _header(source: Source, names: list[str], least: int) -> tuple[str, int, int
     for delimiter in DELIMITERS:
         texts = (line.decode(errors="replace") for line in lines)
         reader, n_lines = csv.reader(texts, delimiter=delimiter, skipinitialspace=True), 0
-        for number, row in enumerate(islice(reader, HEADER_WITHIN)):
-            cells = set(map(folded, row)) - {""}
-            rank = len(wanted - cells), len(cells) < least, number, -len(cells)
-            candidates.append((rank, delimiter, sum(map(len, lines[:n_lines])), row))
+        rows = []
+        for row in islice(reader, HEADER_WITHIN):
+            rows.append((set(map(folded, row)) - {""}, sum(map(len, lines[:n_lines])), row))
             n_lines = reader.line_num
+        typical = median_high([len(cells) for cells, _, _ in rows if cells] or [0])
+        for number, (cells, start, row) in enumerate(rows):
+            # A header has a cell for each column, though some may be unnamed. A title has not.
+            is_wide = (
+                len(cells) >= least if names else 1 < typical <= min(len(row), 2 * len(cells) - 1)
+            )
+            shortness = (not is_wide) + (not cells)
+            rank = len(wanted - cells), shortness, number, -len(cells)
+            candidates.append((rank, delimiter, start, row))
     (n_absent, _, n_above, _), delimiter, start, row = min(candidates, key=lambda one: one[0])
     if n_absent:
         absent = [name for name in names if folded(name) not in map(folded, row)]

@@ -2,11 +2,13 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import sslkit
 from sslkit.cli.method import METHODS
+from sslkit.cli.report import reworded
 from sslkit_command import main
 from tests.problems import blobs
 
@@ -39,10 +41,11 @@ def test_the_options_reach_the_estimator(run):
         ("--method TSVM --set c=1", "no parameter 'c'. It has C, "),
         ("--method TSVM --set C=-1", "C must be"),
         ("--set class_prior=uniform", "Use --prior"),
+        ("--set warm_start=True", "It has costs."),
         ("--set C", "NAME=VALUE"),
         ("--prior d=0.5", "No row is labeled 'd'"),
         ("--prior a=13%", "from 0 to 1"),
-        ("--prior a=0.5", "must name the classes"),
+        ("--prior a=0.5", "--prior must name the classes"),
         ("--seed -1", "--seed"),
         ("--label class", "with --label"),
         ("--text 99", "no column '99'"),
@@ -75,7 +78,7 @@ def test_ctrl_c_while_writing_leaves_the_old_files(run, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("sslkit.cli.output._texts", interrupt)
+    monkeypatch.setattr("sslkit.cli.output.texts_of", interrupt)
     files = FILES | {"out.csv": "old", "model": "old"}
     assert run("label", "in.csv", "--method", "TSVM", "--save", "model", files=files).status == 130
 
@@ -90,6 +93,15 @@ def test_progress_is_only_for_a_terminal_and_a_warning_is_one_line(run, monkeypa
     assert not sslkit.load("model").estimator.verbose
     quiet = run(*words, "--quiet")
     assert (quiet.out, quiet.err) == ("", "")
+
+
+def test_the_report_and_the_warnings_name_nothing_of_pythons(run):
+    labels = np.array(EXPECTED, object)
+    labels[1::2], labels[10] = "", "a" if labels[10] != "a" else "b"
+    done = run("label", "in.csv", files={"in.csv": FRAME.assign(label=labels).to_csv(index=False)})
+    assert "Their rows, worst first: 12." in done.report
+    assert "()" not in done.report
+    assert reworded("Pass class_prior='uniform'.") == "Pass --prior uniform."
 
 
 def test_a_usage_error_is_one_line(capsys):

@@ -57,7 +57,12 @@ def test_a_mixed_table_by_default(run):
     for said in ("numbers: 'size', 'visits'.", "categories: 'city'.", "text: 'note'.", "): 'id'."):
         assert said in done.report
     model = sslkit.load("model")
-    assert str(model.estimator.report_) in done.out
+    assert str(model.estimator.report_).splitlines()[0] in done.out
+    assert [done.out.count(repr(name)) for name in rows()[0][:-1]] == [1] * 5
+    assert "()" not in done.out
+    assert "no estimate of the classes' shares" in done.report
+    assert list(model.estimator.encoder_.kinds_) == rows()[0][:-1]
+    assert model.estimator.predict(model.transform(pd.read_csv("in.csv"))).tolist() == TRUTH
     assert model.predict(pd.read_csv("in.csv").iloc[:, ::-1]).tolist() == TRUTH
 
 
@@ -217,7 +222,7 @@ def test_each_columns_kind_is_told(run, name, values, kind):
     ("table", "message"),
     [
         (changed("label", "spam.", 2), "Row 2 has 'spam.' in column 'label'. It is taken as a"),
-        ([*changed("label", "ham"), ["60", "1", "1", "", "", "please"]], "Row 62 has 'please'"),
+        (changed("label", "spma", 30), "Row 30 has 'spma' in column 'label'. It is taken as a"),
         ([*rows(), ["Total", "1234.5", "", "", "", ""]], "Row 62, 'Total', looks like a footer"),
         ([*rows(), ["Source: us"]], "Row 62, 'Source: us', looks like a footer"),
         ([["Export 12:30"], *rows()], "The header is row 2"),
@@ -227,6 +232,14 @@ def test_each_columns_kind_is_told(run, name, values, kind):
 def test_what_may_be_a_slip_gets_one_warning(run, table, message):
     done = label(run, table, "-q", name="in.txt")
     assert (done.status, done.err.count(message)) == (0, 1)
+
+
+@pytest.mark.parametrize("rare", ["please", "tier 2", "b", "11"])
+def test_a_label_that_occurs_once_is_no_slip(run, rare):
+    table = rows()
+    for row, name in zip(table[1:], ["tier 1", "a", "1"] * 12 + [rare], strict=False):
+        row[-1] = name
+    assert "class of its own" not in label(run, table).err
 
 
 def test_tabs_may_go_without_quoting(run):
@@ -292,6 +305,32 @@ def test_predict_takes_a_model_from_python(run):
     ]:
         sslkit.save(model, "model")
         assert message in run("predict", "model", "new.csv").err
+
+
+def test_predict_takes_a_default_that_python_fitted_on_a_mixed_frame(run):
+    frame = pd.read_csv(io.StringIO(text_of(rows())), dtype={"visits": "category"})
+    y = frame.pop("label")
+    frame["flag"] = np.arange(N) % 3 == 0
+    frame["day"] = pd.date_range("2024-01-01", periods=N, freq="6D")
+    frame["time"] = pd.date_range("2024-01-01", periods=N, freq="5h", tz="Asia/Tokyo")
+    frame["wait"] = pd.to_timedelta(np.arange(N) % 9, "h")
+    sslkit.save(model := sslkit.SemiSupervisedClassifier(random_state=0).fit(frame, y), "model")
+    spelled = frame.assign(day=frame["day"].dt.strftime("%d/%m/%Y")).iloc[:, :0:-1]
+    files = {"new.csv": spelled.to_csv(index=False), "new.parquet": frame.to_parquet()}
+    for name in files:
+        done = run("predict", "model", name, files=files)
+        assert (done.column("predicted"), done.err) == (model.predict(frame).tolist(), "")
+        confidences = np.array(done.column("confidence"), dtype=float)
+        assert_allclose(confidences, model.predict_proba(frame).max(axis=1), atol=1e-4)
+
+
+def test_the_default_takes_costs_and_calibration_on_a_mixed_table(run):
+    files = {"in.csv": text_of([[row[1] or "2000", row[3], row[-1]] for row in rows()])}
+    done = run("label", "in.csv", "--set", "costs={'spam': 1e9}", "--save", "model", files=files)
+    assert set(done.column("predicted")[8:]) == {"spam"}
+    assert set(run("predict", "model", "in.csv").column("predicted")) == {"spam"}
+    assert run("label", "in.csv", "--calibrate", "--save", "model").column("predicted") == TRUTH
+    assert run("predict", "model", "in.csv").column("predicted") == TRUTH
 
 
 def test_dates_are_features_and_predict_keeps_their_order_of_day_and_month(run):
