@@ -142,12 +142,16 @@ def attributes(model):
         if name.endswith("_") and not name.startswith("_"):
             value = value.toarray() if sp.issparse(value) else value
             if isinstance(value, np.ndarray):
-                found[name] = [list(value.shape), zlib.crc32(repr(value.tolist()).encode())]
+                found[name] = _digest(value)
             elif name == "report_":
-                found[name] = json.loads(json.dumps(asdict(value)))
+                found[name] = json.loads(json.dumps(asdict(value), default=_digest))
             else:
                 found[name] = value if type(value) in (int, float, str) else type(value).__name__
     return found
+
+
+def _digest(array):
+    return [list(array.shape), zlib.crc32(repr(array.tolist()).encode())]
 
 
 def _plain(column):

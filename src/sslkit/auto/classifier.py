@@ -14,11 +14,14 @@ from sslcore.active.query import QueryPool, doubt_of
 from sslcore.ensemble.assessment import Assessment, decide, suspicion_order
 from sslcore.ensemble.fit import fit_ensemble, probabilities_of, with_doubt
 from sslcore.ensemble.novelty import Novelty
+from sslcore.ensemble.overview import Overview
 from sslcore.supervision.labels import Labels
 from sslkit._base.estimator import BaseWeighted, FitResult, as_scores, finite
 from sslkit._base.validation import check_choice, check_count, check_number, seed_from, warn
 from sslkit.auto.adapter import candidates_with
+from sslkit.auto.cells import preview
 from sslkit.auto.costs import read_costs
+from sslkit.auto.explanation import Explanation, explanations
 from sslkit.auto.preparation import Preparation
 from sslkit.auto.report import Report
 from sslkit.encoding import TableEncoder
@@ -165,6 +168,13 @@ class SemiSupervisedClassifier(BaseWeighted):
         accepted[~accepted] = self._record.acceptable(confidence, float(max_error))
         return accepted
 
+    def explain(self, X: Any) -> list[Explanation]:
+        """Return for each row its class, the columns or words that decided, and similar labels.
+
+        Each result prints as a few sentences. See docs/explain.md for its fields.
+        """
+        return explanations(self, self._fitted_novelty("explain"), X)
+
     def suggest(self, n: int = 10) -> Indices:
         """Return the unlabeled rows to label next, as positions in the X that `fit` was given.
 
@@ -202,6 +212,7 @@ class SemiSupervisedClassifier(BaseWeighted):
     def _check_rows(self, X: Any, *, reset: bool) -> Matrix:
         if not reset:
             return self.encoder_._transform(X)
+        self._given = X  # `_fit` takes it away again, and shows a few of its rows in the report.
         settings = X, self.encoder, seed_from(self.random_state)
         found = Preparation.reusing(self._cache, *settings) if self.warm_start else None
         self._cache = found or Preparation.of(*settings)
@@ -235,6 +246,11 @@ class SemiSupervisedClassifier(BaseWeighted):
         assessment = Assessment.of(fit, self._costs)
         self._record = assessment.record
         self.report_ = Report.of(fit, assessment, self.encoder_, self._n_suspects)
+        suspects = self._suspects[: self._n_suspects]
+        overview = Overview.of(fit, self._queries, probabilities, self._costs, suspects)
+        cells = preview(self._given, overview.listed, self.encoder_)
+        del self._given
+        self.report_ = replace(self.report_, overview=overview, cells=cells)
         leader = fit.selection.results[fit.selection.weights.argmax()].fit
         scores = self._scores_from(probabilities)
         return FitResult(scores, leader.n_iter, leader.status, prior=fit.labels.prior)

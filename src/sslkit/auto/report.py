@@ -1,5 +1,6 @@
 """What a fit of `SemiSupervisedClassifier` found."""
 
+import os
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -7,9 +8,10 @@ import numpy as np
 
 from sslcore.ensemble.assessment import Assessment
 from sslcore.ensemble.fit import EnsembleFit
+from sslcore.ensemble.overview import Overview
 from sslcore.evaluation.interval import Interval
 from sslcore.evaluation.paired import Comparison
-from sslkit.auto import report_text
+from sslkit.auto import page, report_text
 from sslkit.auto.report_notes import advice_of, notes_of
 from sslkit.encoding import TableEncoder
 
@@ -45,6 +47,8 @@ class Report:
     next_gain: float | None = None
     columns: dict[Any, str] = field(default_factory=dict)
     advice: tuple[str, ...] = ()
+    overview: Overview | None = None
+    cells: list[list[str]] = field(default_factory=list)  # A head, and the overview's listed rows.
 
     @classmethod
     def of(
@@ -82,6 +86,10 @@ class Report:
             columns=dict(encoder.kinds_),
             advice=tuple(advice_of(fit, found, n_suspects)),
         )
+
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
+        """Return one self-contained page with a map of the pool, and write it to any `path`."""
+        return page.to_html(self, path)
 
     def __repr__(self) -> str:
         return report_text.as_text(self)

@@ -32,6 +32,7 @@ from sslcore.storage.schema import (
 from sslkit.auto import SemiSupervisedClassifier
 from sslkit.auto.report import CandidateSummary, Report
 from sslkit.persistence.encoder_layouts import ENCODER
+from sslkit.persistence.page_layouts import OVERVIEW, has_sound_page
 
 INTERVAL = Layout("Interval", Interval, dict.fromkeys(["estimate", "low", "high"], FINITE))
 CANDIDATE = Layout(
@@ -55,6 +56,7 @@ COMPARISON = Layout(
 def _has_sound_tables(report: Report, sizes: Sizes) -> None:
     each(part(CANDIDATE))(list(report.candidates.values()), sizes)
     each(part(INTERVAL))(list(report.shares.values()), sizes)
+    has_sound_page(report)
 
 
 REPORT = Layout(
@@ -72,6 +74,8 @@ REPORT = Layout(
         "intervals_hold": FLAG,
         "novel_share": FINITE,
         "next_gain": or_none(FINITE),
+        "overview": or_none(part(OVERVIEW)),
+        "cells": each(each(TEXT, "shown")),
     },
     _has_sound_tables,
 )
@@ -146,4 +150,4 @@ DEFAULT = Layout(
     _is_whole,
 )
 
-LAYOUTS = INTERVAL, CANDIDATE, COMPARISON, REPORT, QUERY_POOL, NOVELTY, RECORD, DEFAULT
+LAYOUTS = INTERVAL, CANDIDATE, COMPARISON, OVERVIEW, REPORT, QUERY_POOL, NOVELTY, RECORD, DEFAULT
