@@ -126,7 +126,7 @@ def peer_for(job: Job) -> Any:
 
 
 def peer_probabilities(job: Job, y: np.ndarray, peer: Any = None, X: Any = None) -> np.ndarray:
-    """Each row's probabilities by a peer that learned from the labeled rows; 0 for a missed class."""
+    """Each row's probabilities by a peer fitted on the labeled rows; 0 for a missed class."""
     X, peer = peer_features(job) if X is None else X, peer_for(job) if peer is None else peer
     probabilities = np.zeros((len(y), job.n_classes))
     probabilities[:, np.unique(y[y >= 0])] = peer.fit(X[y >= 0], y[y >= 0]).predict_proba(X)

@@ -9,7 +9,7 @@ from sslcore.kernels.functions import square_distances
 
 NOVEL = 0.5
 MAX_CLUSTERED = 2000  # Further rows join the nearest group.
-SPLIT_GAIN = 0.04  # A split must remove this share of the novel rows' scatter.
+LEAST_ROWS, LEAST_GAP = 5, 0.01
 
 
 def novel_groups(Z: Projected, novelty: Floats, most: int) -> list[Indices]:
@@ -21,14 +21,14 @@ def novel_groups(Z: Projected, novelty: Floats, most: int) -> list[Indices]:
     if len(rows) < 2:
         return [rows][: len(rows)]
     some = Z[rows[:: -(-len(rows) // MAX_CLUSTERED)]].astype(np.float64)
-    tree = ward(some)
-    gains = np.square(tree[::-1, 2]) / 2  # Each merge adds this much scatter.
-    # The first halving of one Gaussian cloud gains up to 2 / π of its variance along one axis, so a
-    # split must also beat that for the scatter that is left.
-    left = gains.sum() - np.cumsum(gains)
-    per_axis = left / np.arange(1, len(gains) + 1) / max(_dimension(some), 1)
-    is_worth = (gains > SPLIT_GAIN / most * gains.sum()) & (gains > 2.5 * per_axis)
-    count = 1 + np.flatnonzero(np.append(True, is_worth[: most - 1]))[-1]
+    tree, counts = ward(some), min(most, len(some) // LEAST_ROWS) or 1
+    # Even one Gaussian cloud loses scatter as it is split. So the count is chosen by how much more
+    # the rows lose than such a cloud does (Tibshirani, Walther and Hastie 2001).
+    _, lengths, _ = np.linalg.svd(some - some.mean(axis=0), full_matrices=False)
+    cloud = np.random.default_rng(0).normal(size=(len(some), len(lengths))) * lengths
+    gaps = (_log_scatters(ward(cloud)) - _log_scatters(tree))[:counts]
+    noise = LEAST_GAP + 2 * (len(some) * _dimension(lengths)) ** -0.5
+    count = 1 + int(np.argmax(gaps >= 0.9 * gaps.max())) if gaps.max() > 2 * noise else 1
     members = cut_tree(tree, count)[:, 0]
     centres = np.array([some[members == group].mean(axis=0) for group in range(count)])
     squares = square_distances(centres, Z[rows].astype(np.float64))
@@ -37,9 +37,12 @@ def novel_groups(Z: Projected, novelty: Floats, most: int) -> list[Indices]:
     return sorted(filter(len, groups), key=len, reverse=True)
 
 
-def _dimension(Z: Floats) -> float:
-    """The effective number of axes along which neighbouring rows differ."""
-    squares = square_distances(Z, Z)
-    np.fill_diagonal(squares, np.inf)
-    values = np.linalg.svd(Z - Z[squares.argmin(axis=1)], compute_uv=False) ** 2
-    return float(values.sum() ** 2 / (values @ values)) if values.any() else 1.0
+def _log_scatters(tree: Floats) -> Floats:
+    """The log of the share of the scatter that is left within 1, 2, ... clusters of Ward's tree."""
+    left = np.cumsum(np.square(tree[:, 2]))[::-1] + 1e-300
+    return np.log(left / left[0])
+
+
+def _dimension(lengths: Floats) -> float:
+    """The effective number of axes of a cloud with these singular values."""
+    return float(np.sum(lengths**2) ** 2 / np.sum(lengths**4)) if lengths.any() else 1.0

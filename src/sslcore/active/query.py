@@ -7,8 +7,10 @@ the picks first spread over the pool and then gather where the classes meet.
 
 import heapq
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sslcore._base.blocks import row_blocks
 from sslcore._base.threads import serial_blas
@@ -19,15 +21,17 @@ from sslcore.neighbors.index import NeighborIndex
 
 SHORTLIST, BATCH = 2000, 200  # Each batch of picks comes from a shortlist of so many rows.
 WIDTH = 1.0  # The kernel's squared width, over a typical squared distance to the nearest label.
+REMOTE = 6.0  # A row is remote from so many squared widths on.
 MAX_LABELS = 3000
+NEW_CLASS_WORTH = 5.0  # A row of a new class counts as this many that are wholly in doubt.
 
 
 @dataclass(frozen=True)
 class QueryPool:
     """The rows to choose from, at the positions `rows` of the training X.
 
-    `Z`, of shape (n, n_components), are their principal components. `is_labeled` and `doubt`, which
-    runs from 0 to 1, have the shape (n,).
+    `Z`, of shape (n, n_components), are their principal components. `is_labeled` and `doubt`
+    have the shape (n,).
     """
 
     rows: Indices
@@ -50,7 +54,9 @@ class QueryPool:
             while len(picked) < n and is_open.any():
                 count, known = min(n - len(picked), BATCH), len(labeled) + len(picked)
                 rows, weights = _shortlist(np.flatnonzero(is_open), worth, nearest, rng)
-                batch = rows[_cover(self.Z[rows], weights, nearest[rows], count, known)]
+                squares = square_distances(self.Z[rows], self.Z[rows]).astype(np.float32)
+                width = _width(squares, known + count)
+                batch = rows[_cover(squares, weights, nearest[rows], count, width)]
                 picked, is_open[batch] = np.append(picked, batch), False
                 if len(picked) < n:
                     nearest = np.minimum(nearest, _nearest(self.Z[batch], self.Z))
@@ -58,9 +64,9 @@ class QueryPool:
 
 
 def doubt_of(probabilities: Floats, novelty: Floats) -> Floats:
-    """Each row's doubt: 1 less the margin between its two best classes, or its novelty if more."""
+    """Each row's doubt: 1 less the margin between its two best classes, and more if it is novel."""
     second, best = np.partition(probabilities, -2, axis=1)[:, -2:].T
-    return np.maximum(1 - (best - second), novelty)
+    return 1 - (best - second) + NEW_CLASS_WORTH * novelty**2
 
 
 def _nearest(labeled: Projected, Z: Projected) -> Floats:
@@ -90,18 +96,27 @@ def _shortlist(
     return rows[kept], worth[rows[kept]] * np.maximum(1, threshold / sizes[kept])
 
 
-def _cover(Z: Projected, weights: Floats, nearest: Floats, count: int, n_known: int) -> Indices:
-    """The `count` rows of Z that greedily add most to the weighted cover.
+def _width(squares: NDArray[Any], n_labels: int) -> float:
+    """The kernel's squared width, from the squared distances between n rows, of shape (n, n).
+
+    With so many labels spread evenly, a row's nearest is about its (n / n_labels)-th neighbour.
+    """
+    rank = min(max(len(squares) // n_labels, 1), len(squares) - 1)
+    reach = np.partition(squares[:: 1 + len(squares) // 200], rank, axis=1)[:, rank]
+    return WIDTH * float(np.median(reach)) or 1.0
+
+
+def _cover(
+    squares: NDArray[Any], weights: Floats, nearest: Floats, count: int, width: float
+) -> Indices:
+    """The `count` rows that greedily add most to the weighted cover. `squares` is overwritten.
 
     A row's gain only falls as others are picked, so an old gain is a bound, and few are recomputed.
     """
-    squares = square_distances(Z, Z).astype(np.float32)
-    # With so many labels spread evenly, a row's nearest is about its (n / labels)-th neighbour.
-    rank = int(np.clip(len(Z) / (n_known + count), 1, len(Z) - 1)) if len(Z) > 1 else 0
-    reach = np.partition(squares[:: 1 + len(Z) // 200], rank, axis=1)[:, rank]
-    width = WIDTH * float(np.median(reach)) or 1.0
-    K = np.exp(np.maximum(squares / -width, -60), out=squares)
-    cover, weights = np.exp(-nearest / width).astype(np.float32), weights.astype(np.float32)
+    # A remote row is well served by any label that is much nearer than its present one.
+    widths = np.maximum(width, np.where(np.isfinite(nearest), nearest, 0) / REMOTE)
+    K = np.exp(np.maximum(squares / -widths.astype(squares.dtype), -60), out=squares)
+    cover, weights = np.exp(-nearest / widths).astype(np.float32), weights.astype(np.float32)
     bounds = [
         (-gain, row) for row, gain in enumerate((np.maximum(K - cover, 0) @ weights).tolist())
     ]

@@ -10,6 +10,8 @@ from sslcore.graph.transduction import transduce_on_graph
 from sslcore.predictors.neighbors import NeighborVote
 from sslcore.supervision.prior import Prior
 
+SURE, MOST_HEAD_START = 0.9, 2.0
+
 
 class GraphMbo(Candidate):
     """Harmonic labels, whose boundaries the MBO scheme then moves into sparse regions."""
@@ -28,11 +30,7 @@ class GraphAbsorption(Candidate):
     uses_unlabeled = True
 
     def fit(self, request: FitRequest) -> CandidateFit:
-        labels, k = request.labels, len(request.labels.classes)
-        W, no_bounds = request.data.graph.affinity, Prior(np.full(k, 1 / k), n_labels=k)
-        found = propagate(
-            absorption, W, labels.codes, no_bounds, PropagationSettings(), weights=labels.weights
-        )
+        labels, found = request.labels, _absorbed(request)
         # A fold has hidden some labels, and this restores the classes' shares among them.
         return _vote(request, replace(found, votes=found.votes * labels.prior / labels.shares))
 
@@ -50,7 +48,31 @@ def mbo_votes(request: FitRequest) -> Propagation:
     return request.shared("mbo", solve)
 
 
+def head_start(request: FitRequest) -> float:
+    """The log-odds that the graph earns by keeping the labels' classes in separate clusters.
+
+    That shows in the share of the pool from which nearly all walks end in one class. A class that
+    holds most of the labels would get such rows by chance, so each class's share counts alike.
+    """
+    votes = _absorbed(request).votes[request.labels.pool]
+    best, k = votes.argmax(axis=1), votes.shape[1]
+    sure = np.bincount(best, votes.max(axis=1) > SURE, k) / np.maximum(
+        np.bincount(best, None, k), 1
+    )
+    return MOST_HEAD_START * float(sure.mean()) ** 2
+
+
+def _absorbed(request: FitRequest) -> Propagation:
+    """The chance that a walk from each row first meets a label of each class."""
+    labels, k = request.labels, len(request.labels.classes)
+    W, no_bounds = request.data.graph.affinity, Prior(np.full(k, 1 / k), n_labels=k)
+    arguments = absorption, W, labels.codes, no_bounds, PropagationSettings()
+    return request.shared("absorption", lambda: propagate(*arguments, weights=labels.weights))
+
+
 def _vote(request: FitRequest, found: Propagation) -> CandidateFit:
     graph = request.data.graph
     predictor = NeighborVote(graph.index, graph.radii, graph.n_neighbors, found.votes)
-    return CandidateFit(predictor, True, found.votes, found.n_iter, found.status)
+    return CandidateFit(
+        predictor, True, found.votes, found.n_iter, found.status, head_start(request)
+    )

@@ -7,7 +7,7 @@ import numpy as np
 from sslcore._base.blocks import stored_per_row
 from sslcore._base.shards import Blocks
 from sslcore._base.types import Floats, Matrix
-from sslcore.candidates.graph import mbo_votes
+from sslcore.candidates.graph import head_start, mbo_votes
 from sslcore.ensemble.candidate import Candidate, CandidateFit, FitRequest
 from sslcore.ensemble.prepared import PreparedFeatures
 from sslcore.landmark.budget import BLOCK_ROWS, block_rows
@@ -59,7 +59,9 @@ class GraphMargin(Candidate):
             features, curvature, _problem(labels), sample, GRAPH_WEIGHT, SolverSettings()
         )
         predictor = landmarks.expansion(found.coef, found.intercept)
-        return CandidateFit(predictor, True, None, found.n_passes, found.status)
+        return CandidateFit(
+            predictor, True, None, found.n_passes, found.status, head_start(request)
+        )
 
 
 def fit_on_landmarks(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sslcore._base.types import Matrix
-from sslcore.candidates.trees import learned_scaling
+from sslcore.candidates.trees import can_rank_columns, learned_scaling
 from sslcore.ensemble.candidate import Candidate, CandidateFit, FitRequest
 from sslcore.ensemble.prepared import PreparedFeatures
 from sslcore.kernels.functions import Rbf
@@ -35,7 +35,9 @@ class WeightedKernelRidge(Candidate):
     name = "kernel ridge, weighted columns"
 
     def applies(self, data: PreparedFeatures, labels: Labels) -> bool:
-        return data.is_table and len(labels.label_weights) <= MAX_LABELS
+        return (
+            data.is_table and can_rank_columns(labels) and len(labels.label_weights) <= MAX_LABELS
+        )
 
     def fit(self, request: FitRequest) -> CandidateFit:
         (X, labels), scaling = request.labeled_rows(), learned_scaling(request, power=1.3)

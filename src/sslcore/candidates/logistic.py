@@ -3,7 +3,7 @@
 import numpy as np
 
 from sslcore._base.types import Floats
-from sslcore.candidates.trees import learned_scaling
+from sslcore.candidates.trees import can_rank_columns, learned_scaling
 from sslcore.ensemble.candidate import Candidate, CandidateFit, FitRequest
 from sslcore.ensemble.prepared import PreparedFeatures
 from sslcore.logistic.multinomial import softmax_regression
@@ -22,7 +22,7 @@ class WeightedLogistic(Candidate):
     name = "logistic regression"
 
     def applies(self, data: PreparedFeatures, labels: Labels) -> bool:
-        return data.is_table
+        return data.is_table and can_rank_columns(labels)
 
     def fit(self, request: FitRequest) -> CandidateFit:
         (X, labels), scaling = request.labeled_rows(), learned_scaling(request, power=1.5)
@@ -35,7 +35,7 @@ class WhitenedLogistic(Candidate):
     name = "logistic regression, whitened"
 
     def applies(self, data: PreparedFeatures, labels: Labels) -> bool:
-        return data.is_table
+        return data.is_table and can_rank_columns(labels)
 
     def prepare(self, data: PreparedFeatures, labels: Labels) -> ColumnScaling:
         variances = data.Z[data.is_typical].var(axis=0, dtype=np.float64)

@@ -16,6 +16,7 @@ from sslcore.trees.boosting import boost
 from sslcore.trees.forest import ForestFit, grow_forest
 
 MAX_COLUMNS = 512  # Of more, the trees read those whose class means differ most.
+LEAST_LABELS = 12
 MAX_CLASSES = 30  # With more classes, searching for the best split is slow and gains nothing.
 FULLY_GROWN = 2000  # Beyond so many labels, leaves grow with them, which bounds the model's size.
 
@@ -26,7 +27,7 @@ class ExtraTrees(Candidate):
     name = "extra trees"
 
     def applies(self, data: PreparedFeatures, labels: Labels) -> bool:
-        return not data.is_embedding
+        return not data.is_embedding and can_rank_columns(labels)
 
     def fit(self, request: FitRequest) -> CandidateFit:
         rows, forest = _extra_trees(request)
@@ -39,7 +40,7 @@ class RandomForest(Candidate):
     name = "random forest"
 
     def applies(self, data: PreparedFeatures, labels: Labels) -> bool:
-        return data.is_table and len(labels.classes) <= MAX_CLASSES
+        return data.is_table and can_rank_columns(labels) and len(labels.classes) <= MAX_CLASSES
 
     def fit(self, request: FitRequest) -> CandidateFit:
         rows = _training_rows(request)
@@ -53,7 +54,7 @@ class BoostedTrees(Candidate):
     name = "boosted trees"
 
     def applies(self, data: PreparedFeatures, labels: Labels) -> bool:
-        return data.is_table and len(labels.classes) <= MAX_CLASSES
+        return data.is_table and can_rank_columns(labels) and len(labels.classes) <= MAX_CLASSES
 
     def fit(self, request: FitRequest) -> CandidateFit:
         rows, n = _training_rows(request), len(request.labels.label_weights)
@@ -74,6 +75,11 @@ class BoostedTrees(Candidate):
             progress=request.progress,
         )
         return CandidateFit(rows.reading(found.trees), n_iter=100)
+
+
+def can_rank_columns(labels: Labels) -> bool:
+    """Whether there are labels enough to tell a useful column from a lucky one."""
+    return len(labels.label_weights) >= max(LEAST_LABELS, 1.5 * len(labels.classes))
 
 
 def learned_scaling(request: FitRequest, power: float) -> ColumnScaling:

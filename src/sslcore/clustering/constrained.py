@@ -50,16 +50,18 @@ def constrained_kmeans(
 ) -> ConstrainedRun:
     """The run of least inertia among n_init runs of constrained k-means with k clusters.
 
-    Each run first roughly converges without the cannot-links, and then enforces them.
+    In `groups`, row rows[i] is in the group members[i], `fixed` is each group's class or -1, and
+    `apart` is the graph of cannot-links. Each run first roughly converges without the cannot-links,
+    and then enforces them.
     """
     assigner, runs = GroupAssigner(points, groups), []
     with serial_blas():
         for done in range(n_init):
             state = _initial_state(points, assigner, k, is_spherical, rng)
             if groups.apart.nnz:
-                iterate(state, max_iter, SETTLED, place=assigner.place)
-                assigner.part(state, rng)
-            n_iter, has_converged = iterate(state, max_iter, place=assigner.place)
+                iterate(state, max_iter, tol=SETTLED, assign=assigner.assign)
+                assigner.separate(state, rng)
+            n_iter, has_converged = iterate(state, max_iter, assign=assigner.assign)
             status = Status.CONVERGED if has_converged else Status.MAX_ITER
             inertia = float(state.square_distances().sum())
             runs.append(
@@ -86,7 +88,7 @@ class GroupAssigner:
         self.linked = np.flatnonzero(np.diff(groups.apart.indptr))
         self.G = groups.apart[self.linked][:, self.linked]
         self.colours: Indices | None = None  # the clusters of the groups with cannot-links
-        self.found: Indices | None = None  # the last valid colouring that a search found
+        self.last_valid: Indices | None = None  # the last valid colouring that a search found
 
     def costs(self, state: Lloyd) -> Floats:
         """Each group's cost in each cluster, (n_groups, k), up to a constant for each group."""
@@ -94,27 +96,27 @@ class GroupAssigner:
         costs = self.sizes[:, None] * (np.square(centres).sum(axis=1) - 2 * self.means @ centres.T)
         return np.where((fixed < 0) | (fixed == np.arange(len(centres))), costs, np.inf)
 
-    def part(self, state: Lloyd, rng: np.random.Generator) -> None:
+    def separate(self, state: Lloyd, rng: np.random.Generator) -> None:
         """Find clusters that keep every cannot-link, by graph colouring, or raise ValueError.
 
         If the search fails but an earlier run's succeeded, that run's colouring is used.
         """
         costs, k = self.costs(state)[self.linked], state.size
-        for _ in range(1 if k <= 2 or self.found is not None else N_SEARCHES):
+        for _ in range(1 if k <= 2 or self.last_valid is not None else N_SEARCHES):
             colours = colour(self.G, costs, rng)
             if len(pairs := conflicts(self.G, colours)) == 0:
-                self.found = colours
+                self.last_valid = colours
                 break
-        if self.found is None:
+        if self.last_valid is None:
             ends = [self.groups.rows[self.groups.members == g][0] for g in self.linked[pairs[0]]]
             how, verb = ("There is", "do") if k <= 2 else ("A long search found", "may")
             raise ValueError(
                 f"{how} no way to keep every cannot-link with {k} clusters: see those around rows "
                 f"{ends[0]} and {ends[1]}. They {verb} contradict each other at this n_clusters."
             )
-        self.colours = self.found
+        self.colours = self.last_valid
 
-    def place(self, state: Lloyd) -> Indices:
+    def assign(self, state: Lloyd) -> Indices:
         """Assign every group to a cluster, and return the indices of the groups' rows."""
         costs = self.costs(state)
         labels = costs.argmin(axis=1)

@@ -38,18 +38,18 @@ def iterate(
     max_iter: int,
     tol: float = 0.0,
     progress: Progress = no_progress,
-    place: Callable[[Lloyd], Indices] | None = None,
+    assign: Callable[[Lloyd], Indices] | None = None,
 ) -> tuple[int, bool]:
     """Run Lloyd's iterations until at most the fraction tol of the points change clusters.
 
     Returns the number of iterations, and whether they converged. The labels are those from before
     the centres' last move. An empty cluster takes the point that is farthest from its centre.
-    `place` may override the labels of some points, and returns their indices.
+    `assign` may override the labels of some points, and returns their indices.
     """
     for n_iter in range(1, max_iter + 1):
         progress((n_iter - 1) / max_iter)
         state.assign()
-        placed = place(state) if place else np.empty(0, np.intp)
+        placed = assign(state) if assign else np.empty(0, np.intp)
         n_moved = state.count()
         if len(empty := np.flatnonzero(state.sizes == 0)):
             distances = state.square_distances()

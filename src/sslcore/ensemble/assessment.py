@@ -1,7 +1,7 @@
 """The stage that says how far a fit can be trusted."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
@@ -16,15 +16,22 @@ from sslcore.evaluation.label_noise import with_conflicts
 from sslcore.neighbors.index import NeighborIndex
 
 CLEARLY_SUSPECT = 0.3  # A label is suspect below this much of the probability of a blind guess.
-CURVE_SLOPE = 1.0
+TESTED = 0.85  # This share of the labels must be held out, to stand for them all.
+CURVE_SLOPE = (
+    1.3  # The error that more labels can remove, over the folds' disagreement, is about this.
+)
+
+# The intervals do not hold if the labels lie apart from the pool, were picked by how they look, or
+# are often their class's only one.
+Caveat: TypeAlias = Literal["apart", "picked", "untested"]
 
 
 @dataclass(frozen=True)
 class Assessment:
     """What the held-out labels say of the pool. A figure that they cannot give is None.
 
-    `class_errors`, of shape (n_classes,), are NaN for a class with no held-out label. `chosen` is
-    the probability that someone chose the labels' shares. `next_gain` is the accuracy that
+    `class_errors`, of shape (n_classes,), are NaN for a class with no held-out label. `p_by_class`
+    is the probability that someone chose the labels' shares. `next_gain` is the accuracy that
     `next_batch` more labels are likely to add.
     """
 
@@ -32,12 +39,14 @@ class Assessment:
     accuracy: Interval | None = None
     shares: list[Interval] | None = None
     class_errors: Floats | None = None
-    chosen: float = 0.0
+    p_by_class: float = 0.0
     next_batch: int = 20
     next_gain: float | None = None
+    caveat: Caveat | None = None
 
     @classmethod
-    def of(cls, fit: EnsembleFit, costs: Floats | None) -> Self:
+    def of(cls, fit: EnsembleFit, costs: Floats | None, was_suggested: bool) -> Self:
+        """`was_suggested` says that the labels are known to be no random sample."""
         selection, task, pool = fit.selection, fit.selection.task, fit.labels.pool
         if not task.importance.any():
             return cls(HeldOutRecord.none())
@@ -54,11 +63,20 @@ class Assessment:
         known, novelty = fit.probabilities[pool], fit.novelty_scores[pool]
         predicted = decide(with_doubt(known, novelty, fit.labels.prior), costs)
         accuracy = record.accuracy(known[np.arange(len(known)), predicted], novelty)
-        shares, chosen = _shares(fit)
+        shares, p_by_class = _shares(fit)
         n_labels = int(np.sum(~pool))
         batch = max(20, n_labels // 50 * 10)
         gain = min(_learning_gain(fit, n_labels, batch), 1 - accuracy.estimate)
-        return cls(record, accuracy, shares, class_errors, chosen, batch, gain)
+        return cls(
+            record,
+            accuracy,
+            shares,
+            class_errors,
+            p_by_class,
+            batch,
+            gain,
+            _caveat(fit, was_suggested),
+        )
 
 
 def decide(probabilities: Floats, costs: Floats | None) -> Indices:
@@ -85,16 +103,27 @@ def suspects_of(fit: EnsembleFit, data: PreparedFeatures) -> tuple[Indices, int]
     return labeled[np.argsort(beliefs, kind="stable")], int(np.sum(beliefs < ceiling))
 
 
+def _caveat(fit: EnsembleFit, was_suggested: bool) -> Caveat | None:
+    if fit.pool_kind in ("shifted", "unrelated"):
+        return "apart"
+    if was_suggested or fit.sampling.is_atypical:
+        return "picked"
+    task = fit.selection.task
+    return "untested" if len(task.answers) < TESTED * len(task.labels.label_weights) else None
+
+
 def _shares(fit: EnsembleFit) -> tuple[list[Interval], float]:
     """The classes' shares of the rows that are not novel, and the chance that they were chosen."""
     selection, sampling = fit.selection, fit.sampling
-    found = posterior_shares(selection.task, selection.held_out, selection.probes, sampling.chosen)
+    found = posterior_shares(
+        selection.task, selection.held_out, selection.probes, sampling.p_by_class
+    )
     n_pool, means = fit.labels.pool.sum(), found.mean
-    if sampling.is_picked:
+    if sampling.is_queried:
         means = np.average(fit.probabilities, 0, fit.labels.pool * (1.001 - fit.novelty_scores))
     variances = found.deviation**2 + means * (1 - means) / n_pool + 1e-12
     sizes = np.maximum(found.mean * (1 - found.mean), 1e-6) / variances
-    return list(map(Interval.wilson, means, sizes)), found.chosen
+    return list(map(Interval.wilson, means, sizes)), found.p_by_class
 
 
 def _learning_gain(fit: EnsembleFit, n_labels: int, batch: int) -> float:
@@ -106,4 +135,7 @@ def _learning_gain(fit: EnsembleFit, n_labels: int, batch: int) -> float:
     folds = fit.selection.probes.argmax(axis=1).reshape(len(fit.selection.task.folds), -1)
     disagreement = float(np.mean(folds != np.roll(folds, 1, axis=0)))
     unsettled = CURVE_SLOPE * disagreement * (1 - (n_labels / (n_labels + batch)) ** 0.5)
-    return unsettled + float(fit.novelty_scores[fit.labels.pool].mean()) / 2
+    # By Good and Turing, classes with no label hold about as many rows as those with a single one.
+    n_single = np.sum(np.bincount(fit.labels.codes[~fit.labels.pool]) == 1)
+    unseen = max(n_single / n_labels / 2, fit.novelty_scores[fit.labels.pool].mean())
+    return unsettled + float(unseen) / 2

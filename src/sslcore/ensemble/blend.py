@@ -2,10 +2,11 @@
 
 The weights w sum to 1, and minimise
 
-    (1 - ν) · the blend's loss  +  ν · the candidates' mean loss under w  +  τ Σ w log w.
+    (1 - ν) · the blend's loss  +  ν · the candidates' mean loss under w  +  τ Σ w (log w - start).
 
 The first term rewards candidates that make different mistakes, and the second each one's own merit.
-The entropy averages candidates that the labels cannot tell apart. The loss is a sum of squared
+The last pulls candidates that the labels cannot tell apart toward the odds exp(start).
+ The loss is a sum of squared
 residuals, so all three depend only on the residuals' Gram matrix.
 """
 
@@ -24,15 +25,19 @@ MAX_STEPS, MAX_HALVINGS, SETTLED = 60, 30, 1e-9
 
 @dataclass(frozen=True)
 class Blend:
-    """The candidates' held-out `outputs` and weighted `residuals`, both (n_candidates, n, k)."""
+    """The candidates' held-out `outputs` and weighted `residuals`, both (n_candidates, n, k).
+
+    `starts`, of shape (n_candidates,), are their log-odds before any label is held out.
+    """
 
     outputs: Floats
     residuals: Floats
+    starts: Floats
 
     @cached_property
     def weights(self) -> Floats:
         """Each candidate's share, of shape (n_candidates,)."""
-        return aggregation_weights(_gram(self.residuals)[None])[0]
+        return aggregation_weights(_gram(self.residuals)[None], self.starts)[0]
 
     @cached_property
     def held_out(self) -> Floats:
@@ -41,18 +46,18 @@ class Blend:
         Weights that had seen a row would favour whichever candidate was lucky on it.
         """
         grams = np.array([_gram(self.residuals[:, first::N_GROUPS]) for first in range(N_GROUPS)])
-        weights = aggregation_weights(grams.sum(axis=0) - grams)
+        weights = aggregation_weights(grams.sum(axis=0) - grams, self.starts)
         groups = np.arange(self.outputs.shape[1]) % N_GROUPS
         return np.einsum("ij,jic->ic", weights[groups], self.outputs)
 
 
-def aggregation_weights(grams: Floats) -> Floats:
+def aggregation_weights(grams: Floats, starts: Floats) -> Floats:
     """The minimising weights, of shape (n_problems, m), for Gram matrices (n_problems, m, m).
 
     At the minimum, log w + slope / τ is constant. Newton's method solves that in log w, since
     weights can be tiny, and halves a step until the objective falls.
     """
-    A, b = 2 * (1 - NU) / TAU * grams, NU / TAU * np.einsum("pjj->pj", grams)
+    A, b = 2 * (1 - NU) / TAU * grams, NU / TAU * np.einsum("pjj->pj", grams) - starts
     identity = np.eye(b.shape[1])
 
     def objective(logs: Floats) -> tuple[Floats, Floats]:

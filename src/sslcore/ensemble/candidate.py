@@ -19,7 +19,8 @@ class CandidateFit:
     """A fitted candidate. Its predictor reads the features X or, if `reads_projection`, Z.
 
     `scores`, of shape (n_rows, n_outputs), are the predictor's on the training rows. A candidate
-    gives them if it has them already, so that they need not be computed again.
+    gives them if it has them already, so that they need not be computed again. `head_start` is
+    added to its log-odds in the blend, if the pool itself bears out what the candidate assumes.
     """
 
     predictor: Predictor
@@ -27,6 +28,7 @@ class CandidateFit:
     scores: Floats | None = None
     n_iter: int = 1
     status: Status = Status.CONVERGED
+    head_start: float = 0.0
 
 
 @dataclass(frozen=True)

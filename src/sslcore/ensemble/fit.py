@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from sslcore._base.threads import serial_blas
-from sslcore._base.types import Floats, Indices, Matrix, Progress, in_stages, within
+from sslcore._base.types import Floats, Indices, Mask, Matrix, Progress, in_stages, within
 from sslcore.ensemble.candidate import Candidate
 from sslcore.ensemble.novelty import Novelty, novel_regions
 from sslcore.ensemble.predictor import BlendedPredictor
@@ -59,13 +59,13 @@ def fit_ensemble(
     data: PreparedFeatures,
     labels: Labels,
     candidates: Sequence[Candidate],
-    is_chosen: bool,
+    by_class: bool,
     rng: np.random.Generator,
     progress: Progress,
 ) -> EnsembleFit:
     """Set novel rows aside, cross-validate the candidates on a sample, blend them, and predict.
 
-    `is_chosen` says that the labels' shares are known not to be the pool's.
+    `by_class` says that the labels' shares are known not to be the pool's.
     """
     with serial_blas():
         sample = stratified_sample(labels.codes, SAMPLE_ROWS, rng)
@@ -75,14 +75,16 @@ def fit_ensemble(
         regions = novel_regions(some, task) if kind in ("mixed", "unrelated") else None
         novelty = Novelty.of(some, task, regions)
         novelty = replace(novelty, rows=sample[novelty.rows])
-        if kind == "mixed" and regions is not None and _is_notable(regions, task.labels):
-            sample = sample[regions < 0.5]
+        scores = novelty.of_training_rows(data, labels.pool)
+        if kind == "mixed" and _is_notable(is_novel := scores[sample] >= 0.5, task.labels):
+            sample = sample[~is_novel]
             some, task = data.of_rows(sample), Classification.of(labels.of_rows(sample), rng)
 
         usable = [one for one in candidates if kind == "mixed" or not one.uses_unlabeled]
         suited = [one for one in usable if one.applies(some, labels)]
         done = 1 if len(data) <= SAMPLE_ROWS else 0.4
-        selection, sampling = select(suited, some, task, is_chosen, within(progress, 0, done))
+        stage = within(progress, 0, done)
+        selection, sampling = select(suited, some, task, by_class, kind == "unrelated", stage)
         labels = replace(labels, prior=selection.task.labels.prior)
         fits = _on_all_rows(selection, sample, some, data, labels, within(progress, done, 1))
 
@@ -92,8 +94,8 @@ def fit_ensemble(
         if kind == "unrelated" and (adapted := adapted_to_pool(predictor, some, task.labels)):
             kind, predictor = "shifted", adapted
             novelty = replace(Novelty.of(some, task, None), rows=novelty.rows)
+            scores = novelty.of_training_rows(data, labels.pool)
         probabilities = predictor.combine(logits, data.X)
-        scores = novelty(data.X, data.Z if novelty.regions else None) * labels.pool
 
     names = [one.candidate.name for one in selection.winners]
     drifted = [name for name, fit in zip(names, fits, strict=True) if fit.has_drifted]
@@ -128,11 +130,10 @@ def _kind_of_pool(data: PreparedFeatures, labels: Labels) -> PoolKind:
     return "unrelated" if lie_apart(graph.affinity, labels.codes, graph.index.original) else "mixed"
 
 
-def _is_notable(regions: Floats, labels: Labels) -> bool:
-    n_novel = np.sum(regions >= 0.5)
-    return bool(
-        NOTABLY_NOVEL * labels.pool.sum() <= n_novel <= labels.pool.sum() - least_pool(labels)
-    )
+def _is_notable(is_novel: Mask, labels: Labels) -> bool:
+    """Whether the novel rows are enough to drag the fits, and leave enough to learn from."""
+    n_pool = labels.pool.sum()
+    return bool(NOTABLY_NOVEL * n_pool <= is_novel.sum() <= n_pool - least_pool(labels))
 
 
 def _on_all_rows(

@@ -15,6 +15,7 @@ from scipy.stats import rankdata
 from sslcore._base.types import Floats, Indices, Mask, Matrix
 from sslcore.ensemble.prepared import PreparedFeatures
 from sslcore.ensemble.task import Classification
+from sslcore.evaluation.ranks import quantiles_in
 from sslcore.kernels.functions import square_distances
 from sslcore.neighbors.index import NeighborIndex
 from sslcore.predictors.neighbors import NeighborVote
@@ -22,8 +23,13 @@ from sslcore.predictors.neighbors import NeighborVote
 SMOOTHING, N_STEPS = 0.88, 16
 MAX_LABELS = 2000  # Distances are taken to at most so many labels.
 EDGES, EDGE_WIDTH = np.linspace(0.1, 0.96, 44), 0.03  # These are quantiles of the pool.
-NOVEL_POOLS = 0.03  # This is the prior probability that a pool holds other classes.
+NOVEL_ODDS = 0.06  # These are the prior odds that a pool holds other classes.
+HUDDLINGS, HUDDLING_ODDS = np.array([0, 1, 2, 4, 8]), np.array([1, 0.02, 0.02, 0.02, 0.02])
 FAR, STEEPNESS = 4.5, 1.5  # A row is even odds at so many deviations of the log distance.
+SPREADS = (
+    0.2,
+    0.5,
+)  # Distances concentrate in many dimensions, and in few their log has a thin tail.
 LEAST_REFERENCE = 20
 
 
@@ -54,15 +60,19 @@ class Novelty:
             reference = _log_distances(index, data.X[rows], 2)
         centre, spread = 0.0, 1e3
         if len(reference := reference[np.isfinite(reference)]):
-            centre, upper = np.quantile(reference, [0.5, 0.84])
-            spread = max(upper - centre, 0.15) + len(reference) ** -0.5
+            centre, upper = np.quantile(reference, [0.5, 0.75])
+            spread = np.clip((upper - centre) / 0.67, *SPREADS) + len(reference) ** -0.5
         graph, vote = data.graph if regions is not None else None, None
         if graph and regions is not None:
             vote = NeighborVote(graph.index, graph.radii, graph.n_neighbors, regions[:, None])
         return cls(index, rows, float(centre), float(spread), vote)
 
+    def of_training_rows(self, data: PreparedFeatures, pool: Mask) -> Floats:
+        """The probabilities of all the training rows, which are 0 for the labeled ones."""
+        return self(data.X, data.Z) * pool
+
     def __call__(self, X: Matrix, Z: Matrix) -> Floats:
-        """The probabilities, of shape (n_rows,), for rows X. Z is read only if there are regions."""
+        """The probabilities, of shape (n_rows,), for rows X with the principal components Z."""
         deviations = (_log_distances(self.labeled, X, 1) - self.centre) / self.spread
         alone = expit(STEEPNESS * (deviations - FAR))
         return 1 - (1 - alone) * (1 - self.regions(Z)[:, 0]) if self.regions else alone
@@ -72,8 +82,9 @@ def novel_regions(data: PreparedFeatures, task: Classification) -> Floats | None
     """Each row's probability of lying in a region of other classes, or None if there is no sign.
 
     Let u be the share of the pool that is less remote than a row. If the rows beyond u = t are of
-    other classes, a hidden label's u is uniform below t; otherwise it is uniform up to 1. The
-    likelihood of the hidden labels weighs each t against there being none.
+    other classes, a random label's u, when it is hidden, is uniform below t. Labels may also
+    huddle, as those of a file's first rows do: u then thins out like (1 - u / t)^b. The likelihood
+    of the hidden labels weighs each t and b against t = 1, where no row is novel.
     """
     if not task.importance.any():
         return None
@@ -82,18 +93,30 @@ def novel_regions(data: PreparedFeatures, task: Classification) -> Floats | None
     # A column for each fold, with its labels hidden, and a last one for all the labels.
     is_seen = np.array([np.isin(labeled, train) for train in [*task.folds.trains, labeled]])
     quantiles = _remoteness(data, labeled, distances, is_seen)
-    quantiles = np.column_stack([_quantiles(column, column[pool]) for column in quantiles.T])
+    quantiles = np.column_stack([quantiles_in(column[pool], column) for column in quantiles.T])
     hidden = [quantiles[test, fold] for fold, (_, test) in enumerate(task.folds.splits)]
 
-    known = expit((EDGES[:, None] - np.concatenate(hidden)) / EDGE_WIDTH)
-    mean_known = expit((EDGES[:, None] - np.linspace(0, 1, 101)) / EDGE_WIDTH).mean(axis=1)
+    # A class with few labels for its size is remote as a whole, so its labels must count for more.
+    cells = task.labels.codes[labeled][distances.argmin(axis=0)[pool]]
+    shares = np.bincount(cells, minlength=len(task.labels.classes)) / len(cells)
+    importance = task.importance_under((3 * shares + task.labels.shares) / 4)
+    edges, grid = np.append(EDGES, 1.1), np.linspace(0, 1, 101)
+    densities = _density(np.concatenate(hidden), edges) / _density(grid, edges).mean(
+        2, keepdims=True
+    )
     # A label in a hundred may lie anywhere, so that one odd label does not hide a class.
-    evidence = np.log(0.01 + 0.99 * known / mean_known[:, None]) @ task.importance
-    odds = np.log(NOVEL_POOLS / (1 - NOVEL_POOLS) / len(EDGES))
-    *weights, none = softmax(np.append(odds + evidence, 0))
+    evidence = np.log(0.01 + 0.99 * densities) @ importance
+    odds = np.outer(HUDDLING_ODDS, np.append(np.full(len(EDGES), NOVEL_ODDS / len(EDGES)), 1))
+    *weights, none = softmax(np.log(odds) + evidence).sum(axis=0)
     if none > 0.9:
         return None
     return pool * (expit((quantiles[:, -1:] - EDGES) / EDGE_WIDTH) @ weights)
+
+
+def _density(u: Floats, edges: Floats) -> Floats:
+    """The density of hidden labels at u, up to a factor, of shape (n_huddlings, n_edges, len(u))."""
+    inside = np.maximum(1 - u / (edges[:, None] + EDGE_WIDTH), 0.02)
+    return inside ** HUDDLINGS[:, None, None] * expit((edges[:, None] - u) / EDGE_WIDTH)
 
 
 def _remoteness(
@@ -114,21 +137,17 @@ def _remoteness(
     return np.add(*np.hsplit(rankdata(smoothed, axis=0), 2))
 
 
-def _quantiles(values: Floats, reference: Floats) -> Floats:
-    """The share of the reference below each value, with ties counted by half."""
-    reference = np.sort(reference)
-    below, up_to = (np.searchsorted(reference, values, side) for side in ("left", "right"))
-    return (below + up_to) / (2 * len(reference))
-
-
 def _some_labeled(task: Classification) -> Indices:
     labeled = np.flatnonzero(~task.labels.pool)
     return labeled[:: -(-len(labeled) // MAX_LABELS)]
 
 
 def _log_distances(index: NeighborIndex, X: Matrix, rank: int) -> Floats:
-    """The log distance to the rank-th nearest indexed row. For directions it is the angle's tangent,
-    so that a row with nothing in common with any label is infinitely far."""
+    """Each row's log distance to its rank-th nearest indexed row, of shape (n_rows,).
+
+    For directions the distance is the angle's tangent, so that a row with nothing in common with
+    any label is infinitely far.
+    """
     squares = index.query(X, rank).square_distances[:, -1].astype(np.float64)
     with np.errstate(divide="ignore"):
         if index.metric.is_cosine:

@@ -1,4 +1,13 @@
-"""How the labeled rows were drawn from the pool, as far as the fits can show it."""
+"""How the labeled rows were drawn from the pool, as far as the fits can show it.
+
+Labels may be a random sample. They may be chosen by class, such as ten of each: a class's rows are
+then still typical of it, and only the shares differ. Or they may be queried by how the rows look,
+as `suggest` does: each row's probabilities then hold as they are, and the pool's shares follow
+from them.
+
+A probe is a row of the pool that every fold's fit scores, so that it can be compared with the
+held-out labels.
+"""
 
 from dataclasses import dataclass
 from typing import Self
@@ -8,12 +17,14 @@ from scipy.special import ndtr
 
 from sslcore._base.types import Floats
 from sslcore.ensemble.task import Classification
-from sslcore.evaluation.shares import SharePosterior
+from sslcore.evaluation.ranks import quantiles_in
+from sslcore.evaluation.shares import SharePosterior, em_shares
 
-# This is the prior probability that the labels' shares were chosen, and that if they are all equal.
-CHOSEN, CHOSEN_IF_EVEN = 0.05, 0.7
+# These are the prior probabilities that labels were chosen by class: if their counts differ, and if
+# every class has the same count.
+P_BY_CLASS, P_BY_CLASS_IF_EVEN = 0.03, 0.7
 NEGLIGIBLE_SHIFT = 0.01  # An estimate that would move less of the pool leaves the labels' shares.
-PICKED_LEVEL = 0.005
+QUERIED_LEVEL, EASY_LEVEL = 0.005, 0.002  # These are the two tests' rates of false alarms.
 
 
 @dataclass(frozen=True)
@@ -21,48 +32,76 @@ class Sampling:
     """What is known of the labels as a sample of the pool.
 
     `prior`, of shape (n_classes,), is an estimate of the pool's shares that should replace the
-    labels'. `chosen` is the prior probability that someone chose the labels' shares. `is_picked`
-    says that, within their classes, the labeled rows are harder or easier than the pool's.
+    labels', or None. `p_by_class` is the prior probability that the labels were chosen by class.
+    `is_queried` says that the labeled rows are plainly harder than the pool's, and `is_easy` that
+    they are plainly easier.
     """
 
     prior: Floats | None = None
-    chosen: float = CHOSEN
-    is_picked: bool = False
+    p_by_class: float = P_BY_CLASS
+    is_queried: bool = False
+    is_easy: bool = False
 
     @classmethod
-    def of(cls, task: Classification, held_out: Floats, probes: Floats, is_chosen: bool) -> Self:
-        """Judge from the probabilities of held-out rows and of probe rows, by the same fits."""
+    def of(cls, task: Classification, held_out: Floats, probes: Floats, by_class: bool) -> Self:
+        """Judge from probabilities of shape (n_held_out, n_classes) and (n_folds · n_probes, ...).
+
+        `by_class` says that the user knows the labels' shares not to be the pool's.
+        """
         labels = task.labels
         if not len(probes):
             return cls()
-        counts = np.bincount(labels.codes[~labels.pool])
-        chosen = 1.0 if is_chosen else CHOSEN_IF_EVEN if np.ptp(counts) == 0 else CHOSEN
-        if labels.is_prior_given:
-            return cls(None, chosen, _is_picked(task, held_out, probes, labels.prior))
-        shares = posterior_shares(task, held_out, probes, chosen).mean
-        is_picked = _is_picked(task, held_out, probes, shares)
-        is_shifted = np.abs(shares - labels.prior).sum() / 2 > NEGLIGIBLE_SHIFT
-        return cls(shares if is_shifted or is_chosen else None, chosen, is_picked)
+        is_even = np.ptp(np.bincount(labels.codes[~labels.pool])) == 0
+        p_by_class = 1.0 if by_class else P_BY_CLASS_IF_EVEN if is_even else P_BY_CLASS
+        shares = labels.prior
+        if not labels.is_prior_given:
+            # The posterior is safe, but shrinks a strong skew. EM does not, but can run wild.
+            found = posterior_shares(task, held_out, probes, p_by_class)
+            likeliest = em_shares(probes, labels.prior, labels.prior_belief.n_labels)
+            shares = found.mean + found.p_by_class / 2 * (likeliest - found.mean)
+        hardness = _hardness(task, held_out, probes, shares)
+        levels = bool(ndtr(-hardness) < QUERIED_LEVEL), bool(ndtr(hardness) < EASY_LEVEL)
+        if not cls(None, p_by_class, *levels).is_label_shift:
+            # Calibration on hard rows makes probabilities too flat for the pool: squaring mends it.
+            sharpened = probes**2 / np.sum(probes**2, axis=1, keepdims=True)
+            shares = (sharpened.sum(axis=0) + labels.prior) / (len(probes) + 1)
+        is_shifted = by_class or np.abs(shares - labels.prior).sum() / 2 > NEGLIGIBLE_SHIFT
+        return cls(
+            shares if is_shifted and not labels.is_prior_given else None, p_by_class, *levels
+        )
+
+    @property
+    def is_atypical(self) -> bool:
+        """Whether a class's labeled rows are unlike its others, so that no interval holds."""
+        return self.is_queried or self.is_easy
+
+    @property
+    def is_label_shift(self) -> bool:
+        """Whether probabilities that suit the labels must be moved to `prior` by Bayes' rule.
+
+        They must, unless the labels were queried and nothing suggests a choice by class.
+        """
+        return not self.is_queried or self.p_by_class > P_BY_CLASS
 
 
 def posterior_shares(
-    task: Classification, held_out: Floats, probes: Floats, chosen: float
+    task: Classification, held_out: Floats, probes: Floats, p_by_class: float
 ) -> SharePosterior:
     """The posterior of the pool's shares, from the probabilities of held-out and probe rows."""
     labels = task.labels.without_prior()
-    n_probes = len(probes) // max(len(task.folds), 1)
-    sizes = n_probes, labels.shares, labels.prior_belief.n_labels
-    return SharePosterior.of(held_out, task.answers, probes, *sizes, chosen)
+    sizes = len(probes) // max(len(task.folds), 1), labels.shares, labels.prior_belief.n_labels
+    return SharePosterior.of(held_out, task.answers, probes, *sizes, p_by_class)
 
 
-def _is_picked(task: Classification, held_out: Floats, probes: Floats, shares: Floats) -> bool:
-    """Whether the held-out rows' margins rank unlike the pool's, once weighted to its shares."""
+def _hardness(task: Classification, held_out: Floats, probes: Floats, shares: Floats) -> float:
+    """How much smaller the held-out rows' margins are than the pool's, in standard errors.
+
+    The held-out rows are weighted to the pool's `shares`, as some classes are harder than others.
+    """
     weights = task.importance_under(shares)
     if not weights.any():
-        return False
+        return 0.0
     own, pool = (np.diff(np.sort(table, axis=1)[:, -2:]).ravel() for table in (held_out, probes))
-    pool = np.sort(pool.round(9))
-    sides = [np.searchsorted(pool, own.round(9), side) for side in ("left", "right")]
-    mean_rank = np.average(np.mean(sides, axis=0) / len(pool), weights=weights)
-    variance = (1 / weights.sum() + len(task.folds) / len(pool)) / 12
-    return bool(2 * ndtr(-abs(mean_rank - 0.5) / variance**0.5) < PICKED_LEVEL)
+    mean_rank = np.average(quantiles_in(pool.round(9), own.round(9)), weights=weights)
+    variance = (1 / weights.sum() + len(task.folds) / len(pool)) / 12  # A uniform rank has 1/12.
+    return float((0.5 - mean_rank) / variance**0.5)

@@ -36,7 +36,8 @@ class Selection:
     @cached_property
     def blend(self) -> Blend:
         held_out = self.task.link(np.array([one.held_out for one in self.results]))
-        return Blend(held_out, self.task.residuals(held_out))
+        starts = np.array([one.fit.head_start for one in self.results])
+        return Blend(held_out, self.task.residuals(held_out), starts)
 
     @cached_property
     def gain(self) -> Comparison | None:
@@ -90,11 +91,11 @@ class Selection:
         mean = sum(weight * self.task.link(one.probes) for weight, one in pairs)
         return softmax(self.calibration(log_of(mean)), axis=1)
 
-    def under(self, prior: Floats) -> Self:
-        """The same fits, moved to another class prior by Bayes' rule."""
+    def under(self, prior: Floats, *, moves: bool) -> Self:
+        """The same fits under another class prior. If it `moves` them, it does so by Bayes' rule."""
         labels = self.task.labels
-        task = replace(self.task, labels=replace(labels, prior=prior))
-        return type(self)(task, [one.moved(labels.prior, prior) for one in self.results])
+        results = [one.moved(labels.prior, prior) if moves else one for one in self.results]
+        return type(self)(replace(self.task, labels=replace(labels, prior=prior)), results)
 
     def trying(self, some: Sequence[Candidate], data: PreparedFeatures, progress: Progress) -> Self:
         """The selection with these candidates cross-validated and added."""
@@ -119,21 +120,25 @@ def select(
     candidates: Sequence[Candidate],
     data: PreparedFeatures,
     task: Classification,
-    is_chosen: bool,
+    by_class: bool,
+    is_apart: bool,
     progress: Progress,
 ) -> tuple[Selection, Sampling]:
     """Cross-validate the candidates in three rounds, and find how the labels were sampled.
 
     Held-out labels cannot show that a prior is wrong for the pool. So the candidates that need no
     prior go first, and their outputs estimate it. The others follow under that estimate, and last
-    the costly ones whose cheaper relatives were promising. `is_chosen` says that the labels' shares
-    are known not to be the pool's.
+    the costly ones whose cheaper relatives were promising. `by_class` says that the labels' shares
+    are known not to be the pool's. `is_apart` says that the pool lies apart from the labels, so
+    that its outputs say little of its shares.
     """
     first = [one for one in candidates if not one.needs_prior and not one.follows]
     found = Selection(task, []).trying(first, data, within(progress, 0, 0.4))
-    sampling = Sampling.of(task, found.blend.held_out, _mean_probes(found), is_chosen)
+    sampling = Sampling.of(task, found.blend.held_out, _mean_probes(found), by_class)
+    if is_apart and not by_class:
+        sampling = replace(sampling, prior=None)
     if sampling.prior is not None:
-        found = found.under(sampling.prior)
+        found = found.under(sampling.prior, moves=sampling.is_label_shift)
 
     second = [one for one in candidates if one.needs_prior and not one.follows]
     found = found.trying(second, data, within(progress, 0.4, 0.7))

@@ -21,10 +21,12 @@ from sslcore.s3vm.linear_fit import fit_linear
 from sslcore.supervision.labels import Labels
 
 PROTOTYPES = PrototypeSettings(n_steps=10, label_mass=0.1, leaves_out=True)
-# These are the least correlations on the pool: of the two methods, and of each with the labels' model.
+# These are the least correlations on the pool: of the two methods, and of each with the labels'
+# model.
 METHODS_AGREE, LABELS_AGREE = 0.68, 0.3
-SUPERVISED_SHARE = 0.25  # The labels' own logits are scaled down by this.
-POOL_SPAN = 1.5  # Each method's logits span this much in a typical row.
+NEIGHBOURS_AGREE = 0.9  # This is the least correlation of a row's scores with its neighbours' mean.
+SUPERVISED_SHARE = 0.1  # The labels' own logits are scaled down by this.
+POOL_SPANS = 0.6, 2.4  # The prototypes' and the margin's logits span this much in a typical row.
 
 
 def adapted_to_pool(
@@ -47,7 +49,12 @@ def adapted_to_pool(
     with_labels = min(_correlation(supervised, own) for own in scores)
     if _correlation(first, second) < METHODS_AGREE or with_labels < LABELS_AGREE:
         return None
-    gains = np.array([POOL_SPAN / span_of(own) for own in scores])
+    # In a pool of noise, both methods merely follow the labels. A real split is shared by
+    # neighbours.
+    of_neighbours = (data.averaging @ methods[0](X))[pool]
+    if _correlation(first, of_neighbours) < NEIGHBOURS_AGREE:
+        return None
+    gains = np.divide(POOL_SPANS, [span_of(own) for own in scores])
     coef = np.tensordot(gains, [method.coef for method in methods], 1)
     correction = Linear(coef, gains @ [method.intercept for method in methods])
     assert predictor.calibration, "a new blend has one"

@@ -38,7 +38,7 @@ class Task(Protocol):
         """The outputs that a blend averages, from calibrated scores of shape (..., k)."""
 
     def residuals(self, held_out: Floats) -> Floats:
-        """The weighted errors of outputs of shape (..., n_held_out, k). Their squares are the loss."""
+        """The weighted errors of outputs (..., n_held_out, k), whose squares sum to the loss."""
 
 
 @dataclass(frozen=True)

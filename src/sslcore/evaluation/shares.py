@@ -27,12 +27,12 @@ MODEL_ROWS = 2.0  # The classifier's own view of a class counts as this many hel
 class SharePosterior:
     """The shares' `mean` and standard `deviation`, of shape (n_classes,).
 
-    `chosen` is the probability that the labels' shares are not those of a random sample.
+    `p_by_class` is the probability that the labels' shares are not those of a random sample.
     """
 
     mean: Floats
     deviation: Floats
-    chosen: float
+    p_by_class: float
 
     @classmethod
     def of(
@@ -43,9 +43,9 @@ class SharePosterior:
         n_pool: int,
         shares: Floats,
         n_labels: float,
-        chosen: float,
+        p_by_class: float,
     ) -> Self:
-        """Update the labels' `shares`, given the prior probability that they were `chosen`.
+        """Update the labels' `shares`, given the prior probability that they were `p_by_class`.
 
         `held_out`, of shape (n, n_classes), are probabilities of labeled rows whose classes are
         `answers`. `pool` are those of n_pool unlabeled rows, by the same fits, and may repeat rows.
@@ -53,7 +53,7 @@ class SharePosterior:
         k, means = len(shares), _ClassMeans.of(held_out, answers, pool)
         gap = pool.mean(axis=0) - shares @ means.observed
         concentrations = np.append(n_labels, np.minimum(k * CHOSEN_CONCENTRATIONS, n_labels))
-        odds = np.append(1 - chosen, np.full(2, chosen / 2))
+        odds = np.append(1 - p_by_class, np.full(2, p_by_class / 2))
         # A class with few labels may still be common, so the variance is that of smoothed shares.
         smoothed = (n_labels * shares + 0.5) / (n_labels + 0.5 * k)
         estimates, variances, evidence = [], [], []
@@ -70,7 +70,7 @@ class SharePosterior:
         mean = weights @ estimates
         variance = weights @ (np.maximum(variances, 0) + np.square(estimates - mean))
         # The Gaussian can leave the simplex, so each share is kept above a part of its deviation.
-        mean = np.maximum(mean, np.minimum(np.sqrt(variance), shares) / 3 + 1e-6)
+        mean = np.maximum(mean, np.minimum(np.sqrt(variance), shares) / 3 + 0.25 / (n_pool + k))
         return cls(mean / mean.sum(), np.sqrt(variance), float(1 - weights[0]))
 
 
@@ -116,3 +116,19 @@ class _ClassMeans:
         row_weights = self.pool @ (factors / np.maximum(self.pool.sum(axis=0), 1e-300))
         second_moment = (self.pool.T * row_weights) @ self.pool
         return seen + second_moment - (self.implied.T * factors) @ self.implied
+
+
+def em_shares(pool: Floats, shares: Floats, n_labels: float, max_steps: int = 200) -> Floats:
+    """The likeliest shares by EM (Saerens, Latinne and Decaestecker 2002).
+
+    `pool`, of shape (n, n_classes), are probabilities that were calibrated under `shares`. The pool
+    is known no better than the labels allow, so it counts as n_labels rows, beside one row in the
+    labels' shares. Where the classes overlap, that keeps the estimate from running to 0.
+    """
+    ratios, estimate = pool / shares, shares
+    for _ in range(max_steps):
+        counts = n_labels * estimate * ((1 / (ratios @ estimate)) @ ratios) / len(pool) + shares
+        estimate, before = counts / counts.sum(), estimate
+        if np.abs(estimate - before).max() < 1e-5:
+            break
+    return estimate

@@ -25,10 +25,12 @@ def transduce_on_graph(
     settings: PropagationSettings | None = None,
     progress: Progress = no_progress,
 ) -> Propagation:
-    """Carry the labels over the graph W, of shape (n_rows, n_rows). Equal rows share their votes.
+    """Carry the labels over the graph W, of shape (n_rows, n_rows).
 
-    `original`, of shape (n_rows,), is the first row that equals each row. The method sees only the
-    rows that `labels.counted` marks.
+    `original`, of shape (n_rows,), is the first row that equals each row. The method sees the
+    labeled rows and the first of each set of equal rows, or every row if the user gave the prior.
+    Equal rows all get the sum of their labeled members' votes, or else the first one's. So a row of
+    the votes, of shape (n_rows, n_classes), need not sum to 1. It is 0 where no label reaches.
     """
     rows = np.flatnonzero(labels.counted(original))
     W = W if len(rows) == len(original) else W[rows][:, rows]

@@ -22,7 +22,10 @@ MAX_RIDGE = 0.01
 
 @dataclass(frozen=True)
 class ManifoldFit:
-    """The solution, the C_graph used, and a mask, (n_rows,), of the rows that no label reaches."""
+    """The solution, the C_graph used, and which rows have no path to a label through K.
+
+    `unreached` has the shape (n_rows,), and is all False unless the kernel is local.
+    """
 
     solution: Solution
     C_graph: float
@@ -31,7 +34,7 @@ class ManifoldFit:
 
 def fit_manifold(
     gram: Gram,
-    roughness: LaplacianPenalty,
+    penalty: LaplacianPenalty,
     codes: Indices,
     prior: Prior,
     *,
@@ -42,28 +45,31 @@ def fit_manifold(
     settings: SolverSettings,
     progress: Progress = no_progress,
 ) -> ManifoldFit:
-    """Fit a kernel classifier under the graph penalty `roughness`.
+    """Fit a kernel classifier under the graph penalty `penalty`.
 
-    `codes`, (n_rows,), are the classes or -1, and the outputs are adjusted to the prior among the
-    rows in `balanced`, (n_rows,). A C_graph of None is chosen from the data. The solution's w,
-    (n_outputs, n_rows), are the coefficients of the kernel expansion.
+    It minimises ½‖w‖² + C Σ_labeled (y - f)² + ½ C_graph fᵀMf. With `is_hinge`, the terms with
+    y f ≥ 1 are dropped, which gives the squared hinge. `codes`, (n_rows,), are the classes or -1.
+    If C_graph > 0, the outputs are adjusted to the prior among the rows in `balanced`, (n_rows,). A
+    C_graph of None is chosen from the data. The solution's w, (n_outputs, n_rows), are the
+    coefficients of the kernel expansion.
     """
-    # With worse rounding, K may be far from positive and the descent may diverge.
-    gram.require_resolution(1e3)
+    # If an entry's median rounding error is above this, K may be far from positive definite.
+    gram.require_resolution(most=1e3)
     check_cost(C_graph or 0, gram.unit)
     n, cache = len(codes), RowCache(gram.matrix, np.inf)
     with serial_blas():
         cache.fill()
-        K, links = cache.whole(), roughness.L.tocoo()
+        K, links = cache.whole(), penalty.L.tocoo()
         if C_graph is None:
-            C_graph = roughness.default_cost(links.data @ K[links.row, links.col]) / gram.unit
+            C_graph = penalty.default_cost(links.data @ K[links.row, links.col]) / gram.unit
+        # The problem's C_unlabeled holds C_graph, so that both costs are put in K's units.
         problem = Problem(codes, prior.shares, C, C_graph).in_units_of(gram.unit)
         loss = LabeledLoss(
             problem.labeled, problem.signs(codes[problem.labeled]), problem.C, is_hinge
         )
         space = KernelSpace(K, np.arange(n), float(np.mean(gram.resolution)))
         found = minimise(
-            space, loss, roughness, problem.C_unlabeled, settings.tol, settings.max_iter, progress
+            space, loss, penalty, problem.C_unlabeled, settings.tol, settings.max_iter, progress
         )
         coef, bias, outputs = space.expansion(found.w, found.bias)
         unreached = find_unreached(cache, codes >= 0) if gram.is_local else np.zeros(n, dtype=bool)
@@ -75,5 +81,6 @@ def fit_manifold(
         scales, shifts = prior_scale_and_shift(outputs[:, balanced], prior)
         coef, bias = scales[:, None] * coef, scales * bias + shifts
         outputs = scales[:, None] * outputs + shifts[:, None]
+    # K is the kernel over gram.unit. from_units_of rescales only the objective and the bound.
     solution = Solution(coef / gram.unit, bias, outputs, found.objective, found.n_iter, status)
     return ManifoldFit(solution.from_units_of(gram.unit), C_graph, unreached)

@@ -111,7 +111,7 @@ def balanced_softmax(
 
 
 def _label_masses(labels: Labels, share: float) -> Floats:
-    """The labeled rows' weights in their classes, of shape (n, n_classes), with zeros in the pool."""
+    """The labels' weights in their classes, of shape (n, n_classes), with zeros in the pool."""
     masses, weights = np.zeros((len(labels.codes), len(labels.classes))), labels.label_weights
     factor = max(1.0, share * labels.pool.sum() / weights.sum())
     masses[~labels.pool, labels.codes[~labels.pool]] = factor * weights

@@ -17,19 +17,22 @@ WOLFE_DECREASE, WOLFE_CURVATURE = 1e-4, 0.9  # the constants c1 and c2 of the Wo
 
 
 class Lbfgs:
-    """An L-BFGS minimiser that updates place.w. Each `minimise` starts where the last ended."""
+    """An L-BFGS minimiser that updates function.w. Each `minimise` starts where the last ended."""
 
-    def __init__(self, place: Objective) -> None:
-        self.place, self.objective = place, math.inf
+    def __init__(self, function: Objective) -> None:
+        self.function, self.objective = function, math.inf
         # Each entry is a step s, the change y in the gradient, and s·y. They are kept when the loss
         # changes.
         self.pairs: deque[tuple[Floats, Floats, float]] = deque(maxlen=MEMORY)
 
     def minimise(self, loss: Loss, tol: float, max_iter: int) -> tuple[int, Status]:
-        """Iterate until the gradient is small enough; return the iteration count and status."""
-        inner, n_iter = self.place.inner, 0
-        self.objective, gradient = self.place.evaluate(loss)
-        while self.place.residual(gradient, step := self._direction(gradient)) > self._goal(tol):
+        """Return the iteration count and the status, once the objective is near its minimum.
+
+        Near means within a relative tol², as `gradient_goal` estimates it from the gradient.
+        """
+        inner, n_iter = self.function.inner, 0
+        self.objective, gradient = self.function.evaluate(loss)
+        while self.function.residual(gradient, step := self._direction(gradient)) > self._goal(tol):
             if n_iter == max_iter:
                 return n_iter, Status.MAX_ITER
             found = self._search(loss, step, inner(gradient, step))
@@ -41,13 +44,15 @@ class Lbfgs:
         return n_iter, Status.CONVERGED
 
     def _goal(self, tol: float) -> float:
-        return gradient_goal(tol, self.objective, self.place.inner(self.place.w, self.place.w))
+        return gradient_goal(
+            tol, self.objective, self.function.inner(self.function.w, self.function.w)
+        )
 
     def _direction(self, gradient: Floats) -> Floats:
         """The quasi-Newton step, by the two-loop recursion."""
         if not self.pairs:
-            return self.place.first_step(gradient)
-        inner = self.place.inner
+            return self.function.first_step(gradient)
+        inner = self.function.inner
         direction, ones, weights = -gradient, np.ones(len(gradient)), []
         for step, change, curvature in reversed(self.pairs):
             weights.append(inner(step, direction) / curvature)
@@ -65,7 +70,7 @@ class Lbfgs:
         `descent` is the directional derivative along `step`, which is scaled in place. Returns the
         new gradient, or None if no step length is acceptable.
         """
-        line = self.place.line(loss, step)
+        line = self.function.line(loss, step)
         low, t, high = 0.0, 1.0, math.inf
         for _ in range(MAX_TRIALS):
             trial = line(t)
@@ -81,6 +86,7 @@ class Lbfgs:
             elif trial.slope < WOLFE_CURVATURE * descent:
                 low = t
             else:
+                # take() moves w to the trial point.
                 self.objective, gradient = trial.objective, trial.take()
                 step *= t
                 return gradient

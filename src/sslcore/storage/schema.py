@@ -17,7 +17,9 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
-CACHE = "_cache"  # An estimator's field of this name only saves time, and is not stored.
+CACHE = (
+    "_cache"  # An estimator's fields that start with this serve its next fit, and are not stored.
+)
 
 
 class Mismatch(ValueError):
@@ -92,7 +94,7 @@ class Layout:
         """The object's attributes by name, without a dataclass's cached properties."""
         if is_dataclass(value):
             return {each.name: getattr(value, each.name) for each in fields(value)}
-        return {name: own for name, own in vars(value).items() if name != CACHE}
+        return {name: own for name, own in vars(value).items() if not name.startswith(CACHE)}
 
     def build(self, state: Mapping[str, Any]) -> Any:
         """Rebuild an object by its constructor, so that a newer parameter gets its default."""

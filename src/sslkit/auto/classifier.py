@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from sslcore._base.status import Status
 from sslcore._base.types import Floats, Indices, Mask, Matrix, Progress
-from sslcore.active.groups import novel_groups
+from sslcore.active.groups import NOVEL, novel_groups
 from sslcore.active.query import QueryPool, doubt_of
 from sslcore.ensemble.assessment import Assessment, decide, suspects_of
 from sslcore.ensemble.fit import fit_ensemble, probabilities_of, with_doubt
@@ -92,6 +92,7 @@ class SemiSupervisedClassifier(BaseWeighted):
 
     encoder_: TableEncoder
     _cache: Preparation | None = None
+    _cache_suggested: Mask | None = None  # These rows were suggested after earlier fits.
     _novelty: Novelty | None
 
     def __init__(
@@ -163,7 +164,9 @@ class SemiSupervisedClassifier(BaseWeighted):
         confidence = probabilities[np.arange(len(predicted)), predicted]
         # A novel row is wrong, whatever share of the prior its predicted class has.
         confidence -= self.novelty_[~accepted] * self.class_prior_[predicted]
-        accepted[~accepted] = self._record.acceptable(confidence, float(max_error))
+        is_known = self.novelty_[~accepted] < NOVEL
+        rows = np.flatnonzero(~accepted)[is_known]
+        accepted[rows] = self._record.acceptable(confidence[is_known], float(max_error))
         return accepted
 
     def explain(self, X: Any) -> list[Explanation]:
@@ -179,7 +182,10 @@ class SemiSupervisedClassifier(BaseWeighted):
         They are doubtful, typical of many other rows, and unlike each other and the labels.
         """
         check_is_fitted(self)
-        return pick_from(self._queries, n)
+        rows = pick_from(self._queries, n)
+        if self._cache_suggested is not None:
+            self._cache_suggested[rows] = True
+        return rows
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -240,7 +246,7 @@ class SemiSupervisedClassifier(BaseWeighted):
         doubt = doubt_of(probabilities, self.novelty_)
         self._queries = QueryPool(np.arange(len(data)), data.Z, ~labels.pool, doubt, data.seed)
         self._suspects, self._n_suspects = suspects_of(fit, data)
-        assessment = Assessment.of(fit, self._costs)
+        assessment = Assessment.of(fit, self._costs, self._follows_suggestions(labels))
         self._record = assessment.record
         self.report_ = Report.of(fit, assessment, self.encoder_, self._n_suspects)
         suspects = self._suspects[: self._n_suspects]
@@ -251,6 +257,13 @@ class SemiSupervisedClassifier(BaseWeighted):
         leader = fit.selection.results[fit.selection.weights.argmax()].fit
         scores = self._scores_from(probabilities)
         return FitResult(scores, leader.n_iter, leader.status, prior=fit.labels.prior)
+
+    def _follows_suggestions(self, labels: Labels) -> bool:
+        """Whether many of the labels are on rows that this model suggested."""
+        if self._cache_suggested is None or len(self._cache_suggested) != len(labels.codes):
+            self._cache_suggested = np.zeros(len(labels.codes), dtype=bool)
+        answered = np.sum(self._cache_suggested & ~labels.pool)
+        return bool(answered > max(self._cache_suggested.sum() / 2, np.sum(~labels.pool) / 10))
 
     def _scores(self, X: Matrix) -> Floats:
         return self._scores_from(self._probabilities(X))
@@ -265,7 +278,7 @@ class SemiSupervisedClassifier(BaseWeighted):
         return with_doubt(finite(known), novelty, self.class_prior_)
 
     def _fitted_novelty(self, method: str) -> Novelty:
-        """The novelty model. A fit by an earlier version kept none, nor the rest of its evidence."""
+        """The novelty model. A fit by an earlier version kept neither it nor other evidence."""
         check_is_fitted(self)
         if self._novelty is None:
             raise ValueError(f"This model was fitted before sslkit had {method}(). Fit it again.")

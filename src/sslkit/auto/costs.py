@@ -30,8 +30,8 @@ def read_costs(costs: Any, classes: NDArray[Any]) -> Floats | None:
     )
     if not is_numeric or values.shape != ((k,) if is_by_class else (k, k)):
         raise ValueError(
-            f"costs must map a class to the cost of missing it, or be a {k} by {k} matrix of numbers "
-            f"with a row for each true class, in the order {names}; got {costs!r}."
+            f"costs must map a class to the cost of missing it, or be a {k} by {k} matrix of "
+            f"numbers with a row for each true class, in the order {names}; got {costs!r}."
         )
     matrix = values.astype(np.float64)
     if not (np.isfinite(matrix).all() and (matrix >= 0).all() and matrix.any()):

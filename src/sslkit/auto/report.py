@@ -65,7 +65,6 @@ class Report:
         verdict = "too few labels" if used_pool else "unused"
         source = "from the labels" if fit.sampling.prior is None else "estimated"
         errors = [] if found.class_errors is None else found.class_errors.tolist()
-        is_apart = fit.pool_kind in ("shifted", "unrelated")
         return cls(
             n_labeled=int(np.sum(~labels.pool)),
             n_unlabeled=int(np.sum(labels.pool)),
@@ -78,7 +77,7 @@ class Report:
             notes=tuple(notes_of(fit, found)),
             accuracy=found.accuracy,
             shares=dict(zip(names, found.shares or [], strict=False)),
-            intervals_hold=bool(found.accuracy) and not (fit.sampling.is_picked or is_apart),
+            intervals_hold=bool(found.accuracy) and not found.caveat,
             class_errors={name: e for name, e in zip(names, errors, strict=False) if e >= 0},
             novel_share=float(fit.novelty_scores.sum() / max(labels.pool.sum(), 1)),
             next_batch=found.next_batch,

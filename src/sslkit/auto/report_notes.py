@@ -18,15 +18,20 @@ RANDOM_CHECK = (
 
 def advice_of(fit: EnsembleFit, found: Assessment, n_suspects: int) -> Iterator[str]:
     """What the user might do next, the most pressing first."""
-    if fit.pool_kind in ("shifted", "unrelated"):
+    if found.caveat == "apart":
         yield (
             "The labeled rows are unlike the unlabeled ones, so the intervals above do not hold. "
             f"Label some of the unlabeled rows: suggest() picks them. {RANDOM_CHECK}"
         )
-    elif fit.sampling.is_picked:
+    elif found.caveat == "untested":
         yield (
-            "The labeled rows are not a random sample, as happens when suggest() picks them, so the "
-            f"intervals above do not hold. {RANDOM_CHECK}"
+            "Many classes have only one label, which cannot be tested, so the intervals above do "
+            f"not hold. {RANDOM_CHECK}"
+        )
+    elif found.caveat == "picked":
+        yield (
+            "The labeled rows are not a random sample, as happens when suggest() picks them, so "
+            f"the intervals above do not hold. {RANDOM_CHECK}"
         )
     share = fit.novelty_scores.sum() / max(fit.labels.pool.sum(), 1)
     if share >= NOTABLY_NOVEL:
@@ -55,10 +60,10 @@ def notes_of(fit: EnsembleFit, found: Assessment) -> Iterator[str]:
         yield "The labeled rows lie apart from the unlabeled ones, which were therefore not used."
     if fit.pool_kind == "shifted":
         yield (
-            "The labeled rows lie apart from the unlabeled ones, which seem to hold the same classes "
-            "from another source. Their own clusters were used to correct the model."
+            "The labeled rows lie apart from the unlabeled ones, which seem to hold the same "
+            "classes from another source. Their own clusters were used to correct the model."
         )
-    if found.chosen > 0.9 and fit.sampling.prior is not None:
+    if found.p_by_class > 0.9 and fit.sampling.prior is not None:
         yield "The labels' class shares are not the pool's, so the pool's were estimated."
     for name in fit.drifted:
         yield f"On all rows, {name!r} went astray, so its fit on the sample is used."

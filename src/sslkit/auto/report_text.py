@@ -30,7 +30,11 @@ def sections(report: "Report") -> Iterator[Section]:
     rows = f"{report.n_unlabeled:,} unlabeled rows"
     if accuracy := report.accuracy:
         ends = f"{accuracy.low:.0%} to {accuracy.high:.0%}"
-        trust = "95% interval" if report.intervals_hold else "a rough range"
+        trust = (
+            "95% interval, if the labels are a random sample"
+            if report.intervals_hold
+            else "a rough range"
+        )
         yield f"About {accuracy.estimate:.0%} of the {rows} got the right label ({trust}: {ends})."
     yield _classes(report)
     yield from report.advice

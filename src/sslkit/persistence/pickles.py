@@ -6,6 +6,7 @@ from typing import Any
 from sklearn.base import BaseEstimator
 
 from sslcore._base.status import Status
+from sslcore.storage.schema import Layout
 from sslkit.persistence.layouts import FORMAT, LAYOUT_OF
 from sslkit.persistence.migrations import build, migrated
 
@@ -38,15 +39,18 @@ def _reduced(value: Any) -> tuple[Any, tuple[Any, ...]]:
 
 
 def _subclass_state(self: Any) -> dict[str, Any]:
-    return {**vars(self), FORMAT_FIELD: FORMAT}
+    return _layout_of(self).state_of(self) | {FORMAT_FIELD: FORMAT}
 
 
 def _set_subclass_state(self: Any, state: dict[str, Any]) -> None:
     """Migrate the fields that a subclass inherits. Format 1 wrote no version among them."""
-    layout = next(LAYOUT_OF[kind] for kind in type(self).__mro__ if kind in LAYOUT_OF)
-    state = dict(state)
+    layout, state = _layout_of(self), dict(state)
     _check_version(version := state.pop(FORMAT_FIELD, 1))
     vars(self).update(layout.defaults | migrated(version, layout.name, state)[1])
+
+
+def _layout_of(estimator: Any) -> Layout:
+    return next(LAYOUT_OF[kind] for kind in type(estimator).__mro__ if kind in LAYOUT_OF)
 
 
 def _check_version(version: int) -> None:

@@ -27,7 +27,9 @@ from tests.problems import hide, touching
 
 def blend_of(logits, answers):
     outputs = softmax(logits, axis=2)
-    return Blend(outputs, outputs - np.eye(logits.shape[2])[answers])
+    return Blend(
+        outputs, outputs - np.eye(logits.shape[2])[answers], np.linspace(0, 1, len(logits))
+    )
 
 
 @pytest.mark.parametrize("n", [10, 3000])
@@ -40,11 +42,17 @@ def test_the_weights_minimise_the_stated_objective(n):
 
     def objective(w):
         together = np.square(np.tensordot(w, blend.residuals, 1)).sum()
-        return (1 - NU) * together + NU * w @ own_losses + TAU * xlogy(w, w).sum()
+        return (
+            (1 - NU) * together + NU * w @ own_losses + TAU * (xlogy(w, w).sum() - w @ blend.starts)
+        )
 
-    best = minimize(lambda t: objective(softmax(t)), np.zeros(5), tol=1e-10)
-    assert objective(blend.weights) <= best.fun + 1e-6
-    assert_allclose(blend.weights, softmax(best.x), atol=1e-3)
+    simplex = {
+        "bounds": [(1e-12, 1)] * 5,
+        "constraints": {"type": "eq", "fun": lambda w: w.sum() - 1},
+    }
+    best = minimize(lambda w: objective(w) / n, np.full(5, 0.2), tol=1e-12, **simplex)
+    assert objective(blend.weights) / n <= best.fun + 1e-9
+    assert_allclose(blend.weights, best.x, atol=1e-3)
 
 
 def test_a_rows_blend_has_the_weights_of_a_blend_without_its_group():
@@ -70,10 +78,10 @@ def test_kernel_ridge_takes_the_penalty_that_suits_the_noise(noise, best):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(100, 60))
     K, Y = X @ X.T, X[:, :1] + noise * rng.normal(size=(100, 1))
-    chosen, alone = (
+    p_by_class, alone = (
         kernel_ridge(K, Y, np.ones(100), np.array(p))[0] for p in ([0.01, 300], [best])
     )
-    assert_allclose(K @ chosen.T, K @ alone.T, atol=0.05 * np.abs(K @ alone.T).max())
+    assert_allclose(K @ p_by_class.T, K @ alone.T, atol=0.05 * np.abs(K @ alone.T).max())
 
 
 def test_softmax_regression_is_scikit_learns():

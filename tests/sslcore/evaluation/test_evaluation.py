@@ -88,7 +88,7 @@ def test_verdicts(n, mended, spoilt, verdict):
     assert Comparison.of(rows >= n - spoilt, rows < mended, np.ones(n), 0.95).verdict == verdict
 
 
-def posterior_for(label_share, pool_share, chosen, rng, n=100):
+def posterior_for(label_share, pool_share, p_by_class, rng, n=100):
     answers = (rng.random(n) < label_share).astype(int)
     p = expit(2 * rng.normal(2 * answers - 1) + np.log(label_share / (1 - label_share)))
     q = expit(
@@ -96,7 +96,7 @@ def posterior_for(label_share, pool_share, chosen, rng, n=100):
         + np.log(label_share / (1 - label_share))
     )
     tables = np.column_stack([1 - p, p]), answers, np.column_stack([1 - q, q])
-    return SharePosterior.of(*tables, 3000, np.bincount(answers) / n, n, chosen), answers.mean()
+    return SharePosterior.of(*tables, 3000, np.bincount(answers) / n, n, p_by_class), answers.mean()
 
 
 def test_random_labels_give_shares_that_beat_their_own_and_are_as_sure_as_they_say():
@@ -105,13 +105,13 @@ def test_random_labels_give_shares_that_beat_their_own_and_are_as_sure_as_they_s
     errors, deviations = np.array([(one.mean[1] - 0.3, one.deviation[1]) for one in found]).T
     assert errors.std() < 0.8 * np.std(own)
     assert 0.9 < np.mean(np.abs(errors) < 1.96 * deviations) < 0.99
-    assert np.mean([one.chosen > 0.5 for one in found]) < 0.02
+    assert np.mean([one.p_by_class > 0.5 for one in found]) < 0.02
 
 
 def test_chosen_labels_are_told_from_random_ones_and_overruled():
     rng = np.random.default_rng(0)
     found = [posterior_for(0.5, 0.1, 0.05, rng)[0] for _ in range(50)]
-    assert np.median([one.chosen for one in found]) > 0.99
+    assert np.median([one.p_by_class for one in found]) > 0.99
     assert np.mean([one.mean[1] for one in found]) == pytest.approx(0.1, abs=0.03)
 
 

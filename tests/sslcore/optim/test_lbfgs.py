@@ -22,10 +22,10 @@ def square_loss(machines):
 def test_ridge_regression_equals_its_closed_form():
     solver = Lbfgs(CachedObjective(SPACE, np.full(3, 0.5)))
     assert solver.minimise(square_loss([0, 1, 2]), 1e-7, 5000)[1] is Status.CONVERGED
-    for w, targets, (cost,) in zip(solver.place.w, TARGETS, COSTS, strict=True):
+    for w, targets, (cost,) in zip(solver.function.w, TARGETS, COSTS, strict=True):
         expected = np.linalg.solve(np.eye(30) / cost + Z.T @ Z, Z.T @ (targets - 0.5))
         assert_allclose(w, expected, atol=1e-4)
-    assert_allclose(solver.place.f, solver.place.w @ Z.T + 0.5, atol=1e-10)
+    assert_allclose(solver.function.f, solver.function.w @ Z.T + 0.5, atol=1e-10)
 
 
 def test_max_iter_stops_it_and_the_next_call_goes_on():
@@ -36,7 +36,7 @@ def test_max_iter_stops_it_and_the_next_call_goes_on():
     assert whole.minimise(square_loss([0, 1, 2]), 1e-6, 12) == (12, Status.MAX_ITER)
     for _ in range(2):
         parts.minimise(square_loss([0, 1, 2]), 1e-6, 6)
-    assert_allclose(parts.place.w, whole.place.w)
+    assert_allclose(parts.function.w, whole.function.w)
 
 
 def test_a_gradient_that_leads_nowhere_is_reported():
@@ -46,4 +46,4 @@ def test_a_gradient_that_leads_nowhere_is_reported():
 
     solver = Lbfgs(CachedObjective(SPACE, np.zeros(1)))
     assert solver.minimise(misleading, 1e-3, 100)[1] is Status.UNSOLVED
-    assert not solver.place.w.any()
+    assert not solver.function.w.any()

@@ -43,7 +43,7 @@ def test_rounds_beat_random_picks_and_the_report_says_that_they_are_no_sample():
     drawn = np.where(np.random.default_rng(0).permutation(len(X)) < 60, truth, -1)
     errors = [np.mean(one.transduction_ != truth) for one in (model, fitted(X, drawn))]
     assert errors[0] < 0.7 * errors[1]
-    assert gains[-1] < gains[0]
+    assert 0 < gains[-1] < 0.02
     assert not model.report_.intervals_hold
     assert "100 rows drawn at random" in model.report_.advice[0]
 
