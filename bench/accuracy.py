@@ -96,7 +96,7 @@ def texts() -> None:
 
 
 def embedded_texts() -> None:
-    """What a sentence model gains over tf-idf, on 1,500 rows of each set. It downloads the model."""
+    """What a sentence model gains over tf-idf, on 1,500 rows of each set. It downloads one."""
     encoder = TableEncoder(embed="all-MiniLM-L6-v2")
     start_table("set", "labels", "tf-idf", "all-MiniLM-L6-v2")
     table = []

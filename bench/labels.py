@@ -85,7 +85,7 @@ def with_mistakes(job: Job, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarr
 
 
 def peer_suspects(job: Job, y: np.ndarray) -> list[np.ndarray]:
-    """The labeled rows, worst first, by the peer's 10-fold probabilities; and by cleanlab on those."""
+    """The labeled rows, worst first, by the peer's 10-fold probabilities and by cleanlab."""
     rows, folds = np.flatnonzero(y >= 0), StratifiedKFold(10, shuffle=True, random_state=0)
     X, peer = jobs.peer_features(job)[rows], jobs.peer_for(job)
     held_out = cross_val_predict(peer, X, y[rows], cv=folds, method="predict_proba")

@@ -47,7 +47,7 @@ def unknown_figures(job: Job, y: np.ndarray) -> list[float]:
 
 
 def unknown() -> None:
-    """The first three columns are AUCs. The last row labels all of clinc150 but its out-of-scope class."""
+    """The first three columns are AUCs. In the last row, only clinc150's `oos` has no label."""
     aucs = "peer's confidence", "nearest label", "novelty_"
     shares = "over 90% sure", "unknown share", "estimated", "accuracy", "estimated", "covered"
     start_table("set", *aucs, *shares)

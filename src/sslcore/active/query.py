@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sslcore._base.blocks import row_blocks
 from sslcore._base.threads import serial_blas
 from sslcore._base.types import Floats, Indices, Mask
 from sslcore.decomposition.pca import Projected
@@ -73,8 +72,8 @@ def _nearest(labeled: Projected, Z: Projected) -> Floats:
     """Each row's squared distance to the nearest labeled row, or infinity if there is none."""
     if len(labeled) == 0:
         return np.full(len(Z), np.inf)
-    blocks = row_blocks(len(Z), 16 * len(labeled))
-    return np.concatenate([square_distances(labeled, Z[block]).min(axis=0) for block in blocks])
+    index = NeighborIndex.of(labeled)
+    return np.square(index.metric.distances(index.query(Z, 1).square_distances[:, 0]))
 
 
 def _shortlist(

@@ -18,6 +18,7 @@ from sslcore.ensemble.sampling import Sampling
 from sslcore.ensemble.selection import Selection, select
 from sslcore.ensemble.shifted_pool import adapted_to_pool
 from sslcore.ensemble.task import Classification
+from sslcore.ensemble.validation import MOST_PROBES
 from sslcore.evaluation.label_noise import wrong_label_chances
 from sslcore.evaluation.overlap import lie_apart
 from sslcore.supervision.labels import Labels
@@ -27,7 +28,6 @@ SAMPLE_ROWS = 10_000  # The candidates are cross-validated on at most this many 
 POOL_PER_CLASS, POOL_PER_LABEL = 5, 0.25  # With fewer rows, a fold's pool would be mostly the fold.
 NOTABLY_NOVEL = 0.04  # From this share of the pool, novel rows are left out of the fits.
 LIKELY_WRONG, LEAST_TRUST = 0.8, 0.02  # Likely wrong labels are weighted down, as far as this.
-WORTH_ALL_ROWS = 0.6  # With this weight, the semi-supervised winners are fitted on all rows.
 
 # A pool is "mixed" with the labeled rows, or "small", or lies apart and is "shifted" or
 # "unrelated".
@@ -68,7 +68,7 @@ def fit_ensemble(
     `by_class` says that the labels' shares are known not to be the pool's.
     """
     with serial_blas():
-        sample = stratified_sample(labels.codes, SAMPLE_ROWS, rng)
+        sample = stratified_sample(labels.codes, _sample_size(labels, candidates), rng)
         sample = np.union1d(sample, extreme_rows(data.X)) if len(sample) < len(data) else sample
         some, task = data.of_rows(sample), Classification.of(labels.of_rows(sample), rng)
         kind = _kind_of_pool(some, task.labels)
@@ -85,6 +85,9 @@ def fit_ensemble(
         done = 1 if len(data) <= SAMPLE_ROWS else 0.4
         stage = within(progress, 0, done)
         selection, sampling = select(suited, some, task, by_class, kind == "unrelated", stage)
+        if len(data) > SAMPLE_ROWS and not selection.leans_on_pool:
+            # On many rows, the semi-supervised candidates cost too much for a small part.
+            selection = replace(selection, spares_pool=True)
         labels = replace(labels, prior=selection.task.labels.prior)
         fits = _on_all_rows(selection, sample, some, data, labels, within(progress, done, 1))
 
@@ -122,6 +125,13 @@ def least_pool(labels: Labels) -> int:
     return max(POOL_PER_CLASS * len(labels.classes), int(np.ceil(POOL_PER_LABEL * n_labels)))
 
 
+def _sample_size(labels: Labels, candidates: Sequence[Candidate]) -> int:
+    """How many rows to try the candidates on. Supervised ones need the pool only as probes."""
+    if len(labels.codes) <= SAMPLE_ROWS or any(one.uses_unlabeled for one in candidates):
+        return SAMPLE_ROWS
+    return min(len(labels.label_weights) + MOST_PROBES, SAMPLE_ROWS)
+
+
 def _kind_of_pool(data: PreparedFeatures, labels: Labels) -> PoolKind:
     """The kind of the pool. One that lies apart counts as unrelated until it proves shifted."""
     if labels.pool.sum() < least_pool(labels):
@@ -157,8 +167,7 @@ def _on_all_rows(
     elif len(sample) == len(data):
         return [Refit(one.predictor, one.outputs) for one in winners]
     has_more_labels = np.sum(~labels.pool) > np.sum(~task.labels.pool)
-    uses_pool = [one.candidate.uses_unlabeled for one in selection.results]
-    wants_pool = len(sample) >= SAMPLE_ROWS and selection.weights @ uses_pool >= WORTH_ALL_ROWS
+    wants_pool = len(data) > SAMPLE_ROWS
     fits, memos = [], defaultdict[bool, dict[Hashable, Any]](dict)
     for one, stage in zip(winners, in_stages(progress, len(winners)), strict=True):
         if has_more_labels or (wants_pool and one.candidate.uses_unlabeled):

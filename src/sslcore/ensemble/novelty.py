@@ -114,7 +114,7 @@ def novel_regions(data: PreparedFeatures, task: Classification) -> Floats | None
 
 
 def _density(u: Floats, edges: Floats) -> Floats:
-    """The density of hidden labels at u, up to a factor, of shape (n_huddlings, n_edges, len(u))."""
+    """The density of hidden labels at u, up to a factor: (n_huddlings, n_edges, len(u))."""
     inside = np.maximum(1 - u / (edges[:, None] + EDGE_WIDTH), 0.02)
     return inside ** HUDDLINGS[:, None, None] * expit((edges[:, None] - u) / EDGE_WIDTH)
 

@@ -18,16 +18,20 @@ from sslcore.ensemble.validation import CandidateResult, cross_validate
 from sslcore.evaluation.calibration import Calibration, log_of
 from sslcore.evaluation.paired import Comparison
 
-LEAST_WEIGHT = 0.02
+LEAST_WEIGHT, MOSTLY = 0.02, 0.6
 PROMISING = 1.2  # A candidate is promising if it has this many times an equal share of the weight.
 
 
 @dataclass(frozen=True)
 class Selection:
-    """The results of the candidates that were tried, and their blend."""
+    """The results of the candidates that were tried, and their blend.
+
+    With `spares_pool`, the blend is of the supervised candidates alone.
+    """
 
     task: Classification
     results: list[CandidateResult]
+    spares_pool: bool = False
 
     @property
     def supervised(self) -> Self:
@@ -64,7 +68,7 @@ class Selection:
     def weights(self) -> Floats:
         """Each result's share in the blend, of shape (n_results,)."""
         weights = self.blend.weights.copy()
-        if self._is_hurt:
+        if self._is_supervised:
             is_supervised = [not one.candidate.uses_unlabeled for one in self.results]
             weights[:], weights[is_supervised] = 0, self.supervised.blend.weights
         weights[weights < min(LEAST_WEIGHT, weights.max())] = 0
@@ -91,8 +95,14 @@ class Selection:
         mean = sum(weight * self.task.link(one.probes) for weight, one in pairs)
         return softmax(self.calibration(log_of(mean)), axis=1)
 
+    @property
+    def leans_on_pool(self) -> bool:
+        """Whether most of the weight is semi-supervised, and the hidden labels show a gain."""
+        weight = self.weights @ [one.candidate.uses_unlabeled for one in self.results]
+        return bool(weight >= MOSTLY) and (self.gain is None or self.gain.gain >= 0)
+
     def under(self, prior: Floats, *, moves: bool) -> Self:
-        """The same fits under another class prior. If it `moves` them, it does so by Bayes' rule."""
+        """The same fits under another class prior, to which Bayes' rule `moves` them or not."""
         labels = self.task.labels
         results = [one.moved(labels.prior, prior) if moves else one for one in self.results]
         return type(self)(replace(self.task, labels=replace(labels, prior=prior)), results)
@@ -104,12 +114,12 @@ class Selection:
         return type(self)(self.task, self.results + new) if new else self
 
     @property
-    def _is_hurt(self) -> bool:
-        return self.gain is not None and self.gain.verdict == "hurt"
+    def _is_supervised(self) -> bool:
+        return self.spares_pool or (self.gain is not None and self.gain.verdict == "hurt")
 
     @property
     def _log_held_out(self) -> Floats:
-        return log_of((self.supervised if self._is_hurt else self).blend.held_out)
+        return log_of((self.supervised if self._is_supervised else self).blend.held_out)
 
     def _only(self, is_kept: list[bool]) -> Self:
         kept = [one for one, keeps in zip(self.results, is_kept, strict=True) if keeps]

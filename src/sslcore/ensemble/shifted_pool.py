@@ -65,6 +65,6 @@ def adapted_to_pool(
 
 
 def _correlation(first: Floats, second: Floats) -> float:
-    """The correlation of two tables of scores, of shape (n, n_classes), about their column means."""
+    """The correlation of two tables of scores, (n, n_classes), about their column means."""
     first, second = first - first.mean(axis=0), second - second.mean(axis=0)
     return float(np.mean(first * second) / (first.std() * second.std() or 1.0))

@@ -75,9 +75,9 @@ def random_subset(rows: Indices, size: int, seed: int) -> Indices:
 
 def scores_of(fit: CandidateFit, data: PreparedFeatures, rows: Indices | None = None) -> Floats:
     """The fit's scores of these training rows, or of all, with a column for each class."""
-    rows = np.arange(len(data)) if rows is None else rows
     if fit.scores is not None:
-        return by_class(fit.scores[rows])
+        return by_class(fit.scores if rows is None else fit.scores[rows])
     table = data.Z if fit.reads_projection else data.X
-    blocks = row_blocks(len(rows), stored_per_row(table))
-    return by_class(np.vstack([fit.predictor(table[rows[block]]) for block in blocks]))
+    table = table if rows is None else table[rows]
+    blocks = row_blocks(table.shape[0], stored_per_row(table))
+    return by_class(np.vstack([fit.predictor(table[block]) for block in blocks]))

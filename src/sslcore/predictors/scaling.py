@@ -17,5 +17,5 @@ class ColumnScaling:
 
     def __call__(self, X: Matrix) -> Floats:
         """The scaled columns, as a dense array of shape (n_rows, n_kept)."""
-        kept = X[:, self.columns]
+        kept = X[:, self.columns] if sp.issparse(X) else X.take(self.columns, axis=1)
         return np.multiply(kept.toarray() if sp.issparse(kept) else kept, self.scales, order="C")

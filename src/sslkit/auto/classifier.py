@@ -12,9 +12,16 @@ from sslcore._base.types import Floats, Indices, Mask, Matrix, Progress
 from sslcore.active.groups import NOVEL, novel_groups
 from sslcore.active.query import QueryPool, doubt_of
 from sslcore.ensemble.assessment import Assessment, decide, suspects_of
-from sslcore.ensemble.fit import fit_ensemble, probabilities_of, with_doubt
+from sslcore.ensemble.fit import (
+    SAMPLE_ROWS,
+    EnsembleFit,
+    fit_ensemble,
+    probabilities_of,
+    with_doubt,
+)
 from sslcore.ensemble.novelty import Novelty
 from sslcore.ensemble.overview import Overview
+from sslcore.ensemble.shortlist import Shortlist
 from sslcore.supervision.labels import Labels
 from sslkit._base.estimator import BaseWeighted, FitResult, as_scores, finite
 from sslkit._base.validation import check_choice, check_count, check_number, seed_from, warn
@@ -49,7 +56,8 @@ class SemiSupervisedClassifier(BaseWeighted):
         [a, b] is the cost of predicting class b for a row of class a. `predict`,
         `decision_function` and `transduction_` then minimise the expected cost.
     warm_start : bool, default=False
-        Keep the encoding, projection and graph for the next fit, as long as X stays the same.
+        Keep the encoding, projection and graph for the next fit, as long as X stays the same. On
+        more than 10,000 rows, a fit with few new labels also tries only the candidates that led.
     class_prior : None, "estimate", "uniform", mapping or array, default=None
         The unlabeled rows' class shares. None starts from the labels' shares, and moves as far as
         the unlabeled rows call for. "estimate" says that the labels were not picked at random.
@@ -229,12 +237,9 @@ class SemiSupervisedClassifier(BaseWeighted):
     def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> FitResult:
         assert self._cache, "_check_rows has prepared X"
         data, self._costs = self._cache.data, read_costs(self.costs, labels.classes)
-        if not self.warm_start:
-            del self._cache
         if labels.weights is not None:  # Only their ratios count.
             labels = replace(labels, weights=labels.weights / labels.label_weights.max())
-        candidates, rng = candidates_with(self.estimators), np.random.default_rng(data.seed)
-        fit = fit_ensemble(data, labels, candidates, self._estimates_prior, rng, progress)
+        fit = self._fit_ensemble(self._cache, labels, progress)
         self._predictor, self._novelty, self.novelty_ = (
             fit.predictor,
             fit.novelty,
@@ -257,6 +262,19 @@ class SemiSupervisedClassifier(BaseWeighted):
         leader = fit.selection.results[fit.selection.weights.argmax()].fit
         scores = self._scores_from(probabilities)
         return FitResult(scores, leader.n_iter, leader.status, prior=fit.labels.prior)
+
+    def _fit_ensemble(self, kept: Preparation, labels: Labels, progress: Progress) -> EnsembleFit:
+        """Fit the candidates. A warm round on many rows tries only those that led before."""
+        candidates, rng = candidates_with(self.estimators), np.random.default_rng(kept.data.seed)
+        shortlist = kept.shortlist if kept.shortlist and kept.shortlist.suits(labels) else None
+        if shortlist and not self.estimators:
+            candidates = shortlist.among(candidates)
+        fit = fit_ensemble(kept.data, labels, candidates, self._estimates_prior, rng, progress)
+        if not self.warm_start:
+            del self._cache
+        elif shortlist is None and len(kept.data) > SAMPLE_ROWS and not self.estimators:
+            self._cache = replace(kept, shortlist=Shortlist.of(fit))
+        return fit
 
     def _follows_suggestions(self, labels: Labels) -> bool:
         """Whether many of the labels are on rows that this model suggested."""

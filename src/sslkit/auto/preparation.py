@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.base import clone
 
 from sslcore.ensemble.prepared import PreparedFeatures
+from sslcore.ensemble.shortlist import Shortlist
 from sslkit.encoding import TableEncoder
 
 
@@ -20,6 +21,7 @@ class Preparation:
     encoder: TableEncoder
     data: PreparedFeatures
     digest: bytes | None = None
+    shortlist: Shortlist | None = None
 
     @classmethod
     def of(cls, X: Any, encoder: TableEncoder | None, seed: int) -> Self:

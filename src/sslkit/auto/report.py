@@ -61,7 +61,7 @@ class Report:
             )
             for one, weight in zip(selection.results, selection.weights, strict=True)
         }
-        used_pool = fit.pool_kind in ("mixed", "shifted")
+        used_pool = fit.pool_kind == "shifted" or any(c.uses_unlabeled for c in candidates.values())
         verdict = "too few labels" if used_pool else "unused"
         source = "from the labels" if fit.sampling.prior is None else "estimated"
         errors = [] if found.class_errors is None else found.class_errors.tolist()

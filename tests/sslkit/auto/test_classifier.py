@@ -21,6 +21,7 @@ from bench.suite import across, svc_error, uniform
 from sslcore.candidates import CANDIDATES
 from sslcore.ensemble.candidate import Candidate, CandidateFit
 from sslcore.ensemble.refit import refit
+from sslcore.ensemble.selection import Selection
 from sslcore.predictors.linear import Linear
 from sslkit import TSVM, GraphPropagation, SemiSupervisedClassifier, TableEncoder, load, save
 from tests.problems import blobs, hide, tickets, topics, touching
@@ -172,7 +173,7 @@ def test_it_matches_a_forest_on_a_rule_over_few_columns():
 
 
 def messy_table(n=400):
-    """The class is told by a category in some rows, by a gap in others, and by a date in the rest."""
+    """A category tells the class in some rows, a gap in others, and a date in the rest."""
     rng = np.random.default_rng(0)
     truth, teller = rng.integers(2, size=n), rng.integers(3, size=n)
     days = np.where(teller == 2, 600 * truth, 300) + rng.integers(40, size=n)
@@ -334,7 +335,7 @@ def test_other_estimators_say_where_to_get_an_estimate():
 def test_many_rows_are_tried_on_a_sample_and_then_all_fitted(monkeypatch, n_labels):
     monkeypatch.setattr("sslcore.ensemble.fit.SAMPLE_ROWS", 400)
     monkeypatch.setattr("sslcore.candidates.graph_margin.CACHED_ROWS", 800)
-    monkeypatch.setattr("sslcore.ensemble.fit.WORTH_ALL_ROWS", 0)
+    monkeypatch.setattr(Selection, "leans_on_pool", True)
     monkeypatch.setattr("sslcore.candidates.svm.EXACT_LABELS", 300)
     X, y, truth = touching(n=900, per_class=n_labels)
     model = fitted(X, y)
@@ -353,7 +354,7 @@ def test_a_candidate_that_goes_astray_on_all_rows_keeps_its_trials_fit(monkeypat
         return refit(result, task, sample, data, replace(labels, codes=codes), *rest)
 
     monkeypatch.setattr("sslcore.ensemble.fit.SAMPLE_ROWS", 400)
-    monkeypatch.setattr("sslcore.ensemble.fit.WORTH_ALL_ROWS", 0)
+    monkeypatch.setattr(Selection, "leans_on_pool", True)
     monkeypatch.setattr("sslcore.ensemble.fit.refit", with_classes_swapped)
     X, y, truth = touching(n=900, per_class=20)
     save(fitted(X, y), tmp_path / "model")

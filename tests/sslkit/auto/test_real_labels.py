@@ -62,7 +62,8 @@ def test_the_pool_outvotes_wrong_labels_which_are_named_and_kept():
     y[wrong] = (y[wrong] + 2) % 5
     model = fitted(X, y)
     assert np.isin(model.suspect_labels(10), wrong).sum() >= 9
-    assert set(wrong) <= set(model.suspect_labels()) and len(model.suspect_labels()) < 14
+    assert set(wrong) <= set(model.suspect_labels())
+    assert len(model.suspect_labels()) < 14
     assert_array_equal(model.transduction_[wrong], y[wrong])
     assert np.mean(model.predict(X[wrong]) == truth[wrong]) >= 0.8
     assert error(model, truth, y) < 0.02
@@ -130,7 +131,7 @@ def test_bad_costs_are_refused(costs, message):
 
 
 def two_sources(is_related):
-    """Each source has its own words for each class. A related pool also has a few of the labels'."""
+    """Each source has its own words for each class. A related pool has a few of the labels'."""
     rng, truth, is_pool = np.random.default_rng(0), np.arange(500) % 2, np.arange(500) >= 80
     rates = np.full((500, 800), 0.004)
     for c in (0, 1):

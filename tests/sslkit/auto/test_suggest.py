@@ -115,3 +115,15 @@ def test_a_warm_start_notices_another_encoder_and_stores_nothing_more(tmp_path):
     assert_array_equal(load(tmp_path / "model").fit(X, y).transduction_, model.transduction_)
     model.set_params(encoder=TableEncoder(kinds={0: "ignore"})).fit(X, y)
     assert model.report_.columns[0] == "ignore"
+
+
+def test_a_warm_round_on_many_rows_tries_the_leaders_until_the_labels_have_changed(monkeypatch):
+    for module in ("sslcore.ensemble.fit", "sslkit.auto.classifier"):
+        monkeypatch.setattr(f"{module}.SAMPLE_ROWS", 400)
+    X, y, truth = touching(n=900, per_class=20)
+    model = fitted(X, y, warm_start=True)
+    tried = [len(model.report_.candidates)]
+    for per_class in (22, 40):
+        tried.append(len(model.fit(X, hide(truth, per_class)).report_.candidates))
+        assert np.mean(model.transduction_ == truth) > 0.93
+    assert tried[1] < 10 <= min(tried[0], tried[2])
