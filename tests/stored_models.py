@@ -44,6 +44,8 @@ CASES = {
     "Calibrated": (kit.Calibrated(kit.LinearTSVM(), cv=kit.LabeledKFold(2)), "frame"),
     "default-units": (kit.SemiSupervisedClassifier(), "units"),
     "default-words": (kit.SemiSupervisedClassifier(), "words"),
+    "default-mixed": (kit.SemiSupervisedClassifier(costs={"ant": 2}), "mixed"),
+    "default-migrated": (kit.SemiSupervisedClassifier(), "dense"),
     "PositiveUnlabeledClassifier": (kit.PositiveUnlabeledClassifier(), "dense"),
     "TSVM-linear": (kit.TSVM("linear"), "sparse"),
     "TSVM-poly": (kit.TSVM(kit.GraphKernel("poly", n_landmarks=10)), "dense"),
@@ -97,6 +99,8 @@ def rows_in(form):
 
 
 def fitted(name):
+    if name == "default-migrated":  # It holds the predictors that only format 1 made.
+        return kit.load(Path(__file__).parent / "sslkit/persistence/format1/default-sampled.sslkit")
     model, form = CASES[name]
     (X, y), model = rows_in(form), clone(model)
     if isinstance(model, kit.TableEncoder):

@@ -299,7 +299,7 @@ def corrupt_csc(X):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda X: np.where(X > 9, np.nan, X), "NaN"),
+        (lambda X: np.where(X > 9, -np.inf, X), "infinity"),
         (lambda X: sp.csr_array(np.where(X > 9, np.inf, X)), "infinity"),
         (lambda X: X[:-1], "inconsistent numbers of samples"),
         (lambda X: X[:, 0], "2D array"),

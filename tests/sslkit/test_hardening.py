@@ -11,6 +11,7 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.utils import get_tags
 
 import sslkit
 from tests.estimators import CLASSIFIERS, DEFAULTS, OTHERS, blobs
@@ -97,6 +98,9 @@ def with_value(value):
     ids=range(8),
 )
 def test_bad_rows_are_refused_by_fit_and_afterwards(estimator, rows, cause):
+    if cause == "NaN" and get_tags(estimator).input_tags.allow_nan:
+        assert np.isfinite(outputs(estimator.fit(rows, Y), rows)).all()
+        return
     assert cause in refusal(estimator, rows, Y)
     with pytest.raises(ValueError, match=cause):
         outputs(estimator.fit(X, Y), rows)

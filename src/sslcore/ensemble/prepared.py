@@ -88,8 +88,8 @@ class PreparedFeatures:
         """The variances of these features."""
         if (used := self.moments.used) is None:
             return self.moments.variance[columns]
-        places = np.searchsorted(used, columns).clip(max=len(used) - 1)
-        return self.moments.variance[places] * (used[places] == columns)
+        places = np.where(np.isin(columns, used), np.searchsorted(used, columns), -1)
+        return np.append(self.moments.variance, 0)[places]
 
     @property
     def is_wide(self) -> bool:

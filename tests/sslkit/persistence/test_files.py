@@ -18,6 +18,10 @@ from sslkit import TSVM, GraphPropagation, LapRLS, LinearTSVM, NeighborGraph, lo
 from tests.problems import blobs
 
 FOLDER = Path(__file__).parent / "format1"
+# Of format 1, these are the models whose records a migration rebuilds.
+REBUILT = "default-sampled", "default-words", "table", "LandmarkTSVM", "GraphKernel"
+SPOILED = [FOLDER / f"{name}.sslkit" for name in REBUILT]
+SPOILED += sorted(FOLDER.with_name("format2").glob("*.sslkit"))
 X, Y, TRUTH = blobs()
 
 
@@ -246,7 +250,7 @@ def spoiled(array, fields):
 
 
 @pytest.mark.filterwarnings("ignore:.*encountered in cast")
-@pytest.mark.parametrize("stored", sorted(FOLDER.glob("*.sslkit")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("stored", SPOILED, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_every_wrong_shape_index_and_dtype_is_refused(stored, path):
     entries, passed, whole = entries_of(stored), [], pickle.dumps(load(stored))
     holders = arrays_by_field(json.loads(entries["model.json"]))
