@@ -90,15 +90,3 @@ NO_HELP = {
     "3 against 8, pool of other digits": partial(unrelated, [3, 8], 50),
     "0 to 4, pool of 5 to 9": partial(unrelated, [0, 1, 2, 3, 4], 100),
 }
-
-
-def skewed(task: Task, per_class: int, ratio: float, seed: int) -> Task:
-    """As many labels in each class, and a pool whose classes fall geometrically by this ratio."""
-    rng, truth = np.random.default_rng(seed), task.truth
-    members = [rng.permutation(np.flatnonzero(truth == c)) for c in np.unique(truth)]
-    shares = rng.permutation(np.geomspace(1, 1 / ratio, len(members)))
-    sizes = (shares * np.min((np.bincount(truth) - per_class) / shares)).astype(int)
-    labeled = np.concatenate([rows[:per_class] for rows in members])
-    pool = [rows[per_class : per_class + n] for rows, n in zip(members, sizes, strict=True)]
-    rows = np.concatenate([labeled, *pool])
-    return transductive(task.X[rows], truth[rows], np.arange(len(labeled)))

@@ -45,7 +45,7 @@ def mbo_votes(request: FitRequest) -> Propagation:
         totals = found.votes.sum(axis=1, keepdims=True)
         return replace(found, votes=found.votes / np.where(totals > 0, totals, 1))
 
-    return request.shared("mbo", solve)
+    return request.shared(("mbo", labels.prior.tobytes()), solve)
 
 
 def head_start(request: FitRequest) -> float:

@@ -47,7 +47,7 @@ class FitRequest:
     progress: Progress = no_progress
     memo: dict[Hashable, Any] = field(default_factory=dict)
 
-    def shared(self, name: str, compute: Callable[[], T]) -> T:
+    def shared(self, name: Hashable, compute: Callable[[], T]) -> T:
         """The result of `compute`, which is called once among all the fits on these labels."""
         key = name, self.labels.codes.tobytes()
         if key not in self.memo:

@@ -62,9 +62,7 @@ class Sampling:
         hardness = _hardness(task, held_out, probes, shares)
         levels = bool(ndtr(-hardness) < QUERIED_LEVEL), bool(ndtr(hardness) < EASY_LEVEL)
         if not cls(None, p_by_class, *levels).is_label_shift:
-            # Calibration on hard rows makes probabilities too flat for the pool: squaring mends it.
-            sharpened = probes**2 / np.sum(probes**2, axis=1, keepdims=True)
-            shares = (sharpened.sum(axis=0) + labels.prior) / (len(probes) + 1)
+            shares = queried_shares(probes, labels.shares)
         is_shifted = by_class or np.abs(shares - labels.prior).sum() / 2 > NEGLIGIBLE_SHIFT
         return cls(
             shares if is_shifted and not labels.is_prior_given else None, p_by_class, *levels
@@ -82,6 +80,17 @@ class Sampling:
         They must, unless the labels were queried and nothing suggests a choice by class.
         """
         return not self.is_queried or self.p_by_class > P_BY_CLASS
+
+
+def queried_shares(probes: Floats, fitted_shares: Floats) -> Floats:
+    """The pool's shares, from probabilities that were learned on queried labels under those shares.
+
+    Calibration on hard rows makes probabilities too flat for the pool, so they are squared. A class
+    that drew many queries also claims too much from a few labels, so that lean is halved.
+    """
+    odds = probes**2 / np.maximum(fitted_shares, 1e-12)
+    counts = (odds / odds.sum(axis=1, keepdims=True)).sum(axis=0) + fitted_shares
+    return counts / counts.sum()
 
 
 def posterior_shares(

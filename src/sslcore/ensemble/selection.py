@@ -12,7 +12,7 @@ from sslcore._base.types import Floats, Progress, in_stages, within
 from sslcore.ensemble.blend import Blend
 from sslcore.ensemble.candidate import Candidate
 from sslcore.ensemble.prepared import PreparedFeatures
-from sslcore.ensemble.sampling import Sampling
+from sslcore.ensemble.sampling import Sampling, queried_shares
 from sslcore.ensemble.task import Classification
 from sslcore.ensemble.validation import CandidateResult, cross_validate
 from sslcore.evaluation.calibration import Calibration, log_of
@@ -151,7 +151,12 @@ def select(
         found = found.under(sampling.prior, moves=sampling.is_label_shift)
 
     second = [one for one in candidates if one.needs_prior and not one.follows]
-    found = found.trying(second, data, within(progress, 0.4, 0.7))
+    if sampling.prior is not None and not sampling.is_label_shift and second:
+        # Queried labels skew the first estimate, which the pool's clusters then correct.
+        rehearsal = found.trying(second, data, within(progress, 0.4, 0.55))
+        prior = queried_shares(_mean_probes(rehearsal), sampling.prior)
+        found, sampling = found.under(prior, moves=False), replace(sampling, prior=prior)
+    found = found.trying(second, data, within(progress, 0.55, 0.7))
     shares = zip(found.results, found.blend.weights * len(found.results), strict=True)
     promising = {one.candidate.name for one, share in shares if share >= PROMISING}
     third = [one for one in candidates if promising.intersection(one.follows)]
