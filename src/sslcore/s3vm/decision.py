@@ -16,13 +16,17 @@ def classes_by(predictor: Callable[[Matrix], Floats], rows: Shards) -> Indices:
     return np.concatenate(rows.gather(partial(block_classes, predictor)), dtype=np.intp)
 
 
+def finite(scores: Floats) -> Floats:
+    if not np.isfinite(scores).all():
+        raise ValueError("The model overflows on X. Rescale X, or use less extreme parameters.")
+    return scores
+
+
 def block_classes(predictor: Callable[[Matrix], Floats], X: Matrix) -> NDArray[Any]:
     """The best class of each row of X, of shape (n_rows,), in the smallest integer type.
 
     `predictor` returns scores of shape (n_rows, n_machines).
     """
-    scores = predictor(X)
-    if not np.isfinite(scores).all():
-        raise ValueError("The model overflows on X. Rescale X, or use less extreme parameters.")
+    scores = finite(predictor(X))
     best = scores[:, 0] > 0 if scores.shape[1] == 1 else scores.argmax(axis=1)
     return best.astype(np.min_scalar_type(scores.shape[1]))

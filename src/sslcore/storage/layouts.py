@@ -1,6 +1,6 @@
 """How the core's fitted objects are stored, and what compiled code takes for granted of them.
 
-Sizes: d columns of a row; n training rows; w values of a point; z of a sketch; k classes; m
+Sizes: d columns of a row; n training rows; w values of a point; z of a PCA projection; k classes; m
 machines.
 """
 
@@ -130,7 +130,7 @@ APPROXIMATE_INDEX = Layout(
         "links": indices("points links+", "points", np.int32, least=-1),
         "recall": FINITE,
     },
-    lambda _, sizes: require(sizes["z"] % pca.STEP == 0, "its sketch has an odd width"),
+    lambda _, sizes: require(sizes["z"] % pca.STEP == 0, "its projection has an odd width"),
 )
 INDEX = Layout(
     "NeighborIndex",

@@ -17,6 +17,7 @@ from tqdm import tqdm
 
 from sslcore._base.status import Status
 from sslcore._base.types import Floats, Indices, Matrix, Progress, no_progress
+from sslcore.s3vm.decision import finite
 from sslcore.supervision.labels import Labels
 from sslcore.supervision.sets import LabelSets
 from sslkit._base.labels import NO_SETS, read_answers, read_labels
@@ -246,9 +247,3 @@ def best_classes(scores: Floats, sets: LabelSets | None = None) -> Indices:
     if sets:
         return sets.best(scores)
     return (scores[:, 0] > 0).astype(np.intp) if scores.shape[1] == 1 else scores.argmax(axis=1)
-
-
-def finite(scores: Floats) -> Floats:
-    if not np.isfinite(scores).all():
-        raise ValueError("The model overflows on X. Rescale X, or use less extreme parameters.")
-    return scores

@@ -8,7 +8,8 @@ from scipy.special import log_softmax
 from sklearn.utils.validation import check_is_fitted
 
 from sslcore._base.types import Floats, Matrix
-from sslkit._base.estimator import BaseSemiSupervised, as_scores, finite
+from sslcore.s3vm.decision import finite
+from sslkit._base.estimator import BaseSemiSupervised, as_scores
 
 
 class BaseProbabilistic(BaseSemiSupervised):

@@ -22,8 +22,9 @@ from sslcore.ensemble.fit import (
 from sslcore.ensemble.novelty import Novelty
 from sslcore.ensemble.overview import Overview
 from sslcore.ensemble.shortlist import Shortlist
+from sslcore.s3vm.decision import finite
 from sslcore.supervision.labels import Labels
-from sslkit._base.estimator import BaseWeighted, FitResult, as_scores, finite
+from sslkit._base.estimator import BaseWeighted, FitResult, as_scores
 from sslkit._base.validation import check_choice, check_count, check_number, seed_from, warn
 from sslkit.auto.adapter import candidates_with
 from sslkit.auto.cells import preview

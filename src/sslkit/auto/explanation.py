@@ -15,7 +15,7 @@ from sslcore.ensemble.novelty import Novelty
 from sslcore.evaluation import attribution
 from sslcore.evaluation.attribution import Patch, TypicalValues
 from sslcore.neighbors.index import NeighborIndex
-from sslkit._base.estimator import finite
+from sslcore.s3vm.decision import finite
 from sslkit.auto.cells import cell_text, shortened
 from sslkit.encoding import TableEncoder
 from sslkit.encoding.blocks import EmbeddingBlock, TextBlock

@@ -7,6 +7,7 @@ from typing import Any
 from sklearn.utils import Tags, get_tags
 
 from sslcore._base.types import Floats, Matrix, Progress, within
+from sslcore.s3vm.costs import DEFAULT_C
 from sslcore.supervision.labels import Labels
 from sslcore.supervision.prior import prior_scale_and_shift
 from sslkit._base.estimator import BaseSemiSupervised, FitResult
@@ -14,7 +15,6 @@ from sslkit._base.kernels import LearnedKernel
 from sslkit._base.validation import check_choice, check_number
 from sslkit.cluster.bagged import BaggedKMeansKernel
 from sslkit.cluster.spectral import BaseSpectral, RandomWalkKernel, SpectralKernel
-from sslkit.svm.s3vm import DEFAULT_C
 from sslkit.svm.tsvm import TSVM
 
 KERNELS = {

@@ -10,7 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from sslcore._base.types import Floats
 from sslcore.positive.fit import fit_positives
-from sslkit._base.estimator import finite, progress_bar
+from sslcore.s3vm.decision import finite
+from sslkit._base.estimator import progress_bar
 from sslkit._base.validation import (
     all_or_nothing,
     check_label_count,

@@ -8,7 +8,6 @@ from sklearn.utils.validation import check_consistent_length
 
 from sslcore._base.types import Floats
 from sslcore.optim.problem import Problem, Solution, SolverSettings
-from sslcore.s3vm.costs import DEFAULT_C as DEFAULT_C
 from sslcore.s3vm.costs import default_costs
 from sslcore.s3vm.objective import balanced_loss
 from sslcore.supervision.labels import Labels
