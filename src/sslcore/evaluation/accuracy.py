@@ -14,10 +14,11 @@ from sslcore.evaluation.interval import Interval
 
 # The blend was calibrated and chosen on the held-out rows, which flatters it by about one row. Fits
 # on overlapping folds err together, so each row counts for less than one.
-OPTIMISM, ROW_WORTH = 1.0, 0.85
+OPTIMISM, ROW_WORTH = 1.0, 0.9
+STRAY_SHARE = 0.01  # So much novelty comes from stray rows in any pool, and adds no doubt.
 # The true errors over the predicted ones are a factor whose prior is Gamma, with a mean of 1 and
 # the weight of so many errors. Rows are accepted by this quantile of its posterior.
-PRIOR_ERRORS, ASSURANCE = 1.0, 0.98
+PRIOR_ERRORS, ASSURANCE = 1.0, 0.985
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ class HeldOutRecord:
         found = Interval.wilson(estimate, 1 / (1 / (ROW_WORTH * n) + 1 / len(confidence)))
         # How much of the pool is novel is known only roughly, so the interval allows for that.
         share = float(novelty.mean())
-        least, most = max(1 - 1.4 * share, 0.0), 1 - 0.5 * share
+        doubt = max(share - STRAY_SHARE, 0) / 2
+        least, most = max(1 - share - doubt, 0.0), 1 - share + doubt
         return Interval(estimate * (1 - share), found.low * least, found.high * most)
 
     def acceptable(self, confidence: Floats, max_error: float) -> Mask:

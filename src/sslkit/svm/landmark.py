@@ -6,8 +6,6 @@ import numpy as np
 
 from sslcore._base.types import Floats, Indices, Matrix, Progress
 from sslcore.landmark.budget import MemoryBudget, block_rows
-from sslcore.landmark.pipeline import DEFAULT_C as DEFAULT_C
-from sslcore.landmark.pipeline import POOL_COST as POOL_COST
 from sslcore.landmark.pipeline import LandmarkSettings, fit_landmark_tsvm
 from sslcore.landmark.predictor import LandmarkPredictor
 from sslcore.supervision.labels import Labels
