@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.cluster.hierarchy import cut_tree, ward
+from scipy.spatial.distance import pdist
 
 from sslcore._base.types import Floats, Indices
 from sslcore.decomposition.pca import Projected
@@ -21,12 +22,12 @@ def novel_groups(Z: Projected, novelty: Floats, most: int) -> list[Indices]:
     if len(rows) < 2:
         return [rows][: len(rows)]
     some = Z[rows[:: -(-len(rows) // MAX_CLUSTERED)]].astype(np.float64)
-    tree, counts = ward(some), min(most, len(some) // LEAST_ROWS) or 1
+    tree, counts = ward(pdist(some)), min(most, len(some) // LEAST_ROWS) or 1
     # Even one Gaussian cloud loses scatter as it is split. So the count is chosen by how much more
     # the rows lose than such a cloud does (Tibshirani, Walther and Hastie 2001).
     _, lengths, _ = np.linalg.svd(some - some.mean(axis=0), full_matrices=False)
     cloud = np.random.default_rng(0).normal(size=(len(some), len(lengths))) * lengths
-    gaps = (_log_scatters(ward(cloud)) - _log_scatters(tree))[:counts]
+    gaps = (_log_scatters(ward(pdist(cloud))) - _log_scatters(tree))[:counts]
     noise = LEAST_GAP + 2 * (len(some) * _dimension(lengths)) ** -0.5
     count = 1 + int(np.argmax(gaps >= 0.9 * gaps.max())) if gaps.max() > 2 * noise else 1
     members = cut_tree(tree, count)[:, 0]

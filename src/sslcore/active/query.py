@@ -40,10 +40,13 @@ class QueryPool:
     seed: int
 
     def pick(self, n: int) -> Indices:
-        """At most n positions, the most useful first. None is a copy of another or of a label."""
+        """At most n positions, the most useful first. None is empty, or a copy."""
         original, rng = NeighborIndex.of(self.Z).original, np.random.default_rng(self.seed)
         is_open = original == np.arange(len(original))
         is_open[original[self.is_labeled]] = False
+        norms = np.einsum("ij,ij->i", self.Z, self.Z)
+        if np.allclose(norms[norms > 0], 1, atol=1e-4) and norms.any():
+            is_open &= norms > 0  # Among directions, a row of zeros is an empty one.
         # A row stands for its copies too, but a huge block of them is still only one question.
         copies = np.sqrt(np.bincount(original, minlength=len(original)))
         worth, picked = copies * (self.doubt + 1e-6), np.empty(0, np.intp)

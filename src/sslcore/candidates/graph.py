@@ -10,7 +10,8 @@ from sslcore.graph.transduction import transduce_on_graph
 from sslcore.predictors.neighbors import NeighborVote
 from sslcore.supervision.prior import Prior
 
-SURE, MOST_HEAD_START = 0.9, 2.0
+SURE, MOST_HEAD_START = 0.9, 3.5
+WALK_HANDICAP = 1.0  # The plain walk serves mainly to estimate the prior.
 
 
 class GraphMbo(Candidate):
@@ -32,7 +33,8 @@ class GraphAbsorption(Candidate):
     def fit(self, request: FitRequest) -> CandidateFit:
         labels, found = request.labels, _absorbed(request)
         # A fold has hidden some labels, and this restores the classes' shares among them.
-        return _vote(request, replace(found, votes=found.votes * labels.prior / labels.shares))
+        fit = _vote(request, replace(found, votes=found.votes * labels.prior / labels.shares))
+        return replace(fit, head_start=fit.head_start - WALK_HANDICAP)
 
 
 def mbo_votes(request: FitRequest) -> Propagation:

@@ -16,7 +16,7 @@ from sslcore.evaluation.label_noise import with_conflicts
 from sslcore.neighbors.index import NeighborIndex
 
 CLEARLY_SUSPECT = 0.3  # A label is suspect below this much of the probability of a blind guess.
-TESTED = 0.85  # This share of the labels must be held out, to stand for them all.
+TESTED = 0.85  # Classes with held-out labels must have this share of the labels and of the pool.
 CURVE_SLOPE = (
     1.3  # The error that more labels can remove, over the folds' disagreement, is about this.
 )
@@ -65,6 +65,8 @@ class Assessment:
         accuracy = record.accuracy(known[np.arange(len(known)), predicted], novelty)
         shares, p_by_class = _shares(fit)
         n_labels = int(np.sum(~pool))
+        if fit.sampling.is_easy or fit.pool_kind in ("shifted", "unrelated"):
+            record = HeldOutRecord.none()  # Such labels flatter the model, and vouch for no row.
         batch = max(20, n_labels // 50 * 10)
         gain = min(_learning_gain(fit, n_labels, batch), 1 - accuracy.estimate)
         return cls(
@@ -93,11 +95,12 @@ def suspects_of(fit: EnsembleFit, data: PreparedFeatures) -> tuple[Indices, int]
     codes, selection, k = fit.labels.codes, fit.selection, len(fit.labels.classes)
     beliefs, labeled = np.ones(len(codes)), np.flatnonzero(codes >= 0)
     tested = fit.sample[selection.task.folds.rows]
-    beliefs[tested] = selection.held_out[np.arange(len(tested)), codes[tested]]
+    beliefs[tested] = selection.held_out_among_labels[np.arange(len(tested)), codes[tested]]
     if len(unseen := np.setdiff1d(labeled, fit.sample)):  # The sample's fits did not see these.
         members = [one.predictor for one in selection.winners]
         trial = BlendedPredictor(data.pca, members, fit.predictor.weights, selection.calibration)
         beliefs[unseen] = trial(data.X[unseen])[np.arange(len(unseen)), codes[unseen]]
+    beliefs[labeled[fit.labels.prior[codes[labeled]] == 0]] = 1  # No fit would predict their class.
     original, ceiling = NeighborIndex.of(data.of_rows(labeled).X).original, CLEARLY_SUSPECT / k
     beliefs = with_conflicts(beliefs[labeled], codes[labeled], original, ceiling)
     return labeled[np.argsort(beliefs, kind="stable")], int(np.sum(beliefs < ceiling))
@@ -109,7 +112,15 @@ def _caveat(fit: EnsembleFit, was_suggested: bool) -> Caveat | None:
     if was_suggested or fit.sampling.is_atypical:
         return "picked"
     task = fit.selection.task
-    return "untested" if len(task.answers) < TESTED * len(task.labels.label_weights) else None
+    tested = [
+        shares[np.unique(task.answers)].sum() for shares in (task.labels.shares, _mean_of_pool(fit))
+    ]
+    return "untested" if min(tested) < TESTED else None
+
+
+def _mean_of_pool(fit: EnsembleFit) -> Floats:
+    """The mean probabilities of the unlabeled rows that are not novel."""
+    return np.average(fit.probabilities, 0, fit.labels.pool * (1.001 - fit.novelty_scores))
 
 
 def _shares(fit: EnsembleFit) -> tuple[list[Interval], float]:
@@ -120,7 +131,7 @@ def _shares(fit: EnsembleFit) -> tuple[list[Interval], float]:
     )
     n_pool, means = fit.labels.pool.sum(), found.mean
     if sampling.is_queried:
-        means = np.average(fit.probabilities, 0, fit.labels.pool * (1.001 - fit.novelty_scores))
+        means = _mean_of_pool(fit)
     variances = found.deviation**2 + means * (1 - means) / n_pool + 1e-12
     sizes = np.maximum(found.mean * (1 - found.mean), 1e-6) / variances
     return list(map(Interval.wilson, means, sizes)), found.p_by_class

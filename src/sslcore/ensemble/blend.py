@@ -6,8 +6,7 @@ The weights w sum to 1, and minimise
 
 The first term rewards candidates that make different mistakes, and the second each one's own merit.
 The last pulls candidates that the labels cannot tell apart toward the odds exp(start).
- The loss is a sum of squared
-residuals, so all three depend only on the residuals' Gram matrix.
+The loss is a sum of squared residuals, so all three depend only on the residuals' Gram matrix.
 """
 
 from dataclasses import dataclass

@@ -84,7 +84,7 @@ def fit_ensemble(
         suited = [one for one in usable if one.applies(some, labels)]
         done = 1 if len(data) <= SAMPLE_ROWS else 0.4
         stage = within(progress, 0, done)
-        selection, sampling = select(suited, some, task, by_class, kind == "unrelated", stage)
+        selection, sampling = select(suited, some, task, by_class, kind != "mixed", stage)
         if len(data) > SAMPLE_ROWS and not selection.leans_on_pool:
             # On many rows, the semi-supervised candidates cost too much for a small part.
             selection = replace(selection, spares_pool=True)
@@ -159,7 +159,7 @@ def _on_all_rows(
     A winner is fitted again if some labels look wrong, or if the rows outside the sample can help.
     """
     winners, task = selection.winners, selection.task
-    chances = wrong_label_chances(selection.held_out, task.answers, task.importance)
+    chances = wrong_label_chances(selection.held_out_among_labels, task.answers, task.importance)
     if is_noisy := bool(np.any(chances > LIKELY_WRONG)):
         weights = np.ones(len(data)) if labels.weights is None else labels.weights.copy()
         weights[sample[task.folds.rows]] *= np.clip(2 * (1 - chances), LEAST_TRUST, 1)

@@ -26,10 +26,7 @@ EDGES, EDGE_WIDTH = np.linspace(0.1, 0.96, 44), 0.03  # These are quantiles of t
 NOVEL_ODDS = 0.06  # These are the prior odds that a pool holds other classes.
 HUDDLINGS, HUDDLING_ODDS = np.array([0, 1, 2, 4, 8]), np.array([1, 0.02, 0.02, 0.02, 0.02])
 FAR, STEEPNESS = 4.5, 1.5  # A row is even odds at so many deviations of the log distance.
-SPREADS = (
-    0.2,
-    0.5,
-)  # Distances concentrate in many dimensions, and in few their log has a thin tail.
+SPREADS = 0.2, 0.5  # Distances concentrate in many dimensions, and in few their log's tail is thin.
 LEAST_REFERENCE = 20
 
 
@@ -54,10 +51,12 @@ class Novelty:
         pool, rows = task.labels.pool, _some_labeled(task)
         index = NeighborIndex.of(data.X[rows], is_cosine=data.pca.metric.is_cosine)
         known = np.flatnonzero(pool if regions is None else pool & (regions < 0.5))
-        if len(known) >= LEAST_REFERENCE:
+        reference = np.empty(0)
+        if len(known):
             reference = _log_distances(index, data.X[known[:: 1 + len(known) // 1000]], 1)
-        else:  # The nearest label of a labeled row is itself.
-            reference = _log_distances(index, data.X[rows], 2)
+        if np.isfinite(reference).sum() < LEAST_REFERENCE:
+            # Copies of labels tell no distance. A labeled row's nearest label is itself.
+            reference = np.append(reference, _log_distances(index, data.X[rows], 2))
         centre, spread = 0.0, 1e3
         if len(reference := reference[np.isfinite(reference)]):
             centre, upper = np.quantile(reference, [0.5, 0.75])
@@ -78,6 +77,17 @@ class Novelty:
         return 1 - (1 - alone) * (1 - self.regions(Z)[:, 0]) if self.regions else alone
 
 
+def with_empty_rows(novelty: Floats, empty: Indices | None) -> Floats:
+    """The novelty, with 1 in the rows that are all gaps, unless a labeled row is so too.
+
+    Filled gaps look like a typical row. Only a row that equals a labeled one has a novelty of 0.
+    """
+    novelty = novelty.copy()
+    if empty is not None:
+        novelty[empty] = novelty[empty] > 0
+    return novelty
+
+
 def novel_regions(data: PreparedFeatures, task: Classification) -> Floats | None:
     """Each row's probability of lying in a region of other classes, or None if there is no sign.
 
@@ -90,6 +100,11 @@ def novel_regions(data: PreparedFeatures, task: Classification) -> Floats | None
         return None
     pool, labeled = task.labels.pool, _some_labeled(task)
     distances = square_distances(data.Z[labeled], data.Z)
+    # A class's only label is never hidden, so nothing can be said of the rows nearest to it.
+    cells = task.labels.codes[labeled][distances.argmin(axis=0)]
+    pool = pool & np.isin(cells, task.answers)
+    if pool.sum() < LEAST_REFERENCE:
+        return None
     # A column for each fold, with its labels hidden, and a last one for all the labels.
     is_seen = np.array([np.isin(labeled, train) for train in [*task.folds.trains, labeled]])
     quantiles = _remoteness(data, labeled, distances, is_seen)
@@ -97,8 +112,7 @@ def novel_regions(data: PreparedFeatures, task: Classification) -> Floats | None
     hidden = [quantiles[test, fold] for fold, (_, test) in enumerate(task.folds.splits)]
 
     # A class with few labels for its size is remote as a whole, so its labels must count for more.
-    cells = task.labels.codes[labeled][distances.argmin(axis=0)[pool]]
-    shares = np.bincount(cells, minlength=len(task.labels.classes)) / len(cells)
+    shares = np.bincount(cells[pool], minlength=len(task.labels.classes)) / pool.sum()
     importance = task.importance_under((3 * shares + task.labels.shares) / 4)
     edges, grid = np.append(EDGES, 1.1), np.linspace(0, 1, 101)
     densities = _density(np.concatenate(hidden), edges) / _density(grid, edges).mean(

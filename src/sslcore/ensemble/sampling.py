@@ -23,6 +23,7 @@ from sslcore.evaluation.shares import SharePosterior, em_shares
 # These are the prior probabilities that labels were chosen by class: if their counts differ, and if
 # every class has the same count.
 P_BY_CLASS, P_BY_CLASS_IF_EVEN = 0.03, 0.7
+EVEN_ENOUGH = 4  # The first holds while the mean count is at most this many times the least.
 NEGLIGIBLE_SHIFT = 0.01  # An estimate that would move less of the pool leaves the labels' shares.
 QUERIED_LEVEL, EASY_LEVEL = 0.005, 0.002  # These are the two tests' rates of false alarms.
 
@@ -51,8 +52,10 @@ class Sampling:
         labels = task.labels
         if not len(probes):
             return cls()
-        is_even = np.ptp(np.bincount(labels.codes[~labels.pool])) == 0
-        p_by_class = 1.0 if by_class else P_BY_CLASS_IF_EVEN if is_even else P_BY_CLASS
+        counts = np.bincount(labels.codes[~labels.pool])
+        # Someone who chooses by class seldom leaves one class far behind the others.
+        if_uneven = P_BY_CLASS * min(EVEN_ENOUGH * counts.min() / counts.mean(), 1) ** 3
+        p_by_class = 1.0 if by_class else P_BY_CLASS_IF_EVEN if np.ptp(counts) == 0 else if_uneven
         shares = labels.prior
         if not labels.is_prior_given:
             # The posterior is safe, but shrinks a strong skew. EM does not, but can run wild.

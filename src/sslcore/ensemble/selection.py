@@ -40,7 +40,7 @@ class Selection:
     @cached_property
     def blend(self) -> Blend:
         held_out = self.task.link(np.array([one.held_out for one in self.results]))
-        starts = np.array([one.fit.head_start for one in self.results])
+        starts = np.array([one.start for one in self.results])
         return Blend(held_out, self.task.residuals(held_out), starts)
 
     @cached_property
@@ -80,13 +80,21 @@ class Selection:
 
     @cached_property
     def calibration(self) -> Calibration:
-        """The temperature of the blend. A mean of calibrated probabilities is too unsure."""
-        return Calibration.temperature(self._log_held_out, self.task.answers, self.task.importance)
+        """The last calibration. A mean of calibrated probabilities is too unsure."""
+        task, prior = self.task, self.task.labels.prior
+        return Calibration.of_logits(self._log_held_out, task.answers, task.importance, prior)
 
     @cached_property
     def held_out(self) -> Floats:
         """The blend's probabilities of the held-out rows, of shape (n_held_out, n_classes)."""
         return softmax(self.calibration(self._log_held_out), axis=1)
+
+    @property
+    def held_out_among_labels(self) -> Floats:
+        """The same under the labels' own shares, by which a label is fairly judged."""
+        labels = self.task.labels
+        odds = self.held_out * labels.shares / np.maximum(labels.prior, 1e-12)
+        return odds / odds.sum(axis=1, keepdims=True)
 
     @cached_property
     def probes(self) -> Floats:
@@ -131,7 +139,7 @@ def select(
     data: PreparedFeatures,
     task: Classification,
     by_class: bool,
-    is_apart: bool,
+    keeps_shares: bool,
     progress: Progress,
 ) -> tuple[Selection, Sampling]:
     """Cross-validate the candidates in three rounds, and find how the labels were sampled.
@@ -139,13 +147,13 @@ def select(
     Held-out labels cannot show that a prior is wrong for the pool. So the candidates that need no
     prior go first, and their outputs estimate it. The others follow under that estimate, and last
     the costly ones whose cheaper relatives were promising. `by_class` says that the labels' shares
-    are known not to be the pool's. `is_apart` says that the pool lies apart from the labels, so
-    that its outputs say little of its shares.
+    are known not to be the pool's. `keeps_shares` says that the pool is too small, or lies too far
+    from the labels, for its outputs to tell its shares.
     """
     first = [one for one in candidates if not one.needs_prior and not one.follows]
     found = Selection(task, []).trying(first, data, within(progress, 0, 0.4))
     sampling = Sampling.of(task, found.blend.held_out, _mean_probes(found), by_class)
-    if is_apart and not by_class:
+    if keeps_shares and not by_class:
         sampling = replace(sampling, prior=None)
     if sampling.prior is not None:
         found = found.under(sampling.prior, moves=sampling.is_label_shift)
@@ -157,7 +165,8 @@ def select(
         prior = queried_shares(_mean_probes(rehearsal), sampling.prior)
         found, sampling = found.under(prior, moves=False), replace(sampling, prior=prior)
     found = found.trying(second, data, within(progress, 0.55, 0.7))
-    shares = zip(found.results, found.blend.weights * len(found.results), strict=True)
+    by_merit = replace(found.blend, starts=np.zeros(len(found.results))).weights
+    shares = zip(found.results, by_merit * len(found.results), strict=True)
     promising = {one.candidate.name for one, share in shares if share >= PROMISING}
     third = [one for one in candidates if promising.intersection(one.follows)]
     return found.trying(third, data, within(progress, 0.7, 1)), sampling

@@ -13,12 +13,14 @@ from sslcore.ensemble.prepared import PreparedFeatures
 from sslcore.ensemble.task import Task, typical_span
 from sslcore.evaluation.calibration import Calibration, by_class
 
+# Most narrow tables have no clusters, so there the semi-supervised candidates start behind.
+TABLE_HANDICAP, ENOUGH_LABELS = 1.5, 60
 PROBE_VALUES, MOST_PROBES = 40_000, 2000  # Probe rows times classes, and probe rows, at most.
 
 
 @dataclass(frozen=True)
 class CandidateResult:
-    """A candidate's fit on all the labels, with its calibrated outputs.
+    """A candidate's fit on all the labels, with its calibrated outputs and starting log-odds.
 
     `outputs`, of shape (n_rows, k), are from that fit. `held_out`, of shape (n_held_out, k), are
     from the folds' fits. So are `probes`, of shape (n_folds · n_probes, k), which score the same
@@ -28,6 +30,7 @@ class CandidateResult:
     candidate: Candidate
     fit: CandidateFit
     calibration: Calibration
+    start: float
     outputs: Floats
     held_out: Floats
     probes: Floats
@@ -65,7 +68,10 @@ def cross_validate(
     probes = probes if len(task.folds) else [scores[probe_rows]]
     calibration = task.calibrate(held_out, typical_span(scores, labels), candidate.uses_unlabeled)
     tables = map(calibration, (scores, held_out, np.vstack(probes)))
-    return CandidateResult(candidate, fit, calibration, *tables)
+    start = fit.head_start
+    if candidate.uses_unlabeled and not data.is_wide:  # With few labels, little else is to be had.
+        start -= TABLE_HANDICAP * min(len(held_out) / ENOUGH_LABELS, 1)
+    return CandidateResult(candidate, fit, calibration, start, *tables)
 
 
 def random_subset(rows: Indices, size: int, seed: int) -> Indices:

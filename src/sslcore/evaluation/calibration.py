@@ -57,20 +57,32 @@ class Calibration:
         return cls._fit(scores, answers, weights, prior, (3 + 1.5 * np.log(len(prior))) / span)
 
     @classmethod
-    def temperature(cls, logits: Floats, answers: Indices, weights: Floats) -> Self:
-        """The likeliest β for held-out logits that are about calibrated already, with α = 0."""
-        return cls._fit(logits, answers, weights, np.ones(logits.shape[1]), 1.0)
+    def of_logits(cls, logits: Floats, answers: Indices, weights: Floats, prior: Floats) -> Self:
+        """The likeliest calibration of held-out logits that are about right already.
+
+        They hold the prior once. Sharpening them would count it again, and starve a rare class. So
+        only their departure from the prior is scaled.
+        """
+        leans = np.log(np.maximum(prior, 1e-12))
+        found = cls._fit(logits - leans, answers, weights, np.ones(len(prior)), 1.0, leans)
+        return cls(found.factor, (1 - found.factor) * leans)
 
     @classmethod
     def _fit(
-        cls, scores: Floats, answers: Indices, weights: Floats, prior: Floats, typical: float
+        cls,
+        scores: Floats,
+        answers: Indices,
+        weights: Floats,
+        prior: Floats,
+        typical: float,
+        fixed: Floats | float = 0.0,
     ) -> Self:
         k = len(prior)
         leans, truth = np.log(np.maximum(prior, 1e-12) / prior.max()), np.eye(k)[answers]
 
         def loss(point: Floats) -> tuple[float, Floats]:
             scaled = typical * np.exp(point[0]) * scores
-            logs = log_softmax(scaled + point[1] * leans, axis=1)
+            logs = log_softmax(scaled + point[1] * leans + fixed, axis=1)
             slopes = weights[:, None] * (np.exp(logs) - truth)
             gradient = np.array([np.vdot(slopes, scaled), slopes.sum(axis=0) @ leans])
             return point @ point / 2 - weights @ (logs * truth).sum(axis=1), point + gradient

@@ -24,7 +24,10 @@ class UserPredictor:
     estimator: Any
 
     def __call__(self, X: Matrix) -> Floats:
-        return scores_of(self.estimator, _in_form_for(self.estimator, X))
+        with np.errstate(invalid="ignore", divide="ignore"):
+            scores = scores_of(self.estimator, _in_form_for(self.estimator, X))
+        # Some classifiers give NaN for a row that is far from all they know.
+        return np.where(np.isnan(scores).any(axis=1, keepdims=True), 0, scores)
 
 
 class UserCandidate(Candidate):
@@ -46,7 +49,15 @@ class UserCandidate(Candidate):
         model.set_params(**dict.fromkeys(settings_of(model, "unlabeled"), -1))
         if labels.weights is not None and has_fit_parameter(model, "sample_weight"):
             arguments["sample_weight"] = np.where(labels.pool, 1, labels.weights)
-        model.fit(_in_form_for(model, X), labels.codes, **arguments)
+        model.set_params(**dict.fromkeys(settings_of(model, "decision_function_shape"), "ovr"))
+        try:
+            with np.errstate(invalid="ignore", divide="ignore"):
+                model.fit(_in_form_for(model, X), labels.codes, **arguments)
+            UserPredictor(model)(X[:1])
+        except Exception as error:
+            n_labels = len(labels.label_weights)
+            error.add_note(f"This came from {self.name!r} of estimators, on {n_labels:,} labels.")
+            raise
         return CandidateFit(UserPredictor(model))
 
 

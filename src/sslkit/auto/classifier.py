@@ -19,7 +19,7 @@ from sslcore.ensemble.fit import (
     probabilities_of,
     with_doubt,
 )
-from sslcore.ensemble.novelty import Novelty
+from sslcore.ensemble.novelty import Novelty, with_empty_rows
 from sslcore.ensemble.overview import Overview
 from sslcore.ensemble.shortlist import Shortlist
 from sslcore.s3vm.decision import finite
@@ -131,13 +131,14 @@ class SemiSupervisedClassifier(BaseWeighted):
         A row that is likely of no labeled class gets probabilities near the class prior.
         """
         check_is_fitted(self)
-        return self._probabilities(self._check_rows(X, reset=False))
+        return self._probabilities(self._check_rows(X, reset=False), self.encoder_._empty_rows(X))
 
     def novelty_score(self, X: Any) -> Floats:
         """Return how likely each row is to be of no labeled class, from 0 to 1."""
         novelty = self._fitted_novelty("novelty_score")
-        X, pca = self._check_rows(X, reset=False), self._predictor.pca
-        return novelty(X, pca(X) if pca and novelty.regions else None)
+        features, pca = self._check_rows(X, reset=False), self._predictor.pca
+        scores = novelty(features, pca(features) if pca and novelty.regions else None)
+        return with_empty_rows(scores, self.encoder_._empty_rows(X))
 
     def novel_groups(self, n: int = 10) -> list[Indices]:
         """Return at most n groups of training rows that look like classes with no label.
@@ -226,9 +227,10 @@ class SemiSupervisedClassifier(BaseWeighted):
         if not reset:
             return self.encoder_._transform(X)
         self._given = X  # `_fit` takes it away again, and shows a few of its rows in the report.
-        settings = X, self.encoder, seed_from(self.random_state)
-        found = Preparation.reusing(self._cache, *settings) if self.warm_start else None
-        self._cache = found or Preparation.of(*settings)
+        if self.warm_start:
+            self._cache = Preparation.reusing(self._cache, X, self.encoder, self.random_state)
+        else:
+            self._cache = Preparation.of(X, self.encoder, seed_from(self.random_state))
         self.encoder_ = self._cache.encoder
         for name in ("n_features_in_", "feature_names_in_"):
             if hasattr(self.encoder_, name):
@@ -241,6 +243,8 @@ class SemiSupervisedClassifier(BaseWeighted):
         if labels.weights is not None:  # Only their ratios count.
             labels = replace(labels, weights=labels.weights / labels.label_weights.max())
         fit = self._fit_ensemble(self._cache, labels, progress)
+        empty = self.encoder_._empty_rows(self._given)
+        fit = replace(fit, novelty_scores=with_empty_rows(fit.novelty_scores, empty))
         self._predictor, self._novelty, self.novelty_ = (
             fit.predictor,
             fit.novelty,
@@ -284,17 +288,20 @@ class SemiSupervisedClassifier(BaseWeighted):
         answered = np.sum(self._cache_suggested & ~labels.pool)
         return bool(answered > max(self._cache_suggested.sum() / 2, np.sum(~labels.pool) / 10))
 
+    def _checked_scores(self, X: Any) -> Floats:
+        return self._scores_from(self.predict_proba(X))
+
     def _scores(self, X: Matrix) -> Floats:
         return self._scores_from(self._probabilities(X))
 
     def _scores_from(self, probabilities: Floats) -> Floats:
         return as_scores(probabilities if self._costs is None else -probabilities @ self._costs)
 
-    def _probabilities(self, X: Matrix) -> Floats:
+    def _probabilities(self, X: Matrix, empty: Indices | None = None) -> Floats:
         if self._novelty is None:
             return finite(self._predictor(X))
         known, novelty = probabilities_of(X, self._predictor, self._novelty)
-        return with_doubt(finite(known), novelty, self.class_prior_)
+        return with_doubt(finite(known), with_empty_rows(novelty, empty), self.class_prior_)
 
     def _fitted_novelty(self, method: str) -> Novelty:
         """The novelty model. A fit by an earlier version kept neither it nor other evidence."""
@@ -322,5 +329,5 @@ def pick_from(pool: QueryPool, n: int) -> Indices:
             f"n is {n:,}, but there are only {n_open:,} unlabeled rows to choose from."
         )
     if len(rows := pool.pick(int(n))) < n:
-        warn(f"Only {len(rows):,} rows are suggested: the others are copies of these or of labels.")
+        warn(f"Only {len(rows):,} rows are suggested: the others are copies, or are empty.")
     return rows

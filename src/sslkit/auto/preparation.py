@@ -3,6 +3,7 @@
 import hashlib
 import pickle
 from dataclasses import dataclass
+from numbers import Integral
 from types import SimpleNamespace
 from typing import Any, Self
 
@@ -11,6 +12,7 @@ from sklearn.base import clone
 
 from sslcore.ensemble.prepared import PreparedFeatures
 from sslcore.ensemble.shortlist import Shortlist
+from sslkit._base.validation import seed_from
 from sslkit.encoding import TableEncoder
 
 
@@ -30,12 +32,15 @@ class Preparation:
         return cls(encoder, PreparedFeatures.of(features, np.random.default_rng(seed)))
 
     @classmethod
-    def reusing(cls, kept: Self | None, X: Any, encoder: TableEncoder | None, seed: int) -> Self:
-        """The kept preparation if X and the encoder's settings are as they were, or a new one."""
-        digest, settings = _digest(X), (encoder or TableEncoder()).get_params()
+    def reusing(
+        cls, kept: Self | None, X: Any, encoder: TableEncoder | None, random_state: Any
+    ) -> Self:
+        """The kept preparation if X, the encoder and the seed are as they were, or a new one."""
+        fixed_seed = int(random_state) if isinstance(random_state, Integral) else None
+        digest, settings = _digest((X, fixed_seed)), (encoder or TableEncoder()).get_params()
         if kept and kept.digest == digest and kept.encoder.get_params() == settings:
             return kept
-        new = cls.of(X, encoder, seed)
+        new = cls.of(X, encoder, seed_from(random_state))
         return cls(new.encoder, new.data, digest)
 
 

@@ -25,7 +25,7 @@ def advice_of(fit: EnsembleFit, found: Assessment, n_suspects: int) -> Iterator[
         )
     elif found.caveat == "untested":
         yield (
-            "Many classes have only one label, which cannot be tested, so the intervals above do "
+            "Classes with only one label cannot be tested, so the intervals above do "
             f"not hold. {RANDOM_CHECK}"
         )
     elif found.caveat == "picked":
@@ -48,6 +48,7 @@ def advice_of(fit: EnsembleFit, found: Assessment, n_suspects: int) -> Iterator[
             "suggest() picks them" if found.next_gain >= WORTH_LABELING else "you could stop here"
         )
         yield f"Another {found.next_batch:,} labels {gain}, so {step}."
+    if found.accuracy and len(found.record.weights):
         yield "confident() marks the rows that can be accepted unread."
 
 

@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -136,6 +137,16 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         """Do as `transform` does, whatever scikit-learn's `transform_output` is set to."""
         check_is_fitted(self, "kinds_")
         return self._features(self._aligned(read(X)), {})
+
+    def _empty_rows(self, X: Any) -> Indices:
+        """Return the positions of the rows of X that have a gap in every column that is read."""
+        table = self._aligned(read(X))
+        rows = np.arange(0 if sp.issparse(table.matrix) else table.shape[0])
+        for position in self._needed.tolist() if len(rows) else ():
+            rows = rows[np.asarray(pd.isna(table.column(position).cells))[rows]]
+            if not len(rows):
+                break
+        return rows
 
     @property
     def _feature_kinds(self) -> list[tuple[str, slice]]:

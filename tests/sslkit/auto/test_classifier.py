@@ -13,6 +13,8 @@ from sklearn.datasets import load_digits, load_wine, make_moons
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.semi_supervised import LabelSpreading
 from sklearn.svm import SVC
 
 from bench.classifier import calibration_error
@@ -154,7 +156,7 @@ def test_labels_on_the_first_rows_of_a_file_make_no_class_novel():
     X, truth = load_digits(return_X_y=True)
     model = fitted(X, y := hide(truth, 10))
     assert model.report_.novel_share < 0.1
-    assert error(model, truth, y) < 0.08
+    assert error(model, truth, y) < 0.6 * error_of_svc(X, y, truth)
 
 
 def test_one_telling_column_among_many_is_found():
@@ -243,6 +245,16 @@ def test_a_users_classifier_joins_the_blend_and_needs_joblib(tmp_path):
 def test_bad_estimators_are_refused(estimators, message):
     with pytest.raises((TypeError, ValueError), match=message):
         fitted(*blobs()[:2], estimators=estimators)
+
+
+def test_users_classifiers_may_give_nan_or_pairs_and_are_named_if_they_fail():
+    X, y, _ = blobs(4)
+    own = [("spreading", LabelSpreading()), ("pairs", SVC(decision_function_shape="ovo"))]
+    model = fitted(X, y, estimators=own)
+    assert model.report_.candidates["pairs"].error == 0
+    assert np.isfinite(model.predict_proba(X + 100)).all()
+    with pytest.raises(ValueError, match="'far' of estimators"):
+        fitted(X, y, estimators=[("far", KNeighborsClassifier(25))])
 
 
 def test_a_users_classifier_may_have_a_built_ins_name():

@@ -62,8 +62,8 @@ def test_the_pool_outvotes_wrong_labels_which_are_named_and_kept():
     y[wrong] = (y[wrong] + 2) % 5
     model = fitted(X, y)
     assert np.isin(model.suspect_labels(10), wrong).sum() >= 9
-    assert set(wrong) <= set(model.suspect_labels())
-    assert len(model.suspect_labels()) < 14
+    assert set(model.suspect_labels()) <= set(wrong)
+    assert len(model.suspect_labels()) >= 8
     assert_array_equal(model.transduction_[wrong], y[wrong])
     assert np.mean(model.predict(X[wrong]) == truth[wrong]) >= 0.8
     assert error(model, truth, y) < 0.02

@@ -115,6 +115,8 @@ def test_a_warm_start_notices_another_encoder_and_stores_nothing_more(tmp_path):
     assert_array_equal(load(tmp_path / "model").fit(X, y).transduction_, model.transduction_)
     model.set_params(encoder=TableEncoder(kinds={0: "ignore"})).fit(X, y)
     assert model.report_.columns[0] == "ignore"
+    encoder = model.encoder_
+    assert model.set_params(random_state=5).fit(X, y).encoder_ is not encoder
 
 
 def test_a_warm_round_on_many_rows_tries_the_leaders_until_the_labels_have_changed(monkeypatch):

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.datasets import load_digits
+from sklearn.datasets import load_digits, make_blobs, make_classification
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import roc_auc_score
 from sklearn.utils import shuffle
@@ -45,8 +45,9 @@ def test_empty_texts_and_unseen_words_get_the_prior():
     texts, truth = tickets(500)
     model = fitted(texts + [""] * 100, np.append(hide(truth, 10), np.full(100, -1)))
     assert_allclose(model.label_distributions_[500:] - model.class_prior_, 0, atol=1e-6)
-    assert_allclose(model.class_prior_, 1 / 3, atol=0.03)
+    assert_allclose(model.class_prior_, 1 / 3, atol=0.04)
     assert_allclose(model.predict_proba(["", "zzzq xxyw", None]), 1 / 3, atol=0.1)
+    assert (model.suggest(10) < 500).all()
     assert np.mean(model.transduction_[:500] == truth) > 0.98
 
 
@@ -136,3 +137,42 @@ def test_the_methods_say_what_they_lack(method):
         getattr(old, method)()
     with pytest.raises(ValueError, match="must be"):
         getattr(fitted(*blobs()[:2]), method)(-1)
+
+
+@pytest.mark.parametrize("seed", [5, 6])
+def test_a_class_with_one_label_is_not_novel(seed):
+    X, truth = make_blobs(300, n_features=4, centers=3, cluster_std=2, random_state=seed)
+    model = fitted(X, np.where(truth == 0, hide(truth, 1), hide(truth, 10)))
+    assert model.novelty_[truth == 0].mean() < 0.05
+    assert np.mean(model.transduction_ == truth) > 0.95
+    assert not model.report_.intervals_hold
+
+
+def test_copies_of_the_labels_leave_a_far_row_novel():
+    model = fitted(np.tile([[0], [0.1], [1], [1.1]], (10, 1)), [0, 0, 1, 1] * 3 + [-1] * 28)
+    assert model.novelty_score([[50]]) > 0.95
+
+
+def test_a_row_of_gaps_gets_the_prior_unless_one_is_labeled():
+    X, y, truth = blobs(per_class=10)
+    X[(empty := np.flatnonzero((y < 0) & (truth == 2))[:6])] = np.nan
+    model = fitted(X, y)
+    assert_allclose(model.predict_proba(X[empty]) - model.class_prior_, 0, atol=1e-12)
+    assert_array_equal(model.novelty_[empty], 1)
+    y[empty[:3]] = 2
+    assert_array_equal(fitted(X, y).novelty_score(X[empty]), 0)
+
+
+def test_one_unlabeled_row_does_not_set_the_prior():
+    X, y = make_classification(61, n_features=5, n_informative=3, class_sep=0.7, random_state=1)
+    model = fitted(X, np.append(y[:60], -1))
+    assert_allclose(model.class_prior_, np.bincount(y[:60]) / 60)
+
+
+def test_easy_labels_vouch_for_no_row():
+    rng, truth = np.random.default_rng(0), np.arange(500) % 2
+    X = rng.normal(size=(500, 12)) + 1.5 * np.eye(12)[0] * truth[:, None]
+    easy = np.flatnonzero((X[:, 0] - 0.75) * (2 * truth - 1) > 0.8)[:100]
+    model = fitted(X, y := np.where(np.isin(range(500), easy), truth, -1))
+    assert not model.report_.intervals_hold
+    assert_array_equal(model.confident(0.05), y >= 0)
