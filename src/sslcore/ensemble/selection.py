@@ -80,9 +80,9 @@ class Selection:
 
     @cached_property
     def calibration(self) -> Calibration:
-        """The last calibration. A mean of calibrated probabilities is too unsure."""
+        """The temperature of the blend. A mean of calibrated probabilities is too unsure."""
         task, prior = self.task, self.task.labels.prior
-        return Calibration.of_logits(self._log_held_out, task.answers, task.importance, prior)
+        return Calibration.temperature(self._log_held_out, task.answers, task.importance, prior)
 
     @cached_property
     def held_out(self) -> Floats:

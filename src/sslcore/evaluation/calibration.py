@@ -1,11 +1,12 @@
 """From scores to logits, β scores + α log(prior), by two numbers that a few labels can settle."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
+from scipy.stats import entropy
 
 from sslcore._base.types import Floats, Indices
 
@@ -57,32 +58,25 @@ class Calibration:
         return cls._fit(scores, answers, weights, prior, (3 + 1.5 * np.log(len(prior))) / span)
 
     @classmethod
-    def of_logits(cls, logits: Floats, answers: Indices, weights: Floats, prior: Floats) -> Self:
-        """The likeliest calibration of held-out logits that are about right already.
+    def temperature(cls, logits: Floats, answers: Indices, weights: Floats, prior: Floats) -> Self:
+        """The likeliest β for held-out logits that are about calibrated already, with α = 0.
 
-        They hold the prior once. Sharpening them would count it again, and starve a rare class. So
-        only their departure from the prior is scaled.
+        The logits hold the prior, so sharpening them starves a rare class. Log β is therefore
+        shrunk by the prior's entropy, as a share of the most that it could be.
         """
-        leans = np.log(np.maximum(prior, 1e-12))
-        found = cls._fit(logits - leans, answers, weights, np.ones(len(prior)), 1.0, leans)
-        return cls(found.factor, (1 - found.factor) * leans)
+        found = cls._fit(logits, answers, weights, np.ones(len(prior)), 1.0)
+        return replace(found, factor=found.factor ** float(entropy(prior, base=len(prior))))
 
     @classmethod
     def _fit(
-        cls,
-        scores: Floats,
-        answers: Indices,
-        weights: Floats,
-        prior: Floats,
-        typical: float,
-        fixed: Floats | float = 0.0,
+        cls, scores: Floats, answers: Indices, weights: Floats, prior: Floats, typical: float
     ) -> Self:
         k = len(prior)
         leans, truth = np.log(np.maximum(prior, 1e-12) / prior.max()), np.eye(k)[answers]
 
         def loss(point: Floats) -> tuple[float, Floats]:
             scaled = typical * np.exp(point[0]) * scores
-            logs = log_softmax(scaled + point[1] * leans + fixed, axis=1)
+            logs = log_softmax(scaled + point[1] * leans, axis=1)
             slopes = weights[:, None] * (np.exp(logs) - truth)
             gradient = np.array([np.vdot(slopes, scaled), slopes.sum(axis=0) @ leans])
             return point @ point / 2 - weights @ (logs * truth).sum(axis=1), point + gradient

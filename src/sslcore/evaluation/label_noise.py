@@ -7,7 +7,7 @@ from sslcore._base.types import Floats, Indices
 
 NOISE_RATES = np.linspace(0, 0.4, 41)
 SHARPENINGS = np.geomspace(1, 4, 7)
-RATE_PENALTY = 25.0  # The noise rate has an exponential prior, with a mean of 1 over this.
+RATE_PENALTY = 10.0  # The noise rate has an exponential prior, with a mean of 1 over this.
 
 
 def wrong_label_chances(held_out: Floats, answers: Indices, weights: Floats) -> Floats:

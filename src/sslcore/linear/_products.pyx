@@ -161,8 +161,8 @@ cdef class Rows:
 cdef class SparseRows(Rows):
     """The rows z = scale (x - origin) of a CSR matrix of float32 or float64.
 
-    X (IN) is (n_rows, n_features), and origin (IN) is (n_features,). If `allow_float32`, large weight
-    tables are float32.
+    X (IN) is (n_rows, n_features), and origin (IN) is (n_features,). If `allow_float32`, large
+    weight tables are float32.
     """
 
     cdef object arrays

@@ -17,7 +17,7 @@ from sslcore.predictors.kernel import KernelExpansion
 from sslcore.predictors.linear import Linear
 from sslcore.predictors.neighbors import NeighborVote
 from sslcore.predictors.one_vs_one import OneVsOne
-from sslcore.storage.schema import POSITIVE, Layout, Sizes, floats, indices, require
+from sslcore.storage.schema import POSITIVE, Layout, Sizes, floats, indices
 from sslkit.persistence import format1_columns
 from sslkit.persistence.layouts import LAYOUT_OF
 from sslkit.svm import TSVM, LandmarkTSVM, LinearTSVM
@@ -89,8 +89,9 @@ def _predictor_of(estimator: Any) -> Predictor:
         kernel = Rbf(estimator.gamma_)
         return KernelExpansion(kernel, estimator._basis, estimator.dual_coef_, estimator.intercept_)
     svm, gains, bagged = estimator._svm, estimator._gains, estimator._svm.kernel_
-    require(gains.shape == estimator._shifts.shape == svm.intercept_.shape, "its gains are off")
-    require(len(svm.dual_coef_) == len(gains), "its machines are off")
+    floats("m s")(svm.dual_coef_, sizes := Sizes())
+    for vector in (gains, estimator._shifts, svm.intercept_):
+        floats("m")(vector, sizes)
     coef, intercept = gains[:, None] * svm.dual_coef_, gains * svm.intercept_ + estimator._shifts
     expansion = KernelExpansion(BaggedKernel(bagged._base), svm._basis, coef, intercept)
     return Composed(ClusterAssigner(bagged._pca, bagged._bag), expansion)

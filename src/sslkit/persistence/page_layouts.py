@@ -35,4 +35,7 @@ def has_sound_page(report: Report) -> None:
     if overview := report.overview:
         codes = np.append(overview.classes, overview.guesses)
         require(0 <= codes.min() <= codes.max() < len(report.class_prior), "a class is unknown")
+        numbers = np.append(overview.rows, overview.counts)
+        n_rows = report.n_labeled + report.n_unlabeled
+        require(0 <= numbers.min() <= numbers.max() <= n_rows, "a row is unknown")
         require(len(report.cells) == 1 + len(overview.guesses), "its cells are of other rows")

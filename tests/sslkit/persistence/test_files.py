@@ -205,7 +205,7 @@ def test_a_pickle_inside_is_not_run(path):
 
 # Fields whose size nothing else depends on; and whole numbers that index nothing.
 ANY_LENGTH = {"transduction_", "unreached_", "log_likelihoods_", "eigenvalues_", "views_"}
-ANY_LENGTH |= {"used", "runs", "Z"}
+ANY_LENGTH |= {"used", "runs", "Z", "roots", "_suspects", "flagged", "cycles"}
 ANY_VALUE = {
     "classes_",
     "transduction_",
@@ -215,6 +215,10 @@ ANY_VALUE = {
     "hashes",
     "support_",
 }
+# These changes leave another valid model: a tree with another leaf, a projection that is stored in
+# half precision, doubts over fewer classes, and a lone encoder of shorter vectors.
+STILL_VALID = [({"children"}, "index -2"), ({"Z"}, "float16"), ({"probabilities"}, "axis 1 cut")]
+STILL_VALID_IN = {"TableEncoder": [({"centre"}, "axis 0 cut")]}
 
 
 def arrays_by_field(manifest):
@@ -263,7 +267,8 @@ def test_every_wrong_shape_index_and_dtype_is_refused(stored, path):
                     passed.append((fields, change))
             except ValueError:
                 pass
-    assert passed == []
+    valid = STILL_VALID + STILL_VALID_IN.get(stored.stem, [])
+    assert [one for one in passed if one not in valid] == []
 
 
 @pytest.mark.parametrize(
