@@ -14,7 +14,7 @@ from sslcore.evaluation.interval import Interval
 
 # The blend was calibrated and chosen on the held-out rows, which flatters it by about one row. Fits
 # on overlapping folds err together, so each row counts for less than one.
-OPTIMISM, ROW_WORTH = 1.0, 0.9
+OPTIMISM, ROW_WORTH = 1.0, 0.86
 STRAY_SHARE = 0.01  # So much novelty comes from stray rows in any pool, and adds no doubt.
 # The true errors over the predicted ones are a factor whose prior is Gamma, with a mean of 1 and
 # the weight of so many errors. Rows are accepted by this quantile of its posterior.

@@ -116,7 +116,7 @@ def test_hard_data_gets_more_rounds_or_else_the_exact_search(monkeypatch):
     X = np.random.default_rng(0).normal(size=(3000, 150))
     truth, rows = brute_force(X, 10)[0], NeighborIndex.of(X)
     assert recall(rows.link(10, is_exact=False)[1].indices, truth) > 0.93
-    monkeypatch.setattr(approximate, "EFFORTS", (1,))
+    monkeypatch.setattr(approximate, "LIST_GROWTH", (1,))
     built, found = rows.link(10, is_exact=False)
     assert built.approximate.recall == pytest.approx(recall(found.indices, truth), abs=0.03)
     assert built.approximate.recall < index.HARD
