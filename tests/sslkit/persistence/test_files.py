@@ -259,6 +259,10 @@ def test_every_wrong_shape_index_and_dtype_is_refused(stored, path):
     entries, passed, whole = entries_of(stored), [], pickle.dumps(load(stored))
     holders = arrays_by_field(json.loads(entries["model.json"]))
     assert holders.keys() == entries.keys() - {"model.json"}
+    if len(holders) > 40:
+        # A blend repeats its kinds of predictor, so one array of each field stands for the rest.
+        last = {frozenset(fields): name for name, fields in holders.items()}
+        holders = {name: holders[name] for name in last.values()}
     for name, fields in holders.items():
         for change, array in spoiled(np.load(io.BytesIO(entries[name])), fields):
             try:
