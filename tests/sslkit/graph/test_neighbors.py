@@ -63,7 +63,7 @@ def test_a_fitted_graph_is_used_as_it_is_and_an_unfitted_one_is_copied(model, mo
 
     graph.fit(X)
     assert cross_val_score(model, *touching()[::2], cv=2).min() > 0.8
-    monkeypatch.delattr(neighbors, "NeighborIndex")
+    monkeypatch.delattr(neighbors, "KnnGraph")
     assert_array_equal(model.fit(X, y).decision_function(X + 0.1), expected)
     with pytest.raises(ValueError, match="other rows than X"):
         model.fit(X[::-1], y[::-1])
