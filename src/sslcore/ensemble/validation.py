@@ -14,6 +14,7 @@ from sslcore.ensemble.task import Task, typical_span
 from sslcore.evaluation.calibration import Calibration, by_class
 
 # Most narrow tables have no clusters, so there the semi-supervised candidates start behind.
+# The handicap fades below ENOUGH_LABELS held-out labels, where the pool is most of the evidence.
 TABLE_HANDICAP, ENOUGH_LABELS = 1.5, 60
 PROBE_VALUES, MOST_PROBES = 40_000, 2000  # Probe rows times classes, and probe rows, at most.
 
@@ -69,7 +70,7 @@ def cross_validate(
     calibration = task.calibrate(held_out, typical_span(scores, labels), candidate.uses_unlabeled)
     tables = map(calibration, (scores, held_out, np.vstack(probes)))
     start = fit.head_start
-    if candidate.uses_unlabeled and not data.is_wide:  # With few labels, little else is to be had.
+    if candidate.uses_unlabeled and not data.is_wide:
         start -= TABLE_HANDICAP * min(len(held_out) / ENOUGH_LABELS, 1)
     return CandidateResult(candidate, fit, calibration, start, *tables)
 

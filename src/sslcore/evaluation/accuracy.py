@@ -66,8 +66,7 @@ class HeldOutRecord:
         quantiles = gammaincinv(PRIOR_ERRORS + seen, ASSURANCE)
         above = np.searchsorted(-self.confidence[held], -ranked, side="right")
         by_ratio = predicted * (quantiles / (PRIOR_ERRORS + expected))[above]
-        # However sure the model is, a few labels cannot vouch for an error far below one in as
-        # many.
+        # However sure the model is, n labels cannot vouch for an error rate far below 1 / n.
         is_safe = (np.maximum(by_ratio, 0.5 / (1 + count[-1])) <= max_error) & (count[-1] > 0)
         is_safe[:-1] &= ranked[:-1] > ranked[1:]  # Equally confident rows go together.
         accepted = np.zeros(len(order), dtype=bool)
