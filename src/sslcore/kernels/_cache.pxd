@@ -18,10 +18,11 @@ cdef class RowCache:
     cdef float** addresses
     cdef double interrupt_due
 
-    cdef int block(self, Span rows, float* out, intp stride) except -1 nogil
+    cdef int block(self, Span rows, const float** held, float* out, intp stride) except -1 nogil
     cdef int accumulate(
         self, Span rows, const double* weights, const uint8_t* recurs, double* out
     ) except -1 nogil
+    cdef object _whole_product(self, const double[::1] weights)
     cdef float* _held(self, intp row) noexcept nogil
     cdef void _move(self, intp slot, bint newest) noexcept nogil
     cdef int _load(self, Span rows) except -1 nogil

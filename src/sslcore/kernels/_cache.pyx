@@ -90,12 +90,36 @@ cdef class RowCache:
         weights = np.zeros(self.n_rows)
         weights[members] = 1.0 / len(members)
         self.size = self.n_rows
-        self.fill()
-        column = self.dot(weights) if self.is_complete else self.matrix.symmetric_product(weights)
+        column = self._whole_product(weights)
         centroid = np.append(column, column @ weights).astype(np.float32)
         rows = np.asarray(self.row_of)
         np.asarray(self.slots)[rows >= 0, self.n_rows] = centroid[rows[rows >= 0]]
         self.centroid, self.size = centroid, self.n_rows + 1
+
+    def prefetch(self, rows):
+        """Compute these rows (IN), of shape (n_wanted,), or as many of the first as fit."""
+        wanted = np.zeros(self.size)
+        wanted[rows[: self.capacity]] = 1
+        self.dot(wanted)
+
+    cdef object _whole_product(self, const double[::1] weights):
+        """K @ weights, both of shape (n_rows,), without caching any more rows.
+
+        Cached rows serve as columns too. That leaves one triangle of the other rows' own block.
+        """
+        is_held = np.asarray(self.slot_of) >= 0
+        product = self.dot(weights * is_held)
+        if is_held.all():
+            return product
+        cdef const intp[::1] held = np.flatnonzero(is_held)
+        cdef const double[::1] of_others = weights * ~is_held
+        cdef double[::1] out = product
+        cdef intp k
+        for k in prange(held.shape[0], nogil=True, schedule="static", num_threads=self.n_threads):
+            out[held[k]] += loops.weighted_sum(self._held(held[k]), &of_others[0], self.n_rows)
+        others = np.flatnonzero(~is_held)
+        product[others] += self.matrix.symmetric_product(of_others.base[others], others)
+        return product
 
     def dot(self, weights):
         """K @ weights, of shape (size,), for weights (IN) of shape (size,)."""
@@ -110,29 +134,23 @@ cdef class RowCache:
                 self.accumulate(Span(&rows[0], rows.shape[0]), &nonzero[0], &recurs[0], &out[0])
         return out.base
 
-    cdef int block(self, Span rows, float* out, intp stride) except -1 nogil:
-        """Write the submatrix K[rows, rows] to out (OUT), whose rows are `stride` apart.
+    cdef int block(self, Span rows, const float** held, float* out, intp stride) except -1 nogil:
+        """Give each row of the submatrix K[rows, rows], either in the cache or in out.
+
+        held : (rows.size,), OUT. The whole row of K if it is cached, until the next `accumulate`.
+        out : (rows.size, stride), OUT. Only the rows whose `held` is NULL are written.
 
         Indices may repeat, and those of the centroid must come last. A row that is not cached is
         computed on these columns only, since most such rows are never needed in full.
         """
         cdef intp i, j, n_missing = 0
         cdef Span real = rows
-        cdef const float* held
-        cdef const float* following
         while real.size and real.at[real.size - 1] == self.n_rows:
             real.size -= 1
-        for i in prange(
-            rows.size, schedule="static", num_threads=self.n_threads, use_threads_if=rows.size > 128
-        ):
-            held = self._held(rows.at[i])
-            following = self._held(rows.at[min(i + 1, rows.size - 1)])
-            if held != NULL:
-                loops.gather(
-                    out + i * stride, held, following if following else held, rows.at, rows.size
-                )
+        for i in range(rows.size):
+            held[i] = self._held(rows.at[i])
         for i in range(real.size):
-            if self.slot_of[rows.at[i]] < 0:
+            if held[i] == NULL:
                 self.wanted[n_missing], self.addresses[n_missing] = rows.at[i], out + i * stride
                 n_missing += 1
                 for j in range(real.size, rows.size):
@@ -183,7 +201,8 @@ cdef class RowCache:
         return NULL if self.slot_of[row] < 0 else &self.slots[self.slot_of[row], 0]
 
     cdef void _move(self, intp slot, bint newest) noexcept nogil:
-        """Make this slot the newest, or else the oldest."""
+        """Make this slot the newest, or else the oldest, unless an empty slot should go first."""
+        newest |= self.row_of[self.newer[self.capacity]] < 0
         self.newer[self.older[slot]] = self.newer[slot]
         self.older[self.newer[slot]] = self.older[slot]
         cdef intp before = self.older[self.capacity] if newest else self.capacity

@@ -153,12 +153,15 @@ cdef class KernelMatrix:
                 for j in range(columns.size):
                     out[rows.at[0] + i, columns.at[0] + j] = factor * tile[i * STRIDE + j]
 
-    def symmetric_product(self, const double[::1] weights):
-        """K @ weights for a symmetric K, from the float32 tiles of one triangle.
+    def symmetric_product(self, const double[::1] weights, some=slice(None)):
+        """K[some][:, some] @ weights for a symmetric K, from the float32 tiles of one triangle.
 
-        weights (IN) and the result have the shape (n_rows,).
+        The indices `some` (IN), weights (IN) and the result have the shape (n_some,).
         """
-        cdef Span whole = Span(&self.everything[0], self.n_rows), rows, columns
+        cdef const intp[::1] at = np.arange(self.n_rows, dtype=np.intp)[some]
+        if weights.shape[0] != at.shape[0]:
+            raise ValueError(f"Expected {at.shape[0]} weights, got {weights.shape[0]}.")
+        cdef Span whole = Span(&at[0], at.shape[0]), rows, columns
         cdef intp side = n_pieces(whole.size, TILE), i, j, k
         cdef double[::1] out = np.zeros(whole.size)
         cdef double[:, ::1] row_sums = np.empty((side, TILE))

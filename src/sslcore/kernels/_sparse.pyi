@@ -1,6 +1,14 @@
 from typing_extensions import disjoint_base
 
 from sslcore.kernels._matrix import InnerProductMatrix
+from sslcore.kernels.packing import PackedRows
+
+def sparse_matrix(
+    rows: PackedRows, columns: PackedRows, degree: int, offset: float
+) -> InnerProductMatrix: ...
 
 @disjoint_base
 class SparseMatrix(InnerProductMatrix): ...
+
+@disjoint_base
+class BandedMatrix(InnerProductMatrix): ...

@@ -17,7 +17,7 @@ from sslcore._base.threads import serial_blas
 from sslcore._base.types import Floats, Indices, Matrix
 from sslcore.kernels._dense import DenseMatrix
 from sslcore.kernels._matrix import CallbackMatrix, KernelMatrix
-from sslcore.kernels._sparse import SparseMatrix
+from sslcore.kernels._sparse import sparse_matrix
 from sslcore.kernels.moments import Moments, moments_of, rough_median
 from sslcore.kernels.packing import PackedDense, PackedRows, Packing, pack_basis
 
@@ -245,7 +245,7 @@ def _matrix(
         raise ValueError(
             "The kernel overflows on X's largest rows. Rescale X, or lower gamma or degree."
         )
-    kind = DenseMatrix if isinstance(rows, PackedDense) else SparseMatrix
+    kind = DenseMatrix if isinstance(rows, PackedDense) else sparse_matrix
     return kind(rows, columns, degree, offset)
 
 

@@ -9,6 +9,8 @@ typedef struct {
     double values_per_row;
 } Csr;
 
+enum { NARROW_BYTES = 2 * REGISTER }; /* a line of the panel that holds a few rows */
+
 #define DEFINE_LOOPS(real, bits)                                                                  \
                                                                                                   \
 /* Turns a row of z.z' into exp(-|z - z'|^2 / 2); h is |z|^2 / 2, and halves |z'|^2 / 2. */       \
@@ -69,6 +71,72 @@ VECTORISED void panel_products##bits(real *restrict out, ptrdiff_t stride, const
             for (int part = 0; part < WIDTH; part++)                                              \
                 kept[part] = sums[part];                                                          \
         }                                                                                         \
+}                                                                                                 \
+                                                                                                  \
+/* out[i] = row i times the panel, for n rows that are cut into bands. A row's part of a band is  \
+ * the run of `values` and `offsets` that stops at the next entry of `ends`. */                   \
+VECTORISED void band_products##bits(real *restrict out, ptrdiff_t stride, const real *values,     \
+                                    const int32_t *offsets, const int32_t *ends,                  \
+                                    ptrdiff_t n_bands, ptrdiff_t n, const real *panel)            \
+{                                                                                                 \
+    enum { WIDTH = PANEL_BYTES / sizeof(vector##bits) };                                          \
+    for (ptrdiff_t band = 0, k = 0; band < n_bands; band++)                                       \
+        for (ptrdiff_t i = 0; i < n; i++) {                                                       \
+            const ptrdiff_t end = *ends++;                                                        \
+            if (band && k == end)                                                                 \
+                continue;                                                                         \
+            vector##bits sums[WIDTH], *kept = (vector##bits *)(out + i * stride);                 \
+            for (int part = 0; part < WIDTH; part++)                                              \
+                sums[part] = band ? kept[part] : (vector##bits){0};                               \
+            for (; k < end; k++) {                                                                \
+                const vector##bits *line = (const vector##bits *)(panel + offsets[k]);            \
+                for (int part = 0; part < WIDTH; part++)                                          \
+                    sums[part] += values[k] * line[part];                                         \
+            }                                                                                     \
+            for (int part = 0; part < WIDTH; part++)                                              \
+                kept[part] = sums[part];                                                          \
+        }                                                                                         \
+}                                                                                                 \
+                                                                                                  \
+/* sums += stored value k of x times its line of a narrow panel. */                               \
+INLINE void add_line##bits(vector##bits *sums, const Csr x, int64_t k, const real *panel)         \
+{                                                                                                 \
+    enum { WIDTH = NARROW_BYTES / sizeof(vector##bits) };                                         \
+    const vector##bits *line = (const vector##bits *)panel + x.features[k] * WIDTH;               \
+    for (int part = 0; part < WIDTH; part++)                                                      \
+        sums[part] += ((const real *)x.values)[k] * line[part];                                   \
+}                                                                                                 \
+                                                                                                  \
+/* out[lane][j] = sparse row rows[j] times a narrow panel, for lane < n_lanes. Each addition      \
+ * waits for the one before, so two rows are summed side by side. */                              \
+VECTORISED void narrow_products##bits(real *restrict out, ptrdiff_t stride, const Csr x,          \
+                                      const ptrdiff_t *rows, ptrdiff_t n, const real *panel,      \
+                                      ptrdiff_t n_lanes)                                          \
+{                                                                                                 \
+    enum { WIDTH = NARROW_BYTES / sizeof(vector##bits) };                                         \
+    for (ptrdiff_t j = 0; j < n; j += 2) {                                                        \
+        const ptrdiff_t next = j + 1 < n ? j + 1 : j;                                             \
+        int64_t a = x.starts[rows[j]], b = x.starts[rows[next]];                                  \
+        const int64_t a_end = x.starts[rows[j] + 1], b_end = x.starts[rows[next] + 1];            \
+        vector##bits sums[2][WIDTH] = {0};                                                        \
+        for (; a < a_end && b < b_end; a++, b++) {                                                \
+            add_line##bits(sums[0], x, a, panel);                                                 \
+            add_line##bits(sums[1], x, b, panel);                                                 \
+        }                                                                                         \
+        for (; a < a_end; a++)                                                                    \
+            add_line##bits(sums[0], x, a, panel);                                                 \
+        for (; b < b_end; b++)                                                                    \
+            add_line##bits(sums[1], x, b, panel);                                                 \
+        real lanes[2][NARROW_BYTES / sizeof(real)];                                               \
+        for (int part = 0; part < WIDTH; part++) {                                                \
+            ((vector##bits *)lanes[0])[part] = sums[0][part];                                     \
+            ((vector##bits *)lanes[1])[part] = sums[1][part];                                     \
+        }                                                                                         \
+        for (ptrdiff_t lane = 0; lane < n_lanes; lane++) {                                        \
+            out[lane * stride + j] = lanes[0][lane];                                              \
+            out[lane * stride + next] = lanes[1][lane];                                           \
+        }                                                                                         \
+    }                                                                                             \
 }
 
 DEFINE_LOOPS(float, 32)
@@ -87,15 +155,4 @@ VECTORISED double weighted_sum(const float *row, const double *weights, ptrdiff_
     for (int lane = 0; lane < 16; lane++)
         total += sums[lane];
     return total;
-}
-
-/* out = row[at]. The CPU cannot foresee these scattered reads, so the same entries of next_row are
- * prefetched on the way. */
-INLINE void gather(float *restrict out, const float *row, const float *next_row,
-                   const ptrdiff_t *at, ptrdiff_t n)
-{
-    for (ptrdiff_t j = 0; j < n; j++) {
-        PREFETCH(next_row + at[j]);
-        out[j] = row[at[j]];
-    }
 }

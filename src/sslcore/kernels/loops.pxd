@@ -7,6 +7,7 @@ from sslcore._base.types cimport intp
 
 cdef extern from "sslcore/kernels/loops.h" nogil:
     enum: PANEL_BYTES
+    enum: NARROW_BYTES
 
     ctypedef struct Csr:
         const void* values
@@ -23,4 +24,11 @@ cdef extern from "sslcore/kernels/loops.h" nogil:
     double weighted_sum(const float*, const double*, intp)
     void panel_products32(float*, intp, Csr, const intp*, intp, const float*, const int32_t*)
     void panel_products64(double*, intp, Csr, const intp*, intp, const double*, const int32_t*)
-    void gather(float*, const float*, const float*, const intp*, intp)
+    void band_products32(
+        float*, intp, const float*, const int32_t*, const int32_t*, intp, intp, const float*
+    )
+    void band_products64(
+        double*, intp, const double*, const int32_t*, const int32_t*, intp, intp, const double*
+    )
+    void narrow_products32(float*, intp, Csr, const intp*, intp, const float*, intp)
+    void narrow_products64(double*, intp, Csr, const intp*, intp, const double*, intp)

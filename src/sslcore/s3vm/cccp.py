@@ -22,17 +22,21 @@ from sslcore.kernels._cache import RowCache
 from sslcore.linear._descent import CoordinateDescent
 from sslcore.linear.features import FeatureSpace
 from sslcore.optim.problem import Problem, Solution, SolverSettings
+from sslcore.s3vm.balanced_svm import COPY_SIGNS, BalancedSvm
 from sslcore.s3vm.objective import ramp_loss
 from sslcore.s3vm.square_hinge import fit_supervised
-from sslcore.svm.machine import BinaryMachine, set_hinge
-from sslcore.svm.qp import QPSolver
+from sslcore.svm.machine import BinaryMachine, fit_svm
 
-COPY_SIGNS = np.array([1.0, -1.0])
-TOL_PER_CHANGE = 100  # a linear step's tolerance is at most this times the share of changed bounds
+FIRST_KERNEL_TOL, FIRST_LINEAR_TOL = 0.1, 0.3
+EXACT_ROWS = 1000  # up to this many rows, a kernel's steps are cheap, and each is solved in full
+FILLED_ROWS = 6000  # up to this many rows, all of K is kept even for one machine
+PREFETCHED_SHARE = 0.28  # of the rows of a larger K
+TOL_PER_CHANGE = 100  # a step's tolerance is at most this times the share of changed bounds
 
 # Solves the SVM with these signed bounds, a pair for each pool output. Returns the new pool
 # outputs.
 Refit: TypeAlias = Callable[[Floats], tuple[Floats, Status]]
+Solve: TypeAlias = Callable[[Floats, float], tuple[Floats, Status]]  # the same, to a tolerance
 
 
 def signed_bounds(f: Floats, problem: Problem, ramp: float) -> Floats:
@@ -61,34 +65,60 @@ def follow_tangents(
     return settings.max_iter, Status.MAX_ITER
 
 
+def tightening(solve: Solve, first_tol: float, problem: Problem, settings: SolverSettings) -> Refit:
+    """A refit that solves only as precisely as it must to find the next bounds.
+
+    Its tolerance falls from `first_tol` as the bounds settle. A refit that changes no bound has
+    reached the tolerance of the settings.
+    """
+    tol, previous = first_tol, np.zeros(1)
+
+    def refit(bounds: Floats) -> tuple[Floats, Status]:
+        nonlocal tol, previous
+        tol = min(tol, TOL_PER_CHANGE * np.count_nonzero(previous != bounds) / bounds.size)
+        previous = bounds
+        while True:
+            tol = max(tol, settings.tol)
+            f, status = solve(bounds, tol)
+            is_final = tol == settings.tol or status is Status.UNSOLVED
+            if is_final or (signed_bounds(f, problem, settings.ramp) != bounds).any():
+                tol *= 0.9
+                return f, status
+            tol /= 10
+
+    return refit
+
+
+def prepare_cache(cache: RowCache, problem: Problem, tol: float) -> None:
+    """Compute the rows of K that CCCP is likely to need, and append the pool's centroid.
+
+    Several machines need nearly all of K between them. One needs only the rows that come within its
+    margin. The centroid takes a pass over all of K, but fresh memory for a value can cost as much
+    as computing it. So of a large K, only the rows nearest the supervised boundary are kept.
+    """
+    if len(problem.targets) > 1 or cache.n_rows <= FILLED_ROWS:
+        cache.fill()
+    else:
+        f = fit_svm(cache, problem.signs(problem.codes)[0], problem.costs(), tol).outputs
+        cache.prefetch(np.argsort(np.abs(f), kind="stable")[: int(PREFETCHED_SHARE * len(f))])
+    cache.add_centroid(problem.pool)
+
+
 def fit_cccp(
     cache: RowCache, problem: Problem, settings: SolverSettings, progress: Progress = no_progress
 ) -> BinaryMachine:
-    """Fit two classes with a kernel.
-
-    The cache must hold the pool's centroid as an extra row. An unbounded dual variable on that row
-    enforces the balance constraint.
-    """
-    (y,), pool, n = problem.signs(problem.codes), problem.pool, len(problem.codes)
-    row = np.append(np.repeat(np.arange(n), 1 + (y == 0)), n)
-    signs = np.append(y, 0)[row]
-    solver = QPSolver(cache, row)
-    set_hinge(solver, signs, np.append(problem.costs(), 0)[row])
+    """Fit two classes with a kernel. The cache must hold the pool's centroid as an extra row."""
+    pool, n = problem.pool, len(problem.codes)
+    svm = BalancedSvm(cache, problem, settings.tol)
+    solver = svm.solver
     solver.solve(settings.tol)  # the supervised SVM
     start = signed_bounds(solver.outputs[pool] + solver.bias, problem, settings.ramp)
-
-    copies = np.flatnonzero(signs == 0)[:-1].reshape(-1, 2)
-    solver.linear[copies] = COPY_SIGNS
-    (solver.linear[-1],), solver.lower[-1], solver.upper[-1] = problem.mean_label, -np.inf, np.inf
     # Where |f| < -ramp, both copies start at their bounds and cancel, which needs no row of K.
     between = start.sum(axis=1) == 0
-    solver.a[copies[between]] = start[between]
+    solver.a[svm.copies[between]] = start[between]
 
-    def refit(bounds: Floats) -> tuple[Floats, Status]:
-        solver.lower[copies], solver.upper[copies] = np.minimum(bounds, 0), np.maximum(bounds, 0)
-        status = solver.solve(settings.tol)
-        return solver.outputs[pool] + solver.bias, status
-
+    first_tol = FIRST_KERNEL_TOL if n > EXACT_ROWS else settings.tol
+    refit = tightening(svm.solve, first_tol, problem, settings)
     n_iter, status = follow_tangents(refit, start, problem, settings, progress)
     f, coef = solver.outputs[:n] + solver.bias, solver.coef[:n].copy()
     coef[pool] += solver.coef[n] / len(pool)
@@ -107,7 +137,7 @@ def fit_linear_cccp(
     The space is centred on the pool, so a fixed bias enforces the balance constraint.
     """
     labeled, pool, bias = problem.labeled, problem.pool, problem.mean_label
-    descent, tol = CoordinateDescent(space.rows, bias), 0.3
+    descent = CoordinateDescent(space.rows, bias)
     a, all_bounds = np.asarray(descent.a), np.asarray(descent.pull)
     y = problem.signs(problem.codes[labeled]).T[..., None]
     all_bounds[labeled] = problem.costs()[labeled, None, None] * COPY_SIGNS * (y == COPY_SIGNS)
@@ -116,21 +146,12 @@ def fit_linear_cccp(
         w = space.combine(np.ascontiguousarray((a[..., 0] + a[..., 1]).T))
         return w, space.outputs(w) + bias[:, None]
 
-    def refit(bounds: Floats) -> tuple[Floats, Status]:
-        """Coordinate descent converges slowly, so its tolerance tightens as the bounds settle."""
-        nonlocal tol
-        tol = min(tol, TOL_PER_CHANGE * np.count_nonzero(all_bounds[pool] != bounds) / bounds.size)
+    def solve(bounds: Floats, tol: float) -> tuple[Floats, Status]:
         all_bounds[pool] = bounds
-        while True:
-            tol = max(tol, settings.tol)
-            status = Status.CONVERGED if descent.solve(tol) else Status.UNSOLVED
-            f = model()[1].T[pool]
-            is_final = tol == settings.tol or status is Status.UNSOLVED
-            if is_final or (signed_bounds(f, problem, settings.ramp) != bounds).any():
-                tol *= 0.9
-                return f, status
-            tol /= 10
+        status = Status.CONVERGED if descent.solve(tol) else Status.UNSOLVED
+        return model()[1].T[pool], status
 
+    refit = tightening(solve, FIRST_LINEAR_TOL, problem, settings)
     supervised = fit_supervised(space, problem, settings.tol).outputs
     start = signed_bounds(supervised.T[pool], problem, settings.ramp)
     n_iter, status = follow_tangents(refit, start, problem, settings, progress)

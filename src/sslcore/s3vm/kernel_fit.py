@@ -17,7 +17,7 @@ from sslcore.linear.kernel_space import KernelSpace
 from sslcore.optim.problem import Problem, Solution, SolverSettings
 from sslcore.s3vm.annealing import fit_annealing
 from sslcore.s3vm.branch_and_bound import fit_branch_and_bound
-from sslcore.s3vm.cccp import fit_cccp
+from sslcore.s3vm.cccp import fit_cccp, prepare_cache
 from sslcore.s3vm.gradient import fit_continuation, fit_gradient
 from sslcore.s3vm.one_vs_rest import fit_one_vs_rest
 from sslcore.s3vm.switching import fit_switching
@@ -48,10 +48,10 @@ def fit_kernel(
     """
     problem, cache = problem.in_units_of(gram.unit), RowCache(gram.matrix, cache_bytes)
     with blas_for(gram.matrix):
-        if optimiser:
-            cache.fill()  # every optimiser needs nearly all of K sooner or later
         if optimiser == "cccp":
-            cache.add_centroid(problem.pool)
+            prepare_cache(cache, problem, settings.tol)
+        elif optimiser:
+            cache.fill()  # the others need nearly all of K sooner or later
         if optimiser is None:
             fit = fit_one_vs_rest(_fit_supervised, cache, problem, settings, progress)
         elif optimiser in DUAL:

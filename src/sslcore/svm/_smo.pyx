@@ -163,7 +163,7 @@ cdef class Smo:
         in which each variable entered; inside this method it is negated to mark the chosen ones.
         """
         cdef double middle = (self.top + self.bottom) / 2, g
-        cdef intp capacity = min(MIN_MEMBERS + self.n_free // 2, self.members.shape[0]), k, v
+        cdef intp capacity = min(MIN_MEMBERS + self.n_free // 4, self.members.shape[0]), k, v
         cdef Best kept = Best(&self.keys[0], 0, capacity // 2)
         for k in range(self.n_members):
             v = self.members[k]
@@ -203,8 +203,10 @@ cdef class Smo:
         """Solve the subproblem on the working set to tol, and return the number of steps."""
         cdef intp size = self.n_members, k, v, steps
         cdef double middle = (self.top + self.bottom) / 2
+        cdef const float* held[MAX_MEMBERS]
         cdef Subproblem s = Subproblem(
             size=size, stride=8 * n_pieces(size, 8), K=&self.block[0],
+            rows=&self.rows[0], held=&held[0],
             a=&self.local_doubles[0, 0],
             lower=&self.local_doubles[1, 0], upper=&self.local_doubles[2, 0],
             slope=&self.local_floats[0, 0], diagonal=&self.local_floats[1, 0],
@@ -215,7 +217,7 @@ cdef class Smo:
             s.a[k], s.lower[k], s.upper[k] = self.a[v], self.lower[v], self.upper[v]
             s.slope[k] = self.slope[v] - middle
             self.rows[k] = self.row[v]
-        self.cache.block(Span(&self.rows[0], size), s.K, s.stride)
+        self.cache.block(Span(&self.rows[0], size), held, s.K, s.stride)
         steps = optimise(&s, tol, 50 * max(size, <intp> MIN_MEMBERS))
         for k in range(size):
             self.a[self.members[k]] = s.a[k]

@@ -22,6 +22,8 @@ cdef struct Subproblem:
     intp size
     intp stride  # size, padded to whole vectors
     float* K  # (size, stride); the vectors below have room for stride values
+    const intp* rows  # each variable's row of the whole kernel matrix
+    const float** held  # where that row is cached, if the variable's row of K is yet to be copied
     double* a
     double* lower
     double* upper
@@ -37,6 +39,26 @@ cdef inline void _set_bars(Subproblem* s, intp k) noexcept nogil:
     s.fall_bar[k] = 0 if s.a[k] > s.lower[k] else BARRED
 
 
+cdef inline void _pad(Subproblem* s, intp i) noexcept nogil:
+    """Set the padding of row i of K to 0."""
+    cdef intp k
+    for k in range(s.size, s.stride):
+        s.K[i * s.stride + k] = 0
+
+
+cdef inline const float* _row(Subproblem* s, intp i) noexcept nogil:
+    """Row i of K, which is copied from the cache when first needed. Most rows never are."""
+    cdef const float* whole = s.held[i]
+    cdef float* row = s.K + i * s.stride
+    cdef intp k
+    if whole != NULL:
+        for k in range(s.size):
+            row[k] = whole[s.rows[k]]
+        _pad(s, i)
+        s.held[i] = NULL
+    return row
+
+
 cdef inline intp optimise(Subproblem* s, float tol, intp max_steps) noexcept nogil:
     """Take SMO steps on s (IN and OUT) until the violation is within tol; return their number."""
     cdef float min_curvature = 1e-7  # the rounding of a K whose diagonal is near 1
@@ -47,23 +69,24 @@ cdef inline intp optimise(Subproblem* s, float tol, intp max_steps) noexcept nog
     while index_mask < s.stride - 1:
         index_mask = 2 * index_mask + 1
     for k in range(s.size):
-        s.diagonal[k] = s.K[k * s.stride + k]
+        if s.held[k] == NULL:
+            s.diagonal[k] = s.K[k * s.stride + k]
+            _pad(s, k)
+        else:
+            s.diagonal[k] = s.held[k][s.rows[k]]
         _set_bars(s, k)
-        for j in range(s.size, s.stride):
-            s.K[k * s.stride + j] = 0
     for k in range(s.size, s.stride):
         s.slope[k] = s.diagonal[k] = 0
         s.rise_bar[k] = s.fall_bar[k] = BARRED
 
-    j = 0
     for steps in range(max_steps):
         i = step_and_pick_rising(
-            s.slope, s.K + i * s.stride, s.K + j * s.stride, step, s.rise_bar, s.stride, index_mask
+            s.slope, _row(s, i), _row(s, j), step, s.rise_bar, s.stride, index_mask
         )
         if s.rise_bar[i]:
             return steps
         j = pick_falling(
-            s.slope, s.K + i * s.stride, s.diagonal, s.fall_bar, i, min_curvature,
+            s.slope, _row(s, i), s.diagonal, s.fall_bar, i, min_curvature,
             s.stride, index_mask, &violation,
         )
         if violation <= tol or s.fall_bar[j]:

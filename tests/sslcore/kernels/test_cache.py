@@ -58,6 +58,7 @@ def test_readers_share_a_complete_cache_and_can_be_cancelled():
         small.reader(1)
 
     cache, _ = rbf_cache(X)
+    cache.fill()
     cache.add_centroid(np.arange(50))
     reader, weights = cache.reader(1), np.sin(np.arange(N + 1))
     assert_allclose(reader.dot(weights), cache.dot(weights), rtol=0)

@@ -7,6 +7,7 @@ from threadpoolctl import threadpool_limits
 from sslcore._base import blocks
 from sslcore.kernels._dense import DenseMatrix
 from sslcore.kernels._sparse import SparseMatrix
+from sslcore.kernels._sparse import BandedMatrix
 from sslcore.kernels.functions import Custom, Polynomial, Rbf, linear_gram, precomputed_gram
 from sslcore.kernels.moments import moments_of
 from tests.reference import kernels as reference
@@ -102,6 +103,20 @@ def test_float64_is_narrowed_only_where_that_costs_no_accuracy(monkeypatch):
     gram = Rbf(1.0).gram(X)
     assert gram.matrix.wide
     assert_allclose(whole(gram), reference.rbf(X, X, 1.0), atol=1e-8)
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 1e-5), (np.float64, 1e-12)])
+@pytest.mark.parametrize("n_basis", [1, 17, 64, 65, 600])
+def test_banded_products_equal_the_reference_whichever_rows_are_in_the_panel(
+    n_basis, dtype, tolerance
+):
+    rng = np.random.default_rng(0)
+    X = (rng.random((601, 300)) * (rng.random((601, 300)) < rng.random((601, 1)) / 3)).astype(dtype)
+    X[5], X[6, :128] = 0, 0
+    S, kernel = sp.csr_array(X), Polynomial(1.0, 1, 0.0)
+    assert isinstance(kernel.gram(S).matrix, BandedMatrix)
+    expected = X[:n_basis].astype(float) @ X.T.astype(float)
+    assert_allclose(kernel.values(S[:n_basis], S), expected, rtol=tolerance)
 
 
 def test_features_past_32_bits_cost_no_memory():

@@ -5,13 +5,15 @@ from numpy.testing import assert_allclose
 
 from sslcore._base.status import Status
 from sslcore.optim.problem import SolverSettings
-from sslcore.s3vm.cccp import fit_cccp, fit_linear_cccp
+from sslcore.s3vm import balanced_svm, cccp
+from sslcore.s3vm.cccp import fit_cccp, fit_linear_cccp, prepare_cache
 from tests.problems import overlapping, rbf_cache, space_of, two_class_problem
 from tests.reference import s3vm as reference
 
 
 def centred_cache(X, y):
     cache, K = rbf_cache(X)
+    cache.fill()
     cache.add_centroid(np.flatnonzero(y == 0))
     return cache, K
 
@@ -60,6 +62,31 @@ def test_the_balance_does_not_depend_on_tol():
         centred_cache(X, y)[0], two_class_problem(y, 10.0, 0.5, 0.8), SolverSettings(0.2)
     )
     assert machine.outputs[y == 0].mean() == pytest.approx(0.6, abs=1e-5)
+
+
+@pytest.mark.parametrize("share", [0.02, 0.5, 0.9])
+def test_loose_steps_with_a_held_multiplier_end_where_the_twin_stays(share, monkeypatch):
+    monkeypatch.setattr(cccp, "EXACT_ROWS", 0)
+    monkeypatch.setattr(balanced_svm, "MANY_FREE", 4)
+    X, y = overlapping(90, 10)
+    cache, K = centred_cache(X, y)
+    machine = fit_cccp(cache, two_class_problem(y, 5.0, 0.8, share), SolverSettings(1e-7))
+    f, objectives = reference.cccp(K, y, 5.0, 0.8, 2 * share - 1, -0.3, machine.outputs)
+    assert machine.status is Status.CONVERGED
+    assert 0 <= machine.gap < 1e-5
+    assert objectives == pytest.approx([machine.objective], rel=1e-5)
+    assert_allclose(machine.outputs, f, atol=1e-4)
+
+
+def test_one_machine_computes_only_the_rows_that_it_needs(monkeypatch):
+    X, y = overlapping(400, 20)
+    problem, settings = two_class_problem(y, 10.0, 0.5), SolverSettings(1e-6)
+    monkeypatch.setattr(cccp, "FILLED_ROWS", 0)
+    cache, _ = rbf_cache(X)
+    prepare_cache(cache, problem, settings.tol)
+    expected = fit_cccp(centred_cache(X, y)[0], problem, settings).outputs
+    assert_allclose(fit_cccp(cache, problem, settings).outputs, expected, atol=1e-4)
+    assert cache.rows_computed < 0.6 * len(X)
 
 
 def test_steps_and_classes_share_the_cache():

@@ -54,7 +54,7 @@ def test_the_gap_is_primal_less_dual_and_vanishes_with_tol():
     X, y = overlapping(800, 800)
     cache, K = rbf_cache(X)
     gaps = []
-    for tol in (1e-1, 1e-3, 1e-7):
+    for tol in (3e-1, 1e-3, 1e-7):
         machine = fit_svm(cache, y, 2.0, tol)
         f = K @ machine.coef + machine.bias
         primal = machine.coef @ K @ machine.coef / 2 + 2.0 * np.maximum(0, 1 - y * f).sum()
