@@ -44,7 +44,7 @@ packages = {
     'positive': [],
     'storage': [],
     'kernels': ['_cache', '_dense', '_matrix', '_rows', '_sparse'],
-    'neighbors': ['_forest', '_scan', '_walk'],
+    'neighbors': ['_coarsening', '_forest', '_scan', '_walk'],
     'optim': ['_assignment', '_passes'],
     'trees': ['_bins', '_boosting', '_grower', '_nodes', '_traversal'],
     'linear': ['_descent', '_newton', '_products'],

@@ -7,13 +7,16 @@ is always a CSR adjacency matrix of shape (n_nodes, n_nodes).
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
-from scipy.sparse.csgraph import connected_components
 
 from sslcore._base.types import Floats, Indices, Matrix
+from sslcore.neighbors._coarsening import contract, match_heaviest
+
+CsrArrays: TypeAlias = tuple[Floats, NDArray[np.int32], NDArray[np.int64]]
 
 JITTER = 0.2  # random noise breaks ties, which would merge a whole chain into one group
 
@@ -26,7 +29,7 @@ class Level:
     (n_groups,), is the total weight of the edges that leave each group.
     """
 
-    groups: Indices
+    groups: NDArray[np.int32]
     cuts: Floats
 
     def totals(self, values: Floats) -> Floats:
@@ -36,18 +39,13 @@ class Level:
 
 def levels_of(W: Matrix) -> list[Level]:
     """The levels of W's coarsening, finest first. There is always at least one."""
-    return [level for level, _ in coarsenings(W)]
+    return [level for level, _ in _coarsened(W)]
 
 
 def coarsenings(W: Matrix) -> Iterator[tuple[Level, Matrix]]:
     """Yield each level of W's coarsening, with the coarse graph of its groups."""
-    rng = np.random.default_rng(0)
-    while True:
-        n_groups, groups = _match_heaviest(W, 1 + JITTER * rng.random(W.shape[0]))
-        W = _coarse_graph(W, groups, n_groups)
-        yield Level(groups, W.sum(axis=1)), W
-        if not W.nnz:
-            return
+    for level, graph in _coarsened(W):
+        yield level, sp.csr_array(graph, shape=(len(level.cuts),) * 2)
 
 
 def orders_of(levels: list[Level]) -> list[Indices]:
@@ -73,26 +71,15 @@ def edge_rows(W: Matrix) -> Indices:
     return np.repeat(np.arange(W.shape[0]), np.diff(W.indptr))
 
 
-def _match_heaviest(W: Matrix, jitter: Floats) -> tuple[int, Indices]:
-    """The number of groups and each node's group, when each node joins its heaviest neighbour.
-
-    An edge's weight is first multiplied by the `jitter`, of shape (n_nodes,), of its far end.
-    """
-    n, counts = W.shape[0], np.diff(W.indptr)
-    linked, picks = counts > 0, np.arange(n, dtype=np.int32)
-    weights = W.data * jitter[W.indices]
-    best = np.maximum.reduceat(weights, W.indptr[:-1][linked])
-    winners = np.flatnonzero(weights == np.repeat(best, counts[linked]))
-    picks[np.searchsorted(W.indptr, winners, side="right") - 1] = W.indices[winners]
-    arrows = sp.csr_array((np.ones(n), picks, np.arange(n + 1, dtype=np.int32)), shape=(n, n))
-    return connected_components(arrows, directed=False)
-
-
-def _coarse_graph(W: Matrix, groups: Indices, n_groups: int) -> Matrix:
-    """The (n_groups, n_groups) graph of the summed edge weights between different groups."""
-    n = len(groups)
-    members = sp.csc_array((np.ones(n), groups, np.arange(n + 1, dtype=np.int32)), (n_groups, n))
-    coarse = members.tocsr() @ sp.csr_array((W.data, groups[W.indices], W.indptr), (n, n_groups))
-    coarse.data[coarse.indices == edge_rows(coarse)] = 0
-    coarse.eliminate_zeros()
-    return coarse
+def _coarsened(W: Matrix) -> Iterator[tuple[Level, CsrArrays]]:
+    """Yield each level, with the graph of its groups as plain arrays."""
+    graph = np.asarray(W.data, float), np.asarray(W.indices, np.int32), W.indptr.astype(np.int64)
+    rng = np.random.default_rng(0)
+    while True:
+        n_groups, groups = match_heaviest(*graph, 1 + JITTER * rng.random(len(graph[2]) - 1))
+        graph = contract(*graph, groups, np.argsort(groups, kind="stable"), n_groups)
+        weights, _, starts = graph
+        cuts = np.bincount(np.repeat(np.arange(n_groups), np.diff(starts)), weights, n_groups)
+        yield Level(groups, cuts.astype(np.float64)), graph
+        if not len(weights):
+            return
