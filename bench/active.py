@@ -4,7 +4,6 @@ from collections.abc import Callable
 from importlib.util import find_spec
 
 import numpy as np
-import pandas as pd
 
 from bench import jobs
 from bench.jobs import Job, against, the_eight
@@ -116,9 +115,7 @@ def discovery() -> None:
 
 def a_round() -> None:
     """On 100,000 flights: ten more labels, a warm fit, and the next suggestions."""
-    frame = pd.read_parquet(jobs.folder("large") / "nycflights13.parquet")
-    truth = pd.factorize(frame.pop("target"), sort=True)[0]
-    job = Job("flights", frame, truth).shuffled(100_000)
+    job = jobs.flights(100_000)
     start_table("labels", "first fit, G", "a round, G")
     for count in (100, 1000):
         y, model = (

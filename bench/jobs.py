@@ -84,6 +84,14 @@ def table(name: str, n_rows: int = 2000, kind: str = "classification") -> Job:
     return job.rows(np.flatnonzero(np.bincount(job.truth)[job.truth] >= len(job.truth) / 100))
 
 
+def flights(n_rows: int) -> Job:
+    """A random sample of the flights. Beyond their number, rows are drawn more than once."""
+    frame = pd.read_parquet(folder("large") / "nycflights13.parquet")
+    truth = pd.factorize(frame.pop("target"), sort=True)[0]
+    order = np.random.default_rng(0).permutation(len(truth))
+    return Job("flights", frame, truth).rows(np.resize(order, n_rows))
+
+
 def embedding(name: str) -> Job:
     with np.load(folder("embeddings") / f"{name}.npz") as file:
         return Job(name, normalize(file["X"].astype(np.float32)), file["y"].astype(np.intp))

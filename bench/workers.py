@@ -14,13 +14,17 @@ from bench.measure import print_row, run_tables, start_table
 from sslkit import LinearTSVM
 
 N_CHUNKS = 8
+LOCAL_CLUSTER = {
+    "threads_per_worker": 1,
+    "host": "127.0.0.1",
+    "dashboard_address": "127.0.0.1:0",
+    "silence_logs": logging.CRITICAL,
+}
 
 
 def seconds(model: Any, images: Task, n_workers: int) -> tuple[float, float]:
     """And the megabytes that went between workers. X is on them before the clock starts."""
-    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    options["silence_logs"] = logging.CRITICAL
-    with LocalCluster(n_workers=n_workers, **options) as cluster, Client(cluster) as client:
+    with LocalCluster(n_workers=n_workers, **LOCAL_CLUSTER) as cluster, Client(cluster) as client:
         workers, parts = list(client.nthreads()), np.array_split(images.X, N_CHUNKS)
         held = [client.scatter(part, workers[i % n_workers]) for i, part in enumerate(parts)]
         X = da.concatenate(

@@ -7,7 +7,9 @@ import sys
 
 import dask
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 from distributed import Client, LocalCluster, wait
@@ -16,8 +18,9 @@ from sklearn.base import clone
 
 from sslcore.landmark.budget import MemoryBudget
 from sslcore.s3vm import sharded_fit
-from sslkit import LandmarkTSVM, LinearTSVM
+from sslkit import LandmarkTSVM, LinearTSVM, SemiSupervisedClassifier
 from sslkit._base.distributed import Chunks
+from sslkit.auto import sampling
 from tests.problems import topics, touching
 
 MODELS = pytest.mark.parametrize(
@@ -147,9 +150,32 @@ def test_other_solvers_and_other_columns_are_refused():
 
 def test_a_program_that_never_imports_distributed():
     program = """
-import dask.array as da, sslkit
+import dask.array as da
+import dask.dataframe as dd
+import pandas as pd, sslkit
 X = da.arange(12.0).reshape(6, 2)
 model = sslkit.LinearTSVM(solver="gradient").fit(X, [0, 0, 0, 1, 1, 1])
 print(*model.predict(X).compute())
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "0 0 0 1 1 1\n"
+
+
+def test_the_default_on_a_frame_with_strings_survives_a_killed_worker(
+    client, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(sampling, "MOST_ROWS", 1000)
+    table = pd.DataFrame(X).add_prefix("x").assign(shop=np.array(["a", "b", None])[TRUTH % 3])
+    table["label"] = np.array(["u", "v", "w", None])[Y]
+    dd.from_pandas(table, npartitions=4).to_parquet(tmp_path)
+    frame, model = dd.read_parquet(tmp_path), SemiSupervisedClassifier(random_state=0)
+    expected = clone(model).fit(table.drop(columns="label"), table["label"])
+    model.fit(frame.drop(columns="label"), frame["label"])
+
+    probabilities, pids = model.label_distributions_.persist(), client.run(os.getpid)
+    wait(probabilities)
+    os.kill(pids[max(client.has_what().items(), key=lambda held: len(held[1]))[0]], signal.SIGKILL)
+    assert_allclose(probabilities.compute(), expected.label_distributions_, atol=1e-6)
+    assert_array_equal(model.transduction_.compute(), expected.transduction_)
+    assert_array_equal(model.suggest(5), expected.suggest(5))
+    client.wait_for_workers(2)
+    assert len(set(client.run(os.getpid).values()) - set(pids.values())) == 1

@@ -1,6 +1,7 @@
 """Passes over a matrix in bounded memory."""
 
 from collections.abc import Iterator
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,9 @@ from numpy.typing import DTypeLike, NDArray
 from sslcore._base.types import Floats, Matrix
 
 BLOCK_VALUES = 1 << 23
+KEPT_VALUES = 1 << 20  # A predictor keeps a packed copy of its rows if they hold no more.
 CACHE_LINE = 64
+NARROW = 16
 
 
 def row_blocks(n_rows: int, values_per_row: float) -> Iterator[slice]:
@@ -21,8 +24,17 @@ def row_blocks(n_rows: int, values_per_row: float) -> Iterator[slice]:
 
 def aligned_zeros(n_rows: int, width: int, dtype: DTypeLike = np.float32) -> NDArray[Any]:
     """Zeros of shape (n_rows, width) that start on a cache line, for aligned vector loads."""
+    return _aligned(np.zeros, n_rows, width, dtype)
+
+
+def aligned_empty(n_rows: int, width: int, dtype: DTypeLike = np.float32) -> NDArray[Any]:
+    """The same without the zeros, so that scratch memory costs only what is used of it."""
+    return _aligned(np.empty, n_rows, width, dtype)
+
+
+def _aligned(allocate: Any, n_rows: int, width: int, dtype: DTypeLike) -> NDArray[Any]:
     n_bytes = n_rows * width * np.dtype(dtype).itemsize
-    buffer = np.zeros(n_bytes + CACHE_LINE, np.uint8)
+    buffer = allocate(n_bytes + CACHE_LINE, np.uint8)
     return buffer[-buffer.ctypes.data % CACHE_LINE :][:n_bytes].view(dtype).reshape(n_rows, width)
 
 
@@ -36,6 +48,8 @@ def times(X: Matrix, weights: Floats) -> Floats:
 
     X is (n_rows, n_features), and weights is (n_features,) or (n_features, k).
     """
+    if X.size <= BLOCK_VALUES:
+        return X @ weights
     return np.concatenate([X[rows] @ weights for rows in row_blocks(X.shape[0], stored_per_row(X))])
 
 
@@ -49,6 +63,22 @@ def zero_sum_product(weights: Floats, X: Matrix) -> Floats:
     for rows in row_blocks(X.shape[0], stored_per_row(X)):
         total += weights[:, rows] @ (X[rows] if sp.issparse(X) else X[rows] - X[0])
     return total
+
+
+def row_maxima(table: NDArray[Any]) -> NDArray[Any]:
+    """Each row's largest value, for a table of shape (n_rows, k)."""
+    return _reduced(np.maximum, table)
+
+
+def row_sums(table: NDArray[Any]) -> NDArray[Any]:
+    """Each row's sum, for a table of shape (n_rows, k)."""
+    return _reduced(np.add, table)
+
+
+def _reduced(operation: np.ufunc, table: NDArray[Any]) -> NDArray[Any]:
+    """NumPy reduces short rows one by one, so a tall and narrow table goes column by column."""
+    is_narrow = 1 < table.shape[1] <= min(NARROW, len(table) // NARROW)
+    return reduce(operation, table.T) if is_narrow else operation.reduce(table, axis=1)
 
 
 def unit_rows(features: NDArray[Any]) -> NDArray[Any]:

@@ -22,6 +22,7 @@ T = TypeVar("T")
 Marks: TypeAlias = NDArray[np.int32]  # one integer per row, whose meaning the solver defines
 Step: TypeAlias = Callable[[Matrix], Matrix]  # transforms each row independently of the others
 Sums: TypeAlias = tuple[Any, ...]
+Columns: TypeAlias = tuple[Any, ...]  # arrays that have the same rows
 
 SKIPPED = -2  # the mark of a row that a pass does not read
 # A thread sums a run of consecutive blocks. Runs grow by one block for each FEWEST_RUNS blocks.
@@ -70,6 +71,13 @@ class Shards(ABC):
     @abstractmethod
     def gather(self, work: Callable[[Matrix], T]) -> list[T]:
         """The list of work(rows) for each block that has a row to read."""
+
+    @abstractmethod
+    def map_rows(self, work: Callable[[Matrix], Columns], like: Columns) -> Columns:
+        """The arrays that `work` makes of each block, with a row for every row of the data.
+
+        `like` is a result with no rows. On a cluster the arrays are lazy, and stay on the workers.
+        """
 
     def only(self, rows: Indices) -> Self:
         """The same shards with every row skipped except those at these indices."""
@@ -148,6 +156,16 @@ class Blocks(Shards):
 
     def gather(self, work: Callable[[Matrix], T]) -> list[T]:
         return list(in_threads(lambda block: work(block.read()[0]), self._live()))
+
+    def map_rows(self, work: Callable[[Matrix], Columns], like: Columns) -> Columns:
+        whole = tuple(np.empty((self.shape[0], *one.shape[1:]), one.dtype) for one in like)
+
+        def fill(block: Block) -> None:
+            for array, part in zip(whole, work(block.read()[0]), strict=True):
+                array[block.span] = part
+
+        list(in_threads(fill, self.blocks))
+        return whole
 
     def _live(self) -> list[Block]:
         """The blocks that have at least one row that is not skipped."""

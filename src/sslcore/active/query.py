@@ -7,7 +7,7 @@ the picks first spread over the pool and then gather where the classes meet.
 
 import heapq
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +38,12 @@ class QueryPool:
     is_labeled: Mask
     doubt: Floats
     seed: int
+
+    def joined(self, others: Self) -> Self:
+        """These rows, and then the others."""
+        parts = ((one.rows, one.Z, one.is_labeled, one.doubt) for one in (self, others))
+        rows, Z, is_labeled, doubt = map(np.concatenate, zip(*parts, strict=True))
+        return type(self)(rows, Z, is_labeled, doubt, self.seed)
 
     def pick(self, n: int) -> Indices:
         """At most n positions, the most useful first. None is empty, or a copy."""

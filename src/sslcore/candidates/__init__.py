@@ -2,7 +2,7 @@
 
 from sslcore.candidates.class_means import GaussianMixture, Prototypes, SmoothedPrototypes
 from sslcore.candidates.graph import GraphAbsorption, GraphMbo
-from sslcore.candidates.graph_margin import GraphMargin
+from sslcore.candidates.graph_kernel import GraphKernel
 from sslcore.candidates.kernel_ridge import KernelRidge, WeightedKernelRidge
 from sslcore.candidates.logistic import WeightedLogistic, WhitenedLogistic
 from sslcore.candidates.low_density import LowDensity
@@ -21,7 +21,7 @@ CANDIDATES = (
     LinearSvm(),
     GraphAbsorption(),
     GraphMbo(),
-    GraphMargin(),
+    GraphKernel(),
     GaussianMixture(),
     Prototypes(),
     SmoothedPrototypes(),

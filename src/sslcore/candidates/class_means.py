@@ -25,7 +25,7 @@ class GaussianMixture(Candidate):
 
     def fit(self, request: FitRequest) -> CandidateFit:
         Z = request.data.Z
-        found = fit_tied_gaussians(Z[:, :GAUSSIAN_COMPONENTS].astype(np.float64), request.labels)
+        found = fit_tied_gaussians(Z[:, :GAUSSIAN_COMPONENTS], request.labels)
         coef = np.pad(found.coef, [(0, 0), (0, Z.shape[1] - found.coef.shape[1])])
         return CandidateFit(type(found)(coef, found.intercept), reads_projection=True)
 

@@ -1,16 +1,24 @@
 """Candidates that assume that neighbours share a class."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from sslcore.ensemble.candidate import Candidate, CandidateFit, FitRequest
-from sslcore.graph.propagation import Propagation, PropagationSettings, absorption, propagate
+from sslcore.graph.propagation import (
+    Propagation,
+    PropagationSettings,
+    absorption,
+    mbo_from,
+    propagate,
+)
 from sslcore.graph.transduction import transduce_on_graph
 from sslcore.predictors.neighbors import NeighborVote
 from sslcore.supervision.prior import Prior
 
 SURE, MOST_HEAD_START = 0.9, 3.5
+WALK_TOL = 0.03
 WALK_HANDICAP = 1.0  # The plain walk serves mainly to estimate the prior.
 
 
@@ -42,10 +50,11 @@ def mbo_votes(request: FitRequest) -> Propagation:
     graph, labels = request.data.graph, request.labels
 
     def solve() -> Propagation:
-        W, original = graph.affinity, graph.index.original
-        found = transduce_on_graph(W, original, labels, progress=request.progress)
-        totals = found.votes.sum(axis=1, keepdims=True)
-        return replace(found, votes=found.votes / np.where(totals > 0, totals, 1))
+        W, original, start = graph.affinity, graph.index.original, _absorbed(request)
+        method = partial(mbo_from, start.votes[labels.counted(original)])
+        votes = transduce_on_graph(W, original, labels, method, progress=request.progress).votes
+        totals = votes.sum(axis=1, keepdims=True)
+        return replace(start, votes=votes / np.where(totals > 0, totals, 1))
 
     return request.shared(("mbo", labels.prior.tobytes()), solve)
 
@@ -68,7 +77,7 @@ def _absorbed(request: FitRequest) -> Propagation:
     """The chance that a walk from each row first meets a label of each class."""
     labels, k = request.labels, len(request.labels.classes)
     W, no_bounds = request.data.graph.affinity, Prior(np.full(k, 1 / k), n_labels=k)
-    arguments = absorption, W, labels.codes, no_bounds, PropagationSettings()
+    arguments = absorption, W, labels.codes, no_bounds, PropagationSettings(WALK_TOL)
     return request.shared("absorption", lambda: propagate(*arguments, weights=labels.weights))
 
 

@@ -20,7 +20,7 @@ class LowDensity(Candidate):
     follows = ("prototypes", "prototypes and neighbours")
 
     def applies(self, data: PreparedFeatures, labels: Labels) -> bool:
-        return len(labels.classes) <= MAX_CLASSES
+        return len(labels.classes) <= MAX_CLASSES and (data.is_sparse or not data.is_table)
 
     def fit(self, request: FitRequest) -> CandidateFit:
         data, labels, is_dense = request.data, request.labels, not sp.issparse(request.data.X)

@@ -4,16 +4,19 @@ from typing import Any
 
 import numpy as np
 
+from sslcore._base.blocks import stored_per_row
+from sslcore._base.shards import Blocks
 from sslcore._base.types import Matrix, Progress
 from sslcore.candidates import kernel_ridge
-from sslcore.candidates.graph_margin import fit_on_landmarks
 from sslcore.ensemble.candidate import Candidate, CandidateFit, FitRequest
 from sslcore.ensemble.prepared import PreparedFeatures
 from sslcore.kernels.functions import Kernel, Rbf
 from sslcore.kernels.gamma import gamma_by_rule
 from sslcore.kernels.moments import moments_of
-from sslcore.landmark.pipeline import LandmarkSettings
+from sslcore.landmark.budget import block_rows
+from sslcore.landmark.pipeline import LandmarkSettings, fit_landmark_tsvm
 from sslcore.optim.problem import Problem, Solution, SolverSettings
+from sslcore.predictors.composed import Composed
 from sslcore.predictors.kernel import KernelExpansion
 from sslcore.predictors.linear import Linear
 from sslcore.s3vm.costs import default_costs
@@ -26,17 +29,21 @@ CACHE_BYTES = 2.0**30
 
 
 class KernelSvm(Candidate):
-    """The rbf SVM of each class against the rest; with very many labels, on landmarks."""
+    """The rbf SVM, for more labels than kernel ridge takes; with very many, on landmarks."""
 
     name = "kernel SVM"
 
     def applies(self, data: PreparedFeatures, labels: Labels) -> bool:
-        return data.is_table or len(labels.label_weights) > kernel_ridge.MAX_LABELS
+        return len(labels.label_weights) > kernel_ridge.MAX_LABELS
 
     def fit(self, request: FitRequest) -> CandidateFit:
         X, labels = request.labeled_rows()
         if len(labels.codes) > EXACT_LABELS:
-            return fit_on_landmarks(X, labels, LandmarkSettings(), request)
+            rows = Blocks.of(X, block_rows(stored_per_row(X)))
+            rng = np.random.default_rng(request.data.seed)
+            found = fit_landmark_tsvm(rows, labels, LandmarkSettings(), rng, request.progress)
+            predictor = Composed(found.predictor.pca, found.predictor.expansion)
+            return CandidateFit(predictor, n_iter=found.n_passes, status=found.status)
         svm, solution = fit_kernel_svm(rbf_for(X), X, labels, request.progress)
         return CandidateFit(svm, n_iter=solution.n_iter, status=solution.status)
 
@@ -47,7 +54,8 @@ class LinearSvm(Candidate):
     name = "linear SVM"
 
     def applies(self, data: PreparedFeatures, labels: Labels) -> bool:
-        return data.is_wide
+        has_many_labels = len(labels.label_weights) > kernel_ridge.MAX_LABELS
+        return data.is_wide and (data.is_sparse or has_many_labels)
 
     def fit(self, request: FitRequest) -> CandidateFit:
         X, labels = request.labeled_rows()

@@ -153,7 +153,7 @@ def _grow(
         rows.X,
         rows.labels.codes,
         rows.labels.label_weights,
-        n_trees=n_trees,
+        n_trees=n_trees // 2 if request.is_fold else n_trees,
         max_features=n_tried,
         min_leaf=1 + len(rows.X) // FULLY_GROWN,
         bootstrap=not is_random,

@@ -188,4 +188,6 @@ def _subspace_iteration(
         axes = scipy.linalg.qr((scores.T @ A).T, overwrite_a=True, mode="economic")[0]
         scores = A @ axes
     scores -= is_centred * scores.mean(axis=0)
-    return axes @ np.linalg.svd(scores, full_matrices=False).Vh.T
+    # The triangular factor has the scores' right singular vectors, and spares the left ones.
+    triangle = scipy.linalg.qr(scores, overwrite_a=True, mode="raw", check_finite=False)[1]
+    return axes @ np.linalg.svd(triangle, full_matrices=False).Vh.T

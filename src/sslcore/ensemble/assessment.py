@@ -7,7 +7,7 @@ import numpy as np
 
 from sslcore._base.types import Floats, Indices
 from sslcore.ensemble.fit import EnsembleFit, with_doubt
-from sslcore.ensemble.predictor import BlendedPredictor
+from sslcore.ensemble.predictor import BlendedPredictor, CalibratedPredictor
 from sslcore.ensemble.prepared import PreparedFeatures
 from sslcore.ensemble.sampling import posterior_shares
 from sslcore.evaluation.accuracy import HeldOutRecord
@@ -97,7 +97,10 @@ def suspects_of(fit: EnsembleFit, data: PreparedFeatures) -> tuple[Indices, int]
     tested = fit.sample[selection.task.folds.rows]
     beliefs[tested] = selection.held_out_among_labels[np.arange(len(tested)), codes[tested]]
     if len(unseen := np.setdiff1d(labeled, fit.sample)):  # The sample's fits did not see these.
-        members = [one.predictor for one in selection.winners]
+        members = [
+            CalibratedPredictor(one.fit.predictor, one.fit.reads_projection, one.calibration)
+            for one in selection.winners
+        ]
         trial = BlendedPredictor(data.pca, members, fit.predictor.weights, selection.calibration)
         beliefs[unseen] = trial(data.X[unseen])[np.arange(len(unseen)), codes[unseen]]
     beliefs[labeled[fit.labels.prior[codes[labeled]] == 0]] = 1  # No fit would predict their class.

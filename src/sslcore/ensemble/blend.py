@@ -18,6 +18,8 @@ from scipy.special import log_softmax
 from sslcore._base.types import Floats
 
 NU, TAU = 0.25, 1.8
+LEAST_WEIGHT = 0.02  # A smaller weight is not worth a candidate's predictions.
+LUCK = 1.0  # A candidate's prospects allow for this many standard deviations.
 N_GROUPS = 8
 MAX_STEPS, MAX_HALVINGS, SETTLED = 60, 30, 1e-9
 
@@ -37,6 +39,19 @@ class Blend:
     def weights(self) -> Floats:
         """Each candidate's share, of shape (n_candidates,)."""
         return aggregation_weights(_gram(self.residuals)[None], self.starts)[0]
+
+    def prospects(self, n_more: int) -> Floats:
+        """Each candidate's log weight, (n_candidates,), if it is lucky on `n_more` further rows.
+
+        At the minimum, log w is the start less a sum of slopes, one for each row, plus a constant.
+        The further rows' slopes are taken to be like those that were seen.
+        """
+        r, n = self.residuals, self.residuals.shape[1]
+        pulls = 2 * (1 - NU) * np.tensordot(self.weights, r, 1) + NU * r
+        slopes = np.einsum("jic,jic->ji", r, pulls) / TAU
+        slopes -= self.weights @ slopes
+        expected = log_softmax(self.starts - (n + n_more) * slopes.mean(axis=1))
+        return expected + LUCK * slopes.std(axis=1) * np.sqrt(n_more * (1 + n_more / n))
 
     @cached_property
     def held_out(self) -> Floats:

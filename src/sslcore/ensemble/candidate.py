@@ -35,17 +35,16 @@ class CandidateFit:
 class FitRequest:
     """What one fit of a candidate is given. The labels carry the rows' weights.
 
-    `prepared` is the result of the candidate's own `prepare`. `warm_start` is its earlier fit:
-    on all the labels if these are a fold's, or on a sample if these are all the rows. Only a convex
-    method may start a fold from it, as any other would keep a trace of the hidden labels.
+    `prepared` is the result of the candidate's own `prepare`. A fit that `is_fold` only serves to
+    judge the method, so it may be rougher than the last one.
     """
 
     data: PreparedFeatures
     labels: Labels
     prepared: Any = None
-    warm_start: CandidateFit | None = None
     progress: Progress = no_progress
     memo: dict[Hashable, Any] = field(default_factory=dict)
+    is_fold: bool = False
 
     def shared(self, name: Hashable, compute: Callable[[], T]) -> T:
         """The result of `compute`, which is called once among all the fits on these labels."""

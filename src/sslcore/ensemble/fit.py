@@ -1,33 +1,31 @@
 """The default classifier from encoded rows to a predictor, with the stages in their order."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 from sslcore._base.threads import serial_blas
-from sslcore._base.types import Floats, Indices, Mask, Matrix, Progress, in_stages, within
-from sslcore.ensemble.candidate import Candidate
+from sslcore._base.types import Floats, Indices, Mask, Matrix, Progress, within
+from sslcore.ensemble.candidate import Candidate, CandidateFit
 from sslcore.ensemble.novelty import Novelty, novel_regions
-from sslcore.ensemble.predictor import BlendedPredictor
+from sslcore.ensemble.predictor import BlendedPredictor, blocks_of
 from sslcore.ensemble.prepared import PreparedFeatures
-from sslcore.ensemble.refit import Refit, extreme_rows, refit
+from sslcore.ensemble.refit import extreme_rows, refit_winners
 from sslcore.ensemble.sampling import Sampling
 from sslcore.ensemble.selection import Selection, select
 from sslcore.ensemble.shifted_pool import adapted_to_pool
 from sslcore.ensemble.task import Classification
 from sslcore.ensemble.validation import MOST_PROBES
-from sslcore.evaluation.label_noise import wrong_label_chances
 from sslcore.evaluation.overlap import lie_apart
+from sslcore.predictors.shared import SharedWork
 from sslcore.supervision.labels import Labels
 from sslcore.supervision.sampling import stratified_sample
 
 SAMPLE_ROWS = 10_000  # The candidates are cross-validated on at most this many rows.
 POOL_PER_CLASS, POOL_PER_LABEL = 5, 0.25  # With fewer rows, a fold's pool would be mostly the fold.
 NOTABLY_NOVEL = 0.04  # From this share of the pool, novel rows are left out of the fits.
-LIKELY_WRONG, LEAST_TRUST = 0.8, 0.02  # Likely wrong labels are weighted down, as far as this.
 
 # A pool is "mixed" with the labeled rows, or "small", or lies apart and is "shifted" or
 # "unrelated".
@@ -41,6 +39,7 @@ class EnsembleFit:
     `probabilities`, of shape (n_rows, n_classes), suppose that each row is of a labeled class, and
     `novelty_scores`, of shape (n_rows,), doubt that. `labels` hold the prior that was used. The
     `selection` saw the rows `sample`. `drifted` names the winners that kept their fit on those.
+    `leader` is the fit of the candidate with the most weight.
     """
 
     predictor: BlendedPredictor
@@ -53,6 +52,7 @@ class EnsembleFit:
     sampling: Sampling
     pool_kind: PoolKind
     drifted: list[str]
+    leader: CandidateFit
 
 
 def fit_ensemble(
@@ -89,7 +89,8 @@ def fit_ensemble(
             # On many rows, the semi-supervised candidates cost too much for a small part.
             selection = replace(selection, spares_pool=True)
         labels = replace(labels, prior=selection.task.labels.prior)
-        fits = _on_all_rows(selection, sample, some, data, labels, within(progress, done, 1))
+        uses_all_rows, stage = len(data) > SAMPLE_ROWS, within(progress, done, 1)
+        fits = list(refit_winners(selection, sample, some, data, labels, uses_all_rows, stage))
 
         weights = selection.weights[selection.weights > 0]
         members, logits = [fit.predictor for fit in fits], [fit.outputs for fit in fits]
@@ -102,7 +103,7 @@ def fit_ensemble(
 
     names = [one.candidate.name for one in selection.winners]
     drifted = [name for name, fit in zip(names, fits, strict=True) if fit.has_drifted]
-    evidence = labels, sample, selection, sampling, kind, drifted
+    evidence = labels, sample, selection, sampling, kind, drifted, fits[weights.argmax()].fit
     return EnsembleFit(predictor, novelty, probabilities, scores, *evidence)
 
 
@@ -115,8 +116,14 @@ def probabilities_of(
     X: Matrix, predictor: BlendedPredictor, novelty: Novelty
 ) -> tuple[Floats, Floats]:
     """The probabilities and the novelty of new rows X, as `EnsembleFit` has them."""
-    Z = predictor.pca(X) if predictor.pca and novelty.regions else None
-    return predictor(X, Z), novelty(X, Z)
+
+    def of_block(rows: Matrix) -> tuple[Floats, Floats]:
+        work = SharedWork()
+        return predictor.of_block(rows, work), novelty(rows, predictor.pca, work)
+
+    with serial_blas():
+        probabilities, scores = zip(*map(of_block, blocks_of(X)), strict=True)
+    return np.vstack(probabilities), np.concatenate(scores)
 
 
 def least_pool(labels: Labels) -> int:
@@ -144,40 +151,3 @@ def _is_notable(is_novel: Mask, labels: Labels) -> bool:
     """Whether the novel rows are enough to drag the fits, and leave enough to learn from."""
     n_pool = labels.pool.sum()
     return bool(NOTABLY_NOVEL * n_pool <= is_novel.sum() <= n_pool - least_pool(labels))
-
-
-def _on_all_rows(
-    selection: Selection,
-    sample: Indices,
-    some: PreparedFeatures,
-    data: PreparedFeatures,
-    labels: Labels,
-    progress: Progress,
-) -> list[Refit]:
-    """Each winner with its logits of all rows.
-
-    A winner is fitted again if some labels look wrong, or if the rows outside the sample can help.
-    """
-    winners, task = selection.winners, selection.task
-    chances = wrong_label_chances(selection.held_out_among_labels, task.answers, task.importance)
-    if is_noisy := bool(np.any(chances > LIKELY_WRONG)):
-        weights = np.ones(len(data)) if labels.weights is None else labels.weights.copy()
-        weights[sample[task.folds.rows]] *= np.clip(2 * (1 - chances), LEAST_TRUST, 1)
-        labels = replace(labels, weights=weights)
-    elif len(sample) == len(data):
-        return [Refit(one.predictor, one.outputs) for one in winners]
-    has_more_labels = np.sum(~labels.pool) > np.sum(~task.labels.pool)
-    wants_pool = len(data) > SAMPLE_ROWS
-    fits, memos = [], defaultdict[bool, dict[Hashable, Any]](dict)
-    for one, stage in zip(winners, in_stages(progress, len(winners)), strict=True):
-        if has_more_labels or (wants_pool and one.candidate.uses_unlabeled):
-            fits.append(refit(one, task, sample, data, labels, stage, memos[True]))
-        elif is_noisy:
-            rows = np.arange(len(sample))
-            fit = refit(one, task, rows, some, labels.of_rows(sample), stage, memos[False])
-            fits.append(
-                fit if some is data else replace(fit, outputs=fit.predictor(data.X, data.Z))
-            )
-        else:
-            fits.append(Refit.unchanged(one, data))
-    return fits

@@ -5,8 +5,9 @@ rows of the known classes can be, and the part of the pool beyond all of them is
 A single row is novel if it lies far further from the nearest label than the pool's rows do.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -19,6 +20,7 @@ from sslcore.evaluation.ranks import quantiles_in
 from sslcore.kernels.functions import square_distances
 from sslcore.neighbors.index import NeighborIndex
 from sslcore.predictors.neighbors import NeighborVote
+from sslcore.predictors.shared import SharedWork
 
 SMOOTHING, N_STEPS = 0.88, 16
 MAX_LABELS = 2000  # Distances are taken to at most so many labels.
@@ -68,13 +70,15 @@ class Novelty:
 
     def of_training_rows(self, data: PreparedFeatures, pool: Mask) -> Floats:
         """The probabilities of all the training rows, which are 0 for the labeled ones."""
-        return self(data.X, data.Z) * pool
+        return self(data.X, lambda _: data.Z, SharedWork()) * pool
 
-    def __call__(self, X: Matrix, Z: Matrix) -> Floats:
-        """The probabilities, of shape (n_rows,), for rows X with the principal components Z."""
+    def __call__(self, X: Matrix, pca: Callable[[Matrix], Any] | None, work: SharedWork) -> Floats:
+        """The probabilities, of shape (n_rows,), for rows X that `pca` projects."""
         deviations = (_log_distances(self.labeled, X, 1) - self.centre) / self.spread
         alone = expit(STEEPNESS * (deviations - FAR))
-        return 1 - (1 - alone) * (1 - self.regions(Z)[:, 0]) if self.regions else alone
+        if not (self.regions and pca):
+            return alone
+        return 1 - (1 - alone) * (1 - work.outputs(self.regions, work.transformed(pca, X))[:, 0])
 
 
 def with_empty_rows(novelty: Floats, empty: Indices | None) -> Floats:

@@ -1,6 +1,6 @@
 """A bounded sample of the training rows, with the ones that a person should look at."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -67,6 +67,12 @@ class Overview:
         counts = np.bincount(marks, minlength=len(MARKS))
         points = rows, _compact(pool.Z[rows, :MAX_COMPONENTS]), classes.astype(np.int32)
         return cls(*points, marks[rows], counts, guesses, confidence)
+
+    def as_sample(self, rows: Indices, per_label: float, per_unlabeled: float) -> Self:
+        """The overview of more rows. Ours are at `rows`, and each stands for so many."""
+        counts = self.counts * per_unlabeled
+        counts[[LABELED, SUSPECT]] = self.counts[[LABELED, SUSPECT]] * per_label
+        return replace(self, rows=rows[self.rows], counts=np.rint(counts).astype(np.intp))
 
     @property
     def listed(self) -> Indices:

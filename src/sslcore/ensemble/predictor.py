@@ -1,16 +1,17 @@
 """What a fit of the default model ends in: a weighted mean of calibrated predictors."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
 
 from sslcore._base.blocks import row_blocks, stored_per_row
 from sslcore._base.types import Floats, Matrix
 from sslcore.decomposition.pca import PCA
-from sslcore.evaluation.calibration import Calibration, log_of
+from sslcore.evaluation.calibration import Calibration, log_of, softmax
 from sslcore.predictors import Predictor
 from sslcore.predictors.linear import Linear
+from sslcore.predictors.shared import SharedWork
 
 
 @dataclass(frozen=True)
@@ -20,10 +21,6 @@ class CalibratedPredictor:
     predictor: Predictor
     reads_projection: bool
     calibration: Calibration
-
-    def __call__(self, X: Matrix, Z: Matrix) -> Floats:
-        """The logits, of shape (n_rows, n_classes), of rows X whose principal components are Z."""
-        return self.calibration(self.predictor(Z if self.reads_projection else X))
 
 
 @dataclass(frozen=True)
@@ -40,23 +37,30 @@ class BlendedPredictor:
     calibration: Calibration | None = None
     correction: Linear | None = None
 
-    def __call__(self, X: Matrix, Z: Matrix = None) -> Floats:
-        """The probabilities, of shape (n_rows, n_classes), of encoded rows X.
+    def __call__(self, X: Matrix) -> Floats:
+        """The probabilities, of shape (n_rows, n_classes), of encoded rows X."""
+        return np.vstack([self.of_block(rows, SharedWork()) for rows in blocks_of(X)])
 
-        Z are the rows' principal components, if they are at hand.
-        """
-        blocks = row_blocks(X.shape[0], stored_per_row(X) + 256)
-        return np.vstack([self._of_block(X[b], None if Z is None else Z[b]) for b in blocks])
+    def of_block(self, X: Matrix, work: SharedWork) -> Floats:
+        """The same for rows that are few enough to be held with all that is made of them."""
+        logits = []
+        for one in self.members:
+            rows = work.transformed(self.pca, X) if one.reads_projection and self.pca else X
+            logits.append(one.calibration(work.outputs(one.predictor, rows)))
+        return self.combine(logits, X)
 
     def combine(self, logits: list[Floats], X: Matrix) -> Floats:
         """The probabilities of the rows X, from each member's logits of them."""
         if self.calibration is None:
-            return softmax(np.tensordot(self.weights, logits, 1), axis=1)
-        pairs = zip(self.weights, logits, strict=True)
-        blended = self.calibration(log_of(sum(w * softmax(own, axis=1) for w, own in pairs)))
-        return softmax(blended + self.correction(X) if self.correction else blended, axis=1)
+            return softmax(np.tensordot(self.weights, logits, 1))
+        blocks = row_blocks(X.shape[0], 64 * len(logits) * logits[0].shape[1])
+        stacks = (np.array([own[rows] for own in logits]) for rows in blocks)
+        mean = np.vstack([np.einsum("j,jic->ic", self.weights, softmax(own)) for own in stacks])
+        blended = self.calibration(log_of(mean))
+        return softmax(blended + self.correction(X) if self.correction else blended)
 
-    def _of_block(self, X: Matrix, Z: Matrix) -> Floats:
-        if Z is None and self.pca and any(one.reads_projection for one in self.members):
-            Z = self.pca(X)
-        return self.combine([member(X, Z) for member in self.members], X)
+
+def blocks_of(X: Matrix) -> Iterator[Matrix]:
+    """X's rows in blocks of a size to predict at once."""
+    blocks = list(row_blocks(X.shape[0], stored_per_row(X) + 256))
+    return (X[block] if blocks[1:] else X for block in blocks)

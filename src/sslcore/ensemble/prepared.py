@@ -92,6 +92,11 @@ class PreparedFeatures:
         return np.append(self.moments.variance, 0)[places]
 
     @property
+    def is_sparse(self) -> bool:
+        """Whether nearly all values are 0, as in a bag of words, however they are stored."""
+        return self._density < TEXT_DENSITY
+
+    @property
     def is_wide(self) -> bool:
         return self._n_varying >= WIDE
 
@@ -103,7 +108,7 @@ class PreparedFeatures:
     @property
     def is_table(self) -> bool:
         """Whether the rows are neither embeddings nor bags of words."""
-        is_text = self.pca.metric.is_cosine and self.is_wide and self._density < TEXT_DENSITY
+        is_text = self.pca.metric.is_cosine and self.is_wide and self.is_sparse
         return not (is_text or self.is_embedding)
 
     @property

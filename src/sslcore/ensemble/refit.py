@@ -1,78 +1,121 @@
-"""From the sample on which the candidates were tried to all the rows."""
+"""The stage that fits the candidates which have a weight on all the labels, and scores all rows."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from sslcore._base.types import Floats, Indices, Matrix, Progress
-from sslcore.ensemble.candidate import FitRequest
+from sslcore._base.types import Floats, Indices, Matrix, Progress, in_stages
+from sslcore.ensemble.candidate import CandidateFit, FitRequest
 from sslcore.ensemble.predictor import CalibratedPredictor
 from sslcore.ensemble.prepared import PreparedFeatures
-from sslcore.ensemble.task import Classification, typical_span
-from sslcore.ensemble.validation import CandidateResult, scores_of
+from sslcore.ensemble.selection import Selection
+from sslcore.ensemble.task import Classification
+from sslcore.ensemble.validation import CandidateResult, probe_rows_of, scores_of
+from sslcore.evaluation.calibration import Calibration, span_of
+from sslcore.evaluation.label_noise import wrong_label_chances
 from sslcore.supervision.labels import Labels
+
+LIKELY_WRONG, LEAST_TRUST = 0.8, 0.02  # Likely wrong labels are weighted down, as far as this.
 
 
 @dataclass(frozen=True)
 class Refit:
-    """A winner's predictor, and its logits of all rows, of shape (n_rows, n_classes)."""
+    """A winner's last fit, and its logits of all rows, of shape (n_rows, n_classes)."""
 
-    predictor: CalibratedPredictor
+    fit: CandidateFit
+    calibration: Calibration
     outputs: Floats
     has_drifted: bool = False
 
-    @classmethod
-    def unchanged(cls, result: CandidateResult, data: PreparedFeatures) -> "Refit":
-        """The winner's fit on the sample, applied to all rows."""
-        scores = scores_of(replace(result.fit, scores=None), data)
-        return cls(result.predictor, result.calibration(scores))
+    @property
+    def predictor(self) -> CalibratedPredictor:
+        return CalibratedPredictor(self.fit.predictor, self.fit.reads_projection, self.calibration)
+
+
+def refit_winners(
+    selection: Selection,
+    sample: Indices,
+    some: PreparedFeatures,
+    data: PreparedFeatures,
+    labels: Labels,
+    uses_all_rows: bool,
+    progress: Progress,
+) -> Iterator[Refit]:
+    """Fit each winner of a selection that saw `some`, which are the rows `sample` of `data`.
+
+    Those that learn from the pool get all of it if `uses_all_rows`, and else the sample's. A method
+    that gets worse on the full data is replaced by its fit on the sample. More rows can break an
+    assumption that the sample kept: a graph falls apart along one-hot columns, once each
+    combination of their values has enough rows.
+    """
+    task, labels = selection.task, _with_trust(labels, selection, sample)
+    has_more_labels = np.sum(~labels.pool) > np.sum(~task.labels.pool)
+    on_sample, on_all = _Rows(some, labels.of_rows(sample)), _Rows(data, labels)
+    winners, probe_rows = selection.winners, sample[probe_rows_of(some, task)]
+    for one, stage in zip(winners, in_stages(progress, len(winners)), strict=True):
+        if is_grown := has_more_labels or (uses_all_rows and one.candidate.uses_unlabeled):
+            fit = on_all.fit(one, one.candidate.prepare(data, labels), stage)
+            scores = scores_of(fit, data)
+            calibration = _rescaled(one, scores[probe_rows])
+            if not _has_drifted(one, task, calibration(scores[probe_rows])):
+                yield Refit(fit, calibration, calibration(scores))
+                continue
+        fit = on_sample.fit(one, one.prepared, stage)
+        scores = scores_of(fit if some is data else replace(fit, scores=None), data)
+        yield Refit(fit, one.calibration, one.calibration(scores), bool(is_grown))
 
 
 def extreme_rows(X: Matrix) -> Indices:
     """The rows that hold X's minimum and maximum, so that a code such as -9999 is in the sample."""
     if not sp.issparse(X):
-        return np.array([X.min(axis=1).argmin(), X.max(axis=1).argmax()])
+        return np.array([X.argmin(), X.argmax()]) // X.shape[1]
     places = [X.data.argmin(), X.data.argmax()] if X.nnz else []
     return np.searchsorted(X.indptr, places, side="right") - 1
 
 
-def refit(
-    result: CandidateResult,
-    task: Classification,
-    sample: Indices,
-    data: PreparedFeatures,
-    labels: Labels,
-    progress: Progress,
-    memo: dict[Hashable, Any],
-) -> Refit:
-    """Fit a winner on all rows. `result` and `task` are those of the rows `sample`.
+@dataclass(frozen=True)
+class _Rows:
+    """Rows to learn from, with the work that the fits on them share."""
 
-    A method that gets worse on the full data is replaced by its fit on the sample. More rows can
-    break an assumption that the sample kept: a graph falls apart along one-hot columns, once each
-    combination of their values has enough rows.
+    data: PreparedFeatures
+    labels: Labels
+    memo: dict[Hashable, Any] = field(default_factory=dict)
+
+    def fit(self, result: CandidateResult, prepared: Any, progress: Progress) -> CandidateFit:
+        labels = replace(self.labels, prior=result.prior)
+        return result.candidate.fit(FitRequest(self.data, labels, prepared, progress, self.memo))
+
+
+def _with_trust(labels: Labels, selection: Selection, sample: Indices) -> Labels:
+    """The labels, with less weight on those that look wrong if any clearly does."""
+    task = selection.task
+    chances = wrong_label_chances(selection.held_out_among_labels, task.answers, task.importance)
+    if not np.any(chances > LIKELY_WRONG):
+        return labels
+    weights = np.ones(len(labels.codes)) if labels.weights is None else labels.weights.copy()
+    weights[sample[task.folds.rows]] *= np.clip(2 * (1 - chances), LEAST_TRUST, 1)
+    return replace(labels, weights=weights)
+
+
+def _rescaled(result: CandidateResult, probes: Floats) -> Calibration:
+    """The calibration of a fit on more rows, from its scores of the probes, (n_probes, n_classes).
+
+    A larger pool changes the scale of the scores, so the logits are given the folds' span.
     """
-    candidate, known = result.candidate, result.calibration
-    prepared = candidate.prepare(data, labels)
-    fit = candidate.fit(FitRequest(data, labels, prepared, result.fit, progress, memo))
-    scores = scores_of(fit, data)
-    if candidate.uses_unlabeled:
-        # The new scores are scaled so that their logits span as much as the sample's did.
-        span = typical_span(result.outputs - known.offsets, task.labels)
-        known = replace(known, factor=span / typical_span(scores, labels))
-    outputs = known(scores)
-    if _has_drifted(result, task, outputs[sample]):
-        return replace(Refit.unchanged(result, data), has_drifted=True)
-    return Refit(CalibratedPredictor(fit.predictor, fit.reads_projection, known), outputs)
+    known = result.calibration
+    if not (result.candidate.uses_unlabeled and len(probes)):
+        return known
+    return replace(known, factor=span_of(result.probes - known.offsets) / span_of(probes))
 
 
-def _has_drifted(result: CandidateResult, task: Classification, outputs: Floats) -> bool:
-    """Whether new logits change more of the sample's classes than the old can have had wrong."""
-    if (error := task.error(result.held_out)) is None:
+def _has_drifted(result: CandidateResult, task: Classification, probes: Floats) -> bool:
+    """Whether new logits of the probes change more classes than the folds can have had wrong."""
+    if (error := task.error(result.held_out)) is None or not len(probes):
         return False
-    n, pool = len(task.answers), task.labels.pool
+    n = len(task.answers)
     most_wrong = (n * error + 2 + 2 * (n * error + 1) ** 0.5) / n  # This is Poisson's bound at 2 σ.
-    changed = outputs[pool].argmax(axis=1) != result.outputs[pool].argmax(axis=1)
-    return bool(changed.sum() > most_wrong * pool.sum())
+    before = task.link(result.probes).reshape(-1, *probes.shape).mean(axis=0)
+    return bool(np.mean(probes.argmax(axis=1) != before.argmax(axis=1)) > most_wrong)

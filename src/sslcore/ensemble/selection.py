@@ -1,36 +1,37 @@
 """Ensemble selection for classes: which candidates are tried, under which class prior."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import softmax
 
-from sslcore._base.types import Floats, Progress, in_stages, within
-from sslcore.ensemble.blend import Blend
+from sslcore._base.types import Floats, Progress, within
+from sslcore.ensemble.blend import LEAST_WEIGHT, Blend
 from sslcore.ensemble.candidate import Candidate
 from sslcore.ensemble.prepared import PreparedFeatures
 from sslcore.ensemble.sampling import Sampling, queried_shares
 from sslcore.ensemble.task import Classification
-from sslcore.ensemble.validation import CandidateResult, cross_validate
-from sslcore.evaluation.calibration import Calibration, log_of
+from sslcore.ensemble.validation import CandidateResult, blend_of, cross_validate
+from sslcore.evaluation.calibration import Calibration, log_of, softmax
 from sslcore.evaluation.paired import Comparison
 
-LEAST_WEIGHT, MOSTLY = 0.02, 0.6
-PROMISING = 1.2  # A candidate is promising if it has this many times an equal share of the weight.
+MOSTLY = 0.6
+PROMISING = 0.15  # A candidate is promising if its merit alone earns it this much of the weight.
 
 
 @dataclass(frozen=True)
 class Selection:
     """The results of the candidates that were tried, and their blend.
 
-    With `spares_pool`, the blend is of the supervised candidates alone.
+    The `dropped` ones were ruled out on the first folds. With `spares_pool`, the blend is of the
+    supervised candidates alone.
     """
 
     task: Classification
     results: list[CandidateResult]
+    dropped: list[CandidateResult] = field(default_factory=list)
     spares_pool: bool = False
 
     @property
@@ -39,9 +40,7 @@ class Selection:
 
     @cached_property
     def blend(self) -> Blend:
-        held_out = self.task.link(np.array([one.held_out for one in self.results]))
-        starts = np.array([one.start for one in self.results])
-        return Blend(held_out, self.task.residuals(held_out), starts)
+        return blend_of(self.results, self.task)
 
     @cached_property
     def gain(self) -> Comparison | None:
@@ -87,7 +86,7 @@ class Selection:
     @cached_property
     def held_out(self) -> Floats:
         """The blend's probabilities of the held-out rows, of shape (n_held_out, n_classes)."""
-        return softmax(self.calibration(self._log_held_out), axis=1)
+        return softmax(self.calibration(self._log_held_out))
 
     @property
     def held_out_among_labels(self) -> Floats:
@@ -101,7 +100,7 @@ class Selection:
         """The same for the probe rows of the pool, once for each fold."""
         pairs = zip(self.weights[self.weights > 0], self.winners, strict=True)
         mean = sum(weight * self.task.link(one.probes) for weight, one in pairs)
-        return softmax(self.calibration(log_of(mean)), axis=1)
+        return softmax(self.calibration(log_of(mean)))
 
     @property
     def leans_on_pool(self) -> bool:
@@ -113,13 +112,15 @@ class Selection:
         """The same fits under another class prior, to which Bayes' rule `moves` them or not."""
         labels = self.task.labels
         results = [one.moved(labels.prior, prior) if moves else one for one in self.results]
-        return type(self)(replace(self.task, labels=replace(labels, prior=prior)), results)
+        task = replace(self.task, labels=replace(labels, prior=prior))
+        return type(self)(task, results, self.dropped)
 
     def trying(self, some: Sequence[Candidate], data: PreparedFeatures, progress: Progress) -> Self:
         """The selection with these candidates cross-validated and added."""
-        stages = zip(some, in_stages(progress, len(some)), strict=True)
-        new = [cross_validate(one, data, self.task, stage) for one, stage in stages]
-        return type(self)(self.task, self.results + new) if new else self
+        if not some:
+            return self
+        new, dropped = cross_validate(some, self.results, data, self.task, progress)
+        return type(self)(self.task, self.results + new, self.dropped + dropped)
 
     @property
     def _is_supervised(self) -> bool:
@@ -166,7 +167,7 @@ def select(
         found, sampling = found.under(prior, moves=False), replace(sampling, prior=prior)
     found = found.trying(second, data, within(progress, 0.55, 0.7))
     by_merit = replace(found.blend, starts=np.zeros(len(found.results))).weights
-    shares = zip(found.results, by_merit * len(found.results), strict=True)
+    shares = zip(found.results, by_merit, strict=True)
     promising = {one.candidate.name for one, share in shares if share >= PROMISING}
     third = [one for one in candidates if promising.intersection(one.follows)]
     return found.trying(third, data, within(progress, 0.7, 1)), sampling

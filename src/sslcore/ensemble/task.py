@@ -1,15 +1,14 @@
 """What the stages of a fit need to know of the task, and that knowledge for classification."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Protocol, Self
 
 import numpy as np
-from scipy.special import softmax
 
 from sslcore._base.types import Floats, Indices, Mask
-from sslcore.evaluation.calibration import Calibration, span_of
+from sslcore.evaluation.calibration import Calibration, softmax
 from sslcore.evaluation.cross_validation import Folds
 from sslcore.evaluation.folds import importance, stratified_folds
 from sslcore.supervision.labels import Labels
@@ -30,6 +29,9 @@ class Task(Protocol):
     @property
     def memo(self) -> dict[Hashable, Any]:
         """What the candidates' fits on these labels share."""
+
+    def first_folds(self, count: int) -> Self:
+        """The same task with only so many of its folds."""
 
     def calibrate(self, held_out: Floats, span: float, uses_unlabeled: bool) -> Calibration:
         """Put a candidate on the common scale, from its held-out scores and their usual span."""
@@ -58,6 +60,9 @@ class Classification:
         tests = stratified_folds(labels.codes, N_FOLDS, rng)
         return cls(labels, Folds.of(len(labels.codes), tests))
 
+    def first_folds(self, count: int) -> Self:
+        return replace(self, folds=Folds(self.folds.splits[:count]))
+
     @cached_property
     def answers(self) -> Indices:
         """The true class of each held-out row."""
@@ -84,7 +89,7 @@ class Classification:
         return found.moved(seen.prior, self.labels.prior)
 
     def link(self, calibrated: Floats) -> Floats:
-        return softmax(calibrated, axis=-1)
+        return softmax(calibrated)
 
     def residuals(self, held_out: Floats) -> Floats:
         truth = np.eye(held_out.shape[-1])[self.answers]
@@ -94,16 +99,11 @@ class Classification:
         return np.sqrt(weights)[:, None] * (held_out - truth)
 
     def mistakes(self, held_out: Floats) -> Mask:
-        """Which held-out rows these outputs, of shape (n_held_out, n_classes), get wrong."""
-        return held_out.argmax(axis=1) != self.answers
+        """Which rows these outputs of the first n held-out rows, (n, n_classes), get wrong."""
+        return held_out.argmax(axis=1) != self.answers[: len(held_out)]
 
     def error(self, held_out: Floats) -> float | None:
         """The error rate of these outputs, or None if no label could be held out."""
-        if not self.importance.any():
+        if not (weights := self.importance[: len(held_out)]).any():
             return None
-        return float(np.average(self.mistakes(held_out), weights=self.importance))
-
-
-def typical_span(scores: Floats, labels: Labels) -> float:
-    """The span of the pool's scores, which are like those of new rows; of all, with no pool."""
-    return span_of(scores[labels.pool] if labels.pool.any() else scores)
+        return float(np.average(self.mistakes(held_out), weights=weights))

@@ -55,10 +55,12 @@ class HeldOutRecord:
         least, most = max(1 - share - doubt, 0.0), 1 - share + doubt
         return Interval(estimate * (1 - share), found.low * least, found.high * most)
 
-    def acceptable(self, confidence: Floats, max_error: float) -> Mask:
-        """The most confident rows whose share of errors is very likely at most `max_error`."""
-        order = np.argsort(-confidence, kind="stable")
-        ranked = confidence[order]
+    def least_confidence(self, confidence: Floats, max_error: float) -> float:
+        """The least of a pool's confidences from which on at most `max_error` are likely wrong.
+
+        It is infinite if there is none.
+        """
+        ranked = np.sort(confidence)[::-1]
         predicted = np.cumsum(1 - ranked) / np.arange(1, len(ranked) + 1)
         held = np.argsort(-self.confidence, kind="stable")
         terms = self.weights * [self.is_wrong, 1 - self.confidence, np.ones(len(held))]
@@ -69,6 +71,4 @@ class HeldOutRecord:
         # However sure the model is, n labels cannot vouch for an error rate far below 1 / n.
         is_safe = (np.maximum(by_ratio, 0.5 / (1 + count[-1])) <= max_error) & (count[-1] > 0)
         is_safe[:-1] &= ranked[:-1] > ranked[1:]  # Equally confident rows go together.
-        accepted = np.zeros(len(order), dtype=bool)
-        accepted[order[: 1 + np.flatnonzero(is_safe).max(initial=-1)]] = True
-        return accepted
+        return float(ranked[is_safe].min(initial=np.inf))

@@ -148,4 +148,6 @@ def _as_matrix(weights: Floats, neighbors: Neighbors, n_columns: int) -> Matrix:
     kept = weights > 0
     starts = np.append(0, np.cumsum(kept.sum(axis=1))).astype(sp.get_index_dtype(maxval=kept.size))
     arrays = weights[kept], neighbors.indices[kept], starts
-    return sp.csr_array(arrays, shape=(len(weights), n_columns)).sorted_indices()
+    W = sp.csr_array(arrays, shape=(len(weights), n_columns))
+    W.sort_indices()
+    return W

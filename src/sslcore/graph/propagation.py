@@ -176,6 +176,17 @@ def mbo(
     return system.order, replace(solved, x=_mbo_rounds(system, problem, logits, progress))
 
 
+def mbo_from(
+    absorbed: Floats, problem: GraphProblem, _: PropagationSettings, progress: Progress
+) -> tuple[Indices, LinearSolution]:
+    """Do as `mbo` does, given the votes of `absorption` on the whole graph, (n_all, n_classes)."""
+    system = Laplacian(problem.W, np.zeros(len(problem.codes)))
+    problem = problem.ordered_as(system)
+    masses = problem.prior.shrunk_shares
+    logits = mass_normalised_logits(absorbed[problem.nodes], problem.codes < 0, masses)
+    return system.order, LinearSolution(_mbo_rounds(system, problem, logits, progress), 1, True)
+
+
 def poisson_mbo(
     problem: GraphProblem, settings: PropagationSettings, progress: Progress
 ) -> tuple[Indices, LinearSolution]:

@@ -15,7 +15,7 @@ from sslcore._base.parallel cimport check_interrupt, max_threads
 from sslcore._base.types cimport n_pieces, piece
 from sslcore.kernels cimport loops
 
-from sslcore._base.blocks import aligned_zeros
+from sslcore._base.blocks import aligned_empty
 
 
 cdef enum:
@@ -33,8 +33,8 @@ cdef class KernelMatrix:
         self.n_rows, self.n_columns, self.wide = n_rows, n_columns, wide
         self.is_threaded, self.n_threads = threaded, max_threads() if threaded else 1
         self.everything = np.arange(max(n_rows, n_columns), dtype=np.intp)
-        self.wide_tiles = aligned_zeros(self.n_threads, TILE * STRIDE, np.float64)
-        self.tiles = aligned_zeros(self.n_threads, TILE * STRIDE)
+        self.wide_tiles = aligned_empty(self.n_threads, TILE * STRIDE, np.float64)
+        self.tiles = aligned_empty(self.n_threads, TILE * STRIDE)
 
     cdef int compute(self, Span rows, Span columns, void* out, int thread) except -1 nogil:
         """Write K[rows, columns], which is at most one tile, to out (OUT)."""

@@ -74,6 +74,10 @@ class Kernel(ABC):
     def blocks(self, basis: Matrix, X: Matrix) -> Iterator[KernelBlock]:
         """Yield k(basis, X) by blocks of X's rows. No row's values depend on the other rows."""
 
+    def with_basis(self, basis: Matrix) -> "Kernel":
+        """The same kernel, for many calls that all pass this basis."""
+        return self
+
     def expand(self, coef: Floats, basis: Matrix, X: Matrix) -> Floats:
         """coef @ k(basis, X), of shape (k, n_rows), for coef of shape (k, n_basis)."""
         out = np.empty((len(coef), X.shape[0]))
@@ -124,13 +128,26 @@ class Rbf(Kernel):
         return Gram(_matrix(rows, rows, RBF), 1.0, FLOAT32_EPS + cancellation, is_local=True)
 
     def blocks(self, basis: Matrix, X: Matrix) -> Iterator[KernelBlock]:
+        return self.with_basis(basis).blocks(basis, X)
+
+    def with_basis(self, basis: Matrix) -> Kernel:
         scale = np.sqrt(2 * self.gamma)
         moments = moments_of(basis)
         if not sp.issparse(basis):
             # Centre on the median: an outlier would shift the mean, and cost other rows precision.
             moments = replace(moments, mean=rough_median(basis))
-        layout, rows = pack_basis(basis, moments, scale, may_centre=True)
-        return _kernel_blocks(layout, rows, X, RBF)
+        return _PackedRbf(self.gamma, *pack_basis(basis, moments, scale, may_centre=True))
+
+
+@dataclass(frozen=True)
+class _PackedRbf(Rbf):
+    """The Gaussian kernel with one basis, which is packed already."""
+
+    layout: Packing
+    rows: PackedRows
+
+    def blocks(self, basis: Matrix, X: Matrix) -> Iterator[KernelBlock]:
+        return _kernel_blocks(self.layout, self.rows, X, RBF)
 
 
 @dataclass(frozen=True)

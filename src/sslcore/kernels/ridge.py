@@ -1,10 +1,12 @@
 """Kernel ridge regression with a free intercept, whose penalty is chosen by leaving one row out."""
 
 import numpy as np
+from scipy.linalg import eigh
 from scipy.special import softmax
 
 from sslcore._base.types import Floats
 
+EXACT_ROWS = 200
 PENALTIES = np.array([0.01, 0.03, 0.1, 0.3, 1, 3])  # They multiply the mean eigenvalue.
 
 
@@ -20,8 +22,11 @@ def kernel_ridge(
     roots, shares = np.sqrt(weights), weights / weights.sum()
     column_means, mean = shares @ K, shares @ Y
     centred = K - column_means - column_means[:, None] + column_means @ shares
-    values, U = np.linalg.eigh(roots[:, None] * centred * roots)
-    values = np.maximum(values, 0)
+    # Single precision errs by far less than the least penalty, and takes half the time.
+    dtype = np.float32 if len(K) > EXACT_ROWS else np.float64
+    scaled = (roots[:, None] * centred * roots).astype(dtype)
+    values, U = (part.astype(np.float64) for part in eigh(scaled, driver="evd", check_finite=False))
+    values, squares = np.maximum(values, 0), np.square(U)
     if values.mean() < 1e-12 * np.abs(K).max():  # All the rows are alike.
         return np.zeros((Y.shape[1], len(K))), mean
     targets = roots[:, None] * (Y - mean)
@@ -29,7 +34,7 @@ def kernel_ridge(
 
     def leave_one_out_error(penalty: float) -> float:
         kept = values / (values + penalty)
-        leverage = shares + np.square(U) @ kept
+        leverage = shares + squares @ kept
         residuals = targets - U @ (kept[:, None] * spectrum)
         return float(np.square(residuals / np.maximum(1 - leverage, 1e-12)[:, None]).sum())
 

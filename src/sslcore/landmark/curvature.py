@@ -41,8 +41,7 @@ class Curvature:
     ) -> Self:
         """Estimate the sum from a few labeled and a few unlabeled rows for each landmark.
 
-        The sum is taken in float32, so the diagonal is raised until it covers the rounding error.
-        That can slow the descent, but changes no minimum.
+        The sum is taken in float32. Its rounding can slow the descent, but changes no minimum.
         """
         m, is_labeled = len(landmarks.points), problem.codes >= 0
         costs = np.zeros(len(sample.rows))
@@ -56,15 +55,24 @@ class Curvature:
             if cost and len(chosen):
                 mean = landmarks(sample.Z[chosen[: 4 * PANEL]]).mean(axis=0)
         H = _scatter_matrix(landmarks, mean, sample.Z[costs > 0], costs[costs > 0])
-        rounding, K = 3e-8 * H.trace(), landmarks.matrix()
+        trace, K = H.trace(), landmarks.matrix()
         K.flat[:: m + 1] += RIDGE
         H += K
-        while True:
-            H.flat[:: m + 1] += rounding
-            try:
-                return cls(K, cholesky(H).T)
-            except np.linalg.LinAlgError:
-                rounding = 10 * rounding + 1e-12
+        return cls(K, raised_cholesky(H, trace).T)
+
+
+def raised_cholesky(H: Floats, trace: float) -> Floats:
+    """The lower factor of H, (m, m), which holds a part of this `trace` that was summed in float32.
+
+    H's diagonal is raised in place until it covers the rounding error.
+    """
+    rounding = 3e-8 * trace
+    while True:
+        H.flat[:: len(H) + 1] += rounding
+        try:
+            return cholesky(H)
+        except np.linalg.LinAlgError:
+            rounding = 10 * rounding + 1e-12
 
 
 def _scatter_matrix(

@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sslcore._base.blocks import row_maxima
 from sslcore._base.types import Floats, Mask, Matrix
 from sslcore.predictors.linear import Linear
 from sslcore.supervision.labels import Labels
 
 LOGIT_SPAN = 6.0  # A median row's logits span this much, from its best prototype to its worst.
+SPAN_ROWS = 500  # About so many rows give that median.
 OWN_SHARE = 0.5  # The rest of a row's smoothed score is its neighbours' mean.
 
 
@@ -49,8 +51,9 @@ def fit_prototypes(
     assignments, prior = given, labels.prior_belief.shrunk_shares
     own_share = 1.0 if averaging is None else OWN_SHARE
     self_products = _square_norms(X)[:, None] if settings.leaves_out else None
-    for _ in range(settings.n_steps):
-        sums = X.T @ assignments - np.outer(mean, assignments.sum(axis=0, dtype=np.float64))
+    for step in range(settings.n_steps):
+        sums = X.T @ assignments if step else X[~labels.pool].T @ given[~labels.pool]
+        sums = sums - np.outer(mean, np.ones(len(given), X.dtype) @ assignments)
         directions = sums if precision is None else precision @ sums
         lengths = np.sqrt(np.einsum("dc,dc->c", sums, directions))
         lengths[lengths == 0] = np.inf
@@ -59,9 +62,11 @@ def fit_prototypes(
         fair = scores
         if self_products is not None:
             fair = scores - assignments * self_products / lengths.astype(X.dtype)
-        linked = 0 * fair if averaging is None else (1 - own_share) * (averaging @ fair)
+        linked = 0 * fair if averaging is None else averaging @ ((1 - own_share) * fair)
         logits = own_share * fair + linked
-        gain = LOGIT_SPAN / (float(np.median(np.ptp(logits, axis=1))) or np.inf)
+        gain = LOGIT_SPAN / (
+            float(np.median(np.ptp(logits[:: 1 + len(logits) // SPAN_ROWS], axis=1))) or np.inf
+        )
         assignments, offsets = balanced_softmax(gain * logits, labels.pool, prior, n_steps=6)
         assignments[~labels.pool] = given[~labels.pool]
     coef = gain * own_share * directions.T
@@ -69,25 +74,27 @@ def fit_prototypes(
     return Linear(coef, offsets - coef @ mean), gain * linked.astype(np.float64), total
 
 
-def fit_tied_gaussians(Z: Floats, labels: Labels, n_steps: int = 8) -> Linear:
+def fit_tied_gaussians(Z: NDArray[Any], labels: Labels, n_steps: int = 8) -> Linear:
     """EM for a Gaussian a class with one shared covariance, whose logits are linear in the rows.
 
     Z has the shape (n, d). The first step sees the labels alone, and so shrinks the covariance
     more.
     """
-    centre = Z.mean(axis=0)
-    Z = Z - centre
-    given, ridge = _label_masses(labels, 0.5), (Z.var(axis=0).mean() or 1.0) * np.eye(Z.shape[1])
+    centre = Z.mean(axis=0, dtype=np.float64)
+    exact = Z - centre
+    Z, given = exact.astype(Z.dtype), _label_masses(labels, 0.5).astype(Z.dtype)
+    ridge = (exact.var(axis=0).mean() or 1.0) * np.eye(Z.shape[1])
     assignments, log_prior = given, np.log(np.maximum(labels.prior, 1e-12))
     for step in range(n_steps):
         if step < 2:  # From the second step on, each row's total weight stays the same.
-            scatter = (Z.T * assignments.sum(axis=1)) @ Z
-        sizes = assignments.sum(axis=0)
+            scatter = (exact.T * assignments.sum(axis=1)) @ exact
+        sizes = (np.ones(len(Z), Z.dtype) @ assignments).astype(np.float64)
         means = assignments.T @ Z / sizes[:, None]
         covariance = (scatter - (means.T * sizes) @ means) / sizes.sum()
         coef = np.linalg.solve(covariance + (0.05 if step else 0.5) * ridge, means.T).T
         intercept = log_prior - np.einsum("cd,cd->c", coef, means) / 2
-        assignments, _ = balanced_softmax(Z @ coef.T + intercept, labels.pool, labels.prior, 2)
+        logits = Z @ coef.T.astype(Z.dtype) + intercept.astype(Z.dtype)
+        assignments, _ = balanced_softmax(logits, labels.pool, labels.prior, 2)
         assignments[~labels.pool] = given[~labels.pool]
     return Linear(coef, intercept - coef @ centre)
 
@@ -100,13 +107,14 @@ def balanced_softmax(
     `logits` has the shape (n, n_classes). Each of Sinkhorn's steps rescales the classes and then
     the rows. The floor on the odds keeps a class within reach of every row.
     """
-    odds = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -25))
+    odds = logits - row_maxima(logits)[:, None]
+    np.exp(np.maximum(odds, -25, out=odds), out=odds)
     members, factors = (pool / pool.sum()).astype(odds.dtype), np.ones(len(prior), odds.dtype)
     for _ in range(n_steps):
         factors = np.maximum(prior, 1e-6) / ((members / (odds @ factors)) @ odds)
         factors = np.maximum(factors / factors.max(), 1e-12).astype(odds.dtype)
+    odds *= (1 / (odds @ factors))[:, None]
     odds *= factors
-    odds /= odds.sum(axis=1, keepdims=True)
     return odds, np.log(factors, dtype=np.float64)
 
 

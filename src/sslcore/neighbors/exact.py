@@ -12,7 +12,7 @@ from sslcore._base.types import Floats, Indices, Progress, no_progress
 from sslcore.kernels._dense import DenseMatrix
 from sslcore.kernels._sparse import SparseMatrix
 from sslcore.kernels.moments import moments_of
-from sslcore.kernels.packing import PackedDense, PackedRows, pack_basis
+from sslcore.kernels.packing import PackedDense, PackedRows, Packing, pack_basis
 from sslcore.neighbors._scan import ExactSearch
 from sslcore.neighbors.lists import Keys, Neighbors, empty_lists
 from sslcore.neighbors.points import Metric, Points
@@ -41,25 +41,41 @@ class ScanOperand:
         return cls(points, rows, np.sqrt(2) * scales, (1 - SLACK ** (1 + is_wide)) * squares)
 
 
+@dataclass(frozen=True)
+class ExactIndex:
+    """A packed copy of some points, among which any queries can be searched."""
+
+    metric: Metric
+    layout: Packing
+    packed: PackedRows
+    operand: ScanOperand
+
+    @classmethod
+    def of(cls, metric: Metric, points: Points) -> Self:
+        X = points.source
+        layout, packed = pack_basis(
+            X, moments_of(X), metric.scale, may_centre=not metric.is_cosine, allow_float32=True
+        )
+        return cls(metric, layout, packed, _operand(metric, points, packed))
+
+    def query(self, queries: Points, k: int, progress: Progress = no_progress) -> Neighbors:
+        """The k nearest points of each query. Ties go to the lower index.
+
+        If the queries are the points themselves, no point is its own neighbour.
+        """
+        metric, is_own = self.metric, queries.values is self.operand.points.values
+        packed = self.packed if is_own else self.layout.pack(queries.source)
+        kind = DenseMatrix if isinstance(packed, PackedDense) else SparseMatrix
+        sides = _operand(metric, queries, packed), self.operand
+        scan = ExactSearch(kind(packed, self.packed, 1, 0.0), *sides, metric.gain)
+        return _run(scan, empty_lists(len(queries), k, metric.horizon), progress)
+
+
 def exact_neighbors(
     metric: Metric, points: Points, queries: Points, k: int, progress: Progress = no_progress
 ) -> Neighbors:
-    """The k nearest points of each query. Ties go to the lower index.
-
-    If `queries` is `points`, no point is its own neighbour. Both are copied once.
-    """
-    X = points.source
-    layout, packed = pack_basis(
-        X, moments_of(X), metric.scale, may_centre=not metric.is_cosine, allow_float32=True
-    )
-    packed_queries = packed if queries.values is points.values else layout.pack(queries.source)
-    query_side, point_side = (
-        ScanOperand.of(some, rows, some.rows, np.sqrt(metric.gain) * some.factors / metric.scale)
-        for some, rows in ((queries, packed_queries), (points, packed))
-    )
-    kind = DenseMatrix if isinstance(packed, PackedDense) else SparseMatrix
-    scan = ExactSearch(kind(packed_queries, packed, 1, 0.0), query_side, point_side, metric.gain)
-    return _run(scan, empty_lists(len(queries), k, metric.horizon), progress)
+    """The result of `ExactIndex.query`, for a single search."""
+    return ExactIndex.of(metric, points).query(queries, k, progress)
 
 
 def nearest_in_projection(
@@ -85,6 +101,11 @@ def nearest_in_projection(
     )
     scan = ExactSearch(DenseMatrix(packed, packed, 1, 0.0), query_side, point_side, metric.gain)
     return _run(scan, empty_lists(len(some), k, reach), no_progress)
+
+
+def _operand(metric: Metric, points: Points, packed: PackedRows) -> ScanOperand:
+    scales = np.sqrt(metric.gain) * points.factors / metric.scale
+    return ScanOperand.of(points, packed, points.rows, scales)
 
 
 def _run(scan: ExactSearch, keys: Keys, progress: Progress) -> Neighbors:

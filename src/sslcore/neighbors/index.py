@@ -2,16 +2,17 @@
 
 import zlib
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
 
-from sslcore._base.blocks import row_blocks
+from sslcore._base.blocks import KEPT_VALUES, row_blocks
 from sslcore._base.types import Indices, Matrix, Progress, no_progress
 from sslcore.neighbors._scan import fingerprints
 from sslcore.neighbors.approximate import ApproximateIndex
-from sslcore.neighbors.exact import exact_neighbors
+from sslcore.neighbors.exact import ExactIndex, exact_neighbors
 from sslcore.neighbors.lists import Neighbors
 from sslcore.neighbors.points import Metric, Points
 
@@ -87,14 +88,20 @@ class NeighborIndex:
         A row's result does not depend on the other rows of X.
         """
         n, k = X.shape[0], max(min(k, len(self.points)), 1)
-        neighbors = Neighbors.empty(n, k)
+        neighbors, search = Neighbors.empty(n, k), self.approximate or self._exact()
         per_row = X.nnz / n if sp.issparse(X) and self.metric.is_sparse else X.shape[1]
         for block in row_blocks(n, (per_row + 32 * k) / 4):
             queries = self.metric.points(X[block])
             queries = queries[queries.factors > 0]
-            if self.approximate is None:
-                found = exact_neighbors(self.metric, self.points, queries, k)
-            else:
-                found = self.approximate.query(queries, k)
+            found = search.query(queries, k)
             neighbors.put(block.start + queries.rows, found, self.points.rows)
         return neighbors
+
+    def _exact(self) -> ExactIndex:
+        """The exact search. A small one is kept, as packing it would be most of a row's cost."""
+        is_small = self.points.values.size <= KEPT_VALUES
+        return self._kept_exact if is_small else ExactIndex.of(self.metric, self.points)
+
+    @cached_property
+    def _kept_exact(self) -> ExactIndex:
+        return ExactIndex.of(self.metric, self.points)

@@ -1,9 +1,11 @@
 """The kernel expansion, in which every kernel method ends."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from sslcore._base.blocks import KEPT_VALUES
 from sslcore._base.types import Floats, Matrix
 from sslcore.kernels.functions import Kernel
 
@@ -24,6 +26,11 @@ class KernelExpansion:
         """The outputs, of shape (n_rows, n_outputs)."""
         if self.basis.shape[0] == 0:
             return np.tile(self.intercept, (X.shape[0], 1))
-        outputs = self.kernel.expand(self.coef, self.basis, X).T
+        kernel = self._ready_kernel if self.basis.size <= KEPT_VALUES else self.kernel
+        outputs = kernel.expand(self.coef, self.basis, X).T
         outputs += self.intercept
         return outputs
+
+    @cached_property
+    def _ready_kernel(self) -> Kernel:
+        return self.kernel.with_basis(self.basis)

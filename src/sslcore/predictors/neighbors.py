@@ -22,5 +22,9 @@ class NeighborVote:
 
     def __call__(self, X: Matrix) -> Floats:
         """The outputs, of shape (n_rows, n_outputs). An indexed row gets its own votes."""
+        return self.weights(X) @ self.votes
+
+    def weights(self, X: Matrix) -> Matrix:
+        """Each row's weights on the indexed rows, as CSR of shape (n_rows, n_indexed)."""
         neighbors = self.index.query(X, self.n_neighbors)
-        return interpolation(neighbors, self.radii, is_exact_at_rows=True) @ self.votes
+        return interpolation(neighbors, self.radii, is_exact_at_rows=True)

@@ -91,10 +91,14 @@ class Layout:
     rule: Check | None = None
 
     def state_of(self, value: Any) -> dict[str, Any]:
-        """The object's attributes by name, without a dataclass's cached properties."""
+        """The object's attributes by name, without caches, and without lazy arrays."""
         if is_dataclass(value):
             return {each.name: getattr(value, each.name) for each in fields(value)}
-        return {name: own for name, own in vars(value).items() if not name.startswith(CACHE)}
+        return {
+            name: own
+            for name, own in vars(value).items()
+            if not name.startswith(CACHE) and not hasattr(type(own), "__dask_graph__")
+        }
 
     def build(self, state: Mapping[str, Any]) -> Any:
         """Rebuild an object by its constructor, so that a newer parameter gets its default."""
@@ -117,7 +121,10 @@ class Layout:
 
     def check(self, value: Any, sizes: Sizes, also: Mapping[str, Check] | None = None) -> None:
         """Check the object's fields and those in `also`, and refuse any unknown field."""
-        state, checks = self.state_of(value), {**(also or {}), **self.fields}
+        common = {
+            name: check for name, check in (also or {}).items() if f"{name}?" not in self.fields
+        }
+        state, checks = self.state_of(value), {**common, **self.fields}
         known = {name.rstrip("?") for name in checks}.union(self.parameters)
         require(state.keys() <= known, f"{self.name} has no field {sorted(state.keys() - known)}")
         for name, check in checks.items():

@@ -1,13 +1,14 @@
 """Fitted trees as plain arrays, and their predictions."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from sslcore._base.blocks import row_blocks
-from sslcore._base.types import Floats, Matrix
+from sslcore._base.types import Floats, Indices, Matrix
 from sslcore.trees._traversal import Traversal
 
 DTYPES = {
@@ -47,13 +48,11 @@ class TreeEnsemble:
         Where `skipped`, of shape (n_trees, n_rows), is not 0, that tree passes over that row.
         """
         n_rows, n_trees = X.shape[0], len(self.roots)
-        is_used = np.bincount(self.features[self.children >= 0]) > 0
-        if len(is_used) > X.shape[1]:
-            raise ValueError(f"The trees read {len(is_used)} columns, but X has {X.shape[1]}.")
+        used, traversal = self._packed
+        if len(used) and used[-1] >= X.shape[1]:
+            raise ValueError(f"The trees read {used[-1] + 1} columns, but X has {X.shape[1]}.")
         if skipped is not None and skipped.shape != (n_trees, n_rows):
             raise ValueError("skipped must have a row for each tree and a column for each row.")
-        used = np.flatnonzero(is_used)
-        traversal = Traversal(self, np.cumsum(is_used, dtype=np.int32) - 1)
         sums = np.tile(self.intercept, (n_rows, 1))
         # Blocks bound both the dense copy of sparse rows and the time until Ctrl-C is seen.
         n_adds = n_trees * len(self.leaf_values) / max(len(self.leaf_starts) - 1, 1)
@@ -66,6 +65,12 @@ class TreeEnsemble:
                 block, columns, sums[rows], None if skipped is None else skipped[:, rows]
             )
         return sums
+
+    @cached_property
+    def _packed(self) -> tuple[Indices, Traversal]:
+        """The columns that the trees read, and their nodes as the compiled loop wants them."""
+        is_used = np.bincount(self.features[self.children >= 0]) > 0
+        return np.flatnonzero(is_used), Traversal(self, np.cumsum(is_used, dtype=np.int32) - 1)
 
     def check(self, n_columns: int) -> None:
         """Raise ValueError unless the compiled traversal can safely read these arrays."""

@@ -3,9 +3,10 @@
 Everything is a task and nothing is scattered, so the scheduler can rebuild what a lost worker held.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
+from itertools import starmap
 from typing import Any, Self, TypeVar
 
 import dask
@@ -14,7 +15,7 @@ import distributed  # noqa: F401  (its settings must be loaded before QUIET over
 import numpy as np
 import scipy.sparse as sp
 
-from sslcore._base.shards import Blocks, Marks, Shards, Step, Sums, total
+from sslcore._base.shards import Blocks, Columns, Marks, Shards, Step, Sums, total
 from sslcore._base.types import Matrix
 
 T = TypeVar("T")
@@ -34,21 +35,30 @@ def by_rows(X: Any) -> Any:
     return X.rechunk({1: -1})
 
 
-def map_rows(X: Any, work: Callable[[Matrix], Any], like: Any) -> Any:
+def map_chunks(X: Any, work: Callable[[Matrix], Any], like: Any) -> Any:
     """A lazy array of `work` applied to each chunk. `like` is a result with no rows."""
     chunks = (X.chunks[0], *((size,) for size in like.shape[1:]))
     dropped = [1] if like.ndim == 1 else []
     return da.map_blocks(
-        _on_chunk, X, _as_task(work), like, chunks=chunks, drop_axis=dropped, meta=like
+        _on_chunk, X, as_task(work), like, chunks=chunks, drop_axis=dropped, meta=like
     )
+
+
+def map_columns(work: Callable[..., Any], arrays: Columns, like: Any) -> Any:
+    """A lazy vector of `work` applied to each run of rows of arrays that are chunked alike."""
+    pairs = [part for array in arrays for part in (array, "ij"[: array.ndim])]
+    return da.blockwise(work, "i", *pairs, concatenate=True, meta=like)
 
 
 @dataclass
 class Chunks(Shards):
-    """The `Shards` of a Dask array. Workers hold the `parts`, `marks` and pending `steps`."""
+    """The `Shards` of a Dask collection. Workers hold the `parts`, `marks` and pending `steps`.
+
+    `sizes` are the parts' numbers of rows, or NaN where they are not known.
+    """
 
     parts: list[Any]
-    spans: list[slice]
+    sizes: Sequence[Any]
     shape: tuple[int, int]
     marks: list[Any]
     n_processes: int = 1
@@ -56,30 +66,42 @@ class Chunks(Shards):
 
     @classmethod
     def of(cls, X: Any, split: Callable[[Matrix], Blocks]) -> Self:
-        ends = np.cumsum(X.chunks[0]).tolist()
-        spans = [slice(end - size, end) for size, end in zip(X.chunks[0], ends, strict=True)]
         parts = _persist(dask.delayed(_split)(split, chunk) for chunk in X.to_delayed()[:, 0])
-        return cls(parts, spans, X.shape, [None] * len(parts), _n_workers())
+        return cls(parts, X.chunks[0], X.shape, [None] * len(parts), _n_workers())
 
     def marked(self, marks: Marks) -> Self:
-        return replace(self, marks=_persist(_as_task(marks[span]) for span in self.spans))
+        pieces = np.split(marks, np.cumsum(self.sizes[:-1], dtype=np.intp))
+        return replace(self, marks=_persist(map(as_task, pieces)))
 
     def then(self, step: Step) -> Self:
-        return replace(self, steps=(*self.steps, *_persist([_as_task(step)])))
+        return replace(self, steps=(*self.steps, *_persist([as_task(step)])))
 
     def kept(self, share: float) -> Self:
         return replace(self, parts=_persist(self._tasks(Blocks.kept, share)), steps=())
 
     def sum(self, work: Callable[[Matrix, Marks], Sums]) -> Sums:
-        terms = self._tasks(Blocks.sum, _as_task(work))
+        terms = self._tasks(Blocks.sum, as_task(work))
         while len(terms) > FAN_IN:
             groups = (terms[i : i + FAN_IN] for i in range(0, len(terms), FAN_IN))
             terms = list(map(dask.delayed(total), groups))
-        return total(_compute(terms))
+        return total(compute(terms))
 
     def gather(self, work: Callable[[Matrix], T]) -> list[T]:
-        parts = _compute(self._tasks(Blocks.gather, _as_task(work)))
+        parts = compute(self._tasks(Blocks.gather, as_task(work)))
         return [result for part in parts for result in part]
+
+    def map_rows(self, work: Callable[[Matrix], Columns], like: Columns) -> Columns:
+        results = self._tasks(partial(Blocks.map_rows, like=like), as_task(work))
+
+        def lazy(place: int, empty: Any) -> Any:
+            return da.concatenate(
+                [
+                    da.from_delayed(result[place], (size, *empty.shape[1:]), meta=empty)
+                    for result, size in zip(results, self.sizes, strict=True)
+                ]
+            )
+
+        return tuple(starmap(lazy, enumerate(like)))
 
     def _tasks(self, method: Callable[..., Any], argument: Any) -> list[Any]:
         pairs = zip(self.parts, self.marks, strict=True)
@@ -98,12 +120,12 @@ def _persist(tasks: Iterable[Any]) -> list[Any]:
         return list(dask.persist(*tasks, optimize_graph=False))
 
 
-def _as_task(value: Any) -> Any:
+def as_task(value: Any) -> Any:
     """Wrap a value as one task that others share, so that it reaches each worker once."""
     return dask.delayed(value, traverse=False)
 
 
-def _compute(tasks: list[Any]) -> tuple[Any, ...]:
+def compute(tasks: list[Any]) -> tuple[Any, ...]:
     with dask.config.set(QUIET):
         return dask.compute(*tasks, optimize_graph=False)
 
@@ -113,13 +135,13 @@ def _n_workers() -> int:
     return max(len(client.nthreads()), 1) if hasattr(client, "nthreads") else 1
 
 
-def _rows_of(chunk: Any) -> Matrix:
+def chunk_rows(chunk: Any) -> Matrix:
     return sp.csr_array(chunk.tocsr()) if hasattr(chunk, "tocsr") else chunk
 
 
 def _split(split: Callable[[Matrix], Blocks], chunk: Any) -> Blocks:
-    return split(_rows_of(chunk))
+    return split(chunk_rows(chunk))
 
 
 def _on_chunk(chunk: Any, work: Callable[[Matrix], Any], like: Any) -> Any:
-    return work(_rows_of(chunk)) if chunk.shape[0] else like
+    return work(chunk_rows(chunk)) if chunk.shape[0] else like

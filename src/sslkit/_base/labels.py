@@ -66,6 +66,11 @@ def read_seeds(y: Any, unlabeled: Any) -> tuple[NDArray[Any], Indices]:
     return classes, codes
 
 
+def read_codes(y: Any, unlabeled: Any, ignored: Mask) -> Indices:
+    """Return each row's place among the sorted classes, or -1, as `read_labels` would."""
+    return _read_classes(*as_vector(y), unlabeled, ignored)[1]
+
+
 def read_answers(y: Any, unlabeled: Any, classes: NDArray[Any]) -> tuple[NDArray[Any], Mask]:
     """Return the labels to score against, and a mask of their rows.
 

@@ -19,8 +19,8 @@ def is_auto(unlabeled: Any) -> bool:
     return isinstance(unlabeled, str) and unlabeled == "auto"
 
 
-def as_vector(y: Any) -> tuple[NDArray[Any], Mask]:
-    """Return y as an array that keeps each value's type, and a mask of its missing values."""
+def as_array(y: Any) -> NDArray[Any]:
+    """Return y as an array of shape (n_rows,) that keeps each value's type."""
     if np.ma.isMaskedArray(y):
         y = np.where(np.ma.getmaskarray(y), np.array(None), y.data.astype(object))
     elif isinstance(y, list | tuple):  # NumPy would turn ["a", nan] into ["a", "nan"]
@@ -28,8 +28,12 @@ def as_vector(y: Any) -> tuple[NDArray[Any], Mask]:
     elif hasattr(getattr(y, "dtype", None), "na_value"):  # and pandas' Int64 into floats
         y = y.astype(object)
     values = np.asarray(y)
-    values = column_or_1d(values.astype(object) if values.dtype.kind == "T" else values, warn=True)
-    if values.dtype.kind == "O":
+    return column_or_1d(values.astype(object) if values.dtype.kind == "T" else values, warn=True)
+
+
+def as_vector(y: Any) -> tuple[NDArray[Any], Mask]:
+    """Return y as `as_array` does, and a mask of its missing values."""
+    if (values := as_array(y)).dtype.kind == "O":
         return values.copy(), np.fromiter(map(is_missing, values), dtype=bool, count=len(values))
     if values.dtype.kind in "US":
         return values, values == values.dtype.type()

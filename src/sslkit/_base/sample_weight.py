@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sslcore._base.types import Floats, Mask
+from sslcore._base.types import Floats, Indices, Mask
 from sslkit._base.markers import as_vector
 
 EXTREME = 1e9  # A weight multiplies C, and the solvers need costs within float32's range.
@@ -33,10 +33,13 @@ def as_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     return weights
 
 
-def weights_of_labels(weights: Floats | None, has_label: Mask) -> Floats | None:
+def weights_of_labels(
+    weights: Floats | None, has_label: Mask, rows: Indices | None = None
+) -> Floats | None:
     """Check the labels' weights, and return them with 1 in the other rows, or None if all are 1.
 
-    All shapes are (n_rows,). `has_label` leaves out the rows whose weight is 0.
+    All shapes are (n_rows,). `has_label` leaves out the rows whose weight is 0. `rows` are the
+    user's positions of the rows, if these are a sample.
     """
     if weights is None:
         return None
@@ -49,9 +52,10 @@ def weights_of_labels(weights: Floats | None, has_label: Mask) -> Floats | None:
         return None
     weights = np.where(has_label, weights, 1)
     if len(bad := np.flatnonzero(~np.isfinite(weights) | (weights < 0))):
+        row = bad[0] if rows is None else rows[bad[0]]
         raise ValueError(
             f"sample_weight must be finite and not negative in every labeled row, but is "
-            f"{weights[bad[0]]} in row {bad[0]}. To ignore a label, give it the weight 0."
+            f"{weights[bad[0]]} in row {row}. To ignore a label, give it the weight 0."
         )
     if not 1 / EXTREME <= (largest := weights[has_label].max()) <= EXTREME:
         raise ValueError(

@@ -70,11 +70,11 @@ class BaseSharded(BaseSemiSupervised):
         validate_data(self, row, reset=reset, skip_check_array=True)
 
     def _lazily(self, method: str, X: Any, like: NDArray[Any]) -> Any:
-        from sslkit._base.distributed import map_rows
+        from sslkit._base.distributed import map_chunks
 
         model = copy.copy(self)  # so that a later fit does not change the lazy result
         del model.transduction_
-        return map_rows(self._check_rows(X, reset=False), getattr(model, method), like)
+        return map_chunks(self._check_rows(X, reset=False), getattr(model, method), like)
 
 
 def _blocks_of(block_rows: BlockRows, X: Matrix) -> Blocks:

@@ -3,12 +3,12 @@
 from itertools import islice
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
 from sslcore._base.types import Indices
+from sslkit._base.dataset import rows_of
 from sslkit.encoding import TableEncoder
 from sslkit.encoding.column import SEQUENCES
 from sslkit.encoding.kinds import LEFT_OUT
@@ -35,11 +35,8 @@ def preview(X: Any, rows: Indices, encoder: TableEncoder) -> list[list[str]]:
     """Return the names of a few of the encoded columns, and then their cells in `rows` (m,)."""
     if not len(rows):
         return [[]]
-    # A frame is cut down first, since reading a column may convert all of it.
-    if isinstance(X, pd.DataFrame):
-        X, rows = X.iloc[rows], np.arange(len(rows))
-    elif isinstance(frame := nw.from_native(X, eager_only=True, pass_through=True), nw.DataFrame):
-        X, rows = frame[rows.tolist()].to_native(), np.arange(len(rows))
+    if hasattr(X, "columns"):  # It is cut down first, since reading a column may convert all of it.
+        X, rows = rows_of(X, rows), np.arange(len(rows))
     table = read(X)
     if sp.issparse(table.matrix):
         return [["values that are not 0"], *([_entries(table, row, encoder)] for row in rows)]

@@ -1,37 +1,48 @@
 """The default classifier."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from sslcore._base.status import Status
-from sslcore._base.types import Floats, Indices, Mask, Matrix, Progress
-from sslcore.active.groups import NOVEL, novel_groups
+from sslcore._base.types import Floats, Indices, Matrix, Progress
+from sslcore.active.groups import novel_groups
 from sslcore.active.query import QueryPool, doubt_of
-from sslcore.ensemble.assessment import Assessment, decide, suspects_of
+from sslcore.ensemble.assessment import Assessment, suspects_of
 from sslcore.ensemble.fit import (
     SAMPLE_ROWS,
     EnsembleFit,
     fit_ensemble,
-    probabilities_of,
     with_doubt,
 )
 from sslcore.ensemble.novelty import Novelty, with_empty_rows
 from sslcore.ensemble.overview import Overview
+from sslcore.ensemble.results import RowResults
 from sslcore.ensemble.shortlist import Shortlist
 from sslcore.s3vm.decision import finite
 from sslcore.supervision.labels import Labels
-from sslkit._base.estimator import BaseWeighted, FitResult, as_scores
-from sslkit._base.validation import check_choice, check_count, check_number, seed_from, warn
+from sslkit._base.dataset import dataset_of, is_dask
+from sslkit._base.estimator import BaseWeighted, FitResult
+from sslkit._base.validation import (
+    all_or_nothing,
+    check_choice,
+    check_count,
+    check_number,
+    seed_from,
+    warn,
+)
 from sslkit.auto.adapter import candidates_with
 from sslkit.auto.cells import preview
 from sslkit.auto.costs import read_costs
 from sslkit.auto.explanation import Explanation, explanations
+from sslkit.auto.pool_search import PoolSearch
 from sslkit.auto.preparation import Preparation
 from sslkit.auto.report import Report
+from sslkit.auto.sampling import Sample, is_large
+from sslkit.auto.scoring import Scorer, scores_from
 from sslkit.encoding import TableEncoder
 
 
@@ -43,7 +54,9 @@ class SemiSupervisedClassifier(BaseWeighted):
     where they help, and falls back on the labels where they do not.
 
     X may be a pandas or polars DataFrame, an Arrow table, a list or Series of texts, an array with
-    or without gaps, or a sparse matrix.
+    or without gaps, or a sparse matrix. Of more than about 130,000 rows it learns from the labeled
+    ones and a sample, and predicts the rest by blocks. So X may also be a memory map, or a Dask
+    array or DataFrame, for which every result that has an entry for each row is a lazy Dask array.
 
     Parameters
     ----------
@@ -59,6 +72,7 @@ class SemiSupervisedClassifier(BaseWeighted):
     warm_start : bool, default=False
         Keep the encoding, projection and graph for the next fit, as long as X stays the same. On
         more than 10,000 rows, a fit with few new labels also tries only the candidates that led.
+        The features of all rows are then held in memory, unless X is on Dask.
     class_prior : None, "estimate", "uniform", mapping or array, default=None
         The unlabeled rows' class shares. None starts from the labels' shares, and moves as far as
         the unlabeled rows call for. "estimate" says that the labels were not picked at random.
@@ -101,8 +115,10 @@ class SemiSupervisedClassifier(BaseWeighted):
 
     encoder_: TableEncoder
     _cache: Preparation | None = None
-    _cache_suggested: Mask | None = None  # These rows were suggested after earlier fits.
+    _cache_suggested: frozenset[int] = frozenset()  # These rows were suggested after earlier fits.
+    _cache_search: PoolSearch | None = None  # On Dask, it waits until it is needed.
     _novelty: Novelty | None
+    _sampled: RowResults  # These are the results of the rows that `_queries` holds.
 
     def __init__(
         self,
@@ -125,20 +141,28 @@ class SemiSupervisedClassifier(BaseWeighted):
         self.verbose = verbose
         self.random_state = random_state
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict(self, X: Any) -> Any:
+        """Return the class of each row, in the labels that `fit` was given."""
+        scorer = self._scorer
+        return scorer.by_blocks(scorer.labels, X, self.classes_[:0])
+
+    def predict_proba(self, X: Any) -> Any:
         """Return a column for each class, calibrated on labels that were held out.
 
         A row that is likely of no labeled class gets probabilities near the class prior.
         """
-        check_is_fitted(self)
-        return self._probabilities(self._check_rows(X, reset=False), self.encoder_._empty_rows(X))
+        scorer = self._scorer
+        return scorer.by_blocks(scorer.probabilities, X, np.empty((0, len(self.classes_))))
 
-    def novelty_score(self, X: Any) -> Floats:
+    def decision_function(self, X: Any) -> Any:
+        """Return a column of scores for each class, or of two classes the second's as a vector."""
+        scorer, k = self._scorer, len(self.classes_)
+        return scorer.by_blocks(scorer.scores, X, np.empty((0, k) if k > 2 else 0))
+
+    def novelty_score(self, X: Any) -> Any:
         """Return how likely each row is to be of no labeled class, from 0 to 1."""
-        novelty = self._fitted_novelty("novelty_score")
-        features, pca = self._check_rows(X, reset=False), self._predictor.pca
-        scores = novelty(features, pca(features) if pca and novelty.regions else None)
-        return with_empty_rows(scores, self.encoder_._empty_rows(X))
+        self._fitted_novelty("novelty_score")
+        return self._scorer.by_blocks(self._scorer.novelty_scores, X, np.empty(0))
 
     def novel_groups(self, n: int = 10) -> list[Indices]:
         """Return at most n groups of training rows that look like classes with no label.
@@ -148,7 +172,8 @@ class SemiSupervisedClassifier(BaseWeighted):
         """
         self._fitted_novelty("novel_groups")
         check_count("n", n)
-        return novel_groups(self._queries.Z, self.novelty_, int(n))
+        pool = self._searched_pool()
+        return [pool.rows[group] for group in novel_groups(pool.Z, self._sampled.novelty, int(n))]
 
     def suspect_labels(self, n: int | None = None) -> Indices:
         """Return the positions of the n labels that look most wrong, the worst first.
@@ -160,7 +185,7 @@ class SemiSupervisedClassifier(BaseWeighted):
             check_count("n, unless it is None,", n)
         return self._suspects[: self._n_suspects if n is None else n].copy()
 
-    def confident(self, max_error: float = 0.05) -> Mask:
+    def confident(self, max_error: float = 0.05) -> Any:
         """Return a mask of the training rows whose labels can be accepted unread.
 
         Of the predicted labels among them, very likely at most the share `max_error` is wrong.
@@ -168,16 +193,14 @@ class SemiSupervisedClassifier(BaseWeighted):
         """
         self._fitted_novelty("confident")
         check_number("max_error", max_error, "(0, 1)")
-        accepted = self._queries.is_labeled.copy()
-        probabilities = self.label_distributions_[~accepted]
-        predicted = decide(probabilities, self._costs)
-        confidence = probabilities[np.arange(len(predicted)), predicted]
-        # A novel row is wrong, whatever share of the prior its predicted class has.
-        confidence -= self.novelty_[~accepted] * self.class_prior_[predicted]
-        is_known = self.novelty_[~accepted] < NOVEL
-        rows = np.flatnonzero(~accepted)[is_known]
-        accepted[rows] = self._record.acceptable(confidence[is_known], float(max_error))
-        return accepted
+        if not hasattr(self, "novelty_"):
+            raise ValueError(
+                "A stored copy of a model that was fitted on Dask has no results for its rows. "
+                "Call confident() before storing it."
+            )
+        least = self._record.least_confidence(self._pool_confidence, float(max_error))
+        results = self.label_distributions_, self.novelty_, self._is_labeled
+        return self._scorer.are_as_confident(least, *results)
 
     def explain(self, X: Any) -> list[Explanation]:
         """Return for each row its class, the columns or words that decided, and similar labels.
@@ -192,9 +215,8 @@ class SemiSupervisedClassifier(BaseWeighted):
         They are doubtful, typical of many other rows, and unlike each other and the labels.
         """
         check_is_fitted(self)
-        rows = pick_from(self._queries, n)
-        if self._cache_suggested is not None:
-            self._cache_suggested[rows] = True
+        rows = pick_from(self._searched_pool(), n)
+        self._cache_suggested = self._cache_suggested.union(rows.tolist())
         return rows
 
     def __sklearn_tags__(self) -> Tags:
@@ -223,6 +245,22 @@ class SemiSupervisedClassifier(BaseWeighted):
             choices = "estimate", "uniform"
             check_choice("class_prior, if it is a string,", self.class_prior, choices)
 
+    def _check_and_fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
+        """Of very many rows, learn from a sample, and predict them all."""
+        if y is None or not is_large(X) or (self.warm_start and not is_dask(X)):
+            return super()._check_and_fit(X, y, sample_weight)
+        with all_or_nothing(self):
+            self._check_params()
+            dataset = dataset_of(X, y, sample_weight)
+            self._sample = sample = Sample.of(dataset, self.unlabeled, seed_from(self.random_state))
+            super()._check_and_fit(sample.rows.X, sample.rows.y, sample.rows.weights)
+            *results, doubt = self._scorer.of_training_rows(dataset, sample.codes)
+            self.transduction_, self.label_distributions_, self.novelty_, self._is_labeled = results
+            self._cache_search = PoolSearch(dataset, sample.codes, doubt)
+            if not is_dask(X):
+                self._searched_pool()
+        return self
+
     def _check_rows(self, X: Any, *, reset: bool) -> Matrix:
         if not reset:
             return self.encoder_._transform(X)
@@ -243,30 +281,31 @@ class SemiSupervisedClassifier(BaseWeighted):
         if labels.weights is not None:  # Only their ratios count.
             labels = replace(labels, weights=labels.weights / labels.label_weights.max())
         fit = self._fit_ensemble(self._cache, labels, progress)
-        empty = self.encoder_._empty_rows(self._given)
-        fit = replace(fit, novelty_scores=with_empty_rows(fit.novelty_scores, empty))
-        self._predictor, self._novelty, self.novelty_ = (
-            fit.predictor,
-            fit.novelty,
-            fit.novelty_scores,
-        )
-        probabilities = with_doubt(finite(fit.probabilities), self.novelty_, fit.labels.prior)
-        self.label_distributions_ = np.where(labels.pool[:, None], probabilities, labels.allowed)
+        given, sample = vars(self).pop("_given"), vars(self).pop("_sample", None)
+        rows = sample.rows.places if sample else np.arange(len(data))
+        novelty = with_empty_rows(fit.novelty_scores, self.encoder_._empty_rows(given))
+        fit = replace(fit, novelty_scores=novelty)
+        self._predictor = fit.predictor
+        self._novelty = replace(fit.novelty, rows=rows[fit.novelty.rows])
+        probabilities = with_doubt(finite(fit.probabilities), novelty, fit.labels.prior)
+        self._sampled = RowResults.of(probabilities, novelty, labels.codes)
+        self.label_distributions_, self.novelty_, self._is_labeled = self._sampled.columns
 
-        doubt = doubt_of(probabilities, self.novelty_)
-        self._queries = QueryPool(np.arange(len(data)), data.Z, ~labels.pool, doubt, data.seed)
-        self._suspects, self._n_suspects = suspects_of(fit, data)
-        assessment = Assessment.of(fit, self._costs, self._follows_suggestions(labels))
-        self._record = assessment.record
-        self.report_ = Report.of(fit, assessment, self.encoder_, self._n_suspects)
-        suspects = self._suspects[: self._n_suspects]
+        doubt, self._cache_search = doubt_of(probabilities, novelty), None
+        self._queries = QueryPool(rows, data.Z, self._is_labeled, doubt, data.seed)
+        suspects, self._n_suspects = suspects_of(fit, data)
+        self._suspects, suspects = rows[suspects], suspects[: self._n_suspects]
+        assessment = Assessment.of(fit, self._costs, self._were_suggested(rows[~labels.pool]))
+        confidence = self._sampled.confidence(fit.labels.prior, self._costs)
+        self._record, self._pool_confidence = assessment.record, confidence[np.isfinite(confidence)]
         overview = Overview.of(fit, self._queries, probabilities, self._costs, suspects)
-        cells = preview(self._given, overview.listed, self.encoder_)
-        del self._given
-        self.report_ = replace(self.report_, overview=overview, cells=cells)
-        leader = fit.selection.results[fit.selection.weights.argmax()].fit
-        scores = self._scores_from(probabilities)
-        return FitResult(scores, leader.n_iter, leader.status, prior=fit.labels.prior)
+        report = Report.of(fit, assessment, self.encoder_, self._n_suspects)
+        report = replace(
+            report, overview=overview, cells=preview(given, overview.listed, self.encoder_)
+        )
+        self.report_ = report.of_all_rows(sample) if sample else report
+        scores = scores_from(probabilities, self._costs)
+        return FitResult(scores, fit.leader.n_iter, fit.leader.status, prior=fit.labels.prior)
 
     def _fit_ensemble(self, kept: Preparation, labels: Labels, progress: Progress) -> EnsembleFit:
         """Fit the candidates. A warm round on many rows tries only those that led before."""
@@ -281,27 +320,27 @@ class SemiSupervisedClassifier(BaseWeighted):
             self._cache = replace(kept, shortlist=Shortlist.of(fit))
         return fit
 
-    def _follows_suggestions(self, labels: Labels) -> bool:
-        """Whether many of the labels are on rows that this model suggested."""
-        if self._cache_suggested is None or len(self._cache_suggested) != len(labels.codes):
-            self._cache_suggested = np.zeros(len(labels.codes), dtype=bool)
-        answered = np.sum(self._cache_suggested & ~labels.pool)
-        return bool(answered > max(self._cache_suggested.sum() / 2, np.sum(~labels.pool) / 10))
+    def _were_suggested(self, labeled: Indices) -> bool:
+        """Whether many of these labeled rows are ones that this model suggested."""
+        answered = len(self._cache_suggested.intersection(labeled.tolist()))
+        return answered > max(len(self._cache_suggested) / 2, len(labeled) / 10)
 
-    def _checked_scores(self, X: Any) -> Floats:
-        return self._scores_from(self.predict_proba(X))
+    @property
+    def _scorer(self) -> Scorer:
+        if not hasattr(self, "classes_"):
+            check_is_fitted(self)
+        known = self.classes_, self.class_prior_, self._costs
+        return Scorer(self.encoder_, self._predictor, self._novelty, *known)
 
     def _scores(self, X: Matrix) -> Floats:
-        return self._scores_from(self._probabilities(X))
+        return scores_from(self._scorer.of_features(X)[0], self._costs)
 
-    def _scores_from(self, probabilities: Floats) -> Floats:
-        return as_scores(probabilities if self._costs is None else -probabilities @ self._costs)
-
-    def _probabilities(self, X: Matrix, empty: Indices | None = None) -> Floats:
-        if self._novelty is None:
-            return finite(self._predictor(X))
-        known, novelty = probabilities_of(X, self._predictor, self._novelty)
-        return with_doubt(finite(known), with_empty_rows(novelty, empty), self.class_prior_)
+    def _searched_pool(self) -> QueryPool:
+        """The rows to choose from: all, or a sample and the most doubtful of the others."""
+        if search := self._cache_search:
+            self._queries, self._sampled = search(self._scorer, self._queries, self._sampled)
+            self._cache_search = None
+        return self._queries
 
     def _fitted_novelty(self, method: str) -> Novelty:
         """The novelty model. A fit by an earlier version kept neither it nor other evidence."""

@@ -10,12 +10,10 @@ import numpy as np
 from sslcore._base.types import Floats, Indices, Mask, Matrix
 from sslcore.encoding.ngrams import WORD, fold
 from sslcore.ensemble.assessment import decide
-from sslcore.ensemble.fit import probabilities_of, with_doubt
 from sslcore.ensemble.novelty import Novelty
 from sslcore.evaluation import attribution
 from sslcore.evaluation.attribution import Patch, TypicalValues
 from sslcore.neighbors.index import NeighborIndex
-from sslcore.s3vm.decision import finite
 from sslkit.auto.cells import cell_text, shortened
 from sslkit.encoding import TableEncoder
 from sslkit.encoding.blocks import EmbeddingBlock, TextBlock
@@ -133,8 +131,12 @@ def explanations(model: "SemiSupervisedClassifier", novelty: Novelty, X: Any) ->
     positions = np.array([one.position for one in encoder._described(features)], np.intp)
     typical = TypicalValues.of(reference, features, positions)
 
-    known, scores = probabilities_of(X, model._predictor, novelty)
-    probabilities = with_doubt(finite(known), scores, model.class_prior_)
+    probabilities, scores = model._scorer.of_features(X, encoder._empty_rows(table))
+    pool, given = model._queries, model._sampled.probabilities
+    labeled = pool.rows[pool.is_labeled].tolist()
+    labels = dict(
+        zip(labeled, model.classes_[given[pool.is_labeled].argmax(axis=1)].tolist(), strict=True)
+    )
     classes, found = model.classes_.tolist(), []
     targets = decide(probabilities, model._costs)
     for row, (target, near) in enumerate(zip(targets, _nearest(model, novelty, X), strict=True)):
@@ -142,7 +144,7 @@ def explanations(model: "SemiSupervisedClassifier", novelty: Novelty, X: Any) ->
             SplitText.of(block, run, table.column(block.position), row) for block, run in texts
         ]
         why = _reasons(model, table, row, X[row : row + 1], target, typical, words)
-        neighbors = tuple(near.tolist()), tuple(model.transduction_[near].tolist())
+        neighbors = tuple(near.tolist()), tuple(labels[row] for row in near.tolist())
         answer = classes[target], float(probabilities[row, target]), float(scores[row])
         found.append(Explanation(*answer, *why, *neighbors))
     return found
@@ -158,7 +160,7 @@ def _reasons(
     texts: list[SplitText],
 ) -> tuple[tuple[Reason, ...], bool]:
     """Return the reasons for the `target` of a row with the features x (1, d), and if redundant."""
-    typical = typical.unlike(x)
+    typical, scorer = typical.unlike(x), model._scorer
     parts: list[tuple[int, str | None]] = [(at, None) for at in np.unique(typical.groups).tolist()]
     ends = np.cumsum([len(parts), *(len(text.words) for text in texts)])
     parts += [(text.block.position, word) for text in texts for word in text.words]
@@ -167,7 +169,9 @@ def _reasons(
         of_columns, *of_words = np.hsplit(masks, ends[:-1])
         pairs = zip(texts, of_words, strict=True)
         patches = [text.without(own, model.encoder_) for text, own in pairs if own.any()]
-        return typical.mean_probabilities(model._probabilities, x, of_columns, patches)
+        return typical.mean_probabilities(
+            lambda X: scorer.of_features(X)[0], x, of_columns, patches
+        )
 
     size = len(typical.features) + sum(len(piece) for text in texts for piece in text.pieces)
     batch = attribution.SMALL_BATCH if size > LONG_ROW else attribution.BATCH

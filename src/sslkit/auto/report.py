@@ -1,7 +1,8 @@
 """What a fit of `SemiSupervisedClassifier` found."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from sslcore.evaluation.interval import Interval
 from sslcore.evaluation.paired import Comparison
 from sslkit.auto import page, report_text
 from sslkit.auto.report_notes import advice_of, notes_of
+from sslkit.auto.sampling import Sample
 from sslkit.encoding import TableEncoder
 
 
@@ -59,7 +61,9 @@ class Report:
             one.candidate.name: CandidateSummary(
                 one.candidate.uses_unlabeled, float(weight), selection.task.error(one.held_out)
             )
-            for one, weight in zip(selection.results, selection.weights, strict=True)
+            for one, weight in zip_longest(
+                selection.results + selection.dropped, selection.weights, fillvalue=0
+            )
         }
         used_pool = fit.pool_kind == "shifted" or any(c.uses_unlabeled for c in candidates.values())
         verdict = "too few labels" if used_pool else "unused"
@@ -85,6 +89,20 @@ class Report:
             columns=dict(encoder.kinds_),
             advice=tuple(advice_of(fit, found, n_suspects)),
         )
+
+    def of_all_rows(self, sample: Sample) -> Self:
+        """The report on all that the user gave, if this one is on the sample."""
+        n_drawn, n_unlabeled = sample.rows.shape[0], sample.n_rows - sample.n_labeled
+        if n_drawn == sample.n_rows or not self.overview:
+            return self
+        note = (
+            f"The methods saw {self.n_labeled:,} of the labeled rows and {self.n_unlabeled:,} of "
+            "the unlabeled ones, drawn at random. The other rows were only predicted."
+        )
+        ratios = sample.n_labeled / self.n_labeled, n_unlabeled / max(self.n_unlabeled, 1)
+        overview = self.overview.as_sample(sample.rows.places, *ratios)
+        counts: dict[str, Any] = {"n_labeled": sample.n_labeled, "n_unlabeled": n_unlabeled}
+        return replace(self, notes=(*self.notes, note), overview=overview, **counts)
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """Return one self-contained page with a map of the pool, and write it to any `path`."""

@@ -6,10 +6,13 @@ import numpy as np
 
 from sslcore._base.types import Indices
 from sslcore.active.query import QueryPool
+from sslkit._base.dataset import dataset_of
 from sslkit._base.labels import read_seeds
 from sslkit._base.validation import check_count, check_label_count, check_pairing, seed_from
 from sslkit.auto.classifier import SemiSupervisedClassifier, pick_from
 from sslkit.auto.preparation import Preparation
+from sslkit.auto.sampling import Sample, is_large
+from sslkit.encoding import TableEncoder
 
 
 def suggest(X: Any, n: int, y: Any = None, *, random_state: Any = None) -> Indices:
@@ -42,8 +45,22 @@ def suggest(X: Any, n: int, y: Any = None, *, random_state: Any = None) -> Indic
         if len(classes) > 1:
             model = SemiSupervisedClassifier(unlabeled=-1, random_state=random_state)
             return model.fit(X, codes).suggest(n)
-    data = Preparation.of(X, None, seed_from(random_state)).data
-    codes = np.full(len(data), -1) if codes is None else codes
-    check_label_count(data.X, codes)
-    pool = QueryPool(np.arange(len(data)), data.Z, codes >= 0, np.ones(len(data)), data.seed)
-    return pick_from(pool, n)
+    return pick_from(pool_without_model(X, codes, None, seed_from(random_state))[0], n)
+
+
+def pool_without_model(
+    X: Any, codes: Indices | None, encoder: TableEncoder | None, seed: int
+) -> tuple[QueryPool, TableEncoder]:
+    """The rows to choose from before there are two classes, and the encoder that was fitted.
+
+    Only a sample of very many rows is held, as every row is then in the same doubt.
+    """
+    rows = None
+    if is_large(X):
+        sample = Sample.of(dataset_of(X, codes).counted(), -1, seed).rows
+        X, codes, rows = sample.X, sample.y, sample.places
+    prepared = Preparation.of(X, encoder, seed)
+    data, n_rows = prepared.data, len(prepared.data)
+    check_label_count(data.X, codes := np.full(n_rows, -1) if codes is None else codes)
+    rows = np.arange(n_rows) if rows is None else rows
+    return QueryPool(rows, data.Z, codes >= 0, np.ones(n_rows), data.seed), prepared.encoder

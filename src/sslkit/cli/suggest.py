@@ -11,7 +11,7 @@ from sslcore.active.query import QueryPool
 from sslkit import SemiSupervisedClassifier
 from sslkit._base.files import replacing
 from sslkit._base.validation import seed_from
-from sslkit.auto.preparation import Preparation
+from sslkit.auto.suggestion import pool_without_model
 from sslkit.cli.input_file import InputFile
 from sslkit.cli.lesson import Lesson, check_outputs
 from sslkit.cli.method import settings_for
@@ -58,10 +58,7 @@ def suggest(options: Namespace) -> str:
 def _pool_without_model(lesson: Lesson, seed: int) -> tuple[QueryPool, TableEncoder]:
     """Return the pool as `sslkit.suggest` makes it, but with the kinds that the user named."""
     with lesson.columns.encoder() if lesson.columns else nullcontext() as encoder:
-        prepared = Preparation.of(lesson.X, encoder, seed_from(seed))
-    data = prepared.data
-    pool = QueryPool(np.arange(len(data)), data.Z, ~lesson.pool, np.ones(len(data)), data.seed)
-    return pool, prepared.encoder
+        return pool_without_model(lesson.X, np.where(lesson.pool, -1, 0), encoder, seed_from(seed))
 
 
 def _pick(pool: QueryPool, lesson: Lesson, n: int) -> Indices:

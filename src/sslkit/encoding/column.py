@@ -43,9 +43,8 @@ class Column:
     @cached_property
     def distinct(self) -> tuple[list[Any], Indices]:
         """The distinct values, and each row's place (n,) among them. A gap is None, and last."""
-        if len(self.cells) == 1 and isinstance(self.cells.dtype, pd.StringDtype):
-            cell = self.cells[0]  # Serving one row at a time is common, and factorize is slow.
-            return [cell if isinstance(cell, str) else None], np.zeros(1, np.intp)
+        if len(self.cells) == 1 and type(cell := self.cells[0]) in (str, int, float):
+            return [cell if cell == cell else None], np.zeros(1, np.intp)  # This spares factorize.
         try:
             codes, found = pd.factorize(self.cells)
         except (TypeError, NotImplementedError):

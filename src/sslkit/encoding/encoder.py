@@ -252,6 +252,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return told
 
     def _aligned(self, table: InputTable) -> InputTable:
+        if table.places is not None:
+            return table
         if self._names and table.names and not table.is_series and table.names != self._names:
             return table.aligned(self._names, self._needed)
         if table.shape[1] != self.n_features_in_:

@@ -74,6 +74,8 @@ class InputTable:
 
 def read(X: Any) -> InputTable:
     """Wrap a frame, a series, a list, an array or a sparse matrix, without copying it."""
+    if isinstance(X, InputTable):
+        return X
     if isinstance(X, str | bytes):
         raise TypeError("X is one string. Texts must come as a list, with one for each row.")
     if isinstance(X, pd.DataFrame):
@@ -106,6 +108,8 @@ def _of_pandas(X: Any) -> InputTable:
     if len(set(names)) < len(names):
         name, count = Counter(names).most_common(1)[0]
         raise ValueError(f"{count} columns of X are named {name!r}. Rename all but one.")
+    if len(X) == 1 and X.size:  # Serving one row is common, and pandas is slow to give a column.
+        return replace(_of_array(X.iloc[0].to_numpy()[None]), names=names)
     dtypes = set(X.dtypes.tolist()) if X.size else {None}
     if all(isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in dtypes):
         return replace(_of_array(X.sparse.to_coo()), names=names)

@@ -6,6 +6,7 @@ import numpy as np
 
 from sslcore.active.query import QueryPool
 from sslcore.ensemble.novelty import Novelty
+from sslcore.ensemble.results import RowResults
 from sslcore.evaluation.accuracy import HeldOutRecord
 from sslcore.evaluation.interval import Interval
 from sslcore.evaluation.paired import Comparison
@@ -57,6 +58,7 @@ def _has_sound_tables(report: Report, sizes: Sizes) -> None:
     each(part(CANDIDATE))(list(report.candidates.values()), sizes)
     each(part(INTERVAL))(list(report.shares.values()), sizes)
     has_sound_page(report)
+    sizes.meet("rows", report.n_labeled + report.n_unlabeled)
 
 
 REPORT = Layout(
@@ -120,34 +122,58 @@ RECORD = Layout(
     HeldOutRecord,
     {"confidence": floats("h"), "is_wrong": array("h", np.bool_), "weights": floats("h")},
 )
+ROW_RESULTS = Layout(
+    "RowResults",
+    RowResults,
+    {"probabilities": floats("u k"), "novelty": floats("u"), "is_labeled": array("u", np.bool_)},
+)
 
 
 def _is_whole(model: Any, sizes: Sizes) -> None:
     """A model of format 1 has no novelty, and then needs none of the evidence that goes with it."""
     require(not model.estimators, "it has estimators of your own")
     if model._novelty is not None:
-        evidence = {"novelty_", "_suspects", "_n_suspects", "_record"}
+        evidence = {"_sampled", "_suspects", "_n_suspects", "_record", "_pool_confidence"}
         require(evidence <= vars(model).keys() and model._predictor.pca, "its evidence is missing")
-        sizes.meet("u", sizes["rows"])
+        pool, labeled = model._queries, model._novelty.rows
+        require(np.isin(labeled, pool.rows[pool.is_labeled]).all(), "a labeled row is unknown")
+        # A model that was fitted on Dask is stored without its results for the rows.
+        results = {"transduction_", "label_distributions_", "novelty_", "_is_labeled"}
+        require(len(results & vars(model).keys()) in (0, 4), "some of its results are missing")
 
 
 DEFAULT = Layout(
     "SemiSupervisedClassifier",
     SemiSupervisedClassifier,
     {
-        "label_distributions_": floats("rows k"),
-        "report_": part(REPORT),
+        "report_": part(REPORT, shares="rows"),
+        "transduction_?": array("rows"),
+        "label_distributions_?": floats("rows k"),
         "encoder_": part(ENCODER, shares="d x"),
         "_predictor": part(predictors.BLENDED_PREDICTOR, shares="k z d=x"),
         "_costs": or_none(floats("k k")),
         "_queries": part(QUERY_POOL, shares="rows u"),
         "_novelty": or_none(part(NOVELTY, shares="rows z d=x")),
         "novelty_?": floats("rows"),
+        "_is_labeled?": array("rows", np.bool_),
+        "_sampled?": part(ROW_RESULTS, shares="u k"),
         "_suspects?": indices("*", "rows"),
         "_n_suspects?": WHOLE,
         "_record?": part(RECORD),
+        "_pool_confidence?": floats("*"),
     },
     _is_whole,
 )
 
-LAYOUTS = INTERVAL, CANDIDATE, COMPARISON, OVERVIEW, REPORT, QUERY_POOL, NOVELTY, RECORD, DEFAULT
+LAYOUTS = (
+    INTERVAL,
+    CANDIDATE,
+    COMPARISON,
+    OVERVIEW,
+    REPORT,
+    QUERY_POOL,
+    NOVELTY,
+    RECORD,
+    ROW_RESULTS,
+    DEFAULT,
+)

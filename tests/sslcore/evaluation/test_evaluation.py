@@ -133,7 +133,7 @@ def test_accuracy_and_acceptance_hold_though_the_model_boasts(boast):
         )
         _, low, high = record.accuracy(confidence[pool], np.zeros(2000))
         covered.append(low <= 1 - is_wrong[pool].mean() <= high)
-        mask = record.acceptable(confidence[pool], 0.05)
+        mask = confidence[pool] >= record.least_confidence(confidence[pool], 0.05)
         kept.append(is_wrong[pool][mask].sum() <= 0.05 * mask.sum())
         accepted.append(mask.mean())
     assert min(np.mean(covered), np.mean(kept)) > 0.9

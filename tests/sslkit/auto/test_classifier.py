@@ -22,7 +22,7 @@ from bench.datasets import transductive
 from bench.suite import across, svc_error, uniform
 from sslcore.candidates import CANDIDATES
 from sslcore.ensemble.candidate import Candidate, CandidateFit
-from sslcore.ensemble.refit import refit
+from sslcore.ensemble.refit import _Rows
 from sslcore.ensemble.selection import Selection
 from sslcore.predictors.linear import Linear
 from sslkit import TSVM, GraphPropagation, SemiSupervisedClassifier, TableEncoder, load, save
@@ -346,9 +346,10 @@ def test_other_estimators_say_where_to_get_an_estimate():
 @pytest.mark.parametrize("n_labels", [8, 150])
 def test_many_rows_are_tried_on_a_sample_and_then_all_fitted(monkeypatch, n_labels):
     monkeypatch.setattr("sslcore.ensemble.fit.SAMPLE_ROWS", 400)
-    monkeypatch.setattr("sslcore.candidates.graph_margin.CACHED_ROWS", 800)
+    monkeypatch.setattr("sslcore.landmark.ridge.MOST_ROWS", 800)
     monkeypatch.setattr(Selection, "leans_on_pool", True)
     monkeypatch.setattr("sslcore.candidates.svm.EXACT_LABELS", 300)
+    monkeypatch.setattr("sslcore.candidates.kernel_ridge.MAX_LABELS", 200)
     X, y, truth = touching(n=900, per_class=n_labels)
     model = fitted(X, y)
     assert "trial on 40" in model.report_.notes[-1]
@@ -361,13 +362,13 @@ def test_many_rows_are_tried_on_a_sample_and_then_all_fitted(monkeypatch, n_labe
 
 
 def test_a_candidate_that_goes_astray_on_all_rows_keeps_its_trials_fit(monkeypatch, tmp_path):
-    def with_classes_swapped(result, task, sample, data, labels, *rest):
+    def with_classes_swapped(data, labels):
         codes = np.where(labels.pool, -1, 2 - labels.codes)
-        return refit(result, task, sample, data, replace(labels, codes=codes), *rest)
+        return _Rows(data, replace(labels, codes=codes) if len(data) == 900 else labels)
 
     monkeypatch.setattr("sslcore.ensemble.fit.SAMPLE_ROWS", 400)
     monkeypatch.setattr(Selection, "leans_on_pool", True)
-    monkeypatch.setattr("sslcore.ensemble.fit.refit", with_classes_swapped)
+    monkeypatch.setattr("sslcore.ensemble.refit._Rows", with_classes_swapped)
     X, y, truth = touching(n=900, per_class=20)
     save(fitted(X, y), tmp_path / "model")
     model = load(tmp_path / "model")

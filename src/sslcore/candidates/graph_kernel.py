@@ -1,0 +1,28 @@
+"""The candidate that assumes smooth boundaries, and that neighbours share a class."""
+
+import numpy as np
+
+from sslcore.candidates.graph import head_start, mbo_votes
+from sslcore.ensemble.candidate import Candidate, CandidateFit, FitRequest
+from sslcore.ensemble.prepared import PreparedFeatures
+from sslcore.landmark.ridge import LandmarkRidge
+from sslcore.supervision.labels import Labels
+
+
+class GraphKernel(Candidate):
+    """Kernel ridge regression on the graph's labels, which smooths away their stray mistakes."""
+
+    name = "graph and kernel"
+    uses_unlabeled = needs_prior = True
+    follows = ("graph",)
+
+    def prepare(self, data: PreparedFeatures, labels: Labels) -> LandmarkRidge:
+        return data.shared("landmark ridge", lambda: LandmarkRidge.of(data.Z, data.seed))
+
+    def fit(self, request: FitRequest) -> CandidateFit:
+        ridge, found = request.prepared, mbo_votes(request)
+        votes = found.votes[ridge.rows]
+        targets = np.eye(votes.shape[1], dtype=np.float32)[votes.argmax(axis=1)]
+        targets[~votes.any(axis=1)] = request.labels.prior  # No label reaches these rows.
+        predictor = ridge.fit(targets)
+        return CandidateFit(predictor, True, None, found.n_iter, found.status, head_start(request))

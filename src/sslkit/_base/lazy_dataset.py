@@ -1,0 +1,135 @@
+"""A Dask X with its y and weights, as partitions that the workers read and do not keep."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
+from typing import Any, Self
+
+import dask
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from sslcore._base.shards import Shards
+from sslcore._base.types import Mask
+from sslkit._base.dataset import Dataset, is_dask, rows_of, size_of
+from sslkit._base.distributed import Chunks, as_task, by_rows, chunk_rows, compute
+from sslkit._base.markers import as_array
+
+
+@dataclass(frozen=True)
+class LazyDataset:
+    """X, y and `weights` each list a task for every partition, or None for every one.
+
+    `sizes` are the partitions' numbers of rows. A DataFrame's are NaN until they are counted.
+    """
+
+    X: list[Any]
+    y: list[Any]
+    weights: list[Any]
+    sizes: list[Any]
+    width: int
+
+    @classmethod
+    def of(cls, X: Any, y: Any, weights: Any) -> Self:
+        """Cut y and the weights, which may be in memory or lazy, where X is cut."""
+        (parts, sizes), width = _partitions(X), X.shape[1] if X.ndim == 2 else 1
+        nothing = [None] * len(parts)
+        dataset = cls(parts, nothing, nothing, sizes, width)
+        if y is None:
+            return dataset
+        sizes = dataset.counted().sizes
+        y, weights = _cut(y, "y", sizes), _cut(weights, "sample_weight", sizes)
+        return cls(parts, y, weights, sizes, width)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return sum(self.sizes), self.width
+
+    def counted(self) -> Self:
+        """The same rows with known sizes, which may take a pass over them."""
+        return replace(self, sizes=_counted(self.X, self.sizes))
+
+    def without_X(self) -> Self:
+        return replace(self, X=[None] * len(self.X))
+
+    def shards(self) -> Shards:
+        """The rows as blocks, each of which is a `Dataset`."""
+        starts = np.nan_to_num(np.cumsum([0, *self.sizes[:-1]])).astype(int).tolist()
+        columns = zip(self.X, self.y, self.weights, starts, self.sizes, strict=True)
+        parts = [dask.delayed(_shards_of)(*partition) for partition in columns]
+        return Chunks(parts, self.sizes, self.shape, [None] * len(parts))
+
+    def select(self, is_kept: Callable[[Dataset], Mask]) -> Dataset:
+        """Fetch the rows that are kept. X and y are read in one pass, so that they stay paired."""
+        pieces = self.shards().gather(partial(_kept, is_kept))
+        if not (pieces := [piece for piece in pieces if piece.shape[0]]):
+            return Dataset(None, None, None, range(0))
+        names = "X", "y", "weights", "positions"
+        return Dataset(*(_joined([getattr(piece, name) for piece in pieces]) for name in names))
+
+
+def _partitions(collection: Any) -> tuple[list[Any], list[Any]]:
+    """The task and the size of each run of rows.
+
+    The graph is not optimised. Columns of one DataFrame then share its tasks, and have its rows in
+    one order even after a shuffle.
+    """
+    if not hasattr(collection, "chunks"):
+        parts = collection.to_delayed(optimize_graph=False)
+        return parts, [np.nan] * len(parts)
+    array = collection if collection.ndim == 1 else by_rows(collection)
+    return array.to_delayed(optimize_graph=False).ravel().tolist(), list(array.chunks[0])
+
+
+def _counted(parts: list[Any], sizes: list[Any]) -> list[int]:
+    if not np.isnan(sizes).any():
+        return sizes
+    return [n_rows for n_rows, _ in compute([dask.delayed(size_of)(part) for part in parts])]
+
+
+def _cut(column: Any, name: str, sizes: list[int]) -> list[Any]:
+    """Tasks that give the column's values as arrays of these sizes."""
+    if column is None:
+        return [None] * len(sizes)
+    parts, own = _partitions(column) if is_dask(column) else ([], [len(column)])
+    if sum(own := _counted(parts, own)) != sum(sizes):
+        raise ValueError(
+            f"X has {sum(sizes):,} rows, but {name} has {sum(own):,}. It needs an entry for every "
+            "labeled and unlabeled row of X."
+        )
+    spans, edges = pairwise(np.cumsum([0, *sizes]).tolist()), np.cumsum([0, *own])
+    if not parts:
+        return [as_task(as_array(rows_of(column, slice(*span)))) for span in spans]
+
+    def between(start: int, stop: int) -> Any:
+        first = min(np.searchsorted(edges, start, "right") - 1, len(parts) - 1)
+        overlapping = parts[first : max(np.searchsorted(edges, stop), first + 1)]
+        return dask.delayed(_between)(overlapping, start - edges[first], stop - edges[first])
+
+    return [between(*span) for span in spans]
+
+
+def _between(parts: list[Any], start: int, stop: int) -> Any:
+    return np.concatenate([as_array(part) for part in parts])[start:stop]
+
+
+def _shards_of(X: Any, y: Any, weights: Any, start: int, size: Any) -> Shards:
+    X = chunk_rows(X)
+    n_rows = size if X is None else X.shape[0]
+    return Dataset(X, y, weights, range(start, start + n_rows)).shards()
+
+
+def _kept(is_kept: Callable[[Dataset], Mask], rows: Dataset) -> Dataset:
+    return rows[np.flatnonzero(is_kept(rows))]
+
+
+def _joined(pieces: list[Any]) -> Any:
+    if (first := pieces[0]) is None:
+        return None
+    if hasattr(first, "iloc"):
+        return pd.concat(pieces)
+    if sp.issparse(first):
+        return sp.vstack(pieces, format="csr")
+    return (np.ma if any(map(np.ma.isMaskedArray, pieces)) else np).concatenate(pieces)

@@ -1,0 +1,50 @@
+"""The search of all of a large pool for the rows in most doubt, which a sample could miss."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from sslcore._base.types import Indices, Mask
+from sslcore.active.query import QueryPool, doubt_of
+from sslcore.ensemble.results import RowResults
+from sslkit._base.dataset import Dataset, is_dask
+from sslkit.auto.sampling import Stratum, codes_of
+from sslkit.auto.scoring import Scorer
+
+N_SOUGHT = 2000
+
+
+@dataclass(frozen=True)
+class PoolSearch:
+    """The training rows, the `codes` of their labels, and each row's `doubt`. Two may be lazy."""
+
+    dataset: Any
+    codes: dict[Stratum, int]
+    doubt: Any
+
+    def __call__(
+        self, scorer: Scorer, pool: QueryPool, results: RowResults
+    ) -> tuple[QueryPool, RowResults]:
+        """The sample's `pool` and `results`, with the rows in most doubt added."""
+        if len(pool.rows) == len(self.doubt):
+            return pool, results
+        if not len(sought := np.setdiff1d(self._most_doubtful(), pool.rows)):
+            return pool, results
+        rows = self.dataset.select(partial(_are_among, sought))
+        new = scorer.results(rows.X, codes_of(rows, self.codes))
+        assert scorer.predictor.pca, "every fit has one"
+        Z = scorer.predictor.pca(scorer.encoder._transform(rows.X))
+        doubt = doubt_of(new.probabilities, new.novelty)
+        found = QueryPool(rows.places, Z, new.is_labeled, doubt, pool.seed)
+        return pool.joined(found), results.joined(new)
+
+    def _most_doubtful(self) -> Indices:
+        if is_dask(self.doubt):
+            return self.doubt.argtopk(N_SOUGHT).compute()
+        return np.argpartition(self.doubt, -N_SOUGHT)[-N_SOUGHT:]
+
+
+def _are_among(positions: Indices, rows: Dataset) -> Mask:
+    return np.isin(rows.places, positions)
