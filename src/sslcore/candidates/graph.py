@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from sslcore.ensemble.candidate import Candidate, CandidateFit, FitRequest
+from sslcore.ensemble.prepared import PreparedFeatures
 from sslcore.graph.propagation import (
     Propagation,
     PropagationSettings,
@@ -15,10 +16,13 @@ from sslcore.graph.propagation import (
 )
 from sslcore.graph.transduction import transduce_on_graph
 from sslcore.predictors.neighbors import NeighborVote
+from sslcore.supervision.labels import Labels
 from sslcore.supervision.prior import Prior
 
 SURE, MOST_HEAD_START = 0.9, 3.5
-WALK_TOL = 0.03
+# If so much of the graph is labeled, the labels pin its boundaries, and later rounds move little.
+DENSE_LABELS, FEW_ROUNDS = 0.06, 2
+WALK_TOL = 0.03  # The walks need only be good enough to rank the classes.
 WALK_HANDICAP = 1.0  # The plain walk serves mainly to estimate the prior.
 
 
@@ -38,11 +42,13 @@ class GraphAbsorption(Candidate):
     name = "graph, any shares"
     uses_unlabeled = True
 
+    def handicap(self, data: PreparedFeatures, labels: Labels) -> float:
+        return super().handicap(data, labels) + WALK_HANDICAP
+
     def fit(self, request: FitRequest) -> CandidateFit:
         labels, found = request.labels, _absorbed(request)
         # A fold has hidden some labels, and this restores the classes' shares among them.
-        fit = _vote(request, replace(found, votes=found.votes * labels.prior / labels.shares))
-        return replace(fit, head_start=fit.head_start - WALK_HANDICAP)
+        return _vote(request, replace(found, votes=found.votes * labels.prior / labels.shares))
 
 
 def mbo_votes(request: FitRequest) -> Propagation:
@@ -52,7 +58,9 @@ def mbo_votes(request: FitRequest) -> Propagation:
     def solve() -> Propagation:
         W, original, start = graph.affinity, graph.index.original, _absorbed(request)
         method = partial(mbo_from, start.votes[labels.counted(original)])
-        votes = transduce_on_graph(W, original, labels, method, progress=request.progress).votes
+        has_many_labels = np.mean(~labels.pool) > DENSE_LABELS
+        settings = PropagationSettings(n_steps=FEW_ROUNDS if has_many_labels else None)
+        votes = transduce_on_graph(W, original, labels, method, settings, request.progress).votes
         totals = votes.sum(axis=1, keepdims=True)
         return replace(start, votes=votes / np.where(totals > 0, totals, 1))
 

@@ -16,6 +16,10 @@ class GraphKernel(Candidate):
     uses_unlabeled = needs_prior = True
     follows = ("graph",)
 
+    def is_promising(self, data: PreparedFeatures, merit: float) -> bool:
+        # An embedding is made to be smooth, so there it often wins where the graph alone does not.
+        return data.is_embedding or super().is_promising(data, merit)
+
     def prepare(self, data: PreparedFeatures, labels: Labels) -> LandmarkRidge:
         return data.shared("landmark ridge", lambda: LandmarkRidge.of(data.Z, data.seed))
 

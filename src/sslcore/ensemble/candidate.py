@@ -13,6 +13,9 @@ from sslcore.supervision.labels import Labels
 
 T = TypeVar("T")
 
+TABLE_HANDICAP, ENOUGH_LABELS = 1.5, 60
+PROMISING = 0.15
+
 
 @dataclass(frozen=True)
 class CandidateFit:
@@ -66,11 +69,23 @@ class Candidate(ABC):
     name: str
     uses_unlabeled = False
     needs_prior = False  # It holds the pool to the class prior, so a wrong prior misleads it.
-    follows: tuple[str, ...] = ()  # A costly method is tried only if one of these does well.
+    follows: tuple[str, ...] = ()  # A costly method waits to see how well these do.
 
     def applies(self, data: PreparedFeatures, labels: Labels) -> bool:
         """Whether the method suits a problem of this size and form."""
         return True
+
+    def is_promising(self, data: PreparedFeatures, merit: float) -> bool:
+        """Whether to try it, if one that it `follows` has this weight by its merit alone."""
+        return merit >= PROMISING
+
+    def handicap(self, data: PreparedFeatures, labels: Labels) -> float:
+        """How far its log-odds in the blend start behind, before any label is held out.
+
+        Most narrow tables have no clusters. With very few labels, the pool is still the best hope.
+        """
+        is_doubted = self.uses_unlabeled and not data.is_wide
+        return is_doubted * TABLE_HANDICAP * min(len(labels.label_weights) / ENOUGH_LABELS, 1)
 
     def prepare(self, data: PreparedFeatures, labels: Labels) -> Any:
         """Do the work that the folds share. It may read which rows are labeled, but not as what."""

@@ -103,7 +103,7 @@ def novel_regions(data: PreparedFeatures, task: Classification) -> Floats | None
     if not task.importance.any():
         return None
     pool, labeled = task.labels.pool, _some_labeled(task)
-    distances = square_distances(data.Z[labeled], data.Z)
+    distances = square_distances(data.Z[labeled], data.Z).astype(np.float32)
     # A class's only label is never hidden, so nothing can be said of the rows nearest to it.
     cells = task.labels.codes[labeled][distances.argmin(axis=0)]
     pool = pool & np.isin(cells, task.answers)

@@ -18,7 +18,6 @@ from sslcore.evaluation.calibration import Calibration, log_of, softmax
 from sslcore.evaluation.paired import Comparison
 
 MOSTLY = 0.6
-PROMISING = 0.15  # A candidate is promising if its merit alone earns it this much of the weight.
 
 
 @dataclass(frozen=True)
@@ -167,9 +166,12 @@ def select(
         found, sampling = found.under(prior, moves=False), replace(sampling, prior=prior)
     found = found.trying(second, data, within(progress, 0.55, 0.7))
     by_merit = replace(found.blend, starts=np.zeros(len(found.results))).weights
-    shares = zip(found.results, by_merit, strict=True)
-    promising = {one.candidate.name for one, share in shares if share >= PROMISING}
-    third = [one for one in candidates if promising.intersection(one.follows)]
+    merits = {one.candidate.name: w for one, w in zip(found.results, by_merit, strict=True)}
+    third = [
+        one
+        for one in candidates
+        if any(one.is_promising(data, merits.get(name, 0)) for name in one.follows)
+    ]
     return found.trying(third, data, within(progress, 0.7, 1)), sampling
 
 

@@ -13,7 +13,7 @@ from sslcore.evaluation.cross_validation import Folds
 from sslcore.evaluation.folds import importance, stratified_folds
 from sslcore.supervision.labels import Labels
 
-N_FOLDS = 4
+N_FOLDS, MANY_LABELS = 4, 500  # With so many labels, a fit on two thirds of them is as telling.
 ENOUGH_RARER = 20
 
 
@@ -57,7 +57,8 @@ class Classification:
 
     @classmethod
     def of(cls, labels: Labels, rng: np.random.Generator) -> Self:
-        tests = stratified_folds(labels.codes, N_FOLDS, rng)
+        n_folds = N_FOLDS - (len(labels.label_weights) >= MANY_LABELS)
+        tests = stratified_folds(labels.codes, n_folds, rng)
         return cls(labels, Folds.of(len(labels.codes), tests))
 
     def first_folds(self, count: int) -> Self:

@@ -18,7 +18,6 @@ from sslcore.ensemble.prepared import PreparedFeatures
 from sslcore.ensemble.task import Task
 from sslcore.evaluation.calibration import Calibration, by_class, span_of
 
-TABLE_HANDICAP, ENOUGH_LABELS = 1.5, 60
 PROBE_VALUES, MOST_PROBES = 40_000, 1000  # Probe rows times classes, and probe rows, at most.
 LEAST_EVIDENCE = 40  # Fewer held-out labels rule no candidate out.
 
@@ -126,9 +125,7 @@ class _FoldScores:
         """The result on the task's folds, which must be the ones that were added."""
         candidate, held_out = self.candidate, np.vstack(self.held_out)
         found = task.calibrate(held_out, float(np.mean(self.spans)), candidate.uses_unlabeled)
-        start = float(np.mean(self.head_starts))
-        if candidate.uses_unlabeled and not data.is_wide:
-            start -= TABLE_HANDICAP * min(len(task.folds.rows) / ENOUGH_LABELS, 1)
+        start = float(np.mean(self.head_starts)) - candidate.handicap(data, task.labels)
         fitted = candidate, self.prepared, task.labels.prior, self.fit
         return CandidateResult(
             *fitted, found, start, found(held_out), found(np.vstack(self.probes))

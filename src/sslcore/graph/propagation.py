@@ -177,14 +177,15 @@ def mbo(
 
 
 def mbo_from(
-    absorbed: Floats, problem: GraphProblem, _: PropagationSettings, progress: Progress
+    absorbed: Floats, problem: GraphProblem, settings: PropagationSettings, progress: Progress
 ) -> tuple[Indices, LinearSolution]:
-    """Do as `mbo` does, given the votes of `absorption` on the whole graph, (n_all, n_classes)."""
+    """Run at most `n_steps` MBO rounds from the votes of `absorption`, (n_all, n_classes)."""
     system = Laplacian(problem.W, np.zeros(len(problem.codes)))
     problem = problem.ordered_as(system)
     masses = problem.prior.shrunk_shares
     logits = mass_normalised_logits(absorbed[problem.nodes], problem.codes < 0, masses)
-    return system.order, LinearSolution(_mbo_rounds(system, problem, logits, progress), 1, True)
+    logits = _mbo_rounds(system, problem, logits, progress, settings.n_steps or MBO_ROUNDS)
+    return system.order, LinearSolution(logits, 1, True)
 
 
 def poisson_mbo(
@@ -333,7 +334,11 @@ def _poisson_potentials(
 
 
 def _mbo_rounds(
-    system: Laplacian, problem: GraphProblem, logits: Floats, progress: Progress
+    system: Laplacian,
+    problem: GraphProblem,
+    logits: Floats,
+    progress: Progress,
+    n_rounds: int = MBO_ROUNDS,
 ) -> Floats:
     """Run Merriman, Bence and Osher's scheme: take the best class, diffuse, and repeat.
 
@@ -341,8 +346,8 @@ def _mbo_rounds(
     """
     pool, last = problem.codes < 0, problem.codes
     free = problem.trust < 1
-    for done in range(MBO_ROUNDS):
-        progress(done / MBO_ROUNDS)
+    for done in range(n_rounds):
+        progress(done / n_rounds)
         logits += problem.prior.offsets(logits, pool)
         labels = np.where(free, logits.argmax(axis=1), problem.codes)
         if done and np.mean(labels != last) <= MBO_SETTLED:

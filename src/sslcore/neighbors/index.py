@@ -92,7 +92,7 @@ class NeighborIndex:
         per_row = X.nnz / n if sp.issparse(X) and self.metric.is_sparse else X.shape[1]
         for block in row_blocks(n, (per_row + 32 * k) / 4):
             queries = self.metric.points(X[block])
-            queries = queries[queries.factors > 0]
+            queries = queries[queries.factors > 0] if self.metric.is_cosine else queries
             found = search.query(queries, k)
             neighbors.put(block.start + queries.rows, found, self.points.rows)
         return neighbors

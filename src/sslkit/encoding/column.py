@@ -22,6 +22,7 @@ FLAGS = {"false": 0.0, "true": 1.0}
 NUMERAL = re.compile(r"[-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|inf(?:inity)?)")
 WHOLE = re.compile(r"0*([0-9]+)(?:\.0)?")
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.]* ?(?:Z|[-+]\d\d(?::?\d\d)?)?)?")
+PLAIN_NUMBERS = frozenset([int, float, np.int64, np.float64])
 SEQUENCES = list, tuple, np.ndarray
 EPOCH = dt.datetime(1970, 1, 1)
 
@@ -43,8 +44,8 @@ class Column:
     @cached_property
     def distinct(self) -> tuple[list[Any], Indices]:
         """The distinct values, and each row's place (n,) among them. A gap is None, and last."""
-        if len(self.cells) == 1 and type(cell := self.cells[0]) in (str, int, float):
-            return [cell if cell == cell else None], np.zeros(1, np.intp)  # This spares factorize.
+        if len(self.cells) == 1 and type(cell := self.cells[0]) is str:
+            return [cell], np.zeros(1, np.intp)  # Serving one row is common, and factorize is slow.
         try:
             codes, found = pd.factorize(self.cells)
         except (TypeError, NotImplementedError):
@@ -81,6 +82,8 @@ class Column:
         if cells.dtype.kind in "biuf":
             dtype = np.float32 if cells.dtype == np.float32 else np.float64
             return np.asarray(cells, dtype)
+        if cells.dtype == object and PLAIN_NUMBERS.issuperset(map(type, cells)):
+            return cells.astype(np.float64)
         if cells.dtype.kind == "m":
             return np.asarray(cells) / np.timedelta64(1, "s")
         return self._spread([number_in(value) for value in self.distinct[0]], "a number")

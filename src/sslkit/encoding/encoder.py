@@ -135,7 +135,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     def _transform(self, X: Any) -> Matrix:
         """Do as `transform` does, whatever scikit-learn's `transform_output` is set to."""
-        check_is_fitted(self, "kinds_")
+        if not hasattr(self, "kinds_"):
+            check_is_fitted(self, "kinds_")
         return self._features(self._aligned(read(X)), {})
 
     def _empty_rows(self, X: Any) -> Indices:

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_array
 
 from sslcore._base.types import Indices, Matrix
 from sslkit._base.validation import FLOATS, _canonical, check_sparse
-from sslkit.encoding.column import SEQUENCES, Column, Name, infinity_in
+from sslkit.encoding.column import PLAIN_NUMBERS, SEQUENCES, Column, Name, infinity_in
 
 
 @dataclass(frozen=True)
@@ -159,7 +159,7 @@ def _as_array(X: Any) -> Any:
         return np.asarray(X)
     # Left to itself, NumPy would turn the numbers that stand beside a string into strings.
     cells = np.array(X, dtype=object)
-    is_numeric = set(map(type, cells.flat)) <= {int, float, bool, np.float64, np.int64}
+    is_numeric = set(map(type, cells.flat)) <= PLAIN_NUMBERS | {bool}
     return cells.astype(np.float64) if is_numeric else cells
 
 
