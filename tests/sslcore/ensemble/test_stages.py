@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -7,12 +8,19 @@ from scipy.optimize import minimize
 from scipy.special import softmax, xlogy
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
+from sslcore._base.types import no_progress
 from sslcore.active.query import _cover
 from sslcore.ensemble.blend import N_GROUPS, NU, TAU, Blend
+from sslcore.ensemble.candidate import Candidate, CandidateFit
+from sslcore.ensemble.prepared import PreparedFeatures
+from sslcore.ensemble.task import Classification
+from sslcore.ensemble.validation import cross_validate
 from sslcore.kernels.functions import Rbf
 from sslcore.kernels.ridge import kernel_ridge
+from sslcore.landmark.ridge import LandmarkRidge
 from sslcore.logistic.multinomial import softmax_regression
 from sslcore.mixture.class_means import (
     PrototypeSettings,
@@ -146,3 +154,51 @@ def test_the_lazy_cover_is_the_plain_greedy_one():
         expected.append((np.maximum(np.exp(-squares / 1.5) - cover, 0) @ weights).argmax())
         cover = np.maximum(cover, np.exp(-squares[expected[-1]] / 1.5))
     assert_array_equal(_cover(squares, weights, nearest, 10, 1.5), expected)
+
+
+def test_prospects_are_the_weights_when_no_row_is_left_and_come_true_on_like_rows():
+    rng = np.random.default_rng(0)
+    answers = rng.integers(3, size=150)
+    logits = rng.normal(size=(4, 150, 3)) + np.arange(4)[:, None, None] / 2 * np.eye(3)[answers]
+    whole, first = blend_of(logits, answers), blend_of(logits[:, :75], answers[:75])
+    assert_allclose(np.exp(whole.prospects(0)), whole.weights, atol=1e-6)
+    assert_array_equal(first.prospects(75) > np.log(0.02), [False, False, True, True])
+    assert whole.weights[:2].max() < 0.02 < whole.weights[2:].min()
+
+
+class Oracle(Candidate):
+    """It scores the true class by `skill`, through noise, and counts its fits."""
+
+    def __init__(self, skill, uses_unlabeled):
+        self.name, self.skill, self.uses_unlabeled = str(skill), skill, uses_unlabeled
+        self.n_fits = 0
+
+    def fit(self, request):
+        self.n_fits += 1
+        noise = np.random.default_rng(int(10 * self.skill)).normal(size=(2000, 2))
+        return CandidateFit(None, scores=self.skill * np.eye(2)[np.arange(2000) % 2] + noise)
+
+
+@pytest.mark.parametrize(
+    ("skills", "n_fits"), [([3, 0, 0.1, 0.8], [4, 1, 1, 4]), ([2, 0, 6, 0.1], [4, 1, 4, 1])]
+)
+def test_a_hopeless_candidate_stops_early_unless_it_is_the_best_of_its_kind(skills, n_fits):
+    X, truth, labels = two_clouds(2)
+    rng = np.random.default_rng(0)
+    task = Classification.of(replace(labels, codes=hide(truth, 240)), rng)
+    candidates = [Oracle(skill, place >= 2) for place, skill in enumerate(skills)]
+    results, dropped = cross_validate(
+        candidates, [], PreparedFeatures.of(X, rng), task, no_progress
+    )
+    assert [one.n_fits for one in candidates] == n_fits
+    assert [len(one.held_out) for one in results + dropped] == [480, 480, 120, 120]
+
+
+def test_landmark_ridge_solves_its_normal_equations():
+    X, truth, _ = two_clouds(3)
+    ridge, Y = LandmarkRidge.of(X[:400].astype(np.float32), 0, penalty=2), np.eye(2)[truth[:400]]
+    points, gamma = ridge.landmarks.points, ridge.landmarks.gamma
+    F, K = rbf_kernel(X[:400], points, gamma=gamma), rbf_kernel(points, gamma=gamma)
+    F -= F.mean(axis=0)
+    coef = np.linalg.solve(F.T @ F + 2 * (K + 1e-4 * np.eye(len(K))), F.T @ Y)
+    assert_allclose(ridge.fit(Y)(X[:400]), F @ coef + Y.mean(axis=0), atol=2e-3)

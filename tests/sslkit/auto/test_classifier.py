@@ -16,6 +16,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.semi_supervised import LabelSpreading
 from sklearn.svm import SVC
+from sklearn.utils import shuffle
 
 from bench.classifier import calibration_error
 from bench.datasets import transductive
@@ -77,11 +78,13 @@ def test_probabilities_are_calibrated_and_agree_with_the_predictions(digits):
 
 
 def test_probabilities_come_near_the_true_posteriors():
-    truth = np.arange(1500) % 2
-    X = np.random.default_rng(0).normal(size=(1500, 3))
-    X[:, 0] += 1.5 * truth - 0.75
-    found = fitted(X, hide(truth, 150)).predict_proba(X)[:, 1]
-    assert np.abs(found - 1 / (1 + np.exp(-1.5 * X[:, 0]))).mean() < 0.07
+    truth, gaps = np.arange(1500) % 2, []
+    for seed in range(3):
+        X = np.random.default_rng(seed).normal(size=(1500, 3))
+        X[:, 0] += 1.5 * truth - 0.75
+        found = fitted(X, hide(truth, 150)).predict_proba(X)[:, 1]
+        gaps.append(np.abs(found - 1 / (1 + np.exp(-1.5 * X[:, 0]))).mean())
+    assert np.mean(gaps) < 0.07
 
 
 @pytest.mark.parametrize("per_class", [1, 5])
@@ -144,10 +147,12 @@ def test_with_no_pool_or_a_tiny_one_it_is_supervised(n_unlabeled):
 
 @pytest.mark.parametrize("per_class", [1, 6])
 def test_a_table_needs_no_scaler(per_class):
-    X, truth = load_wine(return_X_y=True)
-    y = hide(truth, per_class)
-    model = fitted(X, y)
-    assert error(model, truth, y) < (0.7 if per_class == 1 else 0.5) * error_of_svc(X, y, truth)
+    errors = []
+    for seed in range(3):
+        X, truth = shuffle(*load_wine(return_X_y=True), random_state=seed)
+        model = fitted(X, y := hide(truth, per_class))
+        errors.append([error(model, truth, y), error_of_svc(X, y, truth)])
+    assert np.divide(*np.sum(errors, axis=0)) < (0.7 if per_class == 1 else 0.5)
     assert "each column" in model.report_.scaling
 
 

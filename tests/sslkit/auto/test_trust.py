@@ -87,7 +87,7 @@ def test_with_every_class_labeled_nothing_is_novel():
 
 
 def test_the_intervals_cover_and_confident_keeps_its_promise():
-    rng, found = np.random.default_rng(0), []
+    rng, found, shares = np.random.default_rng(0), [], []
     for _ in range(8):
         truth = (rng.random(700) < 0.25).astype(int)
         X = rng.normal(size=(700, 3)) + 1.1 * truth[:, None]
@@ -105,11 +105,12 @@ def test_the_intervals_cover_and_confident_keeps_its_promise():
                 report.accuracy.low < 1 - is_wrong[100:].mean() < report.accuracy.high,
                 report.shares[1].low < truth[100:].mean() < report.shares[1].high,
                 is_wrong[100:][accepted[100:]].sum() <= 0.1 * accepted[100:].sum(),
-                accepted[100:].mean() > 0.1,
                 report.accuracy.high - report.accuracy.low < 0.2,
             ]
         )
+        shares.append(accepted[100:].mean())
     assert np.sum(found, axis=0).min() >= 7
+    assert np.mean(shares) > 0.3
 
 
 @pytest.mark.filterwarnings("ignore:.*collapsed")
