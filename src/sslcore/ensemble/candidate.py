@@ -13,6 +13,9 @@ from sslcore.supervision.labels import Labels
 
 T = TypeVar("T")
 
+TABLE_HANDICAP, ENOUGH_LABELS = 1.5, 60
+PROMISING = 0.15
+
 
 @dataclass(frozen=True)
 class CandidateFit:
@@ -35,17 +38,16 @@ class CandidateFit:
 class FitRequest:
     """What one fit of a candidate is given. The labels carry the rows' weights.
 
-    `prepared` is the result of the candidate's own `prepare`. `warm_start` is its earlier fit:
-    on all the labels if these are a fold's, or on a sample if these are all the rows. Only a convex
-    method may start a fold from it, as any other would keep a trace of the hidden labels.
+    `prepared` is the result of the candidate's own `prepare`. A fit that `is_fold` only serves to
+    judge the method, so it may be rougher than the last one.
     """
 
     data: PreparedFeatures
     labels: Labels
     prepared: Any = None
-    warm_start: CandidateFit | None = None
     progress: Progress = no_progress
     memo: dict[Hashable, Any] = field(default_factory=dict)
+    is_fold: bool = False
 
     def shared(self, name: Hashable, compute: Callable[[], T]) -> T:
         """The result of `compute`, which is called once among all the fits on these labels."""
@@ -67,11 +69,23 @@ class Candidate(ABC):
     name: str
     uses_unlabeled = False
     needs_prior = False  # It holds the pool to the class prior, so a wrong prior misleads it.
-    follows: tuple[str, ...] = ()  # A costly method is tried only if one of these does well.
+    follows: tuple[str, ...] = ()  # A costly method waits to see how well these do.
 
     def applies(self, data: PreparedFeatures, labels: Labels) -> bool:
         """Whether the method suits a problem of this size and form."""
         return True
+
+    def is_promising(self, data: PreparedFeatures, merit: float) -> bool:
+        """Whether to try it, if one that it `follows` has this weight by its merit alone."""
+        return merit >= PROMISING
+
+    def handicap(self, data: PreparedFeatures, labels: Labels) -> float:
+        """How far its log-odds in the blend start behind, before any label is held out.
+
+        Most narrow tables have no clusters. With very few labels, the pool is still the best hope.
+        """
+        is_doubted = self.uses_unlabeled and not data.is_wide
+        return is_doubted * TABLE_HANDICAP * min(len(labels.label_weights) / ENOUGH_LABELS, 1)
 
     def prepare(self, data: PreparedFeatures, labels: Labels) -> Any:
         """Do the work that the folds share. It may read which rows are labeled, but not as what."""

@@ -135,7 +135,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     def _transform(self, X: Any) -> Matrix:
         """Do as `transform` does, whatever scikit-learn's `transform_output` is set to."""
-        check_is_fitted(self, "kinds_")
+        if not hasattr(self, "kinds_"):
+            check_is_fitted(self, "kinds_")
         return self._features(self._aligned(read(X)), {})
 
     def _empty_rows(self, X: Any) -> Indices:
@@ -252,6 +253,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return told
 
     def _aligned(self, table: InputTable) -> InputTable:
+        if table.places is not None:
+            return table
         if self._names and table.names and not table.is_series and table.names != self._names:
             return table.aligned(self._names, self._needed)
         if table.shape[1] != self.n_features_in_:

@@ -16,13 +16,14 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.semi_supervised import LabelSpreading
 from sklearn.svm import SVC
+from sklearn.utils import shuffle
 
 from bench.classifier import calibration_error
 from bench.datasets import transductive
 from bench.suite import across, svc_error, uniform
 from sslcore.candidates import CANDIDATES
 from sslcore.ensemble.candidate import Candidate, CandidateFit
-from sslcore.ensemble.refit import refit
+from sslcore.ensemble.refit import _Rows
 from sslcore.ensemble.selection import Selection
 from sslcore.predictors.linear import Linear
 from sslkit import TSVM, GraphPropagation, SemiSupervisedClassifier, TableEncoder, load, save
@@ -77,11 +78,13 @@ def test_probabilities_are_calibrated_and_agree_with_the_predictions(digits):
 
 
 def test_probabilities_come_near_the_true_posteriors():
-    truth = np.arange(1500) % 2
-    X = np.random.default_rng(0).normal(size=(1500, 3))
-    X[:, 0] += 1.5 * truth - 0.75
-    found = fitted(X, hide(truth, 150)).predict_proba(X)[:, 1]
-    assert np.abs(found - 1 / (1 + np.exp(-1.5 * X[:, 0]))).mean() < 0.07
+    truth, gaps = np.arange(1500) % 2, []
+    for seed in range(3):
+        X = np.random.default_rng(seed).normal(size=(1500, 3))
+        X[:, 0] += 1.5 * truth - 0.75
+        found = fitted(X, hide(truth, 150)).predict_proba(X)[:, 1]
+        gaps.append(np.abs(found - 1 / (1 + np.exp(-1.5 * X[:, 0]))).mean())
+    assert np.mean(gaps) < 0.07
 
 
 @pytest.mark.parametrize("per_class", [1, 5])
@@ -144,10 +147,12 @@ def test_with_no_pool_or_a_tiny_one_it_is_supervised(n_unlabeled):
 
 @pytest.mark.parametrize("per_class", [1, 6])
 def test_a_table_needs_no_scaler(per_class):
-    X, truth = load_wine(return_X_y=True)
-    y = hide(truth, per_class)
-    model = fitted(X, y)
-    assert error(model, truth, y) < (0.7 if per_class == 1 else 0.5) * error_of_svc(X, y, truth)
+    errors = []
+    for seed in range(3):
+        X, truth = shuffle(*load_wine(return_X_y=True), random_state=seed)
+        model = fitted(X, y := hide(truth, per_class))
+        errors.append([error(model, truth, y), error_of_svc(X, y, truth)])
+    assert np.divide(*np.sum(errors, axis=0)) < (0.7 if per_class == 1 else 0.5)
     assert "each column" in model.report_.scaling
 
 
@@ -346,9 +351,10 @@ def test_other_estimators_say_where_to_get_an_estimate():
 @pytest.mark.parametrize("n_labels", [8, 150])
 def test_many_rows_are_tried_on_a_sample_and_then_all_fitted(monkeypatch, n_labels):
     monkeypatch.setattr("sslcore.ensemble.fit.SAMPLE_ROWS", 400)
-    monkeypatch.setattr("sslcore.candidates.graph_margin.CACHED_ROWS", 800)
+    monkeypatch.setattr("sslcore.landmark.ridge.MOST_ROWS", 800)
     monkeypatch.setattr(Selection, "leans_on_pool", True)
     monkeypatch.setattr("sslcore.candidates.svm.EXACT_LABELS", 300)
+    monkeypatch.setattr("sslcore.candidates.kernel_ridge.MAX_LABELS", 200)
     X, y, truth = touching(n=900, per_class=n_labels)
     model = fitted(X, y)
     assert "trial on 40" in model.report_.notes[-1]
@@ -361,13 +367,13 @@ def test_many_rows_are_tried_on_a_sample_and_then_all_fitted(monkeypatch, n_labe
 
 
 def test_a_candidate_that_goes_astray_on_all_rows_keeps_its_trials_fit(monkeypatch, tmp_path):
-    def with_classes_swapped(result, task, sample, data, labels, *rest):
+    def with_classes_swapped(data, labels):
         codes = np.where(labels.pool, -1, 2 - labels.codes)
-        return refit(result, task, sample, data, replace(labels, codes=codes), *rest)
+        return _Rows(data, replace(labels, codes=codes) if len(data) == 900 else labels)
 
     monkeypatch.setattr("sslcore.ensemble.fit.SAMPLE_ROWS", 400)
     monkeypatch.setattr(Selection, "leans_on_pool", True)
-    monkeypatch.setattr("sslcore.ensemble.fit.refit", with_classes_swapped)
+    monkeypatch.setattr("sslcore.ensemble.refit._Rows", with_classes_swapped)
     X, y, truth = touching(n=900, per_class=20)
     save(fitted(X, y), tmp_path / "model")
     model = load(tmp_path / "model")
