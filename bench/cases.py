@@ -4,7 +4,17 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from bench.datasets import Task, all_of_mnist, mnist, mnist_parity, newsgroups, secstr, with_shifts
+from bench.datasets import (
+    Task,
+    all_of_mnist,
+    blobs,
+    correlated,
+    mnist,
+    mnist_parity,
+    newsgroups,
+    secstr,
+    with_shifts,
+)
 from sslkit import (
     TSVM,
     ClusterKernelSVC,
@@ -13,6 +23,7 @@ from sslkit import (
     LapSVM,
     LinearTSVM,
     LowDensitySeparation,
+    NeighborGraph,
     SemiSupervisedClassifier,
 )
 
@@ -37,6 +48,14 @@ def supervised(n_rows: int = 10_000) -> Case:
 
 def ten_classes(n_unlabeled: int = 40_000) -> Case:
     return mnist(list(range(10)), 1000, n_unlabeled), TSVM(gamma=GAMMA, C=C)
+
+
+def many_classes(n_classes: int = 100) -> Case:
+    return blobs(n_classes), TSVM()
+
+
+def wide(n_columns: int = 10_000) -> Case:
+    return correlated(n_columns), LinearTSVM()
 
 
 def like_svmlin(task: Task, solver: str) -> LinearTSVM:
@@ -76,6 +95,11 @@ def spectral(copies: int = 1) -> Case:
     return all_of_mnist(10, copies=copies), ClusterKernelSVC("spectral", random_state=0)
 
 
+def random_walk(copies: int = 1) -> Case:
+    model = ClusterKernelSVC("random_walk", kernel=NeighborGraph(), random_state=0)
+    return all_of_mnist(10, copies=copies), model
+
+
 def low_density(copies: int = 1) -> Case:
     return all_of_mnist(10, copies=copies), LowDensitySeparation(random_state=0)
 
@@ -83,6 +107,10 @@ def low_density(copies: int = 1) -> Case:
 def landmark(copies: int = 1, seed: int = 0) -> Case:
     task = with_shifts(mnist(list(range(10)), 100, 60_000, seed), copies)
     return task, LandmarkTSVM(random_state=0)
+
+
+def one_hot(n_extra: int = 2_000_000) -> Case:
+    return secstr(n_extra), LandmarkTSVM(random_state=0)
 
 
 def default(n_rows: int = 60_000) -> Case:
@@ -101,6 +129,8 @@ CASES: dict[str, Callable[..., Case]] = {
         switch,
         supervised,
         ten_classes,
+        many_classes,
+        wide,
         multiswitch,
         annealing,
         twenty_classes,
@@ -108,8 +138,10 @@ CASES: dict[str, Callable[..., Case]] = {
         manifold,
         bagged,
         spectral,
+        random_walk,
         low_density,
         landmark,
+        one_hot,
         default,
     )
 }

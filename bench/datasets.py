@@ -156,6 +156,23 @@ def mnist_parity(n_rows: int) -> Task:
     return Task(_pixels(X), y % 2, _pixels(data["X_test"]), data["y_test"] % 2)
 
 
+def blobs(n_classes: int) -> Task:
+    """3,000 rows in overlapping Gaussian classes of 20 columns, with three labels a class."""
+    rng, truth = np.random.default_rng(0), np.arange(3000) % n_classes
+    X = 1.5 * rng.standard_normal((n_classes, 20))[truth] + rng.standard_normal((3000, 20))
+    return transductive(X, truth, _first_of_each_class(truth, 3, 0))
+
+
+def correlated(n_columns: int) -> Task:
+    """3,000 dense rows that mix 300 factors of falling variance, with noise, and 100 labels."""
+    rng, truth = np.random.default_rng(0), np.arange(3000) % 2
+    factors = rng.standard_normal((3000, 300))
+    factors[:, :10] += truth[:, None]
+    X = factors / np.sqrt(np.arange(1, 301)) @ rng.standard_normal((300, n_columns))
+    X += rng.standard_normal(X.shape)
+    return transductive(X, truth, _first_of_each_class(truth, 50, 0))
+
+
 def _first_of_each_class(truth: np.ndarray, count: int, seed: int) -> np.ndarray:
     order = np.random.default_rng(seed).permutation(len(truth))
     return np.concatenate([order[truth[order] == label][:count] for label in np.unique(truth)])

@@ -3,6 +3,8 @@ from typing_extensions import disjoint_base
 from sslcore.kernels._matrix import InnerProductMatrix
 from sslcore.kernels.packing import PackedRows
 
+USES_AVX512: bool
+
 def sparse_matrix(
     rows: PackedRows, columns: PackedRows, degree: int, offset: float
 ) -> InnerProductMatrix: ...
@@ -12,3 +14,6 @@ class SparseMatrix(InnerProductMatrix): ...
 
 @disjoint_base
 class BandedMatrix(InnerProductMatrix): ...
+
+@disjoint_base
+class GroupedMatrix(InnerProductMatrix): ...

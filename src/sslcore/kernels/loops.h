@@ -1,4 +1,7 @@
 /* The vector loops of kernel matrices, most of them in both float (32) and double (64). */
+#ifndef SSL_KERNEL_LOOPS_H
+#define SSL_KERNEL_LOOPS_H
+
 #include "sslcore/_base/panels.h"
 
 /* CSR rows, in either precision. */
@@ -14,7 +17,8 @@ enum { NARROW_BYTES = 2 * REGISTER }; /* a line of the panel that holds a few ro
 #define DEFINE_LOOPS(real, bits)                                                                  \
                                                                                                   \
 /* Turns a row of z.z' into exp(-|z - z'|^2 / 2); h is |z|^2 / 2, and halves |z'|^2 / 2. */       \
-VECTORISED void rbf##bits(real *restrict row, real h, const real *restrict halves, ptrdiff_t n)   \
+VECTORISED_512 void rbf##bits(real *restrict row, real h, const real *restrict halves,            \
+                              ptrdiff_t n)                                                        \
 {                                                                                                 \
     for (ptrdiff_t j = 0; j < n; j++)                                                             \
         row[j] = decay##bits((h + halves[j]) - row[j]);                                           \
@@ -32,8 +36,8 @@ VECTORISED void poly##bits(real *restrict row, real offset, int degree, real *re
 }                                                                                                 \
                                                                                                   \
 /* out += sum of weights[k] * rows[k][start : start + n], four rows per pass over out. */         \
-VECTORISED void add_rows##bits(double *restrict out, real *const *rows, const double *weights,    \
-                               ptrdiff_t count, ptrdiff_t start, ptrdiff_t n)                     \
+VECTORISED_512 void add_rows##bits(double *restrict out, real *const *rows, const double *weights,\
+                                   ptrdiff_t count, ptrdiff_t start, ptrdiff_t n)                 \
 {                                                                                                 \
     for (; count >= 4; count -= 4, rows += 4, weights += 4) {                                     \
         const real *a = rows[0] + start, *b = rows[1] + start;                                    \
@@ -143,7 +147,7 @@ DEFINE_LOOPS(float, 32)
 DEFINE_LOOPS(double, 64)
 
 /* The dot product of row and weights, in 16 running sums so that the order of addition is fixed. */
-VECTORISED double weighted_sum(const float *row, const double *weights, ptrdiff_t n)
+VECTORISED_512 double weighted_sum(const float *row, const double *weights, ptrdiff_t n)
 {
     double sums[16] = {0}, total = 0;
     ptrdiff_t j = 0;
@@ -156,3 +160,5 @@ VECTORISED double weighted_sum(const float *row, const double *weights, ptrdiff_
         total += sums[lane];
     return total;
 }
+
+#endif
