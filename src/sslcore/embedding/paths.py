@@ -20,6 +20,7 @@ from sslcore.clustering.kmeans import kmeans_landmarks
 from sslcore.decomposition.mds import principal_axes
 from sslcore.embedding._paths import shorten
 from sslcore.kernels.functions import square_distances
+from sslcore.neighbors.coarsening import inverse_permutation, levels_of, orders_of
 from sslcore.neighbors.index import NeighborIndex
 from sslcore.neighbors.lists import Neighbors
 from sslcore.neighbors.points import Points
@@ -27,6 +28,7 @@ from sslcore.neighbors.points import Points
 MAX_EXPONENT = 600.0  # the cap on ρd, so that sums of exp(ρd) stay within float64
 MAX_AXES = 200
 HUB_FACTOR = 3  # a row is a hub if more than HUB_FACTOR * n_neighbors rows list it
+CACHED_SHARE = 128  # a block of `row_blocks` is so many times what fits the cache of a CPU core
 CORE_QUANTILE = 0.1  # the share of the landmarks that lie within the radius `core`
 
 
@@ -44,6 +46,29 @@ def landmark_rows(X: Matrix, index: NeighborIndex, count: int, seed: int) -> Ind
         return np.union1d(index.points.rows, index.original[:1])
     centres, _ = kmeans_landmarks(X, count, is_cosine=index.metric.is_cosine, seed=seed)
     return np.unique(np.maximum(index.query(centres, 1).indices, 0)).astype(np.intp)
+
+
+def shorten_paths(costs: Floats, sources: Indices, links: Matrix) -> None:
+    """Replace the costs of direct steps, (n_rows, n_sources), by those of the cheapest paths.
+
+    A path starts with a direct step from one of the `sources`, and then follows `links`, a CSR
+    matrix of shape (n_rows, n_rows). Rows and sources are taken in an order that keeps neighbours
+    together, so that they share the CPU's cache and the search's visits.
+    """
+    closeness = sp.csr_array((1 / (1 + links.data), links.indices, links.indptr), links.shape)
+    order = orders_of(levels_of(closeness))[0].astype(np.intp)
+    places, links = inverse_permutation(order), links[order]
+    costs[sources, np.arange(len(sources))] = 0
+    columns = np.argsort(places[sources], kind="stable")
+    _reorder_columns(costs, columns)
+    shorten(costs, order, sp.csr_array((links.data, places[links.indices], links.indptr), links.shape))
+    _reorder_columns(costs, inverse_permutation(columns))
+
+
+def _reorder_columns(table: Floats, order: Indices) -> None:
+    """Put the table's columns in this order, in place, by blocks that stay in the CPU's cache."""
+    for block in row_blocks(len(table), CACHED_SHARE * len(order)):
+        table[block] = table[block].take(order, axis=1)
 
 
 @dataclass(frozen=True)
@@ -95,7 +120,7 @@ class PathEmbedding:
             costs[block] = paths._direct_costs(X[block])
         ends = np.nonzero(listed)[0], neighbors.indices[listed]
         links = sp.csr_array((paths._cost(squares), ends), shape=(n, n))
-        shorten(costs, sources, sp.csr_array(links.maximum(links.T) * link_factors[:, None]))
+        shorten_paths(costs, sources, sp.csr_array(links.maximum(links.T) * link_factors[:, None]))
         copies = np.flatnonzero(index.original != np.arange(n))
         costs[copies] = costs[index.original[copies]]
         K = paths._inner_products(costs[sources])
@@ -106,7 +131,7 @@ class PathEmbedding:
 
     def training_coordinates(self) -> Floats:
         """Return the coordinates of the training rows, of shape (n_rows, n_axes)."""
-        blocks = row_blocks(*self.costs.shape)
+        blocks = row_blocks(len(self.costs), CACHED_SHARE * self.costs.shape[1])
         return np.vstack([self._coordinates(self.costs[block]) for block in blocks])
 
     def coordinates(self, X: Matrix) -> Floats:

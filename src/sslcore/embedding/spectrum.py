@@ -18,8 +18,10 @@ from scipy.sparse.linalg import LinearOperator, eigsh
 from sslcore._base.blocks import row_blocks, stored_per_row, times
 from sslcore._base.threads import serial_blas
 from sslcore._base.types import Floats, Matrix
+from sslcore.embedding.subspace import leading_eigenpairs
 
 DIRECT_ROWS = 2000  # up to this size, a dense eigensolver is faster
+BLOCK_ROWS = 10_000  # from this size on, a graph goes to subspace iteration
 LAZY_STEPS = 16
 # A row's ratio of self-similarity to similarity with others is capped at this times the median.
 MAX_SELF_SIMILARITY = 3
@@ -63,7 +65,7 @@ class Spectrum:
                 wanted = [max(n - count, 0), n - 1]
                 values, vectors = scipy.linalg.eigh(S.T, overwrite_a=True, subset_by_index=wanted)
             else:
-                values, vectors = _lanczos(K, roots, cuts, count)
+                values, vectors = _iterate(K, roots, cuts, count)
         order = np.argsort(-values, kind="stable")[:count]
         order = order[values[order] > rounding]
         values, vectors = values[order], vectors[:, order]
@@ -95,7 +97,7 @@ def _diagonal_cuts(own: Floats, degrees: Floats) -> Floats:
     )
 
 
-def _lanczos(K: Matrix, roots: Floats, cuts: Floats, count: int) -> tuple[Floats, Floats]:
+def _iterate(K: Matrix, roots: Floats, cuts: Floats, count: int) -> tuple[Floats, Floats]:
     """Return the leading eigenvalues, (count,), and eigenvectors, (n_rows, count), of S.
 
     Here S = diag(roots) K diag(roots) - diag(cuts). A graph has the eigenvalue 1 once for each
@@ -103,7 +105,8 @@ def _lanczos(K: Matrix, roots: Floats, cuts: Floats, count: int) -> tuple[Floats
     repeats, so those vectors are deflated.
 
     A product with a sparse K costs far less than keeping the basis orthogonal. So each step takes
-    several products with the lazy walk (I + S) / 2, whose powers keep the eigenvalues in order.
+    several products with the lazy walk (I + S) / 2, whose powers keep the eigenvalues in order. A
+    large graph comes to that only if subspace iteration fails.
     """
     n, is_sparse = len(roots), sp.issparse(K)
     known = sp.csr_array((n, 0))
@@ -116,6 +119,11 @@ def _lanczos(K: Matrix, roots: Floats, cuts: Floats, count: int) -> tuple[Floats
         known = known[:, np.argsort(-volumes, kind="stable")[: np.count_nonzero(volumes)]]
     if known.shape[1] >= count:
         return np.ones(count), known[:, :count].toarray()
+    if known.shape[1] and n >= BLOCK_ROWS:
+        linked = sp.diags_array((roots > 0).astype(float))
+        W = sp.csr_array(linked @ K @ linked - sp.diags_array(cuts * degrees))
+        if pairs := leading_eigenpairs(W, count, known):
+            return pairs
 
     def S(v: Floats) -> Floats:
         return roots * (K @ (roots * v) if is_sparse else times(K, roots * v)) - cuts * v

@@ -8,7 +8,7 @@ cdef class RowCache:
     cdef readonly intp n_rows, size, capacity
     cdef readonly int64_t rows_computed
     cdef readonly int n_threads
-    cdef readonly bint is_complete
+    cdef readonly bint is_complete, is_coarse
     cdef volatile bint cancelled
     cdef KernelMatrix matrix
     cdef float[:, ::1] slots
@@ -23,6 +23,7 @@ cdef class RowCache:
         self, Span rows, const double* weights, const uint8_t* recurs, double* out
     ) except -1 nogil
     cdef object _whole_product(self, const double[::1] weights)
+    cdef void _empty(self) except *
     cdef float* _held(self, intp row) noexcept nogil
     cdef void _move(self, intp slot, bint newest) noexcept nogil
     cdef int _load(self, Span rows) except -1 nogil

@@ -7,6 +7,7 @@ CCCP step, label switch and class.
 import numpy as np
 
 from cython.parallel cimport prange
+from libc.stdint cimport uint16_t
 from libc.stdlib cimport free, malloc
 
 from sslcore._base.parallel cimport check_interrupt, max_threads
@@ -20,6 +21,8 @@ cdef enum:
     MAX_BLOCK = 8192  # the most rows in one call of block
     BAND = 2048  # columns a thread sums at a time, which stay in its L1 cache
     ROWS_PER_SUM = 4096  # rows that are summed between two checks for Ctrl-C
+
+COARSE_ERROR = 12**-0.5 / <double> loops.COARSE_ONE  # the standard deviation of a 16-bit value
 
 
 cdef class RowCache:
@@ -37,10 +40,7 @@ cdef class RowCache:
         self.capacity = <intp> min(n, max(<double> MIN_ROWS, budget_bytes / (4 * (n + 1))))
         self.slots = np.empty((self.capacity, n + 1), dtype=np.float32)
         self.centroid = np.zeros(n + 1, dtype=np.float32)
-        self.slot_of = np.full(n, -1, dtype=np.intp)
-        self.row_of = np.full(self.capacity, -1, dtype=np.intp)
-        ring = np.arange(self.capacity + 1, dtype=np.intp)
-        self.newer, self.older = np.roll(ring, -1), np.roll(ring, 1)
+        self._empty()
         self.wanted = np.empty(n + MAX_BLOCK, dtype=np.intp)
         self.missing, self.weights = np.empty(n, dtype=np.intp), np.empty(n + 1)
         self.addresses = <float**> malloc((n + MAX_BLOCK) * sizeof(float*))
@@ -50,10 +50,28 @@ cdef class RowCache:
     def __dealloc__(self):
         free(self.addresses)
 
+    cdef void _empty(self) except *:
+        self.slot_of = np.full(self.n_rows, -1, dtype=np.intp)
+        self.row_of = np.full(self.capacity, -1, dtype=np.intp)
+        ring = np.arange(self.capacity + 1, dtype=np.intp)
+        self.newer, self.older = np.roll(ring, -1), np.roll(ring, 1)
+        self.is_complete = False
+
+    def coarsen(self):
+        """Drop all rows, and hold twice as many from now on, in 16 bits a value.
+
+        K's values must lie from 0 to 1. The centroid keeps its precision, and must come first.
+        """
+        cdef intp width = n_pieces(self.n_rows, 2)
+        memory = np.asarray(self.slots).reshape(-1)
+        self.capacity, self.is_coarse = min(self.n_rows, len(memory) // width), True
+        self.slots = memory[: self.capacity * width].reshape(self.capacity, width)
+        self._empty()
+
     def fill(self):
         """Compute all of K if it fits. Symmetry halves the cost of computing it row by row."""
         cdef intp i
-        if self.is_complete or self.capacity < self.n_rows:
+        if self.is_complete or self.is_coarse or self.capacity < self.n_rows:
             return
         with nogil:
             for i in range(self.n_rows):
@@ -87,6 +105,8 @@ cdef class RowCache:
 
         members : (n_members,), IN. The indices of those rows.
         """
+        if self.is_coarse:
+            raise ValueError("The centroid must be added before the cache is made coarse.")
         weights = np.zeros(self.n_rows)
         weights[members] = 1.0 / len(members)
         self.size = self.n_rows
@@ -142,6 +162,9 @@ cdef class RowCache:
 
         Indices may repeat, and those of the centroid must come last. A row that is not cached is
         computed on these columns only, since most such rows are never needed in full.
+
+        Returns how many of the first rows and columns are held in 16 bits: in a coarse cache, all
+        but the centroid's. The centroid's columns of those rows are written to out.
         """
         cdef intp i, j, n_missing = 0
         cdef Span real = rows
@@ -153,11 +176,12 @@ cdef class RowCache:
             if held[i] == NULL:
                 self.wanted[n_missing], self.addresses[n_missing] = rows.at[i], out + i * stride
                 n_missing += 1
+            if held[i] == NULL or self.is_coarse:
                 for j in range(real.size, rows.size):
                     out[i * stride + j] = self.centroid[rows.at[i]]
         if n_missing:
-            self.matrix.store(Span(&self.wanted[0], n_missing), real, self.addresses)
-        return 0
+            self.matrix.store(Span(&self.wanted[0], n_missing), real, self.addresses, False)
+        return real.size if self.is_coarse else 0
 
     cdef int accumulate(
         self, Span rows, const double* weights, const uint8_t* recurs, double* out
@@ -173,6 +197,12 @@ cdef class RowCache:
         cdef intp k, j, n_held = 0, n_missing = 0, length = min(self.capacity, <intp> TILE), part
         cdef Span batch
         for k in range(rows.size):
+            if self.is_coarse and self.size > self.n_rows:  # no slot holds the centroid's column
+                if rows.at[k] == self.n_rows:
+                    self.addresses[n_held] = &self.centroid[0]
+                    loops.add_rows32(out, self.addresses + n_held, weights + k, 1, 0, self.size)
+                    continue
+                out[self.n_rows] += weights[k] * self.centroid[rows.at[k]]
             self.addresses[n_held] = self._held(rows.at[k])
             if self.addresses[n_held] == NULL:
                 self.missing[n_missing] = k
@@ -220,28 +250,36 @@ cdef class RowCache:
                 self.slot_of[self.row_of[slot]] = -1
             self.row_of[slot], self.slot_of[rows.at[k]] = rows.at[k], slot
             self.addresses[k] = &self.slots[slot, 0]
-            self.slots[slot, self.n_rows] = self.centroid[rows.at[k]]
+            if not self.is_coarse:
+                self.slots[slot, self.n_rows] = self.centroid[rows.at[k]]
         self.rows_computed += rows.size
         return self.matrix.store(
-            rows, Span(&self.matrix.everything[0], self.n_rows), self.addresses
+            rows, Span(&self.matrix.everything[0], self.n_rows), self.addresses, self.is_coarse
         )
 
     cdef int _add(self, intp count, double* out) except -1 nogil:
         """Add Σ weights[k] addresses[k], for k < count, to out (IN and OUT) of shape (size,)."""
-        cdef intp n_bands = 2 * n_pieces(self.size, 2 * BAND)
-        cdef intp width = n_pieces(self.size, n_bands), part, first, band
+        cdef intp size = self.n_rows if self.is_coarse else self.size
+        cdef intp n_bands = 2 * n_pieces(size, 2 * BAND)
+        cdef intp width = n_pieces(size, n_bands), part, first, band, height
         for part in range(n_pieces(count, ROWS_PER_SUM)):
             check_interrupt(&self.interrupt_due)
             if self.cancelled:
                 raise InterruptedError
             first = part * ROWS_PER_SUM
+            height = min(<intp> ROWS_PER_SUM, count - first)
             for band in prange(
                 n_bands, schedule="static",
                 num_threads=self.n_threads, use_threads_if=count * self.size > 50_000,
             ):
-                loops.add_rows32(
-                    out + band * width, self.addresses + first, &self.weights[first],
-                    min(<intp> ROWS_PER_SUM, count - first),
-                    band * width, min(width, self.size - band * width),
-                )
+                if self.is_coarse:
+                    loops.add_coarse_rows(
+                        out + band * width, <uint16_t**> self.addresses + first,
+                        &self.weights[first], height, band * width, min(width, size - band * width),
+                    )
+                else:
+                    loops.add_rows32(
+                        out + band * width, self.addresses + first,
+                        &self.weights[first], height, band * width, min(width, size - band * width),
+                    )
         return 0

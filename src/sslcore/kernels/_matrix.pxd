@@ -19,7 +19,7 @@ cdef class KernelMatrix:
     cdef void* tile(self, Span rows, Span columns, int thread) except NULL nogil
     cdef float* rounded_tile(self, Span rows, Span columns, int thread) except NULL nogil
     cdef double* _widened(self, void* tile, Span rows, Span columns, int thread) noexcept nogil
-    cdef int store(self, Span rows, Span columns, float** out) except -1 nogil
+    cdef int store(self, Span rows, Span columns, float** out, bint coarse) except -1 nogil
     cdef int store_symmetric(self, float** out) except -1 nogil
 
 

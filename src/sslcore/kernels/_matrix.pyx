@@ -8,6 +8,7 @@ import numpy as np
 
 from cython cimport floating
 from cython.parallel cimport prange, threadid
+from libc.stdint cimport uint16_t
 from libc.string cimport memcpy
 from scipy.linalg.cython_blas cimport dgemm
 
@@ -71,11 +72,14 @@ cdef class KernelMatrix:
                     out[i * STRIDE + j] = (<float*> tile)[i * STRIDE + j]
         return out
 
-    cdef int store(self, Span rows, Span columns, float** out) except -1 nogil:
-        """Write K[rows[i], columns[j]] to out[i][j]. out (OUT) has a pointer for each row."""
+    cdef int store(self, Span rows, Span columns, float** out, bint coarse) except -1 nogil:
+        """Write K[rows[i], columns[j]] to out[i][j]. out (OUT) has a pointer for each row.
+
+        If `coarse`, the values must lie from 0 to 1, and are written in 16 bits.
+        """
         cdef intp length = _column_step(columns.size)
         cdef intp across = n_pieces(columns.size, length), down = n_pieces(rows.size, TILE)
-        cdef intp t, i, j
+        cdef intp t, i, j, k
         cdef Span some_rows, some_columns
         cdef float* tile
         for t in prange(down * across, schedule="dynamic", num_threads=self.n_threads):
@@ -84,7 +88,13 @@ cdef class KernelMatrix:
             some_rows = piece(rows, i, TILE)
             some_columns = piece(columns, j, length)
             tile = self.rounded_tile(some_rows, some_columns, threadid())
-            _copy(tile, some_rows.size, some_columns.size, out + i * TILE, j * length)
+            if not coarse:
+                _copy(tile, some_rows.size, some_columns.size, out + i * TILE, j * length)
+                continue
+            for k in range(some_rows.size):
+                loops.to_coarse(
+                    <uint16_t*> out[i * TILE + k] + j * length, tile + k * STRIDE, some_columns.size
+                )
         return 0
 
     cdef int store_symmetric(self, float** out) except -1 nogil:

@@ -34,7 +34,7 @@ cdef extern from "sslcore/kernels/groups.h" nogil:
 
     bint has_avx512()
     intp list_entries(Entry*, float*, intp)
-    void group_products(float*, intp, const Entry*, const int32_t*, intp, const float*)
+    void group_products(float*, intp, const Entry*, const int32_t*, intp, const float*, intp)
     void vector_products(float*, intp, Csr, const intp*, intp, const float*, intp)
 
 
@@ -141,7 +141,7 @@ cdef class GroupedMatrix(InnerProductMatrix):
         self.owners, self.n_features = (rows, columns), rows.n_features
         self.rows, self.columns = _borrow(rows), _borrow(columns)
         most = TILE // GROUP * self.n_features + 1
-        self.panels = aligned_empty(self.n_threads, self.n_features * PANEL_LANES)
+        self.panels = aligned_zeros(self.n_threads, self.n_features * PANEL_LANES)
         self.spread = aligned_empty(self.n_threads, self.n_features * GROUP)
         self.entries = aligned_empty(self.n_threads, most * sizeof(Entry), np.uint8)
         self.ends = np.empty((self.n_threads, TILE // GROUP), dtype=np.int32)
@@ -149,7 +149,7 @@ cdef class GroupedMatrix(InnerProductMatrix):
 
     cdef void products(self, Span rows, Span columns, void* out, int thread) noexcept nogil:
         cdef float* panel = &self.panels[thread, 0]
-        cdef intp part
+        cdef intp part, strip
         cdef Span some
         if rows.size <= min(2 * VECTOR_LANES, columns.size):
             for part in range(n_pieces(rows.size, VECTOR_LANES)):
@@ -164,10 +164,14 @@ cdef class GroupedMatrix(InnerProductMatrix):
             self._list(rows, thread)
         for part in range(n_pieces(columns.size, PANEL_LANES)):
             some = piece(columns, part, PANEL_LANES)
-            _scatter(self.columns, some, panel, self.n_features, PANEL_LANES)
+            for strip in range(n_pieces(some.size, VECTOR_LANES)):
+                _scatter(
+                    self.columns, piece(some, strip, VECTOR_LANES),
+                    panel + strip * self.n_features * VECTOR_LANES, self.n_features, VECTOR_LANES,
+                )
             group_products(
                 <float*> out + part * PANEL_LANES, STRIDE, <Entry*> &self.entries[thread, 0],
-                &self.ends[thread, 0], n_pieces(rows.size, GROUP), panel,
+                &self.ends[thread, 0], n_pieces(rows.size, GROUP), panel, self.n_features,
             )
 
     cdef void _list(self, Span rows, int thread) noexcept nogil:

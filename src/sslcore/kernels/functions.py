@@ -33,13 +33,14 @@ class Gram:
     """A Gram matrix K, held as K / unit so that its diagonal is near 1 at any scale of X.
 
     `resolution` is the rounding error of an entry: one number, or one per row. `is_local` says that
-    an entry of 0 means that two rows are unrelated.
+    an entry of 0 means that two rows are unrelated, and `is_bounded` that all lie from 0 to 1.
     """
 
     matrix: KernelMatrix
     unit: float
     resolution: Floats | float = FLOAT32_EPS
     is_local: bool = False
+    is_bounded: bool = False
 
     def require_resolution(self, most: float) -> None:
         """Raise ValueError if the median rounding error of an entry is above `most`."""
@@ -125,7 +126,8 @@ class Rbf(Kernel):
         scale = np.sqrt(2 * self.gamma)
         _, rows = pack_basis(X, moments_of(X), scale, may_centre=True, allow_float32=True)
         cancellation = np.finfo(rows.values.dtype).eps * rows.half_norms
-        return Gram(_matrix(rows, rows, RBF), 1.0, FLOAT32_EPS + cancellation, is_local=True)
+        resolution = FLOAT32_EPS + cancellation
+        return Gram(_matrix(rows, rows, RBF), 1.0, resolution, is_local=True, is_bounded=True)
 
     def blocks(self, basis: Matrix, X: Matrix) -> Iterator[KernelBlock]:
         return self.with_basis(basis).blocks(basis, X)

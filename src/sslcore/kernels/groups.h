@@ -19,20 +19,25 @@ INLINE ptrdiff_t list_entries(Entry *restrict out, const float *spread, ptrdiff_
     for (ptrdiff_t feature = 0; feature < n_features; feature++, spread += GROUP) {
         uint64_t halves[2];
         memcpy(halves, spread, sizeof halves);
-        out[count].offset = feature * PANEL_LANES;
+        out[count].offset = feature * VECTOR_LANES;
         memcpy(out[count].values, halves, sizeof halves);
         count += (halves[0] | halves[1]) != 0;
     }
     return count;
 }
 
-/* Writes GROUP rows of out for each group, whose run of entries stops at the next of `ends`. */
+/* Writes GROUP rows of out for each group, whose run of entries stops at the next of `ends`. The
+ * panel is in strips of VECTOR_LANES lanes, each of shape (n_features, VECTOR_LANES), because a
+ * strip stays in the L1 cache while it is filled. */
 ONLY_512 void group_products(float *restrict out, ptrdiff_t stride, const Entry *entries,
-                             const int32_t *ends, ptrdiff_t n_groups, const float *panel)
+                             const int32_t *ends, ptrdiff_t n_groups, const float *panel,
+                             ptrdiff_t n_features)
 {
     enum { WIDTH = PANEL_BYTES / sizeof(vector512) };
     const Entry *entry = entries;
     for (ptrdiff_t group = 0; group < n_groups; group++, out += GROUP * stride) {
+        for (int i = 0; i < GROUP; i++)
+            prefetch_bytes(out + i * stride, PANEL_BYTES);
         vector512 sums[GROUP][WIDTH];
         for (int i = 0; i < GROUP; i++)
             for (int part = 0; part < WIDTH; part++)
@@ -41,7 +46,7 @@ ONLY_512 void group_products(float *restrict out, ptrdiff_t stride, const Entry 
             const vector512 *line = (const vector512 *)(panel + entry->offset);
             for (int part = 0; part < WIDTH; part++)
                 for (int i = 0; i < GROUP; i++)
-                    sums[i][part] += entry->values[i] * line[part];
+                    sums[i][part] += entry->values[i] * line[part * n_features];
         }
         for (int i = 0; i < GROUP; i++)
             for (int part = 0; part < WIDTH; part++)

@@ -146,6 +146,37 @@ VECTORISED void narrow_products##bits(real *restrict out, ptrdiff_t stride, cons
 DEFINE_LOOPS(float, 32)
 DEFINE_LOOPS(double, 64)
 
+/* A coarse value stands for a number from 0 to 1, as a multiple of 1 / COARSE_ONE. */
+enum { COARSE_ONE = UINT16_MAX };
+
+VECTORISED_512 void to_coarse(uint16_t *restrict out, const float *row, ptrdiff_t n)
+{
+    for (ptrdiff_t j = 0; j < n; j++)
+        out[j] = (int32_t)(row[j] * COARSE_ONE + 0.5f);
+}
+
+/* add_rows for coarse rows. Eight rows at a time are summed in float, far within their rounding. */
+VECTORISED_512 void add_coarse_rows(double *restrict out, uint16_t *const *rows,
+                                    const double *weights, ptrdiff_t count, ptrdiff_t start,
+                                    ptrdiff_t n)
+{
+    enum { TOGETHER = 8 };
+    for (ptrdiff_t first = 0; first < count; first += TOGETHER) {
+        const uint16_t *row[TOGETHER];
+        float weight[TOGETHER];
+        for (int k = 0; k < TOGETHER; k++) {
+            row[k] = rows[first + k < count ? first + k : first] + start;
+            weight[k] = first + k < count ? weights[first + k] / COARSE_ONE : 0;
+        }
+        for (ptrdiff_t j = 0; j < n; j++) {
+            float sum = 0;
+            for (int k = 0; k < TOGETHER; k++)
+                sum += weight[k] * row[k][j];
+            out[j] += sum;
+        }
+    }
+}
+
 /* The dot product of row and weights, in 16 running sums so that the order of addition is fixed. */
 VECTORISED_512 double weighted_sum(const float *row, const double *weights, ptrdiff_t n)
 {

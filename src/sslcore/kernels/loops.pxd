@@ -1,6 +1,6 @@
 # The declarations of loops.h.
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint16_t
 
 from sslcore._base.types cimport intp
 
@@ -8,6 +8,7 @@ from sslcore._base.types cimport intp
 cdef extern from "sslcore/kernels/loops.h" nogil:
     enum: PANEL_BYTES
     enum: NARROW_BYTES
+    enum: COARSE_ONE
 
     ctypedef struct Csr:
         const void* values
@@ -21,6 +22,8 @@ cdef extern from "sslcore/kernels/loops.h" nogil:
     void poly64(double*, double, int, double*, intp)
     void add_rows32(double*, float**, const double*, intp, intp, intp)
     void add_rows64(double*, double**, const double*, intp, intp, intp)
+    void to_coarse(uint16_t*, const float*, intp)
+    void add_coarse_rows(double*, uint16_t**, const double*, intp, intp, intp)
     double weighted_sum(const float*, const double*, intp)
     void panel_products32(float*, intp, Csr, const intp*, intp, const float*, const int32_t*)
     void panel_products64(double*, intp, Csr, const intp*, intp, const double*, const int32_t*)

@@ -4,10 +4,10 @@ import numpy as np
 
 from cython cimport floating
 from libc.math cimport INFINITY, exp, fabs, log
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, int64_t
 
 from sslcore._base.types cimport intp, n_pieces
-from sslcore.kernels.loops cimport rbf32, rbf64
+from sslcore.kernels.loops cimport PANEL_BYTES, Csr, rbf32, rbf64
 
 
 cdef extern from "sslcore/landmark/skinny.h" nogil:
@@ -15,8 +15,19 @@ cdef extern from "sslcore/landmark/skinny.h" nogil:
     void add_gradient(const float*, intp, const float*, intp, intp, float*)
 
 
+cdef extern from "sslcore/landmark/sparse_rbf.h" nogil:
+    bint has_avx512()
+    void panel_rbf(float*, intp, Csr, intp, const float*, const float*, intp) noexcept
+    void panel_rbf_512(float*, intp, Csr, intp, const float*, const float*, intp) noexcept
+
+ctypedef void (*PanelRbf)(float*, intp, Csr, intp, const float*, const float*, intp) noexcept nogil
+
+
 cdef enum:
     TILE = 24  # so many rows' features stay in the CPU core's cache between the two products
+
+LANES = PANEL_BYTES // sizeof(float)
+USES_AVX512 = has_avx512()
 
 
 def to_rbf(
@@ -35,6 +46,30 @@ def to_rbf(
                 rbf32(&products[i, 0], row_half_norms[i], &half_norms[0], products.shape[1])
             else:
                 rbf64(&products[i, 0], row_half_norms[i], &half_norms[0], products.shape[1])
+
+
+def sparse_rbf(
+    const float[::1] values, const int32_t[::1] columns, const int64_t[::1] starts,
+    const float[:, :, ::1] panels, const float[::1] offsets, float[:, ::1] out,
+):
+    """Write exp(X @ table - offsets), at most 1, to out.
+
+    values, columns, starts : IN. SciPy's data, indices and indptr of X, of shape (n_rows, n_lines).
+    panels : (n_panels, n_lines, LANES), IN. The table's columns, LANES at a time.
+    offsets : (n_landmarks,), IN
+    out : (n_rows, n_landmarks), OUT
+    """
+    cdef intp n = out.shape[0], m = out.shape[1], lanes = panels.shape[2], part, first
+    cdef Csr x = Csr(NULL, NULL, &starts[0], 0)
+    cdef PanelRbf loop = panel_rbf_512 if USES_AVX512 else panel_rbf
+    if values.shape[0]:
+        x.values, x.features = &values[0], &columns[0]
+    with nogil:
+        for part in range(panels.shape[0]):
+            first = part * lanes
+            loop(
+                &out[0, first], m, x, n, &panels[part, 0, 0], &offsets[first], min(lanes, m - first)
+            )
 
 
 def soft_hinge_sums(

@@ -29,6 +29,7 @@ from sslcore.optim.problem import Problem, SolverSettings, distinct_pairs
 FINAL_TEMPERATURE, N_TEMPERATURES = 0.5, 8
 # If the pool is over so many times its sample, the final loss is first minimised on the sample.
 SAMPLE_FIRST_RATIO = 4
+GROWTH = 6.0  # of the rows, from one stage to the next, in a pool that is far larger still
 # These multiply tol in the starting stages. As the temperature falls, two classes separate along a
 # direction of low curvature, which needs precision. Many classes separate abruptly, and a pool that
 # converges before then drifts away from the labels.
@@ -166,7 +167,21 @@ def _stages(
     stages = [(start_rows, loss(T, CERTAIN, level), tol_factor) for T in temperatures]
     if level > SAMPLE_FIRST_RATIO:
         stages.append((start_rows, loss(FINAL_TEMPERATURE, tilt, level), 1))
+    for share in _growing_shares(level):
+        is_read = np.random.default_rng(0).random(len(marks)) < share
+        some_marks = np.where(is_read | (problem.codes >= 0), marks, SKIPPED).astype(np.int32)
+        raised = n_pool / max(np.count_nonzero(is_read[problem.pool]), 1)
+        stages.append((features.marked(some_marks), loss(FINAL_TEMPERATURE, tilt, raised), 1))
     return [*stages, (features.marked(marks), loss(FINAL_TEMPERATURE, tilt, 1), 1)]
+
+
+def _growing_shares(level: float) -> list[float]:
+    """The shares of the pool to fit between the sample, which is 1 / level of it, and the whole.
+
+    Each leaves the next a start and a curvature that spare it most of its passes.
+    """
+    count = int(np.log(level / 2) / np.log(GROWTH))
+    return [GROWTH**-steps for steps in range(count, 0, -1)]
 
 
 def _weighted_loss(

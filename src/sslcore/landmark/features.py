@@ -103,7 +103,7 @@ class Landmarks:
         return KernelExpansion(Rbf(self.gamma), self.points, coef, intercept)
 
     @cached_property
-    def _centre(self) -> Floats:
+    def centre(self) -> Floats:
         """The landmarks' median. Products lose digits far from it, so it must resist outliers."""
         return np.median(self.points, axis=0)
 
@@ -115,7 +115,7 @@ class Landmarks:
 
     def _scaled(self, Z: NDArray[Any], dtype: type) -> tuple[NDArray[Any], NDArray[Any]]:
         """Z centred and scaled so that gamma becomes ½, and half of each row's squared norm."""
-        rows: NDArray[Any] = np.sqrt(2 * self.gamma) * (Z - self._centre)
+        rows: NDArray[Any] = np.sqrt(2 * self.gamma) * (Z - self.centre)
         rows = np.clip(rows, -1e15, 1e15).astype(dtype)
         return rows, np.einsum("ij,ij->i", rows, rows) / 2
 

@@ -18,6 +18,7 @@ from sslcore.landmark.descent import fit_landmarks
 from sslcore.landmark.features import Float32Screen, Landmarks
 from sslcore.landmark.predictor import LandmarkPredictor, screened_classes
 from sslcore.landmark.sample import LandmarkSample
+from sslcore.landmark.sparse_features import SparseFeatures
 from sslcore.optim.problem import Problem, SolverSettings
 from sslcore.supervision.labels import Labels
 from sslcore.supervision.sampling import stratified_sample
@@ -69,25 +70,23 @@ def fit_landmark_tsvm(
     settings: LandmarkSettings,
     rng: np.random.Generator,
     progress: Progress = no_progress,
-    votes: Floats | None = None,
 ) -> LandmarkResult:
     """Project the rows, place landmarks on a sample, and minimise the objective in passes.
 
-    `rows` has the shape (n_rows, n_columns). `votes`, of shape (n_rows, n_classes), are the result
-    of propagation on a graph of all the rows, with zeros where no label reaches. Without them, the
-    labels are propagated on a graph of the sample.
+    `rows` has the shape (n_rows, n_columns). The labels are propagated on a graph of the sample.
     """
     budget, (C, C_unlabeled) = MemoryBudget(settings.memory_bytes), settings.costs
     C_unlabeled *= bool(labels.pool.any())
     problem = Problem(labels.codes, labels.prior, C, C_unlabeled, labels.sets, labels.weights)
     with serial_blas():
-        pca = _fit_projection(rows, problem, settings.n_components, budget, rng)
-        projections = rows.then(pca)
+        row_size = stored_per_row(rows.take(_sample(problem, 16, rng)))
+        X = rows.take(_sample(problem, budget.rows_for_axes(row_size), rng))
+        pca = fit_pca(X, settings.n_components, budget.most_axis_values, rng)
+        row_size = stored_per_row(X)
+        del X
         sampled = _sample(problem, budget.sample_rows(pca.n_components, len(labels.prior)), rng)
-        Z = projections.take(sampled)
-        if votes is not None:
-            votes = votes[sampled]
-        elif settings.graph_weight is None:
+        Z = rows.then(pca).take(sampled)
+        if settings.graph_weight is None:
             votes = np.zeros((len(Z), 1))
         else:
             votes = _graph_votes(Z, labels.of_rows(sampled), rng, within(progress, 0, 0.2))
@@ -101,14 +100,13 @@ def fit_landmark_tsvm(
         landmarks = Landmarks.of(Z, count, gamma, seed, within(progress, 0.2, 0.3))
         curvature = Curvature.of(landmarks, problem, sample, rng)
 
-        # Spare memory caches the projections first, and then the features. Features are not worth
-        # caching if the passes skip the pool.
-        n_landmarks, projection_bytes = len(landmarks.points), 4 * pca.n_components
-        row_bytes = rows.n_processes * budget.for_rows(n_landmarks, Z.nbytes) / rows.shape[0]
-        projections = projections.kept(row_bytes / projection_bytes)
-        features = projections.then(landmarks.in_scratch)
+        spare_bytes = rows.n_processes * budget.for_rows(len(landmarks.points), Z.nbytes)
+        projections, features, share = _features(
+            rows, pca, landmarks, row_size, spare_bytes / rows.shape[0]
+        )
+        # Features are not worth caching if the passes skip the pool.
         if problem.C_unlabeled or not labels.pool.any():
-            features = features.kept((row_bytes - projection_bytes) / (4 * n_landmarks))
+            features = features.kept(share)
 
         solver = SolverSettings(float(settings.tol), int(settings.max_iter))
         weight = float(settings.graph_weight or 0)
@@ -132,17 +130,23 @@ def fit_landmark_tsvm(
     )
 
 
-def _fit_projection(
-    rows: Shards,
-    problem: Problem,
-    n_components: int | None,
-    budget: MemoryBudget,
-    rng: np.random.Generator,
-) -> PCA:
-    """The PCA of as many rows as the budget allows. A few rows are read first to size them."""
-    row_size = stored_per_row(rows.take(_sample(problem, 16, rng)))
-    X = rows.take(_sample(problem, budget.rows_for_axes(row_size), rng))
-    return fit_pca(X, n_components, budget.most_axis_values, rng)
+def _features(
+    rows: Shards, pca: PCA, landmarks: Landmarks, row_size: float, row_bytes: float
+) -> tuple[Shards, Shards, float]:
+    """The rows' projections and features, and the share of the features that could be cached.
+
+    X stores `row_size` values a row. `row_bytes` of spare memory a row first cache what the
+    features are computed from.
+    """
+    projections = rows.then(pca)
+    if sparse := SparseFeatures.of(pca, landmarks, row_size):
+        cached_bytes = 8 * (row_size + 2)
+        features = rows.then(sparse.extend).kept(row_bytes / cached_bytes).then(sparse.in_scratch)
+    else:
+        cached_bytes = 4 * pca.n_components
+        projections = projections.kept(row_bytes / cached_bytes)
+        features = projections.then(landmarks.in_scratch)
+    return projections, features, (row_bytes - cached_bytes) / (4 * len(landmarks.points))
 
 
 def _sample(problem: Problem, size: int, rng: np.random.Generator) -> Indices:
@@ -164,7 +168,8 @@ def _graph_votes(
         return np.zeros((len(Z), 1))
     # The seed is the one that GraphPropagation derives from an integer random_state.
     seed = int(np.random.RandomState(int(rng.integers(2**31))).randint(2**31 - 1))
-    graph = KnnGraph.of(Z, seed=seed, progress=within(progress, 0, 0.6))
+    # Rows are hard to search when many are about equally near, and then any of those will do.
+    graph = KnnGraph.of(Z, seed=seed, progress=within(progress, 0, 0.6), is_rough=True)
     return transduce_on_graph(
         graph.affinity, graph.index.original, labels, progress=within(progress, 0.6, 1)
     ).votes

@@ -36,6 +36,7 @@ cdef extern from "sslcore/linear/products.h" nogil:
     void scatter32(Csr, intp, float*, intp, intp, const double*, intp)
     void scatter64(Csr, intp, double*, intp, intp, const double*, intp)
     void load(double*, const char*, bint, intp, const double*, double, bint, intp)
+    void prefetch_bytes(const void*, intp)
     void triangle_product(double*, const float*, intp, const double*, intp, intp)
 
 
@@ -47,6 +48,7 @@ cdef enum:
     NARROW_ABOVE = 131072  # weights; beyond the L2 cache, float32 is two to three times as fast
     TILE_VALUES = 8192  # values of a dense X that are converted to float64 on the stack
     TILE_COLUMNS = 256
+    ROWS_AHEAD = 4  # of a dense X, that are prefetched
 
 
 cdef class Rows:
@@ -298,7 +300,9 @@ cdef class DenseRows(Rows):
         """Fill a row-major tile (OUT) with z from row `first` and `column`; return its width."""
         cdef intp width = min(<intp> TILE_COLUMNS, self.n_features - column), i
         cdef const char* corner = self.data + first * self.row_step + column * self.column_step
+        cdef intp n_bytes = width * self.column_step if 0 < self.column_step <= 8 else 0
         for i in range(height):
+            prefetch_bytes(corner + (i + ROWS_AHEAD) * self.row_step, n_bytes)
             load(
                 tile + i * width, corner + i * self.row_step, self.wide, self.column_step,
                 &self.origin[column], self.scale, self.rounded, width,

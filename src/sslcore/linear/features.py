@@ -35,6 +35,10 @@ class FeatureSpace:
     def size(self) -> int:
         return len(self.origin)
 
+    @property
+    def n_features(self) -> int:
+        return self.size
+
     @cached_property
     def rows(self) -> DenseRows | SparseRows:
         layout = SparseRows if sp.issparse(self.X) else DenseRows

@@ -13,6 +13,11 @@ from sslcore.linear._products import DenseRows, symmetric_product
 from sslcore.optim._passes import row_dots
 
 
+def ridge_for(n_rows: int, resolution: float) -> float:
+    """About how far rounding moves K's eigenvalues, which could make some negative."""
+    return float(2 * n_rows**0.5 * resolution)
+
+
 class KernelSpace:
     """The `Space` of the rows z = φ(x) minus the mean of φ over the rows at `members`.
 
@@ -24,8 +29,7 @@ class KernelSpace:
         self.K, self.rows = K, DenseRows(K, np.zeros(self.n), 1)
         self.shares = np.zeros(self.n)
         self.shares[members] = 1 / len(members)
-        # Rounding moves K's eigenvalues by about this much, which could make some negative.
-        self.ridge = 2 * self.n**0.5 * resolution
+        self.ridge = ridge_for(self.n, resolution)
         # If all rows are equal, a model would fit only the ridge, so `combine` returns zeros.
         self.varies = np.abs(self._centred_diagonal()).max() > 1e-12
 

@@ -18,10 +18,11 @@ from sslcore.neighbors.points import Metric, Points
 
 # The exact search costs n² (values per row + PAIR_COST). It is chosen up to a cost of CHEAP_DENSE
 # (about a second) or CHEAP_SPARSE (several, as sparse neighbours are harder to approximate). Up to
-# BEARABLE times that cost it is also chosen for hard data, on which the approximate search has a
-# recall below HARD and would be the slower.
+# BEARABLE_DENSE or BEARABLE_SPARSE times that cost it is also chosen for hard data, on which the
+# approximate search has a recall below HARD and would be the slower.
 PAIR_COST, CHEAP_DENSE, CHEAP_SPARSE = 40, 3e10, 1e11
-BEARABLE, HARD = 20, 0.85
+BEARABLE_DENSE, BEARABLE_SPARSE, HARD = 100, 20, 0.85
+DEAR = 20  # from so many times the cheap cost on, a rough search is never exact
 FEW = 1000  # up to this many distinct rows, the search is always exact
 
 
@@ -57,20 +58,28 @@ class NeighborIndex:
         return zlib.crc32(hashes.data) == self.checksum
 
     def link(
-        self, k: int, is_exact: bool | None = None, seed: int = 0, progress: Progress = no_progress
+        self,
+        k: int,
+        is_exact: bool | None = None,
+        seed: int = 0,
+        progress: Progress = no_progress,
+        is_rough: bool = False,
     ) -> tuple[Self, Neighbors]:
         """Find each training row's k nearest distinct rows; None for is_exact chooses by cost.
 
         Returns an index that answers queries by the search that was used, and the neighbours.
+        With `is_rough`, hard data that is dear to search exactly gets one approximate round.
         """
         metric, points = self.metric, self.points
         k, approximate = max(min(k, len(points) - 1), 1), None
         cost = len(points) ** 2 * (points.stored_per_point + PAIR_COST)
         cost /= CHEAP_SPARSE if metric.is_sparse else CHEAP_DENSE
         if len(points) > FEW and (is_exact is False or (is_exact is None and cost > 1)):
-            floor = HARD if is_exact is None and cost < BEARABLE else 0
+            bearable = BEARABLE_SPARSE if metric.is_sparse else BEARABLE_DENSE
+            accepts_any = is_rough and cost >= DEAR
+            floor = HARD if is_exact is None and (cost < bearable or accepts_any) else 0
             approximate, found = ApproximateIndex.build(metric, points, k, seed, floor, progress)
-            approximate = approximate if approximate.recall >= floor else None
+            approximate = approximate if accepts_any or approximate.recall >= floor else None
         if approximate is None:
             found = exact_neighbors(metric, points, points, k, progress)
         if len(points) and np.median(found.square_distances[:, -1]) < metric.resolution:

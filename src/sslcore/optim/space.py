@@ -4,7 +4,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from sslcore._base.types import Floats
+from sslcore._base.types import Floats, Indices
 
 
 class Space(Protocol):
@@ -28,6 +28,16 @@ class Space(Protocol):
 
     def square_norms(self) -> Floats:
         """‖z_i‖² for every row, of shape (n_rows,)."""
+
+
+class LinearSpace(Space, Protocol):
+    """A space of finitely many features."""
+
+    @property
+    def n_features(self) -> int: ...
+
+    def of_rows(self, some: Indices) -> Space:
+        """The space of the rows at these indices. It has the same weight vectors."""
 
 
 def gradient_goal(tol: float, objective: Any, square_norm: Any) -> Any:

@@ -11,22 +11,25 @@ Both optimisers here follow the minimum through a sequence of easier objectives.
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
 from sslcore._base.status import Status
-from sslcore._base.types import Floats, Progress, no_progress
+from sslcore._base.types import Floats, Progress, no_progress, within
 from sslcore.optim._passes import gaussian_loss
 from sslcore.optim.lbfgs import Lbfgs
 from sslcore.optim.losses import SHARPNESS, bump_shape, square_hinge
 from sslcore.optim.objective import CachedObjective, Loss, Objective
 from sslcore.optim.problem import Problem, Solution, SolverSettings
-from sslcore.optim.space import Space
+from sslcore.optim.space import LinearSpace, Space
 from sslcore.s3vm.annealing import fit_annealing
 
 STEPS = 10
 LEVELS = 2.0 ** np.arange(-STEPS, 0)  # shares of C_unlabeled
 EARLY_TOL_FACTOR = 3  # multiplies tol for every objective but the last
+SAMPLE_PER_FEATURE, SAMPLE_PER_CLASS, SMALLEST_SAMPLE = 40, 400, 4000  # rows of the pool
+SAMPLE_RATIO = 3  # a pool is sampled if it has at least this times the sample's rows
 
 
 def fit_gradient(
@@ -38,6 +41,25 @@ def fit_gradient(
     return _restart_if_stuck(
         _descend(space, problem, losses, settings, progress), space, problem, settings
     )
+
+
+def fit_gradient_from_sample(
+    space: LinearSpace, problem: Problem, settings: SolverSettings, progress: Progress = no_progress
+) -> Solution:
+    """The same, but on a large pool only the last descent reads all the rows.
+
+    The easier objectives serve only to choose a local minimum. A sample chooses as well, if it has
+    many rows for each feature and class, and bears the whole pool's cost.
+    """
+    size = max(SAMPLE_PER_FEATURE * space.n_features, SAMPLE_PER_CLASS * len(problem.prior))
+    size = max(size, SMALLEST_SAMPLE)
+    if len(problem.pool) < SAMPLE_RATIO * size:
+        return fit_gradient(space, problem, settings, progress)
+    rows = np.union1d(problem.labeled, np.random.default_rng(0).permutation(problem.pool)[:size])
+    cost = problem.C_unlabeled * len(problem.pool) / size
+    part = replace(problem.of_rows(rows), C_unlabeled=cost)
+    start = fit_gradient(space.of_rows(rows), part, settings, within(progress, 0, 0.5))
+    return _descend(space, problem, [], settings, no_progress, start.w)
 
 
 def fit_continuation(

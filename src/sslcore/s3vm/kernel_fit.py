@@ -18,10 +18,13 @@ from sslcore.optim.problem import Problem, Solution, SolverSettings
 from sslcore.s3vm.annealing import fit_annealing
 from sslcore.s3vm.branch_and_bound import fit_branch_and_bound
 from sslcore.s3vm.cccp import fit_cccp, prepare_cache
+from sslcore.s3vm.coarse_cache import suits_coarse_cache, with_exact_ties
 from sslcore.s3vm.gradient import fit_continuation, fit_gradient
 from sslcore.s3vm.one_vs_rest import fit_one_vs_rest
 from sslcore.s3vm.switching import fit_switching
 from sslcore.svm.machine import BinaryMachine, fit_svm
+
+EXACT_BYTES = 2**25  # of the cache that takes the place of a coarse one after the fit
 
 # These optimisers work in the dual, and need only the rows of K that the cache holds.
 DUAL: dict[str, Callable[[RowCache, Problem, SolverSettings, Progress], Solution]] = {
@@ -50,6 +53,8 @@ def fit_kernel(
     with blas_for(gram.matrix):
         if optimiser == "cccp":
             prepare_cache(cache, problem, settings.tol)
+            if suits_coarse_cache(gram, cache, problem, settings.tol):
+                cache.coarsen()
         elif optimiser:
             cache.fill()  # the others need nearly all of K sooner or later
         if optimiser is None:
@@ -62,6 +67,9 @@ def fit_kernel(
                 fit = PRIMAL[optimiser](space, problem, settings, progress)
                 coef, bias, outputs = space.expansion(fit.w, fit.bias)
             fit = replace(fit, w=coef, bias=bias, outputs=outputs)
+        if cache.is_coarse:
+            cache = RowCache(gram.matrix, min(cache_bytes, EXACT_BYTES))
+            fit = with_exact_ties(fit, cache)
         n_unreached = int(find_unreached(cache, problem.codes >= 0).sum()) if gram.is_local else 0
 
     status = Status.IMPRECISE if gram.is_too_imprecise(fit.w) else fit.status

@@ -9,8 +9,8 @@ zero, every switch is sure to lower it.
 import numpy as np
 
 from sslcore._base.types import Floats, Indices, Progress, no_progress
-from sslcore.linear.features import FeatureSpace
 from sslcore.optim.problem import Problem, Solution, SolverSettings
+from sslcore.optim.space import LinearSpace
 from sslcore.s3vm.square_hinge import SquareHinge, fit_supervised
 from sslcore.s3vm.switching import switch_by_levels
 
@@ -21,7 +21,7 @@ SLACK = 0.5  # the slack of a rough Newton step
 
 
 def fit_multiswitch(
-    space: FeatureSpace,
+    space: LinearSpace,
     problem: Problem,
     settings: SolverSettings,
     progress: Progress = no_progress,
@@ -45,10 +45,10 @@ def fit_multiswitch(
 class _Refit:
     """The `Refit` of switching.py, by Newton steps on the squared hinge."""
 
-    def __init__(self, model: SquareHinge, space: FeatureSpace, tol: float) -> None:
+    def __init__(self, model: SquareHinge, space: LinearSpace, tol: float) -> None:
         pool = model.problem.pool
         self.model, self.tol = model, tol
-        self.square_norms, self.most_leverage = space.square_norms()[pool], space.size / len(pool)
+        self.square_norms, self.most_leverage = space.square_norms()[pool], space.n_features / len(pool)
         self.labels, self.level, self.objective = np.full(len(pool), -1), 0.0, np.inf
         self.leverage: Floats | None = None
 

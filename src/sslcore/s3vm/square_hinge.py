@@ -5,10 +5,9 @@ import numpy as np
 from sslcore._base.status import Status
 from sslcore._base.types import Floats
 from sslcore.linear._newton import FiniteNewton
-from sslcore.linear.features import FeatureSpace
 from sslcore.optim._passes import square_hinge_gains
 from sslcore.optim.problem import Problem, Solution
-from sslcore.optim.space import Space
+from sslcore.optim.space import LinearSpace, Space
 
 
 class SquareHinge:
@@ -40,7 +39,7 @@ class SquareHinge:
         return self.newton.objective - self.problem.C_unlabeled * float(best - gained)
 
 
-def fit_supervised(space: FeatureSpace, problem: Problem, tol: float) -> Solution:
+def fit_supervised(space: LinearSpace, problem: Problem, tol: float) -> Solution:
     """The squared-hinge SVM of the labeled rows, with its outputs for all the rows."""
     labeled = problem.labeled
     p = (1 + problem.signs(problem.codes[labeled])) / 2

@@ -206,7 +206,7 @@ cdef class Smo:
         cdef const float* held[MAX_MEMBERS]
         cdef Subproblem s = Subproblem(
             size=size, stride=8 * n_pieces(size, 8), K=&self.block[0],
-            rows=&self.rows[0], held=&held[0],
+            rows=&self.rows[0], held=&held[0], n_coarse=0,
             a=&self.local_doubles[0, 0],
             lower=&self.local_doubles[1, 0], upper=&self.local_doubles[2, 0],
             slope=&self.local_floats[0, 0], diagonal=&self.local_floats[1, 0],
@@ -217,7 +217,7 @@ cdef class Smo:
             s.a[k], s.lower[k], s.upper[k] = self.a[v], self.lower[v], self.upper[v]
             s.slope[k] = self.slope[v] - middle
             self.rows[k] = self.row[v]
-        self.cache.block(Span(&self.rows[0], size), held, s.K, s.stride)
+        s.n_coarse = self.cache.block(Span(&self.rows[0], size), held, s.K, s.stride)
         steps = optimise(&s, tol, 50 * max(size, <intp> MIN_MEMBERS))
         for k in range(size):
             self.a[self.members[k]] = s.a[k]

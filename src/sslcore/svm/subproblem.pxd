@@ -2,9 +2,10 @@
 # is in memory. Slopes are float32 and measured from the current bias, so their rounding error
 # shrinks with the violation. The caller recomputes them in float64 after each call.
 
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint16_t
 
 from sslcore._base.types cimport intp
+from sslcore.kernels.loops cimport COARSE_ONE
 
 
 cdef extern from "sslcore/svm/loops.h" nogil:
@@ -24,6 +25,7 @@ cdef struct Subproblem:
     float* K  # (size, stride); the vectors below have room for stride values
     const intp* rows  # each variable's row of the whole kernel matrix
     const float** held  # where that row is cached, if the variable's row of K is yet to be copied
+    intp n_coarse  # so many of the first variables' rows are held in 16 bits, in as many columns
     double* a
     double* lower
     double* upper
@@ -46,14 +48,23 @@ cdef inline void _pad(Subproblem* s, intp i) noexcept nogil:
         s.K[i * s.stride + k] = 0
 
 
+cdef inline float _decoded(const float* whole, intp column) noexcept nogil:
+    """A value of a row that is held in 16 bits."""
+    return (<const uint16_t*> whole)[column] * <float> (1.0 / <double> COARSE_ONE)
+
+
 cdef inline const float* _row(Subproblem* s, intp i) noexcept nogil:
     """Row i of K, which is copied from the cache when first needed. Most rows never are."""
     cdef const float* whole = s.held[i]
     cdef float* row = s.K + i * s.stride
     cdef intp k
     if whole != NULL:
-        for k in range(s.size):
-            row[k] = whole[s.rows[k]]
+        if i < s.n_coarse:
+            for k in range(s.n_coarse):
+                row[k] = _decoded(whole, s.rows[k])
+        else:
+            for k in range(s.size):
+                row[k] = whole[s.rows[k]]
         _pad(s, i)
         s.held[i] = NULL
     return row
@@ -72,6 +83,8 @@ cdef inline intp optimise(Subproblem* s, float tol, intp max_steps) noexcept nog
         if s.held[k] == NULL:
             s.diagonal[k] = s.K[k * s.stride + k]
             _pad(s, k)
+        elif k < s.n_coarse:
+            s.diagonal[k] = _decoded(s.held[k], s.rows[k])
         else:
             s.diagonal[k] = s.held[k][s.rows[k]]
         _set_bars(s, k)

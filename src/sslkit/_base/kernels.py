@@ -38,11 +38,11 @@ class KernelParameters(BaseEstimator):
     """A mixin for the kernel parameters below, which a subclass takes in its constructor."""
 
     kernel: str | Callable[[Any, Any], Any]
-    gamma: float | str
+    gamma: Any
     degree: int
     coef0: float
     random_state: Any
-    _gamma_rules: ClassVar[tuple[str, ...]] = GAMMA_RULES
+    _gamma_rules: ClassVar[tuple[str | None, ...]] = GAMMA_RULES
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -73,7 +73,7 @@ class KernelParameters(BaseEstimator):
         if isinstance(self.kernel, BaseUnsupervised):
             self.kernel_ = self.kernel._for(self, X, progress, n_classes)
         elif self.kernel in ("rbf", "poly"):
-            gamma = self.gamma
+            gamma = self.gamma or "scale"
             self.gamma_ = gamma_by_rule(X, gamma) if isinstance(gamma, str) else float(gamma)
 
     def _kernel(self) -> Kernel:

@@ -7,6 +7,7 @@ import numpy as np
 from sslcore._base.types import Floats, Matrix, Progress, within
 from sslcore.embedding.paths import MAX_AXES, default_landmark_count, fit_path_embedding
 from sslcore.kernels.moments import moments_of
+from sslcore.linear.features import FLOAT32_ERROR
 from sslcore.optim.problem import SolverSettings
 from sslcore.s3vm.linear_fit import cost_unit, fit_linear
 from sslcore.supervision.labels import Labels
@@ -114,12 +115,15 @@ class LowDensitySeparation(BaseS3VM):
         self.n_components_ = coordinates.shape[1]
 
         optimiser = "gradient" if self._uses_pool(labels) else None
-        moments = moments_of(coordinates)
+        # The solver waits on memory, and at such a tol it would round the rows to float32 anyway.
+        rows = coordinates.astype(np.float32) if self.tol > FLOAT32_ERROR else coordinates
+        moments = moments_of(rows)
         self._unit = cost_unit(moments, None)
         problem = self._problem(labels, self._unit)
         settings = SolverSettings(float(self.tol), int(self.max_iter))
+        second_half = within(progress, 0.5, 1)
         fit = fit_linear(
-            coordinates, moments, problem, optimiser, settings, within(progress, 0.5, 1)
+            rows, moments, problem, optimiser, settings, second_half, from_sample=True
         )
         self._coef, self._intercept = fit.w, fit.bias
         return FitResult(coordinates @ fit.w.T + fit.bias, fit.n_iter, fit.status, fit.objective)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from sslcore._base.types import Floats, Matrix, Progress
+from sslcore.kernels.gamma import GAMMA_RULES, default_rbf
 from sslcore.s3vm.branch_and_bound import MAX_ROWS
 from sslcore.s3vm.kernel_fit import DUAL, PRIMAL, fit_kernel
 from sslcore.supervision.labels import Labels
@@ -33,15 +34,17 @@ class TSVM(KernelMachine, BaseTSVM):
         As in `sklearn.svm.SVC`. A callable takes two blocks of rows and returns their matrix;
         X may then be a list of strings. A `GraphKernel` or a cluster kernel that is not yet fitted
         is copied and fitted on X, as `kernel_`.
-    gamma : float, "scale", "spread" or "auto", default="scale"
+    gamma : float, "scale", "spread", "auto" or None, default=None
         For "rbf" and "poly". "scale" is 1 / (n_features X.var()), over labeled and unlabeled rows;
         "spread" is 1 / X.var(axis=0).sum(), which ignores the columns' means; "auto" is
-        1 / n_features.
+        1 / n_features. None is "scale", but for "rbf" 1/32 of it where under 2% of X's entries are
+        not zero, as in text.
     degree : int, default=3
     coef0 : float, default=0.0
         "poly" is (gamma x·x' + coef0)^degree, with coef0 ≥ 0.
     C : float or None, default=None
-        The cost of a labeled row's loss. None is 10 over the kernel's scale: 10 for "rbf".
+        The cost of a labeled row's loss. None is 10 over the kernel's scale: 10 for "rbf", or 160
+        with the default gamma of text.
     C_unlabeled : float or None, default=None
         The cost of an unlabeled row's loss. None is 2 C n_labeled / n_unlabeled, and at most C.
         0 ignores the pool.
@@ -102,11 +105,13 @@ class TSVM(KernelMachine, BaseTSVM):
     1.0
     """
 
+    _gamma_rules = (*GAMMA_RULES, None)
+
     def __init__(
         self,
         kernel: str | Callable[[Any, Any], Any] = "rbf",
         *,
-        gamma: float | str = "scale",
+        gamma: float | str | None = None,
         degree: int = 3,
         coef0: float = 0.0,
         C: float | None = None,
@@ -148,10 +153,15 @@ class TSVM(KernelMachine, BaseTSVM):
     def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> FitResult:
         optimiser = self._optimiser(labels)
         cache_bytes = self._cache_bytes(X.shape[0], optimiser)
-        self._fit_kernel(X, n_classes=len(labels.classes))
+        if self.gamma is None and self.kernel == "rbf":
+            self.gamma_, scale = default_rbf(X)
+        else:
+            self._fit_kernel(X, n_classes=len(labels.classes))
+            scale = 1.0
         features = self._features(X)
         gram = self._gram(features)
-        self._unit, problem = gram.unit, self._problem(labels, gram.unit)
+        self._unit = scale * gram.unit
+        problem = self._problem(labels, self._unit)
         fit, n_unreached = fit_kernel(
             gram, problem, optimiser, self._settings(), cache_bytes, progress
         )
