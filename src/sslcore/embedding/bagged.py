@@ -86,6 +86,10 @@ class ClusteredRows:
     def shape(self) -> tuple[int, ...]:
         return tuple(self.rows.shape)
 
+    @property
+    def size(self) -> int:
+        return int(self.rows.size)
+
     def __getitem__(self, selection: Any) -> Self:
         return type(self)(self.rows[selection], self.ids[selection])
 

@@ -138,7 +138,7 @@ def _density(u: Floats, edges: Floats) -> Floats:
 
 
 def _remoteness(
-    data: PreparedFeatures, labeled: Indices, distances: Floats, is_seen: Mask
+    data: PreparedFeatures, labeled: Indices, distances: Matrix, is_seen: Mask
 ) -> Floats:
     """Each row's remoteness from each set of labels, of shape (n_rows, n_sets).
 

@@ -1,7 +1,7 @@
 """What the default says of each training row."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -35,7 +35,8 @@ class RowResults:
 
     def joined(self, others: Self) -> Self:
         """These rows, and then the others."""
-        return type(self)(*map(np.concatenate, zip(self.columns, others.columns, strict=True)))
+        columns: Any = map(np.concatenate, zip(self.columns, others.columns, strict=True))
+        return type(self)(*columns)
 
     def classes(self, costs: Floats | None) -> Indices:
         """Each row's label, or else its class of least expected cost."""

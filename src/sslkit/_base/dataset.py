@@ -56,7 +56,8 @@ class Dataset:
         X, y, weights = (rows_of(part, rows) for part in (self.X, self.y, self.weights))
         if isinstance(self.positions, range) and not isinstance(rows, slice):
             return type(self)(X, y, weights, self.positions.start + rows)
-        return type(self)(X, y, weights, self.positions[rows])  # type: ignore[index]
+        positions: Any = self.positions
+        return type(self)(X, y, weights, positions[rows])
 
     def counted(self) -> Self:
         """The same rows. Only a lazy dataset has to count its own."""
@@ -99,7 +100,7 @@ def size_of(X: Any) -> tuple[int, int]:
     if isinstance(X, list | tuple):
         is_nested = X and isinstance(X[0], list | tuple | np.ndarray)
         return len(X), max(length_hint(X[0]), 1) if is_nested else 1
-    shape = getattr(X, "shape", None) or (len(X) if hasattr(X, "to_pylist") else 0,)
+    shape: Any = getattr(X, "shape", None) or (len(X) if hasattr(X, "to_pylist") else 0,)
     if sp.issparse(X) and shape[0]:
         return shape[0], 1 + int(stored_per_row(X))
     return shape[0], max(shape[1], 1) if len(shape) > 1 else 1

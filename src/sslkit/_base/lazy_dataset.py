@@ -104,8 +104,8 @@ def _cut(column: Any, name: str, sizes: list[int]) -> list[Any]:
         return [as_task(as_array(rows_of(column, slice(*span)))) for span in spans]
 
     def between(start: int, stop: int) -> Any:
-        first = min(np.searchsorted(edges, start, "right") - 1, len(parts) - 1)
-        overlapping = parts[first : max(np.searchsorted(edges, stop), first + 1)]
+        first = min(int(np.searchsorted(edges, start, "right")) - 1, len(parts) - 1)
+        overlapping = parts[first : max(int(np.searchsorted(edges, stop)), first + 1)]
         return dask.delayed(_between)(overlapping, start - edges[first], stop - edges[first])
 
     return [between(*span) for span in spans]

@@ -281,7 +281,7 @@ class SemiSupervisedClassifier(BaseWeighted):
         if labels.weights is not None:  # Only their ratios count.
             labels = replace(labels, weights=labels.weights / labels.label_weights.max())
         fit = self._fit_ensemble(self._cache, labels, progress)
-        given, sample = vars(self).pop("_given"), vars(self).pop("_sample", None)
+        given, sample = self.__dict__.pop("_given"), self.__dict__.pop("_sample", None)
         rows = sample.rows.places if sample else np.arange(len(data))
         novelty = with_empty_rows(fit.novelty_scores, self.encoder_._empty_rows(given))
         fit = replace(fit, novelty_scores=novelty)

@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import dataclass, field, replace
-from itertools import zip_longest
 from typing import Any, Self
 
 import numpy as np
@@ -57,13 +56,12 @@ class Report:
         cls, fit: EnsembleFit, found: Assessment, encoder: TableEncoder, n_suspects: int
     ) -> Self:
         labels, selection, names = fit.labels, fit.selection, fit.labels.classes.tolist()
+        weights = [*selection.weights, *[0] * len(selection.dropped)]
         candidates = {
             one.candidate.name: CandidateSummary(
                 one.candidate.uses_unlabeled, float(weight), selection.task.error(one.held_out)
             )
-            for one, weight in zip_longest(
-                selection.results + selection.dropped, selection.weights, fillvalue=0
-            )
+            for one, weight in zip(selection.results + selection.dropped, weights, strict=True)
         }
         used_pool = fit.pool_kind == "shifted" or any(c.uses_unlabeled for c in candidates.values())
         verdict = "too few labels" if used_pool else "unused"
