@@ -71,6 +71,7 @@ packages = {
     'positive': [],
     'encoding': [],
     'tables': [],
+    'files': [],
     'persistence': [],
     'cli': [],
   },

@@ -1,19 +1,24 @@
-"""The `sslkit` command: on SVMlin's own example, and on a million rows (Linux)."""
+"""The `sslkit` command: on SVMlin's own example, on millions of rows, and on many columns (Linux)."""
 
 import os
 import re
 import shutil
 import subprocess
+import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import roc_auc_score
 
+from bench import jobs
 from bench.measure import print_row, run_tables, start_table
 
-N_ROWS, N_LABELED = 1_000_000, 500
+WATCHER = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
 def run(command: str, folder: str) -> str:
@@ -50,32 +55,55 @@ def svmlin_example() -> None:
             print_row(f"sslkit label {method}", *errors)
 
 
-def customers() -> tuple[pd.DataFrame, np.ndarray]:
-    """An id, 15 numbers with some gaps, 3 categories and a label, of three classes that overlap."""
-    rng = np.random.default_rng(0)
-    truth, centres = rng.integers(3, size=N_ROWS), rng.normal(scale=0.7, size=(3, 18))
-    values = centres[truth] + rng.normal(size=(N_ROWS, 18))
-    frame = pd.DataFrame(values[:, :15] * 10.0 ** (np.arange(15) % 4)).add_prefix("x").round(4)
-    frame.iloc[::50, 0] = np.nan
-    for j in range(15, 18):
-        frame[f"kind{j}"] = np.array(list("abcdef"))[np.digitize(values[:, j], range(-2, 3))]
-    names = np.array(["stay", "leave", "grow"])[truth]
-    frame.insert(0, "id", np.arange(N_ROWS))
-    return frame.assign(label=np.where(np.arange(N_ROWS) < N_LABELED, names, "")), names
+def measured(file: Path) -> tuple[float, int]:
+    """The wall seconds and the peak megabytes of `sslkit label` on one thread.
+
+    A small process starts it, since a child's peak would count this one's memory too.
+    """
+    words = [
+        sys.executable,
+        "-m",
+        "sslkit_command",
+        "label",
+        file,
+        "-o",
+        file.with_stem("out"),
+        "-q",
+    ]
+    environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    start = time.perf_counter()
+    peak = subprocess.check_output([sys.executable, "-c", WATCHER, *words], env=environment)
+    return time.perf_counter() - start, int(peak) >> 10
 
 
-def million_rows() -> None:
-    start_table("file, MB", "error", "wall, s", "peak, MB")
-    with TemporaryDirectory() as folder:
-        frame, truth = customers()
-        frame.to_csv(file := Path(folder, "rows.csv"), index=False)
-        start = time.perf_counter()
-        child = subprocess.Popen(["sslkit", "label", "rows.csv", "-o", "out.csv", "-q"], cwd=folder)
-        peak = os.wait4(child.pid, 0)[2].ru_maxrss >> 10
-        wall = time.perf_counter() - start
-        found = pd.read_csv(Path(folder, "out.csv"), usecols=["predicted"])["predicted"]
-        print_row(file.stat().st_size >> 20, 100 * float(np.mean(found != truth)), wall, peak)
+def flights() -> None:
+    start_table("rows", "file, MB", "AUC", "wall, s", "peak, MB")
+    for n_rows in (500_000, 5_000_000):
+        job = jobs.flights(n_rows)
+        y = job.labeling(np.arange(1000))
+        with TemporaryDirectory() as folder:
+            frame = job.X.assign(label=np.array(["0", "1", ""])[y])
+            frame.to_csv(file := Path(folder, "rows.csv"), index=False)
+            cost = measured(file)
+            out = pd.read_csv(file.with_stem("out"), usecols=["predicted", "confidence"])
+            chances = out["confidence"].where(out["predicted"] == 1, 1 - out["confidence"])
+            auc = 100 * roc_auc_score(job.truth[1000:], chances[1000:])
+            print_row(f"{n_rows:,}", file.stat().st_size >> 20, auc, *cost)
+
+
+def columns() -> None:
+    """A hundred rows of random numbers, of which 20 are labeled."""
+    start_table("columns", "wall, s", "peak, MB")
+    for n_columns in (10, 1000, 10_000):
+        truth = np.arange(100) % 2
+        values = np.random.default_rng(0).normal(truth[:, None], size=(100, n_columns))
+        frame = pd.DataFrame(values).add_prefix("x").round(4)
+        with TemporaryDirectory() as folder:
+            frame.assign(label=pd.Series(truth[:20], dtype="Int64")).to_csv(
+                file := Path(folder, "rows.csv"), index=False
+            )
+            print_row(f"{n_columns:,}", *measured(file))
 
 
 if __name__ == "__main__":
-    run_tables(__doc__, svmlin_example, million_rows)
+    run_tables(__doc__, svmlin_example, flights, columns)

@@ -23,6 +23,7 @@ import sslkit as kit
 from sslkit.cli.columns import TypedColumns
 from sslkit.tables import FileModel
 from sslkit.tables.model import columns_read
+from sslkit.tables.reader import CellReader
 from sslkit.tables.table import Table
 from tests import problems
 
@@ -112,7 +113,7 @@ def fitted(name):
     with mock.patch("sslcore.neighbors.index.FEW", 100), warnings.catch_warnings(action="ignore"):
         if form != "table":
             return model.fit(X, y)
-        columns = TypedColumns.of(Table.of(X), None, {X.columns.get_loc("note"): "text"})
+        columns = TypedColumns.of(Table.of(X), {X.columns.get_loc("note"): "text"}, CellReader())
         with columns.encoder() as encoder:
             model.fit(encoder.fit_transform(columns.frame), y)
         return FileModel(model, columns_read(encoder), "label", encoder=encoder)

@@ -20,7 +20,7 @@ LINES = [
     ("sslcore", "storage"),
     ("sslkit", "_base"),
     ("sslkit", "encoding"),
-    ("sslkit", "tables"),
+    ("sslkit", "tables files"),
     ("sslkit", "svm graph cluster meta mixture logistic"),
     ("sslkit", "metrics model_selection auto positive persistence"),
     ("sslkit", "__init__"),

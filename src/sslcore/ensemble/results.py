@@ -33,6 +33,9 @@ class RowResults:
     def columns(self) -> tuple[Floats, Floats, Mask]:
         return self.probabilities, self.novelty, self.is_labeled
 
+    def __getitem__(self, rows: slice) -> Self:
+        return type(self)(self.probabilities[rows], self.novelty[rows], self.is_labeled[rows])
+
     def joined(self, others: Self) -> Self:
         """These rows, and then the others."""
         columns: Any = map(np.concatenate, zip(self.columns, others.columns, strict=True))

@@ -169,6 +169,17 @@ def each(check: Check, length: str = "*") -> Check:
     return of_all
 
 
+def by_name(check: Check) -> Check:
+    """A check for a dict from strings to values that pass `check`."""
+
+    def of_all(values: Any, sizes: Sizes) -> None:
+        instance(dict)(values, sizes)
+        each(TEXT)(list(values), Sizes())
+        each(check)(list(values.values()), sizes)
+
+    return of_all
+
+
 def number(low: float = -math.inf, high: float = math.inf, kind: type = Real) -> Check:
     """A check for a number strictly between `low` and `high`."""
 

@@ -121,7 +121,7 @@ class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
             check_label_count(X, labels.codes)
             if labels.sets and not self._takes_sets:
                 raise TypeError(NO_SETS)
-            with progress_bar(self) as progress:
+            with progress_bar(type(self).__name__, self.verbose) as progress:
                 outcome = self._fit(X, labels, progress)
 
             if outcome.prior is not None:
@@ -214,13 +214,11 @@ class BaseWeighted(BaseSemiSupervised):
 
 
 @contextmanager
-def progress_bar(estimator: Any) -> Iterator[Progress]:
-    if not estimator.verbose:
+def progress_bar(name: str, is_shown: bool) -> Iterator[Progress]:
+    if not is_shown:
         yield no_progress
         return
-    with tqdm(
-        desc=type(estimator).__name__, total=100, bar_format="{l_bar}{bar}| {elapsed}"
-    ) as bar:
+    with tqdm(desc=name, total=100, bar_format="{l_bar}{bar}| {elapsed}") as bar:
 
         def advance(done: float) -> None:
             with bar.get_lock():  # several threads may report

@@ -198,9 +198,8 @@ class SemiSupervisedClassifier(BaseWeighted):
                 "A stored copy of a model that was fitted on Dask has no results for its rows. "
                 "Call confident() before storing it."
             )
-        least = self._record.least_confidence(self._pool_confidence, float(max_error))
         results = self.label_distributions_, self.novelty_, self._is_labeled
-        return self._scorer.are_as_confident(least, *results)
+        return self._scorer.are_as_confident(self._least_confidence(max_error), *results)
 
     def explain(self, X: Any) -> list[Explanation]:
         """Return for each row its class, the columns or words that decided, and similar labels.
@@ -298,6 +297,7 @@ class SemiSupervisedClassifier(BaseWeighted):
         assessment = Assessment.of(fit, self._costs, self._were_suggested(rows[~labels.pool]))
         confidence = self._sampled.confidence(fit.labels.prior, self._costs)
         self._record, self._pool_confidence = assessment.record, confidence[np.isfinite(confidence)]
+        self._n_judged = len(self._pool_confidence)  # A model file is checked against this.
         overview = Overview.of(fit, self._queries, probabilities, self._costs, suspects)
         report = Report.of(fit, assessment, self.encoder_, self._n_suspects)
         report = replace(
@@ -334,6 +334,10 @@ class SemiSupervisedClassifier(BaseWeighted):
 
     def _scores(self, X: Matrix) -> Floats:
         return scores_from(self._scorer.of_features(X)[0], self._costs)
+
+    def _least_confidence(self, max_error: float) -> float:
+        """The confidence from which a label can be accepted unread."""
+        return self._record.least_confidence(self._pool_confidence, float(max_error))
 
     def _searched_pool(self) -> QueryPool:
         """The rows to choose from: all, or a sample and the most doubtful of the others."""

@@ -45,16 +45,24 @@ LISTS = {
 }
 
 
-def to_html(report: "Report", path: str | os.PathLike[str] | None) -> str:
-    """Return the page, and write it to `path` unless that is None."""
-    page = UNPRINTABLE.sub("\ufffd", HEAD + "\n".join(_sections(report)) + "\n</body></html>\n")
+def to_html(
+    report: "Report", path: str | os.PathLike[str] | None, numbering: str | None = None
+) -> str:
+    """Return the page, and write it to `path` unless that is None.
+
+    `numbering` says what the rows' positions count, if it is not X's rows from 0.
+    """
+    key = f"Positions number {escape(numbering)}." if numbering else "Positions count from 0."
+    page = UNPRINTABLE.sub(
+        "\ufffd", HEAD + "\n".join(_sections(report, key)) + "\n</body></html>\n"
+    )
     if path is not None:
         with replacing(path) as stream:
             stream.write(page.encode())
     return page
 
 
-def _sections(report: "Report") -> Iterator[str]:
+def _sections(report: "Report", key: str) -> Iterator[str]:
     names = [escape(shortened(name, 60)) for name in report.class_prior]
     yield report_text.as_html(report)
     yield "<h2>Map of the rows</h2>"
@@ -71,11 +79,11 @@ def _sections(report: "Report") -> Iterator[str]:
     yield page_figures.shares_of(report, names)
     if found:
         for mark in LISTS if report.n_unlabeled else [SUSPECT]:
-            yield _listing(found, mark, report.cells, names)
+            yield _listing(found, mark, report.cells, names, key)
 
 
-def _listing(found: Overview, mark: int, cells: list[list[str]], names: list[str]) -> str:
-    """Return the heading and the table of the rows with one mark. `names` are already escaped."""
+def _listing(found: Overview, mark: int, cells: list[list[str]], names: list[str], key: str) -> str:
+    """Return the heading and the table of the rows with one mark. `names` and `key` are HTML."""
     title, meaning = LISTS[mark]
     if not len(places := np.flatnonzero(found.marks[: len(found.guesses)] == mark)):
         return f"<h2>{title}</h2><p>No row is {MARKS[mark]}.</p>"
@@ -88,7 +96,7 @@ def _listing(found: Overview, mark: int, cells: list[list[str]], names: list[str
         lines.append("".join(map(_cell, [*own, *map(escape, cells[1 + at])])))
     body = "".join(f"<tr>{line}</tr>" for line in lines)
     count = f"The worst {len(places)} of {found.counts[mark]:,} are listed. "
-    note = f"{meaning} {count * int(len(places) < found.counts[mark])}Positions count from 0."
+    note = f"{meaning} {count * int(len(places) < found.counts[mark])}{key}"
     return f'<h2>{title}</h2><p>{note}</p><div class="wide"><table>{body}</table></div>'
 
 

@@ -33,17 +33,24 @@ class PoolSearch:
         if not len(sought := np.setdiff1d(self._most_doubtful(), pool.rows)):
             return pool, results
         rows = self.dataset.select(partial(_are_among, sought))
-        new = scorer.results(rows.X, codes_of(rows, self.codes))
-        assert scorer.predictor.pca, "every fit has one"
-        Z = scorer.predictor.pca(scorer.encoder._transform(rows.X))
-        doubt = doubt_of(new.probabilities, new.novelty)
-        found = QueryPool(rows.places, Z, new.is_labeled, doubt, pool.seed)
-        return pool.joined(found), results.joined(new)
+        pool, new = with_rows(scorer, pool, rows.X, rows.places, codes_of(rows, self.codes))
+        return pool, results.joined(new)
 
     def _most_doubtful(self) -> Indices:
         if is_dask(self.doubt):
             return self.doubt.argtopk(N_SOUGHT).compute()
         return np.argpartition(self.doubt, -N_SOUGHT)[-N_SOUGHT:]
+
+
+def with_rows(
+    scorer: Scorer, pool: QueryPool, X: Any, positions: Indices, codes: Indices
+) -> tuple[QueryPool, RowResults]:
+    """The pool with the rows X added, which have these positions and labels, and their results."""
+    new = scorer.results(X, codes)
+    assert scorer.predictor.pca, "every fit has one"
+    Z = scorer.predictor.pca(scorer.encoder._transform(X))
+    doubt = doubt_of(new.probabilities, new.novelty)
+    return pool.joined(QueryPool(positions, Z, new.is_labeled, doubt, pool.seed)), new
 
 
 def _are_among(positions: Indices, rows: Dataset) -> Mask:

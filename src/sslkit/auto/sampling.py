@@ -40,14 +40,17 @@ class Sample:
     codes: dict[Stratum, int]
 
     @classmethod
-    def of(cls, dataset: Any, unlabeled: Any, seed: int) -> Self:
-        """Draw from a `Dataset` or a lazy one, in a pass that counts and a pass that fetches."""
+    def of(cls, dataset: Any, unlabeled: Any, seed: int, width: int | None = None) -> Self:
+        """Draw from a `Dataset` or a lazy one, in a pass that counts and a pass that fetches.
+
+        `width` is the number of cells in a row, for a dataset that has no X.
+        """
         counts = sum(dataset.without_X().shards().gather(_count_strata), Counter[Stratum]())
         if not counts:
             raise ValueError("X has no rows.")
         codes = _codes_of_strata(list(counts), unlabeled)
         n_rows, n_labeled = counts.total(), sum(counts[stratum] for stratum in codes)
-        size = _sample_size(dataset.shape[1], len(set(codes.values())))
+        size = _sample_size(width or dataset.shape[1], len(set(codes.values())))
         size = size // 2 if n_rows > size else size  # The sample's rows are predicted twice.
         shares = size / max(n_rows - n_labeled, 1), LABELS_PER_ROW * size / max(n_labeled, 1)
         rates = {key: max(shares[key in codes], LEAST_DRAWN / n) for key, n in counts.items()}

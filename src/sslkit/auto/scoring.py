@@ -66,6 +66,15 @@ class Scorer:
         features, empty = self.encoded(X)
         return with_empty_rows(self.novelty(features, self.predictor.pca, SharedWork()), empty)
 
+    def of_many_rows(self, X: Any) -> Columns:
+        """The probabilities and the novelty of rows in memory, by blocks on all cores."""
+        like = np.empty((0, len(self.classes))), np.empty(0)
+        return (
+            Dataset.of(X)
+            .shards()
+            .map_rows(lambda rows: self.of_features(*self.encoded(rows.X)), like)
+        )
+
     def encoded(self, X: Any) -> tuple[Matrix, Indices]:
         """The features of X, and the positions of its rows that are all gaps."""
         table = read(X)

@@ -21,15 +21,14 @@ def run(options: Namespace) -> int:
         _say("error", f"{error.filename}: {error.strerror}." if error.filename else error)
     except MemoryError:
         _say("error", "Out of memory. Use fewer rows or columns, or label --method LinearTSVM.")
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, ImportError) as error:
         _say("error", error)
     else:
         for message in dict.fromkeys(str(warning.message) for warning in caught):
             _say("warning", message)
         if not options.quiet:
-            print(
-                report.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding)
-            )
+            encoding = sys.stdout.encoding
+            print(report.encode(encoding, "backslashreplace").decode(encoding), flush=True)
         return 0
     return 1
 

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from sslcore._base.types import Mask
 from sslkit.cli.classes import key_of
 from sslkit.cli.input_file import InputFile
 from sslkit.cli.sheet import CHECKSUM, ROW, checksums, read_sheet
-from sslkit.tables.numbers import readings_of
-from sslkit.tables.table import Cells, Table, folded, listed
+from sslkit.tables.amounts import amount_of
+from sslkit.tables.table import Cells, folded, listed
 
 
 @dataclass(frozen=True)
@@ -24,9 +25,9 @@ class Answer:
     position: int
 
 
-def read_answers(name: str, file: InputFile, table: Table, encoding: str) -> Iterator[Answer]:
+def read_answers(name: str, file: InputFile, encoding: str) -> Iterator[Answer]:
     """Yield a sheet's answers, and refuse one whose row is not in the table as it was asked."""
-    sheet, source = read_sheet(name, file.label, encoding), file.source.name
+    sheet, source = read_sheet(name, file.label, encoding), file.name
     labels, numbers, sums = (
         [cells.values[code] for code in cells.codes]
         for cells in (sheet.cells(sheet.find(column)) for column in (file.label, ROW, CHECKSUM))
@@ -36,13 +37,12 @@ def read_answers(name: str, file: InputFile, table: Table, encoding: str) -> Ite
         message = f"{name} holds no answer. They belong in its column {file.label!r}."
         warnings.warn(message, stacklevel=1)
     # A number such as 1.000 has two readings, and the checksum tells which is meant.
-    index = table.frame.index
-    readings = {at: readings_of(numbers[at].lstrip("'")) for at in filled}
-    rows = {at: [int(n) for n in readings[at] if n.is_integer() and n in index] for at in filled}
+    index = pd.Index(file.table.rows)
+    rows = {at: [row for row in _whole_readings(numbers[at]) if row in index] for at in filled}
     asked = sorted({row for some in rows.values() for row in some})
-    now = dict(zip(asked, checksums(file.excerpt(table, index.get_indexer(asked))), strict=True))
+    now = dict(zip(asked, checksums(file.excerpt(index.get_indexer(asked))), strict=True))
     for at in filled:
-        place = f"Row {sheet.frame.index[at]} of {name}"
+        place = f"Row {sheet.rows[at]} of {name}"
         if not rows[at]:
             raise ValueError(
                 f"{place} has {listed([numbers[at]])} in column {ROW!r}, which is no row of "
@@ -67,7 +67,7 @@ class AnsweredCells(Cells):
     answers: dict[int, Answer]
 
     @classmethod
-    def of(cls, own: Cells, given: list[Answer], marker: str | None) -> Self:
+    def merging(cls, own: Cells, given: list[Answer], marker: str | None) -> Self:
         """Fill the unlabeled rows. An answer that is the `marker` yields to any other."""
         blanks = {"", key_of(marker or "")}
         answers: dict[int, Answer] = {}
@@ -90,9 +90,14 @@ class AnsweredCells(Cells):
         codes = own.codes.copy()
         codes[list(answers)] = len(own.values) + np.arange(len(answers))
         values = [*own.values, *(answer.label for answer in answers.values())]
-        return cls(own.name, values, codes, own.rows, own.are_numbers, answers)
+        return cls(own.name, values, codes, own.rows, answers)
 
     def place_of(self, is_at_fault: Mask) -> str:
         if answer := self.answers.get(int(is_at_fault[self.codes].argmax())):
             return f"{answer.place} has {listed([answer.label])} in column {self.name!r}"
         return super().place_of(is_at_fault)
+
+
+def _whole_readings(text: str) -> list[int]:
+    readings = amount.readings.values() if (amount := amount_of(text)) else ()
+    return [int(one) for one in readings if abs(one) < 2**63 and one == int(one)]

@@ -6,25 +6,41 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any, Self
+from functools import cached_property
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from sslcore._base.types import Indices
 from sslkit.encoding.column import GAPS
+from sslkit.tables.gaps import ERROR_CELL, errors_in
 from sslkit.tables.table import Cells, folded, listed, tidied
 
 MAX_CLASSES = 1000
 MARKS = GAPS - {"", "none", "-"} | {"unlabeled", "unlabelled"}  # Those two often name a class.
+# If no cell is empty, one of these may stand in for that. The first two nearly always do.
+LIKELY_MARKS = {"-1", "unknown"}
+POSSIBLE_MARKS = {"none", "-", "--", "–", "—", "_", "??", "???", "tbd", "tbc", "todo", "to do"} | {
+    *("missing", "blank", "(blank)", "empty", "nil", "unk", "unset", "undefined", "unassigned"),
+    *("unclassified", "uncategorized", "not labeled", "no label", "pending", "\\n", "-99", "-999"),
+}
 NUMBER = re.compile(r"[-+]?[0-9]+(?:[.,][0-9]*)?(?:e[-+]?[0-9]{1,2})?")
 
 
-def key_of(label: str) -> str:
-    """Return a key that is the same for Spam and spam, and for 1, +1 and 1.0."""
-    key = folded(label)
+def value_key_of(text: str) -> str:
+    """Return a key that is the same for Spam and spam, and for all spellings of one number."""
+    key = folded(text)
     if not NUMBER.fullmatch(key) or re.match("0[0-9]", key):
         return key
     return f"{Decimal(key.replace(',', '.')).normalize() + 0:f}"
+
+
+def key_of(label: str) -> str:
+    """Return the same for a label, in which 1, +1 and 1.0 are one, but 1.1 and 1.10 are two."""
+    key = value_key_of(label)
+    if "." in key and NUMBER.fullmatch(key) and "e" not in (typed := folded(label)):
+        return typed.replace(",", ".").lstrip("+")
+    return "" if ERROR_CELL.fullmatch(label) and key not in MARKS else key
 
 
 def mark_in(cells: Cells, marker: str | None, *, is_sparse: bool) -> str | None:
@@ -35,10 +51,13 @@ def mark_in(cells: Cells, marker: str | None, *, is_sparse: bool) -> str | None:
 
 @dataclass(frozen=True)
 class Classes:
-    """These are a file's labels. `y` (n,) has each row's class in its usual spelling, or None."""
+    """These are a file's labels. `codes` (n,) are the rows' places in `names`, or -1.
 
-    y: NDArray[Any]
-    counts: dict[str, int]
+    The names are sorted, and each is its class's usual spelling.
+    """
+
+    names: list[str]
+    codes: Indices
     notes: list[str]
 
     @classmethod
@@ -46,44 +65,80 @@ class Classes:
         keys = list(map(key_of, cells.values))
         spellings: dict[str, Counter[str]] = {}
         for key, value, count in zip(keys, cells.values, cells.counts.tolist(), strict=True):
-            if key not in ("", key_of(marker or "")):
+            if count and key not in ("", key_of(marker or "")):
                 spellings.setdefault(key, Counter())[tidied(value)] += count
-        names = {key: found.most_common(1)[0][0] for key, found in sorted(spellings.items())}
-        y = np.array([names.get(key) for key in keys], dtype=object)[cells.codes]
+        usual = {key: found.most_common(1)[0][0] for key, found in spellings.items()}
+        places = {key: place for place, key in enumerate(sorted(usual, key=usual.__getitem__))}
+        codes = np.array([places.get(key, -1) for key in keys])[cells.codes]
         notes = [
-            f"{listed(sorted(found))} are one class, {names[key]!r}."
+            f"{listed(sorted(found))} are one class, {usual[key]!r}."
             for key, found in spellings.items()
             if len(found) > 1
         ]
-        return cls(y, {names[key]: spellings[key].total() for key in names}, notes)
+        if n_errors := cells.counts[errors_in(cells) & np.equal(keys, "")].sum():
+            notes.append(f"Labels that are a spreadsheet's error, and so none: {n_errors:,}.")
+        return cls(sorted(usual.values()), codes, notes)
 
-    def check(self, cells: Cells, marker: str | None, least: int) -> None:
-        """Refuse labels that cannot be classes, and warn of those that may be slips."""
-        keys = set(map(key_of, self.counts))
-        is_whole = sum(self.counts.values()) == len(self.y)
-        doubtful = keys & (MARKS | {"-1", "unknown"} if is_whole and len(keys) > 2 else MARKS)
-        if marker is None and doubtful:
-            key = min(doubtful)
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        counts = np.bincount(self.codes + 1, minlength=len(self.names) + 1)[1:]
+        return dict(zip(self.names, counts.tolist(), strict=True))
+
+    def only(self, positive: str) -> Self:
+        """Return the known positives as the second of two classes, and all others as unlabeled."""
+        name = self.named(positive)
+        is_known = self.codes == self.names.index(name)
+        if not 2 <= is_known.sum() < len(is_known):
             raise ValueError(
-                f"{cells.place_of(cells.where(lambda value: key_of(value) == key))}. If that marks "
-                f"an unlabeled row, pass --unlabeled={key!r}; if it is a class, --unlabeled=''."
+                f"--positive takes two rows or more that are labeled {name!r}, and some that are "
+                f"not. There are {is_known.sum():,} of {len(is_known):,}."
             )
-        if all(map(NUMBER.fullmatch, keys)) and len(keys) > 10 and any("." in key for key in keys):
+        others = [other for other in self.names if other != name]
+        notes = [f"With --positive, rows labeled {listed(others)} count as unlabeled."] * bool(
+            others
+        )
+        return type(self)([f"not {name}", name], np.where(is_known, 1, -1), self.notes + notes)
+
+    def check(self, cells: Cells, marker: str | None, least: int, *, is_sparse: bool) -> None:
+        """Refuse labels that cannot be classes, and warn of those that may be slips."""
+        keys = set(map(key_of, self.names))
+        if marker is None:
+            self._check_marks(cells, keys, is_sparse)
+        if all(map(NUMBER.fullmatch, keys)) and len(keys) > 10 and _are_measured(keys):
             raise ValueError(
                 f"{cells.place_of(cells.where(lambda value: '.' in key_of(value)))}. Labels name "
                 "classes, and cannot be measurements."
             )
         if not least <= len(keys) <= MAX_CLASSES:
+            cure = " `sslkit suggest` picks rows to label." if len(keys) < least else ""
+            if len(keys) == 1:
+                cure += f" If the others are unknown, pass --positive {self.names[0]!r}."
             raise ValueError(
                 f"It takes from 2 to {MAX_CLASSES:,} classes, and column {cells.name!r} has "
-                f"{len(keys):,}{': ' if keys else ''}{listed(self.counts, 5)}."
-                + " `sslkit suggest` picks rows to label."
-                * (len(keys) < least)
+                f"{len(keys):,}{': ' if keys else ''}{listed(self.names, 5)}.{cure}"
             )
         for name, other in self._slips():
             place = cells.place_of(cells.where(lambda value, own=name: tidied(value) == own))
             message = f"{place}. It is taken as a class of its own, though it is near {other!r}."
             warnings.warn(message, stacklevel=1)
+
+    def _check_marks(self, cells: Cells, keys: set[str], is_sparse: bool) -> None:
+        """Refuse a label that very likely marks an unlabeled row, and warn of one that may."""
+        likely, possible = keys & MARKS, keys & {"tbd", "todo"}
+        if (self.codes >= 0).all() and len(keys) > 2:
+            likely, possible = likely | (keys & LIKELY_MARKS), keys & POSSIBLE_MARKS
+            if is_sparse:  # UniverSVM marks such a row with -3, and SVMlight with 0.
+                likely, possible = keys & {"-3"} or likely, possible | (keys & {"0"})
+                likely = {"0"} if likely == {"-1"} and "0" in keys else likely
+        if key := min(likely or possible, default=""):
+            place = cells.place_of(cells.where(lambda value: key_of(value) == key))
+            message = (
+                f"{place}. If that marks an unlabeled row, pass --unlabeled={key!r}; if it is a "
+                "class, --unlabeled=''."
+            )
+            if likely:
+                raise ValueError(message)
+            warnings.warn(f"{message} Here it was taken as a class.", stacklevel=1)
 
     def _slips(self) -> Iterator[tuple[str, str]]:
         """Yield each class that may be a misspelling, with the class that it is near."""
@@ -92,6 +147,7 @@ class Classes:
         for key, name in names.items():
             # A spreadsheet drops the zeros in front of a code.
             bare = key_of(re.sub(r"^0+(?=\d+$)", "", name.strip(".,;:!\"'")))
+            bare = value_key_of(bare) if bare == key else bare
             if bare != key and bare in names:
                 yield name, names[bare]
             elif self.counts[name] == 1:
@@ -104,6 +160,13 @@ class Classes:
             if key_of(name) == key_of(label):
                 return name
         raise ValueError(f"No row is labeled {label!r}. The classes are {listed(self.counts)}.")
+
+
+def _are_measured(keys: set[str]) -> bool:
+    """Whether numerals have decimals, and are not sections that count on as 1.9 and 1.10 do."""
+    return any("." in key for key in keys) and not any(
+        key.endswith(".10") and {key[:-1], key[:-2] + "9"} <= keys for key in keys
+    )
 
 
 def _shortened(key: str) -> set[str]:

@@ -1,83 +1,105 @@
-"""The file that `label` and `suggest` learn from, whether it is a table or sparse text."""
+"""The file that a command reads, whether it is a table or sparse text."""
 
-import re
+import sys
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import Self
 
-import pandas as pd
+import pyarrow as pa
 
-from sslcore._base.types import Indices
-from sslkit.cli.output import ADDED
-from sslkit.cli.source import Source
-from sslkit.cli.sparse_files import LABEL, SparseFile
-from sslkit.cli.table_files import LacksColumns, read_table
-from sslkit.tables.table import Table, folded
+from sslcore._base.types import Indices, Progress
+from sslkit._base.estimator import progress_bar
+from sslkit.cli.results import earlier_results
+from sslkit.files.formats import read_table, spool_for
+from sslkit.files.header import Request
+from sslkit.files.source import Source
+from sslkit.files.sparse import LABEL, SparseFile
+from sslkit.files.spool import TableFile
+from sslkit.tables.arrays import TEXT, Heading
+from sslkit.tables.spelled import stored_kind
+from sslkit.tables.table import Table
 
-KINDS = {"numeric": "number", "categorical": "category", "text": "text", "ignore": "ignore"}
-LEADING_LABEL = re.compile(r"^\s*[^\s:#]+(?![^\s#])\s*")
+TABLE_OPTIONS = "label", "numeric", "categorical", "text", "ignore", "weights", "embed", "sheet"
+SPARSE_OPTIONS = "label_file", "first_index"
+NUMBERINGS = {
+    "sparse": "the lines of {}, from 1",
+    "json": "the lines of {}, from 1",
+    "parquet": "the rows of {}, from 1",
+}
 
 
 @dataclass(frozen=True)
 class InputFile:
-    """This is FILE. `label` names its column of labels, which it may lack unless it `needs_it`."""
+    """This is FILE. `label` names its column of labels, which it may lack."""
 
-    source: Source
+    name: str
+    table: TableFile
     sparse: SparseFile | None
     label: str
-    decimal: str | None
-    needs_it: bool
 
     @classmethod
-    def of(cls, options: Namespace, *, needs_labels: bool) -> Self:
-        source, sparse = Source.of(options.file, options.encoding), None
-        name = source.name
-        if source.is_sparse_text:
-            if given := [option for option in ("label", *KINDS) if getattr(options, option)]:
-                raise ValueError(
-                    f"--{given[0]} is for a table, and {name} has rows of index:value."
-                )
-            sparse = SparseFile.of(source, options.label_file, options.encoding)
-            if needs_labels and not sparse.table.names:
-                raise ValueError(f"The lines of {name} have no labels. Name their --label-file.")
-        elif options.label_file:
-            raise ValueError(f"--label-file is for rows of index:value, not for {name}.")
-        return cls(source, sparse, options.label or LABEL, options.decimal, needs_labels)
+    @contextmanager
+    def open(cls, options: Namespace, request: Request | None) -> Iterator[Self]:
+        """Parse the file. With no `request`, it is sparse text unless its name says otherwise."""
+        name, label = options.file, getattr(options, "label", None) or LABEL
+        with ExitStack() as files:
+            with shown_progress(f"Reading {name}", options) as progress:
+                source = files.enter_context(Source.open(name, options.encoding))
+                spool = files.enter_context(spool_for(replace(source, progress=progress)))
+                is_unnamed_text = source.format == "csv" and source.suffix not in (".csv", ".tsv")
+                if source.format == "sparse" or (request is None and is_unnamed_text):
+                    _refuse(options, TABLE_OPTIONS, f"a table, and {name} has rows of index:value")
+                    labels = None
+                    if options.label_file:
+                        labels = files.enter_context(
+                            Source.open(options.label_file, source.encoding)
+                        )
+                    sparse = SparseFile.of(spool, labels, options.first_index)
+                    file = cls(name, sparse.table, sparse, label)
+                else:
+                    _refuse(options, SPARSE_OPTIONS, f"rows of index:value, not for {name}")
+                    request = replace(request or Request([]), sheet=options.sheet)
+                    file = cls(name, read_table(spool, request), None, label)
+            yield file
 
-    def table(self) -> Table:
-        """Parse the file. A table's cells take much memory, so they are not kept during a fit."""
-        if self.sparse:
-            return self.sparse.table
-        try:
-            return read_table(self.source, [self.label], self.decimal, least=2)
-        except LacksColumns as error:
-            if self.needs_it:
-                raise ValueError(
-                    f"{error} Name the column of labels with --label; or if there is none, start "
-                    "with `sslkit suggest`."
-                ) from None
-        return read_table(self.source, [], self.decimal)
+    @property
+    def label_place(self) -> int | None:
+        head = self.table.head
+        return head.find(self.label) if head.has(self.label) else None
 
-    def label_place(self, table: Table) -> int | None:
-        return table.find(self.label) if table.has(self.label) else None
+    def heading_of(self, name: str) -> Heading:
+        """Return the heading of a column with the type of its cells, or a plain one if it lacks."""
+        if not (head := self.table.head).has(name):
+            return Heading(name)
+        heading, kind = head.headings[place := head.find(name)], stored_kind(head, place)
+        return replace(heading, stored="number") if kind == "number" else heading
 
-    def excerpt(self, table: Table, positions: Indices) -> Table:
+    def excerpt(self, positions: Indices) -> Table:
         """Return the rows at `positions` (m,), without their labels and earlier results."""
+        rows = replace(self.table.take(positions), original={})
         if self.sparse:
-            lines, rows = self.source.data.splitlines(), table.frame.index[positions]
-            texts = [LEADING_LABEL.sub("", lines[row - 1].decode()) for row in rows]
-            return Table(pd.DataFrame({"features": texts}, index=rows, dtype=object))
-        label = self.label_place(table)
-        kept = [
-            at for at, own in enumerate(table.names) if at != label and folded(own) not in ADDED
-        ]
-        return replace(table, frame=table.frame.iloc[positions, kept])
+            texts = pa.array([self.sparse.features[at] for at in positions], TEXT)
+            return replace(rows, headings=[Heading("features")], columns=[texts])
+        label = [] if self.label_place is None else [self.label_place]
+        return rows.without([*label, *earlier_results(rows, [])])
 
     @property
     def numbering(self) -> str:
         """This clause says what a row's number means."""
-        if self.sparse:
-            return f"the lines of {self.source.name}, from 1"
-        if self.source.is_parquet:
-            return f"the rows of {self.source.name}, from 1"
-        return f"the rows of {self.source.name} as a spreadsheet does, counting the header"
+        usual = "the rows of {} as a spreadsheet does, counting the header"
+        return NUMBERINGS.get(self.table.style.format, usual).format(self.name)
+
+
+def shows_progress(options: Namespace) -> bool:
+    return sys.stderr.isatty() and not options.quiet
+
+
+def shown_progress(name: str, options: Namespace) -> AbstractContextManager[Progress]:
+    return progress_bar(name, shows_progress(options))
+
+
+def _refuse(options: Namespace, names: tuple[str, ...], purpose: str) -> None:
+    if given := [name for name in names if getattr(options, name, None) not in (None, [])]:
+        raise ValueError(f"--{given[0].replace('_', '-')} is for {purpose}.")

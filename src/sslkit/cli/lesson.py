@@ -2,112 +2,175 @@
 
 import warnings
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from sslcore._base.types import Indices, Mask
-from sslkit import Calibrated, SemiSupervisedClassifier
+from sslcore._base.types import Floats, Indices
+from sslkit import PositiveUnlabeledClassifier
+from sslkit._base.dataset import Dataset
+from sslkit.auto.sampling import Sample
 from sslkit.cli.answers import AnsweredCells, read_answers
 from sslkit.cli.classes import Classes, key_of, mark_in
-from sslkit.cli.columns import TypedColumns
-from sslkit.cli.input_file import KINDS, InputFile
-from sslkit.cli.output import check_targets, earlier_results
-from sslkit.cli.sheet import protect_answers
-from sslkit.cli.sparse_files import LABEL
+from sslkit.cli.columns import TypedColumns, kinds_told
+from sslkit.cli.input_file import InputFile
+from sslkit.cli.method import cell_reader, class_settings, innermost, takes_weights
 from sslkit.encoding import TableEncoder
+from sslkit.files.header import LacksColumns, Request
+from sslkit.files.sparse import LABEL
 from sslkit.tables import FileModel
+from sslkit.tables.arrays import Heading
 from sslkit.tables.model import columns_read, own_encoder
-from sslkit.tables.numbers import marks_shown
+from sslkit.tables.numbers import FRACTION
+from sslkit.tables.reader import CellReader
 from sslkit.tables.table import Cells, Table
+
+
+@contextmanager
+def opened(options: Namespace, *, needs_labels: bool) -> Iterator[InputFile]:
+    """Open FILE to learn from it."""
+    request = Request([options.label or LABEL], least=2, is_lenient=not needs_labels)
+    try:
+        with InputFile.open(options, request) as file:
+            if needs_labels and file.label_place is None:
+                raise ValueError(
+                    f"The lines of {file.name} have no labels. Name their --label-file."
+                )
+            yield file
+    except LacksColumns as error:
+        raise ValueError(
+            f"{error} Name the column of labels with --label; or if there is none, start with "
+            "`sslkit suggest`."
+        ) from None
 
 
 @dataclass(frozen=True)
 class Lesson:
-    """This is a file's training data, in which X is the frame of `columns`, or a sparse matrix.
+    """This is what a file teaches. X holds the rows of the `sample`, and `weights` are theirs.
 
-    `rows` (n,) has the rows' numbers, and `answered` the positions that a sheet has answered.
-    `reading` is the file's model, which still lacks an estimator.
+    X is the frame of `columns`, or a sparse matrix. `classes` are those of all the file's rows, and
+    `answered` has the positions that a sheet has answered.
     """
 
+    file: InputFile
+    sample: Sample
     X: Any
+    weights: Floats | None
     columns: TypedColumns | None
     classes: Classes
-    rows: Indices
     answered: list[int]
-    reading: FileModel
+    reader: CellReader
 
     @classmethod
     def of(cls, file: InputFile, options: Namespace, least_classes: int) -> Self:
-        table = file.table()
-        own = _own_labels(file, table, options)
-        marker = mark_in(own, options.unlabeled, is_sparse=file.sparse is not None)
-        encoding = options.answers_encoding or options.encoding
-        given = [
-            one for name in options.answers for one in read_answers(name, file, table, encoding)
-        ]
-        if options.answers and not given and not any(own.values):
-            raise ValueError(f"No sheet holds an answer. They belong in the column {file.label!r}.")
-        cells = AnsweredCells.of(own, given, marker)
-        classes = Classes.of(cells, marker)
-        classes.check(cells, options.unlabeled, least_classes)
-        labels = classes, cells.rows, list(cells.answers)
-        if file.sparse:
-            first = file.sparse.first_index
-            return cls(file.sparse.X[:, first:], None, *labels, FileModel(None, [], LABEL, first))
-        label = file.label_place(table)
-        columns = TypedColumns.of(table, label, _told(table, label, options))
-        reading = FileModel(
-            None,
-            [],
-            cells.name,
-            had_decimal_commas=marks_shown(table) == {","},
-            day_first=columns.day_first,
+        cells, marker = _labels(file, options)
+        classes, reader = Classes.of(cells, marker), cell_reader(options)
+        if (positive := getattr(options, "positive", None)) is not None:
+            classes = classes.only(positive)
+        else:
+            classes.check(cells, options.unlabeled, least_classes, is_sparse=bool(file.sparse))
+        labels = Dataset(None, classes.codes, None, range(len(file.table)))
+        rest = classes, list(cells.answers), reader
+        if sparse := file.sparse:
+            whole = Sample(labels, len(file.table), int(np.sum(classes.codes >= 0)), {})
+            return cls(file, whole, sparse.X[:, sparse.first_index :], sparse.costs, None, *rest)
+        sample = Sample.of(labels, -1, options.seed, file.table.width)
+        table = file.table.take(sample.rows.places)
+        columns = TypedColumns.of(table, kinds_told(table, file.label_place, options), reader)
+        weights = (
+            _weights(table, options.weights, sample.rows.y, reader) if options.weights else None
         )
-        return cls(columns.frame, columns, *labels, reading)
+        return cls(file, sample, columns.frame, weights, columns, *rest)
 
     @property
-    def pool(self) -> Mask:
-        """This says which rows are unlabeled, with shape (n,)."""
-        return np.equal(self.classes.y, np.array(None))
+    def positions(self) -> Indices:
+        """These are the places of X's rows in the file, with shape (n_sampled,)."""
+        return self.sample.rows.places
 
-    def fit(self, model: Any) -> tuple[FileModel, Any]:
+    @property
+    def is_whole(self) -> bool:
+        return len(self.positions) == len(self.file.table)
+
+    @property
+    def label_heading(self) -> Heading:
+        return self.file.heading_of(self.file.label)
+
+    def fit(self, estimator: Any, options: Namespace) -> tuple[FileModel, Any]:
         """Fit a classifier, and return the file's model and the rows that the classifier took."""
+        inner, codes = innermost(estimator), self.classes.codes[self.positions]
+        inner.set_params(**class_settings(options, self.classes))
+        is_positive = isinstance(inner, PositiveUnlabeledClassifier)
+        y = codes >= 0 if is_positive else np.array([*self.classes.names, None], object)[codes]
+        weights = {"sample_weight": self.weights} if self._uses_weights(estimator) else {}
+        model = FileModel(estimator, [], self.label_heading.name.strip())
+        model = replace(model, positive=self.classes.names[-1]) if is_positive else model
         if self.columns is None:
-            return replace(self.reading, estimator=model.fit(self.X, self.classes.y)), self.X
-        inner = model.estimator if isinstance(model, Calibrated) else model
-        encodes = isinstance(inner, SemiSupervisedClassifier)
-        with self.columns.encoder() as encoder:
-            if encodes:
-                inner.set_params(encoder=encoder)
-            X = self.X if encodes else encoder._fit_transform(self.X)
-            model.fit(X, self.classes.y)
-        names = columns_read(own_encoder(model) or encoder)
-        kept = None if encodes else encoder
-        return replace(self.reading, estimator=model, columns=names, encoder=kept), X
+            assert self.file.sparse, "a table has columns"
+            estimator.fit(X := self.X, y, **weights)
+            model = replace(model, first_index=self.file.sparse.first_index)
+        else:
+            with self.columns.encoder(options.embed) as encoder:
+                if encodes := "encoder" in inner.get_params():
+                    inner.set_params(encoder=encoder)
+                estimator.fit(
+                    X := self.X if encodes else encoder._fit_transform(self.X), y, **weights
+                )
+            names = columns_read(own_encoder(estimator) or encoder)
+            habits = self.reader.habits(self.file.table.head)
+            model = replace(
+                model,
+                columns=names,
+                encoder=None if encodes else encoder,
+                had_decimal_commas=habits.has_decimal_commas,
+                day_first=habits.day_first,
+                units=habits.units,
+            )
+        inner.verbose = innermost(estimator).verbose = False
+        return model, X
+
+    def suspects(self, model: FileModel) -> Indices:
+        """Return the numbers of the rows whose labels look wrong, the worst first."""
+        find = getattr(innermost(model.estimator), "suspect_labels", None)
+        return self.file.table.rows[self.positions[find() if find else []]]
 
     def notes(self, encoder: TableEncoder | None) -> list[str]:
         """Return the lines on the labels, and on what the fitted encoder made of the columns."""
-        counts = [f"{name!r} {count:,}" for name, count in self.classes.counts.items()]
+        counts = [f"{name!r} {count:,}" for name, count in self.classes.counts.items() if count]
         notes = [f"Labels: {', '.join(counts) or 'none yet'}.", *self.classes.notes]
         if self.answered:
-            n_passed = int(self.pool[self.answered].sum())
+            n_passed = int(np.sum(self.classes.codes[self.answered] < 0))
             passed = f", and {n_passed:,} more marked there as unlabeled" * bool(n_passed)
             notes.append(f"Rows labeled in the sheets: {len(self.answered) - n_passed:,}{passed}.")
-        return notes + (self.columns.notes(encoder.kinds_) if self.columns and encoder else [])
+        if self.columns and encoder:
+            notes += self.columns.notes(encoder.kinds_, self.reader.units)
+        return notes
+
+    def _uses_weights(self, estimator: Any) -> bool:
+        if self.weights is None or takes_weights(estimator):
+            return self.weights is not None
+        message = "This method takes no weights, so the file's cost: fields are not used."
+        warnings.warn(message, stacklevel=1)
+        return False
 
 
-def check_outputs(targets: list[str], options: Namespace) -> None:
-    """Refuse targets that would overwrite an input, or a person's answers."""
-    check_targets(targets, [options.file, *filter(None, [options.label_file]), *options.answers])
-    protect_answers(targets, options.label or LABEL, options.answers_encoding or options.encoding)
+def _labels(file: InputFile, options: Namespace) -> tuple[AnsweredCells, str | None]:
+    """Return the file's labels with the sheets' answers, and the mark of an unlabeled row."""
+    own = _own_labels(file, options)
+    marker = mark_in(own, options.unlabeled, is_sparse=file.sparse is not None)
+    encoding = options.answers_encoding or options.encoding
+    given = [one for name in options.answers for one in read_answers(name, file, encoding)]
+    if options.answers and not given and not any(own.values):
+        raise ValueError(f"No sheet holds an answer. They belong in the column {file.label!r}.")
+    return AnsweredCells.merging(own, given, marker), marker
 
 
-def _own_labels(file: InputFile, table: Table, options: Namespace) -> Cells:
+def _own_labels(file: InputFile, options: Namespace) -> Cells:
     """Return the file's column of labels, which is empty if it has none."""
-    if (place := file.label_place(table)) is not None:
-        cells = table.cells(place)
+    if file.label_place is not None:
+        cells = file.table.cells(file.label_place)
         # Sparse text needs a label on every line, so a file with none has zeros.
         if (
             not file.sparse
@@ -118,18 +181,16 @@ def _own_labels(file: InputFile, table: Table, options: Namespace) -> Cells:
     elif options.label:
         message = f"{options.file} has no column {options.label!r}, so it has no labels of its own."
         warnings.warn(message, stacklevel=1)
-    rows = table.frame.index.to_numpy()
-    return Cells(file.label, [""], np.zeros(len(rows), np.intp), rows, None)
+    return Cells(file.label, [""], np.zeros(len(file.table), np.intp), file.table.rows)
 
 
-def _told(table: Table, label: int | None, options: Namespace) -> dict[int, str]:
-    told = dict.fromkeys(earlier_results(table, options.replace), "ignore")
-    for option, kind in KINDS.items():
-        for name in getattr(options, option):
-            for part in [name] if table.has(name) else name.split(","):
-                place = table.find(part)
-                if told.setdefault(place, kind) != kind or place == label:
-                    raise ValueError(f"--{option} names {part!r}, which has another part to play.")
-    if label in told:
-        raise ValueError("The labels cannot be in a column that the output replaces. Rename it.")
-    return told
+def _weights(table: Table, name: str, codes: Indices, reader: CellReader) -> Floats:
+    """Return the rows' weights (n,). Only those of the labeled rows are read."""
+    weights, labeled = np.ones(len(codes)), np.flatnonzero(codes >= 0)
+    some, place = table.take(labeled), table.find(name)
+    own = CellReader(reader.decimal, units={name: FRACTION})
+    weights[labeled] = found = own.column(some, place, "number", name)
+    if (is_wrong := ~(found >= 0)).any():
+        where = some.cells(place).place_at(int(is_wrong.argmax()))
+        raise ValueError(f"{where}. With --weights, each labeled row needs a number of 0 or more.")
+    return weights

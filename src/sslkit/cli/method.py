@@ -1,21 +1,17 @@
-"""The estimator that the options ask for, and the confidence of its predictions."""
+"""The estimator that the options ask for."""
 
 import ast
 import inspect
-import sys
 from argparse import Namespace
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-from scipy.special import softmax
+from sklearn.utils.validation import has_fit_parameter
 
 import sslkit
-from sslcore._base.types import Floats, Mask, Matrix
-from sslcore.ensemble.assessment import decide
 from sslkit._base.estimator import BaseSemiSupervised
-from sslkit._base.nesting import scores_of
 from sslkit.cli.classes import Classes
+from sslkit.cli.input_file import shows_progress
+from sslkit.tables.reader import CellReader
 
 METHODS = {
     name.lower(): kind
@@ -27,48 +23,82 @@ METHODS = {
 OPTIONS = {"class_prior": "--prior", "unlabeled": "--unlabeled", "random_state": "--seed"}
 # These take Python's objects, or matter only in a process that goes on after the fit.
 PYTHON_ONLY = "estimators", "encoder", "graph", "warm_start", "verbose"
-BLOCK_ROWS = 100_000
-SHARPNESS = 2  # A row on the margin of two classes, |f| = 1, then has the confidence 0.88.
 
 
 def estimator_for(options: Namespace) -> Any:
     """Return the estimator with its parameters checked, so that a slip shows before a long read."""
+    if options.positive is not None:
+        others = "method", "set", "calibrate", "costs", "weights"
+        if given := [name for name in others if getattr(options, name)]:
+            raise ValueError(f"--positive has a method of its own, which takes no --{given[0]}.")
+        return sslkit.PositiveUnlabeledClassifier(**settings_for(options))
     name = options.method or "SemiSupervisedClassifier"
     if name.lower() not in METHODS:
         names = ", ".join(kind.__name__ for kind in METHODS.values())
         raise ValueError(f"--method {name} is unknown. It takes {names}.")
-    estimator = METHODS[name.lower()](**settings_for(options))
+    estimator = METHODS[name.lower()](unlabeled=None, **settings_for(options))
+    name = type(estimator).__name__
     known = [key for key in estimator.get_params() if key not in (*OPTIONS, *PYTHON_ONLY)]
     for key, text in _pairs("--set", options.set):
         if key not in known:
             cure = (
                 f"Use {OPTIONS[key]}" if key in OPTIONS else f"It has {', '.join(known) or 'none'}"
             )
-            name = type(estimator).__name__
             raise ValueError(f"--set: here {name} has no parameter {key!r}. {cure}.")
         estimator.set_params(**{key: _value(text)})
     estimator._check_params()
+    if options.costs and ("costs" not in known or options.calibrate):
+        raise ValueError("--costs needs the default method, without --method or --calibrate.")
+    if options.calibrate:
+        estimator = sslkit.Calibrated(estimator, random_state=options.seed)
+    if options.weights and not takes_weights(estimator):
+        raise ValueError(f"{'--calibrate' if options.calibrate else name} takes no --weights.")
     return estimator
+
+
+def innermost(estimator: Any) -> Any:
+    """Return the estimator without the wrapper that --calibrate puts around it."""
+    if isinstance(estimator, sslkit.Calibrated):
+        return getattr(estimator, "estimator_", estimator.estimator)
+    return estimator
+
+
+def takes_weights(estimator: Any) -> bool:
+    return has_fit_parameter(estimator, "sample_weight")
 
 
 def settings_for(options: Namespace) -> dict[str, Any]:
     """Return the parameters that the command gives to every estimator."""
     if not 0 <= options.seed < 2**32:
         raise ValueError(f"--seed must be from 0 to {2**32 - 1}.")
-    verbose = sys.stderr.isatty() and not options.quiet
-    return {"random_state": options.seed, "verbose": verbose, "unlabeled": None}
+    return {"random_state": options.seed, "verbose": shows_progress(options)}
 
 
-def prior_from(words: list[str] | None, classes: Classes) -> Any:
-    """Return the `class_prior` that the words of --prior stand for.
+def class_settings(options: Namespace, classes: Classes) -> dict[str, Any]:
+    """Return the parameters that name classes, and so had to wait for the file."""
+    settings = {}
+    if words := getattr(options, "prior", None):
+        prior = settings["class_prior"] = _prior(words, classes)
+        if options.positive is not None and prior == "estimate":
+            del settings["class_prior"]
+        elif options.positive is not None:
+            settings["class_prior"] = 0.5 if prior == "uniform" else prior[classes.names[-1]]
+    if words := getattr(options, "costs", None):
+        settings["costs"] = costs = _by_class("--costs", words, classes)
+        if not all(isinstance(cost, int | float) and cost >= 0 for cost in costs.values()):
+            raise ValueError("--costs takes numbers of 0 or more, such as fraud=20.")
+    return settings
 
-    Each word is CLASS=SHARE, or several with commas. One class may be left to take the rest.
-    """
-    if words is None or words in (["uniform"], ["estimate"]):
-        return words and words[0]
-    if len(words) == 1 and all("=" in word for word in words[0].split(",")):
-        words = words[0].split(",")
-    shares = {classes.named(name): _value(share) for name, share in _pairs("--prior", words)}
+
+def cell_reader(options: Namespace) -> CellReader:
+    return CellReader(options.decimal, options.dates and options.dates == "day-first")
+
+
+def _prior(words: list[str], classes: Classes) -> Any:
+    """Return the `class_prior` that the words stand for. One class may be left to take the rest."""
+    if words in (["uniform"], ["estimate"]):
+        return words[0]
+    shares = _by_class("--prior", words, classes)
     if not all(isinstance(share, int | float) and 0 <= share <= 1 for share in shares.values()):
         raise ValueError("--prior takes shares from 0 to 1, such as spam=0.13.")
     if len(rest := classes.counts.keys() - shares) == 1:
@@ -76,28 +106,11 @@ def prior_from(words: list[str] | None, classes: Classes) -> Any:
     return shares
 
 
-def judge(model: Any, X: Any) -> tuple[NDArray[Any], Floats]:
-    """Return the class and confidence of each row of X (n, d), by probability or else by margin."""
-
-    def chances_of(rows: Matrix) -> Floats:
-        if hasattr(model, "predict_proba"):
-            return model.predict_proba(rows)
-        return softmax(SHARPNESS * scores_of(model, rows), axis=1)
-
-    starts = range(0, X.shape[0], BLOCK_ROWS)
-    return _best(model, np.vstack([chances_of(X[at : at + BLOCK_ROWS]) for at in starts]))
-
-
-def fill_in(model: Any, X: Any, y: NDArray[Any], pool: Mask) -> tuple[NDArray[Any], Floats]:
-    """Return the class and confidence of each training row. A given label has confidence 1."""
-    known = getattr(model, "label_distributions_", None)
-    guesses, confidences = judge(model, X) if known is None else _best(model, known)
-    return np.where(pool, guesses, y), np.where(pool, confidences, 1)
-
-
-def _best(model: Any, chances: Floats) -> tuple[NDArray[Any], Floats]:
-    codes = decide(chances, getattr(model, "_costs", None))
-    return model.classes_[codes], chances[np.arange(len(codes)), codes]
+def _by_class(option: str, words: list[str], classes: Classes) -> dict[str, Any]:
+    """Read words of which each is CLASS=VALUE, or one word that joins such by commas."""
+    if len(words) == 1 and all("=" in word for word in words[0].split(",")):
+        words = words[0].split(",")
+    return {classes.named(name): _value(value) for name, value in _pairs(option, words)}
 
 
 def _pairs(option: str, words: list[str]) -> list[tuple[str, str]]:

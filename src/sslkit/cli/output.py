@@ -1,90 +1,55 @@
-"""The command's output, which is the input's cells with `predicted` and `confidence` added."""
+"""The files that the command writes, which never take the place of an input."""
 
-import csv
-import io
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from argparse import Namespace
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO
 
-import numpy as np
-from numpy.typing import NDArray
+import pyarrow as pa
 
-from sslcore._base.types import Floats
-from sslkit.tables.numbers import is_number, marks_shown
-from sslkit.tables.table import Table, folded
+from sslkit.cli.input_file import InputFile, shown_progress
+from sslkit.cli.results import with_columns
+from sslkit.cli.sheet import protect_answers
+from sslkit.files.formats import format_of, write_table
+from sslkit.files.sparse import LABEL
+from sslkit.tables.arrays import TEXT
+from sslkit.tables.reader import CellReader
+from sslkit.tables.table import Table
 
-ADDED = ("predicted", "confidence")
-NOT_TEXT = (".parquet", ".pq", ".xlsx", ".xls", ".ods", ".json", ".gz", ".zip")
-FORMULA = re.compile(r"\s*[-=+@]\s*\S")
-BLOCK_ROWS = 50_000
+INPUTS = "file", "model", "label_file"
 
 
-def check_targets(targets: list[str], sources: list[str]) -> None:
-    """Refuse targets that would overwrite a source or each other. The first target is OUT."""
-    if targets[0].lower().endswith(NOT_TEXT):
-        raise ValueError(f"The output is CSV or TSV, so {targets[0]} would be misnamed.")
+def check_targets(targets: list[str], options: Namespace) -> None:
+    """Refuse targets that would overwrite an input, each other, or a person's answers."""
+    format_of(options.output)
+    sources = [*filter(None, map(vars(options).get, INPUTS)), *getattr(options, "answers", [])]
     for place, target in enumerate(map(Path, targets)):
         for other in map(Path, [*sources, *targets[:place]]):
             exist = target.exists() and other.exists()
             if target.samefile(other) if exist else target.resolve() == other.resolve():
                 raise ValueError(f"Writing {target} would overwrite {other}. Name another file.")
+    encoding = getattr(options, "answers_encoding", None) or options.encoding
+    protect_answers(targets, getattr(options, "label", None) or LABEL, encoding)
 
 
-def earlier_results(table: Table, may_replace: bool) -> list[int]:
-    """Return the positions of the columns that have the names of those that OUT adds."""
-    places = [place for place, name in enumerate(table.names) if folded(name) in ADDED]
-    if places and not may_replace:
-        raise ValueError(
-            f"The file has a column {table.names[places[0]]!r} already. Rename it; or if it is "
-            "from an earlier run, pass --replace."
-        )
-    return places
+def decimal_point(file: InputFile, reader: CellReader, options: Namespace) -> str:
+    """Return the decimal mark of the added columns, which in CSV is the input's."""
+    is_text = format_of(options.output) == "csv" and not file.sparse
+    return "," if is_text and reader.marks_in(file.table.head) == {","} else "."
 
 
 def write_rows(
-    stream: BinaryIO,
-    name: str,
-    table: Table,
-    results: tuple[NDArray[Any], Floats],
-    *,
-    with_mark: bool,
+    stream: IO[bytes], file: InputFile, options: Namespace, labeled: Callable[[slice, Table], Table]
 ) -> None:
-    """Write OUT, which has the table's cells and each row's class and confidence."""
-    point = "," if marks_shown(table) == {","} else "."
-    kept = [place for place, own in enumerate(table.names) if folded(own) not in ADDED]
-    with csv_writer(stream, name, table, with_mark=with_mark) as writer:
-        writer.writerow([*(escaped(table.names[place]) for place in kept), *ADDED])
-        for start in range(0, len(table.frame), BLOCK_ROWS):
-            rows = slice(start, start + BLOCK_ROWS)
-            columns = [texts_of(table.frame.iloc[rows, place], table.is_typed) for place in kept]
-            guesses, confidences = (result[rows].tolist() for result in results)
-            columns.append([escaped(str(guess)) for guess in guesses])
-            columns.append([f"{confidence:.4f}".replace(".", point) for confidence in confidences])
-            writer.writerows(zip(*columns, strict=True))
+    """Write OUT. `labeled` adds the results to a batch, given the positions of its rows."""
+    with shown_progress(f"Writing {options.output}", options) as progress:
 
+        def batches() -> Iterator[Table]:
+            for positions, batch in file.table.batches():
+                yield (done := labeled(positions, batch))
+                progress(positions.stop / len(file.table))
+            if file.table.n_footers:
+                footer, added = file.table.footer, [one for one in done.headings if one.is_result]
+                yield with_columns(footer, added, [pa.nulls(len(footer), TEXT)] * len(added))
 
-@contextmanager
-def csv_writer(stream: BinaryIO, name: str, table: Table, *, with_mark: bool) -> Iterator[Any]:
-    """Give a writer of UTF-8, with the table's delimiter unless the name asks for another."""
-    delimiter = {".tsv": "\t", ".csv": table.delimiter.replace("\t", ",")}.get(
-        Path(name).suffix.lower(), table.delimiter
-    )
-    text = io.TextIOWrapper(stream, "utf-8-sig" if with_mark else "utf-8", newline="")
-    yield csv.writer(text, delimiter=delimiter)
-    text.detach()
-
-
-def texts_of(column: Any, is_typed: bool) -> list[str]:
-    """Return a column's cells as they are written to a file."""
-    if is_typed:  # A float32 keeps its shortest spelling, and a list keeps all its values.
-        values = column.to_numpy(na_value=np.nan) if column.dtype.kind == "f" else column
-        whole = (value.tolist() if isinstance(value, np.ndarray) else value for value in values)
-        column = ["" if gap else str(cell) for cell, gap in zip(whole, column.isna(), strict=True)]
-    return list(map(escaped, column))
-
-
-def escaped(cell: str) -> str:
-    """Escape a cell that starts like a formula, so that a spreadsheet does not run it."""
-    return f"'{cell}" if FORMULA.match(cell) and not is_number(cell.strip()) else cell
+        write_table(stream, options.output, batches(), escapes=options.escape)

@@ -2,47 +2,62 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
+from sslcore._base.types import Indices
 from sslkit._base.files import replacing
 from sslkit.cli.classes import Classes, key_of, mark_in
-from sslkit.cli.method import judge
-from sslkit.cli.output import check_targets, earlier_results, write_rows
-from sslkit.cli.report import tally, wrapped
-from sslkit.cli.sheet import protect_answers
-from sslkit.cli.source import Source
-from sslkit.cli.sparse_files import LABEL, SparseFile
-from sslkit.cli.table_files import read_table
+from sslkit.cli.input_file import InputFile
+from sslkit.cli.method import cell_reader
+from sslkit.cli.output import check_targets, decimal_point, write_rows
+from sslkit.cli.report import summary_of, wrapped
+from sslkit.cli.results import Results, added_names, check_default, replaced_results
+from sslkit.files.formats import check_room
+from sslkit.files.header import Request
+from sslkit.files.sparse import LABEL
 from sslkit.persistence import load
 from sslkit.tables import FileModel
+from sslkit.tables.gaps import OddCells
 from sslkit.tables.model import columns_read, own_encoder
 from sslkit.tables.table import Table, listed
-from sslkit.tables.typed import starts_with_day
 
 
 def predict(options: Namespace) -> str:
     """Predict the file's rows and return the report. The output is written whole or not at all."""
-    sources = [options.file, options.model, *filter(None, [options.label_file])]
-    check_targets([options.output], sources)
-    protect_answers([options.output], LABEL, options.encoding)
+    check_targets([options.output], options)
     with replacing(options.output) as out:
         saved = load(options.model)
         model = saved if isinstance(saved, FileModel) else _from_python(saved, options.model)
-        source = Source.of(options.file, options.encoding)
-        table, X = _rows(model, source, options, knows_dates=model is saved)
-        results = judge(model.estimator, X)
-        notes = [tally(results[0])]
-        if table.has(model.label):
-            cells = table.cells(table.find(model.label))
-            answers = Classes.of(
-                cells, mark_in(cells, options.unlabeled, is_sparse=not model.columns)
-            )
-            notes += _errors(answers, results[0], model.estimator.classes_)
-        write_rows(out, options.output, table, results, with_mark=source.has_mark)
+        check_default(model.estimator, options)
+        with InputFile.open(options, Request(model.columns) if model.columns else None) as file:
+            X, head = _sparse_rows(model, file), file.table.head
+            replaced_results(head, options)
+            n_columns = len(head.names) + len(added_names(options))
+            check_room(options.output, file.table.spool.n_rows, n_columns)
+            reader, unknown = model._for_new_file(cell_reader(options)), OddCells()
+            results = Results(model, options, file.heading_of(model.label))
+            point, guesses = decimal_point(file, reader, options), []
+
+            def labeled(positions: slice, batch: Table) -> Table:
+                rows = model._rows_of(batch, reader, unknown) if X is None else X[positions]
+                found = results.of_rows(rows, np.full(len(batch), -1))
+                guesses.append(results.classes(found).astype(np.int32))
+                return results.added_to(batch, found, point)
+
+            write_rows(out, file, options, labeled)
+            reader.check()
+            unknown.warn("Rows with such")
+            notes = summary_of(results, reader, None)
+            if head.has(model.label) and model.positive is None:
+                cells = file.table.cells(head.find(model.label))
+                answers = Classes.of(
+                    cells, mark_in(cells, options.unlabeled, is_sparse=X is not None)
+                )
+                notes += _errors(answers, np.concatenate(guesses), model.classes_)
     return wrapped(notes)
 
 
@@ -56,36 +71,26 @@ def _from_python(model: Any, path: str) -> FileModel:
     return FileModel(model, list(getattr(model, "feature_names_in_", [])), LABEL)
 
 
-def _rows(
-    model: FileModel, source: Source, options: Namespace, *, knows_dates: bool
-) -> tuple[Table, Any]:
-    if model.columns:
-        if source.is_sparse_text or options.label_file:
-            raise ValueError("The model takes a table's columns, not rows of index:value.")
-        table = read_table(source, model.columns, options.decimal)
-        earlier_results(table, options.replace)
-        if not knows_dates and (reader := model._reader):
-            dates = [name for name in model.columns if reader.kinds_[name] == "date"]
-            day_first = [name for name in dates if starts_with_day(table, table.find(name))]
-            model = replace(model, day_first=day_first)
-        return table, model._rows_of(table)
-    if source.is_named_table:
+def _sparse_rows(model: FileModel, file: InputFile) -> Any:
+    """Return the rows of sparse text, or None for a table. The model must take that form."""
+    if model.columns and file.sparse:
+        raise ValueError("The model takes a table's columns, not rows of index:value.")
+    if not model.columns and not file.sparse:
         raise ValueError(
             "The model has no names for its columns, so it takes no table. Fit it on a DataFrame, "
             "or with sslkit label on a table."
         )
-    sparse = SparseFile.of(source, options.label_file, options.encoding)
-    first = sparse.first_index if model.first_index is None else model.first_index
-    return sparse.table, sparse.columns(first, model.estimator.n_features_in_)
+    return file.sparse and file.sparse.columns(model.first_index, model.estimator.n_features_in_)
 
 
-def _errors(answers: Classes, guesses: NDArray[Any], classes: NDArray[Any]) -> Iterator[str]:
-    own = {key_of(str(name)): name for name in classes.tolist()}
-    known = {name: own[key_of(name)] for name in answers.counts if key_of(name) in own}
-    pairs = zip(answers.y.tolist(), guesses.tolist(), strict=True)
-    if wrong := [known[answer] != guess for answer, guess in pairs if answer in known]:
-        counts = f"{sum(wrong):,} of {len(wrong):,}"
-        yield f"Error on the rows with a label: {sum(wrong) / len(wrong):.2%}, {counts}."
-    if others := sorted(answers.counts.keys() - known):
+def _errors(answers: Classes, guesses: Indices, classes: NDArray[Any]) -> Iterator[str]:
+    """Yield the lines on how the guessed codes (n,) of these classes agree with the file."""
+    own = {key_of(str(name)): code for code, name in enumerate(classes.tolist())}
+    truth = np.array([*(own.get(key_of(name), -1) for name in answers.names), -1])[answers.codes]
+    if n_known := int(np.sum(truth >= 0)):
+        n_wrong = int(np.sum((truth >= 0) & (truth != guesses)))
+        counts = f"{n_wrong:,} of {n_known:,}"
+        yield f"Error on the rows with a label: {n_wrong / n_known:.2%}, {counts}."
+    if others := [name for name in answers.names if key_of(name) not in own]:
         n_rows = sum(answers.counts[name] for name in others)
         yield f"Not counted: {n_rows:,} rows whose label is not the model's, {listed(others)}."

@@ -5,22 +5,27 @@ import hashlib
 import re
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO
 
-from sslkit.cli.classes import key_of
-from sslkit.cli.output import csv_writer, escaped, texts_of
-from sslkit.cli.source import Source
-from sslkit.cli.table_files import LacksColumns, read_table
+import numpy as np
+import pyarrow as pa
+
+from sslkit.cli.classes import value_key_of
+from sslkit.files.compression import compression_of
+from sslkit.files.formats import read_table, spool_for
+from sslkit.files.header import LacksColumns, Request
+from sslkit.files.source import PARQUET, Source
+from sslkit.tables.arrays import TEXT, Heading
 from sslkit.tables.table import Table, folded
 
 ROW, GUESS, CHECKSUM = OWN_COLUMNS = "row", "guess", "checksum"
 PREFIX = "ssl"  # With letters in front, no spreadsheet takes a checksum for a number.
-# A file is a sheet if it has a checksum, or a header with the columns of one.
+# A text file is a sheet if it has a checksum, or a header with the columns of one.
 SIGNS = re.compile(
     rf"(?im)\b{PREFIX}[0-9a-f]{{10}}\b|\b{ROW}\W{{1,5}}{GUESS}[\"' ]*[,;\t|]".encode()
 )
-HEAD_BYTES = 1 << 20
+HEAD_BYTES, LARGEST_PACKED_SHEET = 1 << 20, 1 << 24
 
 
 def checksums(rows: Table) -> list[str]:
@@ -29,65 +34,85 @@ def checksums(rows: Table) -> list[str]:
     An answer is tied to its row by this, since a spreadsheet may re-format the cells themselves.
     """
     names, found = list(map(folded, rows.names)), []
-    for cells in zip(*_columns(rows), strict=True):
-        pairs = sorted(pair for pair in zip(names, map(key_of, cells), strict=True) if pair[1])
+    for cells in zip(*(rows.texts(at).to_pylist() for at in range(len(names))), strict=True):
+        pairs = sorted(
+            pair for pair in zip(names, map(value_key_of, cells), strict=True) if pair[1]
+        )
         text = "\n".join(map("\t".join, pairs))
         found.append(PREFIX + hashlib.blake2b(text.encode(), digest_size=5).hexdigest())
     return found
 
 
-def write_sheet(
-    stream: BinaryIO, name: str, rows: Table, label: str, guesses: Sequence[str], *, with_mark: bool
-) -> None:
-    """Write the rows with their numbers, the guesses, an empty column `label` and the checksums."""
+def sheet_of(rows: Table, label: str, guesses: Sequence[str]) -> Table:
+    """Return the rows with their numbers, the guesses, an empty column `label` and checksums."""
     taken = (*OWN_COLUMNS, folded(label))
-    names = [f"{own} (input)" if folded(own) in taken else own for own in rows.names]
-    columns = rows.frame.index, map(escaped, guesses), [""] * len(guesses), *_columns(rows)
-    with csv_writer(stream, name, rows, with_mark=with_mark) as writer:
-        writer.writerow(map(escaped, [ROW, GUESS, label, *names, CHECKSUM]))
-        writer.writerows(zip(*columns, checksums(rows), strict=True))
+    own = [
+        replace(one, name=f"{one.name} (input)") if folded(one.name) in taken else one
+        for one in rows.headings
+    ]
+    first = [pa.array(rows.rows), pa.array(guesses, TEXT), pa.nulls(len(rows), TEXT)]
+    return replace(
+        rows,
+        headings=[Heading(ROW), Heading(GUESS), Heading(label), *own, Heading(CHECKSUM)],
+        columns=[*first, *rows.columns, pa.array(checksums(rows), TEXT)],
+    )
 
 
 def read_sheet(name: str, label: str, encoding: str) -> Table:
     """Read a sheet, and name it in every message. `encoding` is for one that is not Unicode."""
-    source = Source.of(name, _unicode_of(Path(name).read_bytes()) or encoding, "--answers-encoding")
     try:
-        with warnings.catch_warnings(record=True, action="always") as caught:
-            sheet = read_table(source, [ROW, label, CHECKSUM], None)
+        with (
+            warnings.catch_warnings(record=True, action="always") as caught,
+            Source.open(name, encoding) as source,
+        ):
+            encoding = _unicode_of(source.start(-1)) or encoding
+            with spool_for(
+                replace(source, encoding=encoding, option="--answers-encoding")
+            ) as spool:
+                table = read_table(spool, Request([ROW, label, CHECKSUM]))
+                sheet = table.take(np.arange(spool.n_rows))
         for column in (ROW, label, CHECKSUM):
             sheet.find(column)  # It refuses a name that stands twice.
     except LacksColumns as error:
-        raise ValueError(
+        raise NoSheet(
             f"{error} A sheet must keep the columns {ROW!r}, {label!r} and {CHECKSUM!r} that "
             "`sslkit suggest` wrote, and be read with the same --label."
         ) from None
     except ValueError as error:
-        raise ValueError(error if str(error).startswith(name) else f"In {name}: {error}") from None
+        raise ValueError(error if name in str(error) else f"In {name}: {error}") from None
     for warning in caught:
         warnings.warn(f"In {name}: {warning.message}", stacklevel=1)
     return sheet
+
+
+class NoSheet(ValueError):
+    """A file lacks the columns of a sheet."""
 
 
 def protect_answers(targets: list[str], label: str, encoding: str) -> None:
     """Refuse a target that is a sheet, unless it can be read and holds no answer."""
     for target in filter(lambda name: Path(name).is_file(), targets):
         with open(target, "rb") as stream:
-            if not SIGNS.search(stream.read(HEAD_BYTES).replace(b"\0", b"")):
-                continue
+            start = stream.read(HEAD_BYTES)
+        is_packed = start.startswith(PARQUET) or compression_of(start)
+        if (
+            Path(target).stat().st_size > LARGEST_PACKED_SHEET
+            if is_packed
+            else not SIGNS.search(start.replace(b"\0", b""))
+        ):
+            continue
         try:
             with warnings.catch_warnings(action="ignore"):
                 sheet = read_sheet(target, label, encoding)
-        except ValueError:
+        except ValueError as error:
+            if is_packed and not (isinstance(error, NoSheet) and repr(GUESS) in str(error)):
+                continue
             verb = "may hold"
         else:
             if not any(sheet.cells(sheet.find(label)).values):
                 continue
             verb = "holds"
         raise ValueError(f"{target} is a sheet that {verb} answers. Name another file to write.")
-
-
-def _columns(rows: Table) -> list[list[str]]:
-    return [texts_of(column, rows.is_typed) for _, column in rows.frame.items()]
 
 
 def _unicode_of(data: bytes) -> str | None:

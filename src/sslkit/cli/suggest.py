@@ -3,67 +3,104 @@
 import warnings
 from argparse import Namespace
 from contextlib import nullcontext
+from dataclasses import replace
 
 import numpy as np
 
 from sslcore._base.types import Indices
-from sslcore.active.query import QueryPool
+from sslcore.active.query import QueryPool, doubt_of
 from sslkit import SemiSupervisedClassifier
 from sslkit._base.files import replacing
 from sslkit._base.validation import seed_from
+from sslkit.auto.pool_search import N_SOUGHT, with_rows
 from sslkit.auto.suggestion import pool_without_model
-from sslkit.cli.input_file import InputFile
-from sslkit.cli.lesson import Lesson, check_outputs
+from sslkit.cli.input_file import shown_progress
+from sslkit.cli.lesson import Lesson, opened
 from sslkit.cli.method import settings_for
-from sslkit.cli.report import report_of, wrapped
-from sslkit.cli.sheet import OWN_COLUMNS, ROW, write_sheet
+from sslkit.cli.output import check_targets
+from sslkit.cli.report import odd_cells_of, report_of, wrapped
+from sslkit.cli.sheet import OWN_COLUMNS, ROW, sheet_of
 from sslkit.encoding import TableEncoder
+from sslkit.files.formats import write_table
+from sslkit.tables import FileModel
 from sslkit.tables.table import folded
 
 
 def suggest(options: Namespace) -> str:
     """Write the sheet, whole or not at all, and return the report."""
-    model = SemiSupervisedClassifier(**settings_for(options))
+    estimator = SemiSupervisedClassifier(unlabeled=None, **settings_for(options))
     if folded(options.label or "") in OWN_COLUMNS:
         raise ValueError(f"A sheet has its own column {options.label!r}. Rename the labels' one.")
-    check_outputs([options.output], options)
-    with replacing(options.output) as out:
-        file = InputFile.of(options, needs_labels=False)
+    check_targets([options.output], options)
+    with replacing(options.output) as out, opened(options, needs_labels=False) as file:
         lesson = Lesson.of(file, options, least_classes=0)
-        if not lesson.pool.any():
+        if (lesson.classes.codes >= 0).all():
             raise ValueError("Every row has a label. If one marks none, name it with --unlabeled.")
 
-        if len(lesson.classes.counts) > 1:
-            encoder = lesson.fit(model)[0]._reader
-            picked = _pick(model._queries, lesson, options.n)
-            guesses = model.transduction_[picked].tolist()
-            report = report_of(model, lesson.rows, is_picked=bool(lesson.answered))
+        if len(lesson.classes.names) > 1:
+            model = lesson.fit(estimator, options)[0]
+            encoder, report = model._reader, str(report_of(model, lesson))
+            pool, all_guesses = _pool_of_model(model, lesson, options)
+            picked = _pick(pool, lesson, options.n)
+            guesses = estimator.classes_[all_guesses[picked]].tolist()
         else:
-            pool, encoder = _pool_without_model(lesson, options.seed)
+            pool, encoder = _pool_without_model(lesson, options)
             picked = _pick(pool, lesson, options.n)
             guesses, report = [""] * len(picked), "There is no guess until two classes have labels."
-        notes, label = lesson.notes(encoder), lesson.reading.label
-        del model, lesson  # The table's cells need their memory.
-
-        rows = file.excerpt(file.table(), picked)
-        write_sheet(out, options.output, rows, label, guesses, with_mark=file.source.has_mark)
+        label = lesson.label_heading.name.strip()
+        sheet = sheet_of(file.excerpt(picked), label, guesses)
+        write_table(out, options.output, [sheet], escapes=options.escape)
     ask = (
         f"Rows to label in {options.output}: {len(picked):,}. Its column {ROW!r} numbers "
         f"{file.numbering}. Fill in its column {label!r}, and give it to `sslkit suggest` or "
         f"`sslkit label` with --answers{', beside the earlier sheets' * bool(options.answers)}."
     )
+    notes = lesson.notes(encoder) + odd_cells_of(lesson.reader)
     return "\n\n".join([wrapped(notes), report, wrapped([ask])])
 
 
-def _pool_without_model(lesson: Lesson, seed: int) -> tuple[QueryPool, TableEncoder]:
+def _pool_of_model(
+    model: FileModel, lesson: Lesson, options: Namespace
+) -> tuple[QueryPool, Indices]:
+    """Return the rows to choose from, and the code of the guess for each of the file's rows.
+
+    The rows are the sample's, and those in most doubt among all the others.
+    """
+    fitted, table, codes = model.estimator, lesson.file.table, lesson.classes.codes
+    pool = fitted._searched_pool()
+    if lesson.is_whole:
+        return pool, fitted.label_distributions_.argmax(axis=1)
+    pool = replace(pool, rows=lesson.positions[pool.rows])
+    guesses, doubt = np.empty(len(table), np.intp), np.empty(len(table), np.float32)
+    lesson.reader.count_anew()
+    with shown_progress("Searching", options) as progress:
+        for rows, batch in table.batches():
+            found = fitted._scorer.of_many_rows(model._rows_of(batch, lesson.reader))
+            guesses[rows], doubt[rows] = (
+                found[0].argmax(axis=1),
+                doubt_of(*found) * (codes[rows] < 0),
+            )
+            progress(rows.stop / len(table))
+    sought = np.setdiff1d(np.argpartition(doubt, -N_SOUGHT)[-N_SOUGHT:], pool.rows)
+    if len(sought):
+        again = replace(lesson.reader)
+        again.count_anew()
+        X = model._rows_of(table.take(sought), again)
+        pool = with_rows(fitted._scorer, pool, X, sought, codes[sought])[0]
+    return pool, guesses
+
+
+def _pool_without_model(lesson: Lesson, options: Namespace) -> tuple[QueryPool, TableEncoder]:
     """Return the pool as `sslkit.suggest` makes it, but with the kinds that the user named."""
-    with lesson.columns.encoder() if lesson.columns else nullcontext() as encoder:
-        return pool_without_model(lesson.X, np.where(lesson.pool, -1, 0), encoder, seed_from(seed))
+    codes, seed = lesson.classes.codes[lesson.positions], seed_from(options.seed)
+    with lesson.columns.encoder(options.embed) if lesson.columns else nullcontext() as encoder:
+        pool, encoder = pool_without_model(lesson.X, codes, encoder, seed)
+    return replace(pool, rows=lesson.positions[pool.rows]), encoder
 
 
 def _pick(pool: QueryPool, lesson: Lesson, n: int) -> Indices:
     """Return at most n positions, but none that a sheet has answered with the mark for no label."""
-    picked = pool.pick(n + int(lesson.pool[lesson.answered].sum()))
+    picked = pool.pick(n + int(np.sum(lesson.classes.codes[lesson.answered] < 0)))
     picked = picked[~np.isin(picked, lesson.answered)][:n]
     reason = "the others have a label or an answer, or are copies"
     if not len(picked):

@@ -109,7 +109,7 @@ class ConstrainedKMeans(ClusterMixin, BaseEstimator):
         must_link, cannot_link : array-like of shape (n_pairs, 2) or None
             The positions in X of rows that are in one cluster, and of rows that are not.
         """
-        with all_or_nothing(self), progress_bar(self) as progress:
+        with all_or_nothing(self), progress_bar(type(self).__name__, self.verbose) as progress:
             check_choice("metric", self.metric, METRICS)
             check_count("n_init", self.n_init)
             check_count("max_iter", self.max_iter)

@@ -25,6 +25,7 @@ MEASURE_NAME = re.compile(
     r"|score|rank|time|date|year|day|weight|height|length|(?<![a-z])(?:age|count)(?![a-z])"
 )
 CODE = re.compile(r"0[0-9]+")  # A postcode, for example, would lose its zero as a number.
+PHONE = re.compile(r"'?\+?(?:[ ()./-]{0,3}[0-9]){7,15}(?: ?(?:x|ext\.?) ?[0-9]+)?")
 # A script without spaces has a word to about four letters.
 SPACED_WORD = re.compile(rf"[{IDEOGRAPHS}]|[{UNSPACED}]{{1,4}}|[^\s{IDEOGRAPHS}{UNSPACED}]+")
 SAMPLED, FEW_VALUES, MANY_PHRASES = 300, 10, 50
@@ -90,7 +91,8 @@ def guess_kind(column: Column) -> str:
         column.counts[filled].sum(),
     )
     is_varied = n_distinct > n_filled / 2
-    if is_named_as_id(column.name):
+    are_phones = n_distinct > FEW_VALUES and np.mean([*map(_is_phone, texts)]) > 0.5
+    if is_named_as_id(column.name) or (is_varied and are_phones):
         return "id"
     are_sentences = n_words >= 5 and not is_declared
     if are_sentences or (n_words >= 3 and (is_varied or n_distinct > MANY_PHRASES)):
@@ -128,6 +130,10 @@ def hashed_sample(texts: list[str], size: int) -> Indices:
 def is_named_as_id(name: Name) -> bool:
     """Return whether a column's name is like id, user_id or index."""
     return isinstance(name, str) and bool(ID_NAME.fullmatch(name))
+
+
+def _is_phone(text: str) -> bool:
+    return bool(PHONE.fullmatch(text.strip()))
 
 
 def _check_readable(column: Column, kind: str) -> None:

@@ -29,6 +29,7 @@ from sslcore.storage.schema import (
     or_none,
     part,
     require,
+    size,
 )
 from sslkit.auto import SemiSupervisedClassifier
 from sslkit.auto.report import CandidateSummary, Report
@@ -133,7 +134,14 @@ def _is_whole(model: Any, sizes: Sizes) -> None:
     """A model of format 1 has no novelty, and then needs none of the evidence that goes with it."""
     require(not model.estimators, "it has estimators of your own")
     if model._novelty is not None:
-        evidence = {"_sampled", "_suspects", "_n_suspects", "_record", "_pool_confidence"}
+        evidence = {
+            "_sampled",
+            "_suspects",
+            "_n_suspects",
+            "_record",
+            "_n_judged",
+            "_pool_confidence",
+        }
         require(evidence <= vars(model).keys() and model._predictor.pca, "its evidence is missing")
         pool, labeled = model._queries, model._novelty.rows
         require(np.isin(labeled, pool.rows[pool.is_labeled]).all(), "a labeled row is unknown")
@@ -160,7 +168,8 @@ DEFAULT = Layout(
         "_suspects?": indices("*", "rows"),
         "_n_suspects?": WHOLE,
         "_record?": part(RECORD),
-        "_pool_confidence?": floats("*"),
+        "_n_judged?": size("j"),
+        "_pool_confidence?": floats("j"),
     },
     _is_whole,
 )

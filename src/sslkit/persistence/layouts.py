@@ -25,6 +25,7 @@ from sslcore.storage.schema import (
     Layout,
     Sizes,
     array,
+    by_name,
     each,
     floats,
     indices,
@@ -361,7 +362,9 @@ FILE_MODEL = Layout(
         "first_index": or_none(number(-1, 2, int)),
         "had_decimal_commas": FLAG,
         "encoder": or_none(part(ENCODER, shares="x")),
-        "day_first": each(TEXT),
+        "day_first": by_name(FLAG),
+        "units": by_name(TEXT),
+        "positive": or_none(TEXT),
     },
     _feeds_its_estimator,
 )

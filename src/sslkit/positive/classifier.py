@@ -103,7 +103,7 @@ class PositiveUnlabeledClassifier(ClassifierMixin, BaseEstimator):
             self.classes_, is_known = read_positives(y)
             check_label_count(prepared.data.X, is_known)
             share = read_share(self.class_prior, self.classes_)
-            with progress_bar(self) as progress:
+            with progress_bar(type(self).__name__, self.verbose) as progress:
                 fit = fit_positives(prepared.data, is_known, share, progress)
 
             self.encoder_, self._predictor = prepared.encoder, fit.predictor

@@ -1,58 +1,87 @@
-"""Dates and durations as they are spelled in a table."""
+"""Dates as they are spelled in a table."""
 
+import datetime as dt
 import re
-import warnings
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
-import pandas as pd
+from dateutil import parser
 from numpy.typing import NDArray
 
-from sslcore._base.types import Floats
-from sslkit.encoding.column import time_in
+from sslkit.encoding.column import EPOCH
+from sslkit.tables.amounts import LONGEST, seconds_of
 from sslkit.tables.table import Cells
 
-MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-DATE = re.compile(
-    rf"(?i)(?:\d{{4}}([-./])\d\d?\1\d\d?|\d\d?([-./])\d\d?\2(?:\d\d){{1,2}}"
-    rf"|\d\d?[- ]{MONTH}[- ]\d{{2,4}}|{MONTH} \d\d?, \d{{4}})(?:[ T]\d\d?:\d\d.{{0,20}})?"
+MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+ORDINAL, YEAR = r"\d\d?(?:st|nd|rd|th)?", r"(?:\d\d){1,2}"
+DAY_AND_MONTH = re.compile(rf"(\d\d?)([-./]) ?(\d\d?)\2 ?{YEAR}(?!\d)")
+COMPACT = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d")
+DAY = re.compile(
+    rf"(?i)\d{{4}}[-./]\d\d?[-./]\d\d?|\d{{4}}[-/][01]\d|\d{{4}}[-/ ]{MONTH}[-/ ]\d\d?"
+    rf"|{ORDINAL}(?: of |\.? |[-/])?{MONTH}(?:,? |[-/])?{YEAR}"
+    rf"|{MONTH}[-/ ](?:{ORDINAL}(?:,? |[-/]){YEAR}|\d{{4}})|{COMPACT.pattern}"
 )
-DAY_AND_MONTH = re.compile(r"(\d\d?)([-./])(\d\d?)\2")
-DURATION = re.compile(r"-?\d+ days(?: \+?\d\d?:\d\d.{0,20})?")
+WEEKDAY = re.compile(r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
+TIME = re.compile(
+    r"(?i)(?:,? at |,? |T)(\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]\.?m\.?)?)"
+    r"(?: ?(?-i:Z|[A-Z]{3,4}))?(?: ?[-+]\d\d(?::?\d\d)?)?"
+)
+# A spreadsheet that has lost a date's format shows its count of days. These lie from 1954 to 2064.
+SERIAL, SERIAL_1970 = re.compile(r"[2-5][0-9]{4}(?:[.,][0-9]+)?"), 25569
+HAN_DATE = str.maketrans({"年": "-", "月": "-", "日": None, "\u202f": " ", "\xa0": " "})
 
 
-def has_day_first(cells: Cells) -> bool:
-    """Return whether dates such as 03/04/2024 start with the day, and warn if nothing shows it."""
-    found = [match for match in map(DAY_AND_MONTH.match, cells.values) if match]
-    n_day_first, n_month_first = (sum(int(one[at]) > 12 for one in found) for at in (1, 3))
-    if n_day_first or n_month_first or all(one[2] == "." for one in found):
-        return bool(found) and n_day_first >= n_month_first
-    warnings.warn(
-        f"{cells.place_of(cells.where(DAY_AND_MONTH.match))}, which is read with the month first. "
-        "If the day comes first, write the dates like 2024-01-31.",
-        stacklevel=1,
-    )
-    return False
+def seconds_since_1970(text: str, is_day_first: bool = False) -> float:
+    """Return the time that a text spells, on its own clock, or NaN if it spells none."""
+    if len(text) > LONGEST:
+        return np.nan
+    if not (time := TIME.search(text := text if text.isascii() else text.translate(HAN_DATE))):
+        return _midnight(text, is_day_first)
+    day = text[: time.start()] + text[time.end() :]
+    return _midnight(day, is_day_first) + _time_of_day(time[1])
 
 
 def read_dates(cells: Cells, *, is_day_first: bool) -> NDArray[Any]:
-    """Return each row's time (n,) on its own clock. A cell that is no date becomes NaT."""
-    times = np.fromiter(map(time_in, cells.values), object, len(cells.values))
-    is_spelled = np.equal(times, np.array(None)) & cells.where(DATE.fullmatch)
-    is_short = cells.where(DAY_AND_MONTH.match)
-    # pandas would swap the day and the month after a leading year as well.
-    for some, swaps in ((is_spelled & is_short, is_day_first), (is_spelled & ~is_short, False)):
-        texts = np.array(cells.values, dtype=object)[some]
-        found = pd.to_datetime(texts, errors="coerce", dayfirst=swaps, format="mixed", utc=True)
-        times[some] = found.astype(object)
-    is_odd = cells.where(DATE.fullmatch) & pd.isna(times) | np.equal(times, np.array(None))
-    if is_odd.any():
-        message = f"{cells.place_of(is_odd)}, which is no date. Such cells are taken as gaps"
-        warnings.warn(f"{message}: {cells.counts[is_odd].sum():,}.", stacklevel=1)
-    clocks = [None if pd.isna(time) else time.replace(tzinfo=None) for time in times]
-    return np.array(clocks, "datetime64[us]")[cells.codes]
+    """Return each distinct value's time, with shape (n_values,), or NaT if it spells none."""
+    seconds = np.array([seconds_since_1970(value, is_day_first) for value in cells.values])
+    for place in np.flatnonzero(cells.where(SERIAL.fullmatch)):
+        seconds[place] = round((float(cells.values[place].replace(",", ".")) - SERIAL_1970) * 86400)
+    return np.rint(seconds * 1e6).astype("datetime64[us]")
 
 
-def read_durations(cells: Cells) -> Floats:
-    """Return each row's duration (n,) in seconds, from cells such as "3 days 04:00:00"."""
-    return pd.to_timedelta(cells.values, errors="coerce").total_seconds().to_numpy()[cells.codes]
+def order_shown(cells: Cells) -> bool | None:
+    """Return whether the day comes first in most dates that allow only one order, if any do."""
+    found = [match for match in map(_day_and_month, cells.values) if match]
+    n_day_first, n_month_first = (sum(int(one[at]) > 12 for one in found) for at in (1, 3))
+    return n_day_first >= n_month_first if n_day_first or n_month_first else None
+
+
+def has_two_readings(text: str) -> bool:
+    """Return whether a date is like 03/04/2024."""
+    found = _day_and_month(text)
+    return bool(found and int(found[1]) != int(found[3]))
+
+
+def _day_and_month(text: str) -> re.Match[str] | None:
+    return DAY_AND_MONTH.match(WEEKDAY.sub("", text))
+
+
+@lru_cache(1 << 16)
+def _midnight(text: str, is_day_first: bool) -> float:
+    """Days repeat even where times do not, so each is parsed once."""
+    text = WEEKDAY.sub("", " ".join(text.split()))
+    is_short = DAY_AND_MONTH.fullmatch(text)
+    if not (is_short or DAY.fullmatch(text)):
+        return np.nan
+    try:
+        day = parser.parse(text, default=EPOCH, dayfirst=bool(is_short) and is_day_first)
+    except (ValueError, OverflowError):
+        return np.nan
+    return (day.replace(tzinfo=None) - EPOCH) / dt.timedelta(seconds=1)
+
+
+@lru_cache(1 << 17)
+def _time_of_day(text: str) -> float:
+    seconds = seconds_of(text)
+    return np.nan if seconds is None or seconds > 86400 else float(seconds)

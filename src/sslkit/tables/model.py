@@ -1,28 +1,33 @@
 """An estimator, together with the encoder of the file's columns that it learned from."""
 
-import warnings
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import softmax
 
 from sslcore._base.types import Floats
+from sslkit._base.nesting import scores_of
 from sslkit.encoding import TableEncoder
-from sslkit.encoding.blocks import CategoryBlock
-from sslkit.encoding.column import FLAGS
+from sslkit.encoding.blocks import CategoryBlock, VectorBlock
 from sslkit.encoding.reading import read
-from sslkit.tables.numbers import gaps_in
+from sslkit.tables.gaps import OddCells
+from sslkit.tables.reader import CellReader, Habits
 from sslkit.tables.table import Table
-from sslkit.tables.typed import typed_column
 
-CURE = "The model takes numbers there."
+SHARPNESS = 2  # A row on the margin of two classes, |f| = 1, then has the probability 0.88.
+GAPS_TALLY = "Cells there that are taken as gaps"
 
 
 @dataclass(frozen=True)
 class FileModel:
-    """This is what `sslkit label --save` stores: the fitted `estimator`, and how to feed it."""
+    """This is what `sslkit label --save` stores: the fitted `estimator`, and how to feed it.
+
+    Its methods take a DataFrame with the columns in any order, whose cells may be spelled as in a
+    file; or a matrix, if it learned from sparse text.
+    """
 
     estimator: Any
     columns: list[str]  # The columns that it reads. A model of sparse text has none.
@@ -30,41 +35,79 @@ class FileModel:
     first_index: int | None = None  # The index that the estimator's column 0 has in sparse text.
     had_decimal_commas: bool = False
     encoder: TableEncoder | None = None  # Without one, the estimator takes the columns themselves.
-    day_first: list[str] = field(default_factory=list)  # Their dates start with the day.
+    day_first: dict[str, bool] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
+    positive: str | None = None  # The label of the known positives, if it learned from those alone.
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """The classes, in the order of the columns of `predict_proba`."""
+        if self.positive is None:
+            return self.estimator.classes_
+        return np.array([f"not {self.positive}", self.positive], object)
 
     def transform(self, X: Any) -> Any:
-        """Return the rows that `estimator` takes, from a DataFrame with columns in any order."""
-        return self._rows_of(Table.of(X)) if self.columns else X
+        """Return the rows that `estimator` takes."""
+        if not self.columns:
+            return X
+        reader, unknown = self._for_new_file(CellReader()), OddCells()
+        rows = self._rows_of(Table.of(X), reader, unknown)
+        reader.check()
+        reader.odd.warn(GAPS_TALLY)
+        unknown.warn("Rows with such")
+        return rows
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the class of each row, as text."""
-        return self.estimator.predict(self.transform(X))
+        found = self.estimator.predict(self.transform(X))
+        return found if self.positive is None else self.classes_[found.astype(np.intp)]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return each row's probabilities, of which the command's `confidence` is one.
+
+        For an estimator that has none, they are the softmax of twice its scores.
+        """
+        return probabilities_of(self.estimator, self.transform(X))
 
     @property
     def _reader(self) -> TableEncoder | None:
         """This is the encoder that reads the columns, which may be the estimator's own."""
         return self.encoder or own_encoder(self.estimator)
 
-    def _rows_of(self, table: Table) -> Any:
-        table = replace(table, may_have_commas=self.had_decimal_commas)
+    def _for_new_file(self, reader: CellReader) -> CellReader:
+        """Tell a new reader how the training file was spelled, and return it."""
+        encoder = self._reader
+        reader.earlier = Habits(self.units, self.day_first, self.had_decimal_commas)
+        for block in encoder._blocks if encoder else ():
+            if encoder and isinstance(block, VectorBlock):
+                reader.lengths[str(encoder._name(block.position))] = len(block.features.centre)
+        return reader
+
+    def _rows_of(self, table: Table, reader: CellReader, unknown: OddCells | None = None) -> Any:
+        """Return what the estimator takes, and count the categories that are `unknown` to it."""
         places = {name: table.find(name) for name in self.columns}
-        if (reader := self._reader) is None:
-            X: Any = np.column_stack([_numbers_without_gaps(table, at) for at in places.values()])
+        if (encoder := self._reader) is None:
+            X: Any = np.column_stack([_numbers(table, at, reader) for at in places.values()])
         else:
-            frame = pd.DataFrame(
-                {
-                    name: _numbers(table, place)
-                    if reader.kinds_[name] == "number"
-                    else typed_column(table, place, reader.kinds_[name], CURE, self.day_first)
-                    for name, place in places.items()
-                }
-            )
-            _warn_of_new_categories(reader, frame, table)
+            kinds = encoder.kinds_
+            columns = {
+                name: reader.column(table, at, kinds[name], name) for name, at in places.items()
+            }
+            frame = pd.DataFrame(columns, copy=False)
+            if unknown is not None:
+                _count_new_categories(encoder, frame, table, unknown)
             if self.encoder is None:
                 return frame
-            X = reader._transform(frame)
+            X = encoder._transform(frame)
         names = getattr(self.estimator, "feature_names_in_", None)
         return X if names is None else pd.DataFrame(X, columns=names)
+
+
+def probabilities_of(estimator: Any, X: Any) -> Floats:
+    """Return an estimator's own probabilities, or else those that its margins suggest."""
+    if hasattr(estimator, "predict_proba"):
+        return estimator.predict_proba(X)
+    return softmax(SHARPNESS * scores_of(estimator, X), axis=1)
 
 
 def own_encoder(estimator: Any) -> TableEncoder | None:
@@ -80,32 +123,19 @@ def columns_read(encoder: TableEncoder) -> list[str]:
     return encoder.feature_names_in_[encoder._needed].tolist()
 
 
-def _numbers(table: Table, place: int) -> Floats:
-    """Return a column (n,) in which a flag is a number, as it is in Python."""
-    if table.frame.iloc[:, place].dtype.kind not in "iufm":
-        cells = table.cells(place)
-        if all(not value or value.lower() in FLAGS for value in cells.values):
-            flags = [FLAGS.get(value.lower(), np.nan) for value in cells.values]
-            return np.array(flags, np.float64)[cells.codes]
-    return typed_column(table, place, "number", CURE)
-
-
-def _numbers_without_gaps(table: Table, place: int) -> Floats:
-    if np.isnan(numbers := _numbers(table, place)).any():
-        cells = table.cells(place)
-        where = cells.place_of(gaps_in(cells))
+def _numbers(table: Table, place: int, reader: CellReader) -> Floats:
+    """Return a column (n,) for an estimator that has no encoder, and so takes no gaps."""
+    numbers: Floats = reader.column(table, place, "number", table.names[place])
+    if (is_gap := np.isnan(numbers)).any():
+        where = table.cells(place).place_at(int(is_gap.argmax()))
         raise ValueError(f"{where}, and the model needs a number in every cell.")
     return numbers
 
 
-def _warn_of_new_categories(encoder: TableEncoder, frame: Any, table: Table) -> None:
+def _count_new_categories(encoder: TableEncoder, frame: Any, table: Table, found: OddCells) -> None:
     columns = encoder._aligned(read(frame))
     for block in encoder._blocks:
         if isinstance(block, CategoryBlock) and len(rows := np.flatnonzero(block(columns) < 0)):
             cells = table.cells(table.find(str(columns.name(block.position))))
             is_new = np.isin(np.arange(len(cells.values)), cells.codes[rows])
-            warnings.warn(
-                f"{cells.place_of(is_new)}, a category that the model does not know. Rows with "
-                f"such: {len(rows):,}.",
-                stacklevel=1,
-            )
+            found.add(cells, is_new, "a category that the model does not know")

@@ -70,15 +70,15 @@ def test_no_input_is_overwritten_under_any_name(run):
         assert "would overwrite" in run("predict", "model", "in.csv", output=output).err
     assert "absent: No such file" in run("predict", "absent", "in.csv").err
     assert "not a model file" in run("predict", "in.csv", "model").err
-    assert "misnamed" in run("predict", "model", "in.csv", output="out.xlsx").err
+    assert "misnamed" in run("predict", "model", "in.csv", output="out.xls").err
     assert "\t" in run("predict", "model", "in.csv", output="out.tsv").text
 
 
 def test_ctrl_c_while_writing_leaves_the_old_files(run, monkeypatch):
-    def interrupt(*_):
+    def interrupt(*_, **__):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("sslkit.cli.output.texts_of", interrupt)
+    monkeypatch.setattr("sslkit.files.delimited._escape", interrupt)
     files = FILES | {"out.csv": "old", "model": "old"}
     assert run("label", "in.csv", "--method", "TSVM", "--save", "model", files=files).status == 130
 

@@ -132,8 +132,8 @@ SAVED = {
 
 @pytest.mark.parametrize("form", SAVED)
 def test_a_sheet_as_people_save_it_gives_the_clean_result(run, sheet, form):
-    done = label(run, a=SAVED[form](sheet))
-    assert (done.text.lower(), done.err) == (label(run, a=sheet).text.lower(), "")
+    done = label(run, "--no-escape", a=SAVED[form](sheet))
+    assert (done.text.lower(), done.err) == (label(run, "--no-escape", a=sheet).text.lower(), "")
 
 
 def test_sheets_may_differ_in_encoding(run, sheet):

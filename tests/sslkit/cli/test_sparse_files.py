@@ -1,8 +1,10 @@
+import bz2
 import io
 import tracemalloc
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from sklearn.datasets import dump_svmlight_file
 
 import sslkit
@@ -118,3 +120,34 @@ def test_a_fault_is_named_with_its_line_before_memory_is_taken(run, line, messag
     assert f"Line {place + 2} of train" in error
     assert message in error
     assert peak < 10**7
+
+
+def test_where_both_first_indices_fit_a_comment_or_the_option_settles_it(run):
+    padded = sp.hstack([sp.csr_array((80, 1)), X], format="csr")
+    padded.indices, padded.indptr = padded.indices.astype(np.int32), padded.indptr.astype(np.int32)
+    sslkit.save(model := sslkit.LinearTSVM(unlabeled=0).fit(padded, SIGNS), "model")
+    dump_svmlight_file(padded, SIGNS, "bare")
+    dump_svmlight_file(padded, SIGNS, "stated", comment="ours")
+    assert "pass --first-index 0" in run("predict", "model", "bare").err
+    for words in (["bare", "--first-index", "0"], ["stated"]):
+        done = run("predict", "model", *words)
+        assert (done.column("predicted"), done.err) == ([*map(str, model.predict(padded))], "")
+    assert "Line 1 of train: an index is 0" in label(run, ["1 0:1"], "--first-index", "1").err
+
+
+def test_each_programs_mark_gets_its_own_advice(run):
+    assert "--unlabeled='-3'" in label(run, lines_of(np.array([-1, 1, -3])[Y])).err
+    assert "--unlabeled='0'" in label(run, lines_of(np.array([1, 2, 0])[Y])).err
+
+
+def test_costs_are_weights_and_the_file_may_be_compressed(run):
+    costs = 1 + 9 * (np.arange(80) % 3 == 0)
+    lines = [
+        one.replace(" ", " cost:10 " if c > 1 else " ", 1)
+        for one, c in zip(lines_of(), costs, strict=True)
+    ]
+    files = {"train.bz2": bz2.compress("\n".join(lines).encode())}
+    run("label", "train.bz2", *FAST, "--save", "model", files=files)
+    expected = sslkit.LinearTSVM(unlabeled=0).fit(X, SIGNS, sample_weight=costs)
+    assert np.allclose(sslkit.load("model").estimator.coef_, expected.coef_)
+    assert "Line 2 of train: a cost is negative" in label(run, ["1 1:1", "1 cost:-1 1:1"]).err

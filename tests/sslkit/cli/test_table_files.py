@@ -60,7 +60,10 @@ def test_a_mixed_table_by_default(run):
     assert str(model.estimator.report_).splitlines()[0] in done.out
     assert [done.out.count(repr(name)) for name in rows()[0][:-1]] == [1] * 5
     assert "()" not in done.out
-    assert "no estimate of the classes' shares" in done.report
+    assert (
+        f"Predicted: 'ham' 26, share {sslkit.load('model').estimator.report_.shares['ham']}"
+        in done.report
+    )
     assert list(model.estimator.encoder_.kinds_) == rows()[0][:-1]
     assert model.estimator.predict(model.transform(pd.read_csv("in.csv"))).tolist() == TRUTH
     assert model.predict(pd.read_csv("in.csv").iloc[:, ::-1]).tolist() == TRUTH
@@ -102,6 +105,17 @@ SAVED = {
     "a label's case": text_of(changed("label", "Spam\xa0", only=4)),
     "a category's case": text_of(changed("city", str.upper, only=20)),
     "a named gap": text_of(changed("size", "N/A", only=13)),
+    "the header again": text_of([*rows()[:30], rows()[0], *rows()[30:]]),
+    "a note with the label's name": text_of([["Label", "team in charge"], *rows()]),
+    "a padded note": text_of([["Label", "team in charge", "", "", "", ""], *rows()]),
+    "a note with another delimiter": "Label,team in charge\n" + text_of(rows(), delimiter=";"),
+    "a delimiter at each end": text_of([rows()[0], *([*row, ""] for row in rows()[1:])]),
+    "dollars": text_of(changed("size", lambda cell: cell and f"${grouped(cell)}")),
+    "euros": text_of(changed("size", lambda c: c and c.replace(".", ",") + " €"), delimiter=";"),
+    "a currency's code": text_of(changed("size", lambda cell: cell and f"USD {cell}")),
+    "a unit": text_of(changed("size", lambda cell: cell and f"{cell} kg")),
+    "a unit in one cell": text_of(changed("size", lambda cell: f"{cell} kg", only=30)),
+    "an error for a gap": text_of(changed("size", "#DIV/0!", only=13)),
     "short rows": text_of([row if row[-1] else row[:-1] for row in rows()]),
 }
 
@@ -133,8 +147,8 @@ def test_parquet_keeps_its_types(run):
     assert "categories: 'visits'" in label(run, frame.to_parquet(), name="in").report
     lists = frame.assign(vector=[[1, 2], [3, 4]] * (N // 2)).to_parquet()
     assert "vectors: 'vector'" in label(run, lists, name="in").report
-    records = frame.assign(record=[{"a": 1}] * N).to_parquet()
-    assert "'record' holds lists or records" in label(run, records, name="in").err
+    records = frame.assign(record=[{"a": i % 5} for i in range(N)]).to_parquet()
+    assert "numbers: 'size', 'record.a'" in label(run, records, name="in").report
     assert label(run, lists, "--ignore", "vector", name="in").column("vector")[0] == "[1, 2]"
     narrow = frame.astype({"size": np.float32}).set_index("id", drop=False).to_parquet()
     assert label(run, narrow, name="in").column("size")[9:12] == [row[1] for row in rows()[10:13]]
@@ -143,12 +157,6 @@ def test_parquet_keeps_its_types(run):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (changed("size", "12 kg", only=30), "Row 30 has '12 kg' in column 'size'"),
-        ([["Title"], [], *changed("size", "1.2.3", only=30)], "Row 32 has '1.2.3'"),
-        (changed("size", "inf", only=9), "Row 9 has 'inf'"),
-        (changed("size", "1e308", only=9), "Row 9 has '1e308'"),
-        (changed("size", "$5"), "Row 2 has '$5'"),
-        (changed("size", "3,5", only=40), "Row 40 has '3,5'"),
         (changed("size", lambda cell: cell and f"{int(float(cell)):,}"), "--decimal"),
         (changed("label", "NA", only=20), "Row 20 has 'NA' in column 'label'. If that marks"),
         (changed("label", lambda cell: cell or "-1"), "--unlabeled='-1'"),
@@ -157,9 +165,7 @@ def test_parquet_keeps_its_types(run):
         (changed("label", ""), "has 0."),
         ([["Title"], *rows()[:9], ["1"] * 7], "Row 11 has 7 cells, and the header 6"),
         (text_of(rows()) + '1,2,3,"Oslo', "Row 62 opens a double quote"),
-        (rows() + rows(), "Row 62 repeats the header"),
         (text_of(rows()).replace("\n20,", '\n"20,'), "Row 22 opens a double quote"),
-        (changed("size", lambda cell: cell and f"{cell} kg"), "kg' in column 'size'"),
         (pd.DataFrame({"a": [1]}).to_parquet()[:99], "cut short"),
         (rows()[:1], "no rows"),
         (rows()[1:], "no column 'label'"),
@@ -206,6 +212,10 @@ def test_the_options_that_those_messages_name_work(run):
         ("day", ["2024-01-31 12:00:00", "31 Jan 2024"] * (N // 2), "dates"),
         ("ticket", [1000, 1000, "", *range(1004, 1004 + 2 * (N - 3), 2)], "left out as ids"),
         ("age", ["05", *np.arange(N - 1) % 20], "numbers"),
+        ("contact", [f"(555) {200 + 7 * i}-{1000 + 97 * i}" for i in range(N)], "left out as ids"),
+        ("contact", [f"0171{13**7 * i % 10**7}" for i in range(N)], "left out as ids"),
+        ("contact", [f"+49 171 {13**7 * i % 10**7}" for i in range(N)], "left out as ids"),
+        ("place", [f"[{i % 2}.5, -{i}e-2]" for i in range(N)], "vectors"),
         ("flag", [True, False] * (N // 2), "categories"),
         ("remark", ["今天天气很好", "便宜的药"] * (N // 2), "text"),
         ("same", ["x"] * N, "left out as constant"),
