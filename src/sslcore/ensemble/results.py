@@ -1,7 +1,7 @@
 """What the default says of each training row."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -33,9 +33,13 @@ class RowResults:
     def columns(self) -> tuple[Floats, Floats, Mask]:
         return self.probabilities, self.novelty, self.is_labeled
 
+    def __getitem__(self, rows: slice) -> Self:
+        return type(self)(self.probabilities[rows], self.novelty[rows], self.is_labeled[rows])
+
     def joined(self, others: Self) -> Self:
         """These rows, and then the others."""
-        return type(self)(*map(np.concatenate, zip(self.columns, others.columns, strict=True)))
+        columns: Any = map(np.concatenate, zip(self.columns, others.columns, strict=True))
+        return type(self)(*columns)
 
     def classes(self, costs: Floats | None) -> Indices:
         """Each row's label, or else its class of least expected cost."""
