@@ -7,6 +7,7 @@ CCCP step, label switch and class.
 import numpy as np
 
 from cython.parallel cimport prange
+from libc.stdint cimport uint16_t
 from libc.stdlib cimport free, malloc
 
 from sslcore._base.parallel cimport check_interrupt, max_threads
@@ -20,6 +21,8 @@ cdef enum:
     MAX_BLOCK = 8192  # the most rows in one call of block
     BAND = 2048  # columns a thread sums at a time, which stay in its L1 cache
     ROWS_PER_SUM = 4096  # rows that are summed between two checks for Ctrl-C
+
+COARSE_ERROR = 12**-0.5 / <double> loops.COARSE_ONE  # the standard deviation of a 16-bit value
 
 
 cdef class RowCache:
@@ -37,10 +40,7 @@ cdef class RowCache:
         self.capacity = <intp> min(n, max(<double> MIN_ROWS, budget_bytes / (4 * (n + 1))))
         self.slots = np.empty((self.capacity, n + 1), dtype=np.float32)
         self.centroid = np.zeros(n + 1, dtype=np.float32)
-        self.slot_of = np.full(n, -1, dtype=np.intp)
-        self.row_of = np.full(self.capacity, -1, dtype=np.intp)
-        ring = np.arange(self.capacity + 1, dtype=np.intp)
-        self.newer, self.older = np.roll(ring, -1), np.roll(ring, 1)
+        self._empty()
         self.wanted = np.empty(n + MAX_BLOCK, dtype=np.intp)
         self.missing, self.weights = np.empty(n, dtype=np.intp), np.empty(n + 1)
         self.addresses = <float**> malloc((n + MAX_BLOCK) * sizeof(float*))
@@ -50,10 +50,28 @@ cdef class RowCache:
     def __dealloc__(self):
         free(self.addresses)
 
+    cdef void _empty(self) except *:
+        self.slot_of = np.full(self.n_rows, -1, dtype=np.intp)
+        self.row_of = np.full(self.capacity, -1, dtype=np.intp)
+        ring = np.arange(self.capacity + 1, dtype=np.intp)
+        self.newer, self.older = np.roll(ring, -1), np.roll(ring, 1)
+        self.is_complete = False
+
+    def coarsen(self):
+        """Drop all rows, and hold twice as many from now on, in 16 bits a value.
+
+        K's values must lie from 0 to 1. The centroid keeps its precision, and must come first.
+        """
+        cdef intp width = n_pieces(self.n_rows, 2)
+        memory = np.asarray(self.slots).reshape(-1)
+        self.capacity, self.is_coarse = min(self.n_rows, len(memory) // width), True
+        self.slots = memory[: self.capacity * width].reshape(self.capacity, width)
+        self._empty()
+
     def fill(self):
         """Compute all of K if it fits. Symmetry halves the cost of computing it row by row."""
         cdef intp i
-        if self.is_complete or self.capacity < self.n_rows:
+        if self.is_complete or self.is_coarse or self.capacity < self.n_rows:
             return
         with nogil:
             for i in range(self.n_rows):
@@ -87,15 +105,41 @@ cdef class RowCache:
 
         members : (n_members,), IN. The indices of those rows.
         """
+        if self.is_coarse:
+            raise ValueError("The centroid must be added before the cache is made coarse.")
         weights = np.zeros(self.n_rows)
         weights[members] = 1.0 / len(members)
         self.size = self.n_rows
-        self.fill()
-        column = self.dot(weights) if self.is_complete else self.matrix.symmetric_product(weights)
+        column = self._whole_product(weights)
         centroid = np.append(column, column @ weights).astype(np.float32)
         rows = np.asarray(self.row_of)
         np.asarray(self.slots)[rows >= 0, self.n_rows] = centroid[rows[rows >= 0]]
         self.centroid, self.size = centroid, self.n_rows + 1
+
+    def prefetch(self, rows):
+        """Compute these rows (IN), of shape (n_wanted,), or as many of the first as fit."""
+        wanted = np.zeros(self.size)
+        wanted[rows[: self.capacity]] = 1
+        self.dot(wanted)
+
+    cdef object _whole_product(self, const double[::1] weights):
+        """K @ weights, both of shape (n_rows,), without caching any more rows.
+
+        Cached rows serve as columns too. That leaves one triangle of the other rows' own block.
+        """
+        is_held = np.asarray(self.slot_of) >= 0
+        product = self.dot(weights * is_held)
+        if is_held.all():
+            return product
+        cdef const intp[::1] held = np.flatnonzero(is_held)
+        cdef const double[::1] of_others = weights * ~is_held
+        cdef double[::1] out = product
+        cdef intp k
+        for k in prange(held.shape[0], nogil=True, schedule="static", num_threads=self.n_threads):
+            out[held[k]] += loops.weighted_sum(self._held(held[k]), &of_others[0], self.n_rows)
+        others = np.flatnonzero(~is_held)
+        product[others] += self.matrix.symmetric_product(of_others.base[others], others)
+        return product
 
     def dot(self, weights):
         """K @ weights, of shape (size,), for weights (IN) of shape (size,)."""
@@ -110,36 +154,34 @@ cdef class RowCache:
                 self.accumulate(Span(&rows[0], rows.shape[0]), &nonzero[0], &recurs[0], &out[0])
         return out.base
 
-    cdef int block(self, Span rows, float* out, intp stride) except -1 nogil:
-        """Write the submatrix K[rows, rows] to out (OUT), whose rows are `stride` apart.
+    cdef int block(self, Span rows, const float** held, float* out, intp stride) except -1 nogil:
+        """Give each row of the submatrix K[rows, rows], either in the cache or in out.
+
+        held : (rows.size,), OUT. The whole row of K if it is cached, until the next `accumulate`.
+        out : (rows.size, stride), OUT. Only the rows whose `held` is NULL are written.
 
         Indices may repeat, and those of the centroid must come last. A row that is not cached is
         computed on these columns only, since most such rows are never needed in full.
+
+        Returns how many of the first rows and columns are held in 16 bits: in a coarse cache, all
+        but the centroid's. The centroid's columns of those rows are written to out.
         """
         cdef intp i, j, n_missing = 0
         cdef Span real = rows
-        cdef const float* held
-        cdef const float* following
         while real.size and real.at[real.size - 1] == self.n_rows:
             real.size -= 1
-        for i in prange(
-            rows.size, schedule="static", num_threads=self.n_threads, use_threads_if=rows.size > 128
-        ):
-            held = self._held(rows.at[i])
-            following = self._held(rows.at[min(i + 1, rows.size - 1)])
-            if held != NULL:
-                loops.gather(
-                    out + i * stride, held, following if following else held, rows.at, rows.size
-                )
+        for i in range(rows.size):
+            held[i] = self._held(rows.at[i])
         for i in range(real.size):
-            if self.slot_of[rows.at[i]] < 0:
+            if held[i] == NULL:
                 self.wanted[n_missing], self.addresses[n_missing] = rows.at[i], out + i * stride
                 n_missing += 1
+            if held[i] == NULL or self.is_coarse:
                 for j in range(real.size, rows.size):
                     out[i * stride + j] = self.centroid[rows.at[i]]
         if n_missing:
-            self.matrix.store(Span(&self.wanted[0], n_missing), real, self.addresses)
-        return 0
+            self.matrix.store(Span(&self.wanted[0], n_missing), real, self.addresses, False)
+        return real.size if self.is_coarse else 0
 
     cdef int accumulate(
         self, Span rows, const double* weights, const uint8_t* recurs, double* out
@@ -155,6 +197,12 @@ cdef class RowCache:
         cdef intp k, j, n_held = 0, n_missing = 0, length = min(self.capacity, <intp> TILE), part
         cdef Span batch
         for k in range(rows.size):
+            if self.is_coarse and self.size > self.n_rows:  # no slot holds the centroid's column
+                if rows.at[k] == self.n_rows:
+                    self.addresses[n_held] = &self.centroid[0]
+                    loops.add_rows32(out, self.addresses + n_held, weights + k, 1, 0, self.size)
+                    continue
+                out[self.n_rows] += weights[k] * self.centroid[rows.at[k]]
             self.addresses[n_held] = self._held(rows.at[k])
             if self.addresses[n_held] == NULL:
                 self.missing[n_missing] = k
@@ -183,7 +231,8 @@ cdef class RowCache:
         return NULL if self.slot_of[row] < 0 else &self.slots[self.slot_of[row], 0]
 
     cdef void _move(self, intp slot, bint newest) noexcept nogil:
-        """Make this slot the newest, or else the oldest."""
+        """Make this slot the newest, or else the oldest, unless an empty slot should go first."""
+        newest |= self.row_of[self.newer[self.capacity]] < 0
         self.newer[self.older[slot]] = self.newer[slot]
         self.older[self.newer[slot]] = self.older[slot]
         cdef intp before = self.older[self.capacity] if newest else self.capacity
@@ -201,28 +250,36 @@ cdef class RowCache:
                 self.slot_of[self.row_of[slot]] = -1
             self.row_of[slot], self.slot_of[rows.at[k]] = rows.at[k], slot
             self.addresses[k] = &self.slots[slot, 0]
-            self.slots[slot, self.n_rows] = self.centroid[rows.at[k]]
+            if not self.is_coarse:
+                self.slots[slot, self.n_rows] = self.centroid[rows.at[k]]
         self.rows_computed += rows.size
         return self.matrix.store(
-            rows, Span(&self.matrix.everything[0], self.n_rows), self.addresses
+            rows, Span(&self.matrix.everything[0], self.n_rows), self.addresses, self.is_coarse
         )
 
     cdef int _add(self, intp count, double* out) except -1 nogil:
         """Add Σ weights[k] addresses[k], for k < count, to out (IN and OUT) of shape (size,)."""
-        cdef intp n_bands = 2 * n_pieces(self.size, 2 * BAND)
-        cdef intp width = n_pieces(self.size, n_bands), part, first, band
+        cdef intp size = self.n_rows if self.is_coarse else self.size
+        cdef intp n_bands = 2 * n_pieces(size, 2 * BAND)
+        cdef intp width = n_pieces(size, n_bands), part, first, band, height
         for part in range(n_pieces(count, ROWS_PER_SUM)):
             check_interrupt(&self.interrupt_due)
             if self.cancelled:
                 raise InterruptedError
             first = part * ROWS_PER_SUM
+            height = min(<intp> ROWS_PER_SUM, count - first)
             for band in prange(
                 n_bands, schedule="static",
                 num_threads=self.n_threads, use_threads_if=count * self.size > 50_000,
             ):
-                loops.add_rows32(
-                    out + band * width, self.addresses + first, &self.weights[first],
-                    min(<intp> ROWS_PER_SUM, count - first),
-                    band * width, min(width, self.size - band * width),
-                )
+                if self.is_coarse:
+                    loops.add_coarse_rows(
+                        out + band * width, <uint16_t**> self.addresses + first,
+                        &self.weights[first], height, band * width, min(width, size - band * width),
+                    )
+                else:
+                    loops.add_rows32(
+                        out + band * width, self.addresses + first,
+                        &self.weights[first], height, band * width, min(width, size - band * width),
+                    )
         return 0
