@@ -1,4 +1,4 @@
-"""The `sslkit` command: on SVMlin's own example, on millions of rows, and on many columns (Linux)."""
+"""The `sslkit` command: on SVMlin's example, on millions of rows, and on many columns (Linux)."""
 
 import os
 import re

@@ -64,6 +64,7 @@ def parser() -> Parser:
         help="the cost of missing a class, such as fraud=20; the others have 1",
     )
     learning("--positive", metavar="LABEL", help="learn from the rows with this label alone")
+    learning("--links", metavar="LINKS", help="a file of pairs of linked rows, such as citations")
     learning("--save", metavar="MODEL", help="a file to keep the model in")
     learning("--report", metavar="PAGE", help="an HTML file for the report, with a map of the rows")
     for command in (label, predict):
@@ -87,13 +88,19 @@ def _add_files(command: argparse.ArgumentParser) -> None:
     add("--sheet", metavar="NAME", help="a workbook's sheet, by its name or number")
     add("--unlabeled", metavar="MARK", help="what marks an unlabeled row, besides an empty cell")
     add("--label-file", metavar="FILE", help="SVMlin's labels, a line for each row")
-    add("--first-index", type=int, choices=[0, 1], help="of sparse text, where it is in doubt")
+    add("--first-index", type=int, choices=[0, 1], help="of sparse text or links, if in doubt")
     add("--dates", choices=["day-first", "month-first"], help="of dates such as 03/04/2024")
     add("--decimal", choices=[".", ","], metavar="MARK", help="'.' or ',', where it is in doubt")
     add("--encoding", default="utf-8", help="of a text file (default: utf-8)")
 
 
 def _add_training(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--task",
+        choices=["class", "tags", "number"],
+        default="class",
+        help="what a label is: one class (the default), several tags, or a number",
+    )
     command.add_argument("--seed", type=int, default=0, help="for random choices (default: 0)")
     add = command.add_argument_group("labels from sheets").add_argument
     add(

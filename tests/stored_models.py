@@ -48,6 +48,8 @@ CASES = {
     "default-mixed": (kit.SemiSupervisedClassifier(costs={"ant": 2}), "mixed"),
     "default-migrated": (kit.SemiSupervisedClassifier(), "dense"),
     "PositiveUnlabeledClassifier": (kit.PositiveUnlabeledClassifier(), "dense"),
+    "SemiSupervisedRegressor": (kit.SemiSupervisedRegressor(), "dense"),
+    "MultiLabelClassifier": (kit.MultiLabelClassifier(), "dense"),
     "TSVM-linear": (kit.TSVM("linear"), "sparse"),
     "TSVM-poly": (kit.TSVM(kit.GraphKernel("poly", n_landmarks=10)), "dense"),
     "TSVM-precomputed": (kit.TSVM("precomputed"), "kernel"),
@@ -110,6 +112,10 @@ def fitted(name):
     model.set_params(random_state=0)
     if isinstance(model, kit.PositiveUnlabeledClassifier):
         y = y == 1
+    elif isinstance(model, kit.SemiSupervisedRegressor):
+        y = np.where(np.arange(45) < 20, np.exp(X[:, 0]), np.nan)
+    elif isinstance(model, kit.MultiLabelClassifier):
+        y = np.where(np.arange(45)[:, None] < 20, X[:, :3] > np.median(X[:, :3], axis=0), -1)
     with mock.patch("sslcore.neighbors.index.FEW", 100), warnings.catch_warnings(action="ignore"):
         if form != "table":
             return model.fit(X, y)

@@ -30,6 +30,7 @@ from sslkit.model_selection import Calibrated, LabeledKFold, compare, plot_learn
 from sslkit.persistence import load, save
 from sslkit.positive import PositiveUnlabeledClassifier
 from sslkit.svm import TSVM, LandmarkTSVM, LinearTSVM, s3vm_objective
+from sslkit.targets import MultiLabelClassifier, SemiSupervisedRegressor
 
 __all__ = [
     "TSVM",
@@ -53,11 +54,13 @@ __all__ = [
     "LinearTSVM",
     "LowDensitySeparation",
     "ManifoldNeighbors",
+    "MultiLabelClassifier",
     "NeighborGraph",
     "PositiveUnlabeledClassifier",
     "RandomWalkKernel",
     "SelfTraining",
     "SemiSupervisedClassifier",
+    "SemiSupervisedRegressor",
     "SpectralGraphTransducer",
     "SpectralKernel",
     "TableEncoder",

@@ -1,6 +1,4 @@
-"""Kernel ridge regression on the classes' indicators."""
-
-import numpy as np
+"""Kernel ridge regression on the classes' indicators, or on numbers."""
 
 from sslcore._base.types import Matrix
 from sslcore.candidates.trees import can_rank_columns, learned_scaling
@@ -45,6 +43,5 @@ class WeightedKernelRidge(Candidate):
 
 
 def _expansion(kernel: Rbf, X: Matrix, labels: Labels) -> KernelExpansion:
-    Y = np.eye(len(labels.classes))[labels.codes]
-    coef, intercept = kernel_ridge(kernel.values(X, X), Y, labels.label_weights)
+    coef, intercept = kernel_ridge(kernel.values(X, X), labels.matrix, labels.label_weights)
     return KernelExpansion(kernel, X, coef, intercept)

@@ -43,7 +43,7 @@ class RandomForest(Candidate):
         return data.is_table and can_rank_columns(labels) and len(labels.classes) <= MAX_CLASSES
 
     def fit(self, request: FitRequest) -> CandidateFit:
-        rows = _training_rows(request)
+        rows = training_rows(request)
         forest = _grow(request, rows, 100, round(len(rows.columns) ** 0.5), is_random=False)
         return CandidateFit(rows.reading(forest.trees))
 
@@ -57,7 +57,7 @@ class BoostedTrees(Candidate):
         return data.is_table and can_rank_columns(labels) and len(labels.classes) <= MAX_CLASSES
 
     def fit(self, request: FitRequest) -> CandidateFit:
-        rows, n = _training_rows(request), len(request.labels.label_weights)
+        rows, n = training_rows(request), len(request.labels.label_weights)
         found = boost(
             rows.X,
             rows.labels.codes,
@@ -79,7 +79,7 @@ class BoostedTrees(Candidate):
 
 def can_rank_columns(labels: Labels) -> bool:
     """Whether there are labels enough to tell a useful column from a lucky one."""
-    return len(labels.label_weights) >= max(LEAST_LABELS, 1.5 * len(labels.classes))
+    return len(labels.label_weights) >= max(LEAST_LABELS, 1.5 * (labels.codes.max() + 1))
 
 
 def learned_scaling(request: FitRequest, power: float) -> ColumnScaling:
@@ -97,7 +97,7 @@ def learned_scaling(request: FitRequest, power: float) -> ColumnScaling:
 
 
 @dataclass(frozen=True)
-class _TrainingRows:
+class TrainingRows:
     """The labeled rows in the chosen `columns`, as a dense array of shape (n_labeled, n_chosen)."""
 
     X: Floats
@@ -106,33 +106,30 @@ class _TrainingRows:
     is_whole: bool
 
     def reading(self, trees: Predictor) -> Predictor:
-        """Trees that were grown on these columns, as a predictor that reads all the features."""
+        """A predictor that was fitted on these columns, as one that reads all the features."""
         choice = ColumnScaling(self.columns, np.ones(len(self.columns)))
         return trees if self.is_whole else Composed(choice, trees)
 
 
-def _training_rows(request: FitRequest) -> _TrainingRows:
+def training_rows(request: FitRequest) -> TrainingRows:
     X, labels = request.labeled_rows()
     is_whole = X.shape[1] <= MAX_COLUMNS
     columns = np.arange(X.shape[1])
     if not is_whole:
-        columns = request.shared("tree columns", lambda: _best_columns(X, labels.codes))
-    return _TrainingRows(
-        ColumnScaling(columns, np.ones(len(columns)))(X), labels, columns, is_whole
-    )
+        columns = request.shared("tree columns", lambda: _best_columns(X, labels.contrasts))
+    return TrainingRows(ColumnScaling(columns, np.ones(len(columns)))(X), labels, columns, is_whole)
 
 
-def _best_columns(X: Matrix, codes: Indices) -> Indices:
-    """The columns with the largest share of their variance between the classes.
+def _best_columns(X: Matrix, contrasts: Matrix) -> Indices:
+    """The columns with the largest share of their variance that the labels explain.
 
     A column that most rows use goes first, so that a table's numbers are not lost among its words.
     """
     used = np.union1d(X.indices, [0]) if sp.issparse(X) else np.arange(X.shape[1])
-    X, n, sizes = sp.csr_array(X[:, used], dtype=np.float64), len(codes), np.bincount(codes)
+    X, n = sp.csr_array(X[:, used], dtype=np.float64), X.shape[0]
     X.eliminate_zeros()
-    sums = sp.csr_array((np.ones(n), (codes, np.arange(n)))) @ X
     correction = X.sum(axis=0) ** 2 / n
-    between = (1 / sizes) @ sums.power(2) - correction
+    between = ((contrasts @ X) ** 2).sum(axis=0) - correction
     total = X.power(2).sum(axis=0) - correction
     shares = np.divide(between, total, out=np.zeros(len(used)), where=total > 1e-12 * correction)
     uses = np.bincount(X.indices, minlength=len(used))
@@ -140,18 +137,18 @@ def _best_columns(X: Matrix, codes: Indices) -> Indices:
     return np.sort(used[np.argsort(-merits, kind="stable")[:MAX_COLUMNS]]).astype(np.intp)
 
 
-def _extra_trees(request: FitRequest) -> tuple[_TrainingRows, ForestFit]:
-    rows = _training_rows(request)
+def _extra_trees(request: FitRequest) -> tuple[TrainingRows, ForestFit]:
+    rows = training_rows(request)
     n_tried = max(round(min(len(rows.columns), 100) / 2), 1)
     return rows, request.shared("extra trees", lambda: _grow(request, rows, 120, n_tried, True))
 
 
 def _grow(
-    request: FitRequest, rows: _TrainingRows, n_trees: int, n_tried: int, is_random: bool
+    request: FitRequest, rows: TrainingRows, n_trees: int, n_tried: int, is_random: bool
 ) -> ForestFit:
     return grow_forest(
         rows.X,
-        rows.labels.codes,
+        rows.labels.tree_targets,
         rows.labels.label_weights,
         n_trees=n_trees // 2 if request.is_fold else n_trees,
         max_features=n_tried,

@@ -61,8 +61,10 @@ def shorten_paths(costs: Floats, sources: Indices, links: Matrix) -> None:
     costs[sources, np.arange(len(sources))] = 0
     columns = np.argsort(places[sources], kind="stable")
     _reorder_columns(costs, columns)
-    shorten(costs, order, sp.csr_array((links.data, places[links.indices], links.indptr), links.shape))
-    _reorder_columns(costs, inverse_permutation(columns))
+    shorten(
+        costs, order, sp.csr_array((links.data, places[links.indices], links.indptr), links.shape)
+    )
+    _reorder_columns(costs, np.argsort(columns))
 
 
 def _reorder_columns(table: Floats, order: Indices) -> None:

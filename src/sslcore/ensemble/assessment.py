@@ -99,9 +99,10 @@ def suspects_of(fit: EnsembleFit, data: PreparedFeatures) -> tuple[Indices, int]
     if len(unseen := np.setdiff1d(labeled, fit.sample)):  # The sample's fits did not see these.
         members = [
             CalibratedPredictor(one.fit.predictor, one.fit.reads_projection, one.calibration)
-            for one in selection.winners
+            for one in fit.without_links.winners
         ]
-        trial = BlendedPredictor(data.pca, members, fit.predictor.weights, selection.calibration)
+        calibration = fit.without_links.calibration
+        trial = BlendedPredictor(data.pca, members, fit.predictor.weights, calibration)
         beliefs[unseen] = trial(data.X[unseen])[np.arange(len(unseen)), codes[unseen]]
     beliefs[labeled[fit.labels.prior[codes[labeled]] == 0]] = 1  # No fit would predict their class.
     original, ceiling = NeighborIndex.of(data.of_rows(labeled).X).original, CLEARLY_SUSPECT / k

@@ -69,6 +69,7 @@ class Candidate(ABC):
     name: str
     uses_unlabeled = False
     needs_prior = False  # It holds the pool to the class prior, so a wrong prior misleads it.
+    reads_links = False  # It scores the training rows alone, and always learns on all of them.
     follows: tuple[str, ...] = ()  # A costly method waits to see how well these do.
 
     def applies(self, data: PreparedFeatures, labels: Labels) -> bool:

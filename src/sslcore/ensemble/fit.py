@@ -7,12 +7,12 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from sslcore._base.threads import serial_blas
-from sslcore._base.types import Floats, Indices, Mask, Matrix, Progress, within
+from sslcore._base.types import Floats, Indices, Mask, Matrix, Progress, no_progress, within
 from sslcore.ensemble.candidate import Candidate, CandidateFit
 from sslcore.ensemble.novelty import Novelty, novel_regions
 from sslcore.ensemble.predictor import BlendedPredictor, blocks_of
 from sslcore.ensemble.prepared import PreparedFeatures
-from sslcore.ensemble.refit import extreme_rows, refit_winners
+from sslcore.ensemble.refit import Refit, extreme_rows, refit_winners
 from sslcore.ensemble.sampling import Sampling
 from sslcore.ensemble.selection import Selection, select
 from sslcore.ensemble.shifted_pool import adapted_to_pool
@@ -39,7 +39,8 @@ class EnsembleFit:
     `probabilities`, of shape (n_rows, n_classes), suppose that each row is of a labeled class, and
     `novelty_scores`, of shape (n_rows,), doubt that. `labels` hold the prior that was used. The
     `selection` saw the rows `sample`. `drifted` names the winners that kept their fit on those.
-    `leader` is the fit of the candidate with the most weight.
+    `leader` is the fit of the candidate with the most weight. If the rows had links, the predictor
+    is the blend of `without_links`; otherwise that is the same selection.
     """
 
     predictor: BlendedPredictor
@@ -53,6 +54,7 @@ class EnsembleFit:
     pool_kind: PoolKind
     drifted: list[str]
     leader: CandidateFit
+    without_links: Selection
 
 
 def fit_ensemble(
@@ -81,7 +83,7 @@ def fit_ensemble(
             some, task = data.of_rows(sample), Classification.of(labels.of_rows(sample), rng)
 
         usable = [one for one in candidates if kind == "mixed" or not one.uses_unlabeled]
-        suited = [one for one in usable if one.applies(some, labels)]
+        suited = [one for one in usable if not one.reads_links and one.applies(some, labels)]
         done = 1 if len(data) <= SAMPLE_ROWS else 0.4
         stage = within(progress, 0, done)
         selection, sampling = select(suited, some, task, by_class, kind != "mixed", stage)
@@ -89,21 +91,29 @@ def fit_ensemble(
             # On many rows, the semi-supervised candidates cost too much for a small part.
             selection = replace(selection, spares_pool=True)
         labels = replace(labels, prior=selection.task.labels.prior)
-        uses_all_rows, stage = len(data) > SAMPLE_ROWS, within(progress, done, 1)
-        fits = list(refit_winners(selection, sample, some, data, labels, uses_all_rows, stage))
+        plain, on_links = selection, [one for one in candidates if one.reads_links]
+        if on_links and labels.pool.any():
+            selection = plain.with_links(on_links, some, no_progress)
+        winners = {one.candidate.name: one for one in plain.winners + selection.winners}
+        uses_all_rows, stage = len(data) > SAMPLE_ROWS and not on_links, within(progress, done, 1)
+        refits = refit_winners(
+            selection, list(winners.values()), sample, some, data, labels, uses_all_rows, stage
+        )
+        fits = dict(zip(winners, refits, strict=True))
 
-        weights = selection.weights[selection.weights > 0]
-        members, logits = [fit.predictor for fit in fits], [fit.outputs for fit in fits]
-        predictor = BlendedPredictor(data.pca, members, weights, selection.calibration)
+        predictor, logits = _blended(plain, fits, data)
         if kind == "unrelated" and (adapted := adapted_to_pool(predictor, some, task.labels)):
             kind, predictor = "shifted", adapted
             novelty = replace(Novelty.of(some, task, None), rows=novelty.rows)
             scores = novelty.of_training_rows(data, labels.pool)
-        probabilities = predictor.combine(logits, data.X)
+        transducer = predictor
+        if selection is not plain:
+            transducer, logits = _blended(selection, fits, data)
+        probabilities = transducer.combine(logits, data.X)
 
-    names = [one.candidate.name for one in selection.winners]
-    drifted = [name for name, fit in zip(names, fits, strict=True) if fit.has_drifted]
-    evidence = labels, sample, selection, sampling, kind, drifted, fits[weights.argmax()].fit
+    drifted = [name for name, fit in fits.items() if fit.has_drifted]
+    leader = fits[selection.results[selection.weights.argmax()].candidate.name].fit
+    evidence = labels, sample, selection, sampling, kind, drifted, leader, plain
     return EnsembleFit(predictor, novelty, probabilities, scores, *evidence)
 
 
@@ -130,6 +140,16 @@ def least_pool(labels: Labels) -> int:
     """The fewest unlabeled rows that are worth learning from."""
     n_labels = int(np.sum(~labels.pool))
     return max(POOL_PER_CLASS * len(labels.classes), int(np.ceil(POOL_PER_LABEL * n_labels)))
+
+
+def _blended(
+    selection: Selection, fits: dict[str, Refit], data: PreparedFeatures
+) -> tuple[BlendedPredictor, list[Floats]]:
+    """The blend of the selection's winners, and each one's logits of the training rows."""
+    own = [fits[one.candidate.name] for one in selection.winners]
+    members, weights = [fit.predictor for fit in own], selection.weights[selection.weights > 0]
+    predictor = BlendedPredictor(data.pca, members, weights, selection.calibration)
+    return predictor, [fit.outputs for fit in own]
 
 
 def _sample_size(labels: Labels, candidates: Sequence[Candidate]) -> int:

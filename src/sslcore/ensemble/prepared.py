@@ -29,12 +29,14 @@ EMBEDDING_DENSITY, TEXT_DENSITY = 0.5, 0.04
 class PreparedFeatures:
     """The encoded rows X, of shape (n_rows, n_features), with their PCA projection and graph.
 
-    Each part is computed when it is first asked for, and is then kept.
+    Each part is computed when it is first asked for, and is then kept. If these are some of
+    the training rows, `rows` are their positions.
     """
 
     X: Matrix
     pca: PCA
     seed: int
+    rows: Indices | None = None
     _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -49,7 +51,9 @@ class PreparedFeatures:
 
     def of_rows(self, rows: Indices) -> Self:
         """These sorted and distinct rows alone, under the same PCA."""
-        return self if len(rows) == len(self) else type(self)(self.X[rows], self.pca, self.seed)
+        if len(rows) == len(self):
+            return self
+        return type(self)(self.X[rows], self.pca, self.seed, rows)
 
     @cached_property
     def Z(self) -> Projected:

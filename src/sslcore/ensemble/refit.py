@@ -37,6 +37,7 @@ class Refit:
 
 def refit_winners(
     selection: Selection,
+    winners: list[CandidateResult],
     sample: Indices,
     some: PreparedFeatures,
     data: PreparedFeatures,
@@ -44,7 +45,7 @@ def refit_winners(
     uses_all_rows: bool,
     progress: Progress,
 ) -> Iterator[Refit]:
-    """Fit each winner of a selection that saw `some`, which are the rows `sample` of `data`.
+    """Fit the winners of a selection that saw `some`, which are the rows `sample` of `data`.
 
     Those that learn from the pool get all of it if `uses_all_rows`, and else the sample's. A method
     that gets worse on the full data is replaced by its fit on the sample. More rows can break an
@@ -54,17 +55,20 @@ def refit_winners(
     task, labels = selection.task, _with_trust(labels, selection, sample)
     has_more_labels = np.sum(~labels.pool) > np.sum(~task.labels.pool)
     on_sample, on_all = _Rows(some, labels.of_rows(sample)), _Rows(data, labels)
-    winners, probe_rows = selection.winners, sample[probe_rows_of(some, task)]
+    probe_rows = sample[probe_rows_of(some, task)]
     for one, stage in zip(winners, in_stages(progress, len(winners)), strict=True):
-        if is_grown := has_more_labels or (uses_all_rows and one.candidate.uses_unlabeled):
+        needs_all = one.candidate.reads_links or (uses_all_rows and one.candidate.uses_unlabeled)
+        if is_grown := has_more_labels or needs_all:
             fit = on_all.fit(one, one.candidate.prepare(data, labels), stage)
-            scores = scores_of(fit, data)
+            scores = task.outputs(scores_of(fit, data))
             calibration = _rescaled(one, scores[probe_rows])
-            if not _has_drifted(one, task, calibration(scores[probe_rows])):
+            if one.candidate.reads_links or not _has_drifted(
+                one, task, calibration(scores[probe_rows])
+            ):
                 yield Refit(fit, calibration, calibration(scores))
                 continue
         fit = on_sample.fit(one, one.prepared, stage)
-        scores = scores_of(fit if some is data else replace(fit, scores=None), data)
+        scores = task.outputs(scores_of(fit if some is data else replace(fit, scores=None), data))
         yield Refit(fit, one.calibration, one.calibration(scores), bool(is_grown))
 
 

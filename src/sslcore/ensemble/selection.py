@@ -107,12 +107,35 @@ class Selection:
         weight = self.weights @ [one.candidate.uses_unlabeled for one in self.results]
         return bool(weight >= MOSTLY) and (self.gain is None or self.gain.gain >= 0)
 
+    @property
+    def beats_the_prior(self) -> bool:
+        """Whether the held-out probabilities have less loss than the prior's, by two deviations."""
+        task = self.task
+        guesses = np.broadcast_to(task.labels.prior, self.held_out.shape), self.held_out
+        gains = np.subtract(*(np.square(task.residuals(one)).sum(axis=1) for one in guesses))
+        return bool(gains.sum() > 2 * np.linalg.norm(gains))
+
+    @property
+    def weight_of_links(self) -> float:
+        """The share of the blend that reads the user's links."""
+        return min(float(self.weights @ [one.candidate.reads_links for one in self.results]), 1)
+
     def under(self, prior: Floats, *, moves: bool) -> Self:
         """The same fits under another class prior, to which Bayes' rule `moves` them or not."""
         labels = self.task.labels
         results = [one.moved(labels.prior, prior) if moves else one for one in self.results]
         task = replace(self.task, labels=replace(labels, prior=prior))
         return type(self)(task, results, self.dropped)
+
+    def with_links(
+        self, some: Sequence[Candidate], data: PreparedFeatures, progress: Progress
+    ) -> Self:
+        """The selection in which candidates that read links compete with this one's own."""
+        kept = self.supervised if self._is_supervised else self
+        spared = [
+            one for one in self.results if self._is_supervised and one.candidate.uses_unlabeled
+        ]
+        return replace(kept, dropped=self.dropped + spared).trying(some, data, progress)
 
     def trying(self, some: Sequence[Candidate], data: PreparedFeatures, progress: Progress) -> Self:
         """The selection with these candidates cross-validated and added."""

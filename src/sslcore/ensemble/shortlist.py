@@ -23,7 +23,7 @@ class Shortlist:
 
     @classmethod
     def of(cls, fit: EnsembleFit) -> Self:
-        selection, supervised = fit.selection, fit.selection.supervised
+        selection, supervised = fit.without_links, fit.without_links.supervised
         order = np.argsort(-selection.weights, kind="stable")
         count = 1 + np.searchsorted(np.cumsum(selection.weights[order]), KEPT_WEIGHT)
         kept = [selection.results[place].candidate for place in order[:count]]

@@ -8,7 +8,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from sslcore._base.types import Floats, Indices, Mask
-from sslcore.evaluation.calibration import Calibration, softmax
+from sslcore.evaluation.calibration import Calibration, by_class, softmax
 from sslcore.evaluation.cross_validation import Folds
 from sslcore.evaluation.folds import importance, stratified_folds
 from sslcore.supervision.labels import Labels
@@ -32,6 +32,9 @@ class Task(Protocol):
 
     def first_folds(self, count: int) -> Self:
         """The same task with only so many of its folds."""
+
+    def outputs(self, scores: Floats) -> Floats:
+        """A predictor's scores with a column for each class or output."""
 
     def calibrate(self, held_out: Floats, span: float, uses_unlabeled: bool) -> Calibration:
         """Put a candidate on the common scale, from its held-out scores and their usual span."""
@@ -80,6 +83,9 @@ class Classification:
         given = None if self.labels.weights is None else self.labels.weights[rows]
         weights = 1 if prior is None else importance(self.labels.codes[rows], prior, given)
         return (weights / repeats)[where]
+
+    def outputs(self, scores: Floats) -> Floats:
+        return by_class(scores)
 
     def calibrate(self, held_out: Floats, span: float, uses_unlabeled: bool) -> Calibration:
         # A supervised candidate has not seen the prior. It is calibrated under the labels' own

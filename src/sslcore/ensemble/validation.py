@@ -16,7 +16,7 @@ from sslcore.ensemble.blend import LEAST_WEIGHT, Blend
 from sslcore.ensemble.candidate import Candidate, CandidateFit, FitRequest
 from sslcore.ensemble.prepared import PreparedFeatures
 from sslcore.ensemble.task import Task
-from sslcore.evaluation.calibration import Calibration, by_class, span_of
+from sslcore.evaluation.calibration import Calibration, span_of
 
 PROBE_VALUES, MOST_PROBES = 40_000, 1000  # Probe rows times classes, and probe rows, at most.
 LEAST_EVIDENCE = 40  # Fewer held-out labels rule no candidate out.
@@ -65,7 +65,8 @@ def cross_validate(
     for fold, (test, stage) in enumerate(zip(tests, in_stages(progress, len(tests)), strict=True)):
         labels = task.labels.hiding(test)
         for one, step in zip(running, in_stages(stage, len(running)), strict=True):
-            one.add(FitRequest(data, labels, one.prepared, step, task.memo, True), test, probe_rows)
+            request = FitRequest(data, labels, one.prepared, step, task.memo, True)
+            one.add(request, task, test, probe_rows)
         so_far = task.first_folds(fold + 1)
         n_left = len(task.folds.rows) - len(so_far.folds.rows)
         if running and 2 * (fold + 1) <= len(tests) and len(so_far.folds.rows) >= LEAST_EVIDENCE:
@@ -90,13 +91,13 @@ def probe_rows_of(data: PreparedFeatures, task: Task) -> Indices:
 
 
 def scores_of(fit: CandidateFit, data: PreparedFeatures, rows: Indices | None = None) -> Floats:
-    """The fit's scores of these training rows, or of all, with a column for each class."""
+    """The fit's scores of these training rows, or of all."""
     if fit.scores is not None:
-        return by_class(fit.scores if rows is None else fit.scores[rows])
+        return fit.scores if rows is None else fit.scores[rows]
     table = data.Z if fit.reads_projection else data.X
     table = table if rows is None else table[rows]
     blocks = row_blocks(table.shape[0], stored_per_row(table))
-    return by_class(np.vstack([fit.predictor(table[block]) for block in blocks]))
+    return np.vstack([fit.predictor(table[block]) for block in blocks])
 
 
 @dataclass
@@ -111,11 +112,11 @@ class _FoldScores:
     probes: list[Floats] = field(default_factory=list)
     spans: list[float] = field(default_factory=list)
 
-    def add(self, request: FitRequest, test: Indices, probe_rows: Indices) -> None:
+    def add(self, request: FitRequest, task: Task, test: Indices, probe_rows: Indices) -> None:
         """Fit the fold that hides the rows `test`, and score those and the probes."""
         self.fit = self.candidate.fit(request)
         rows = np.append(test, probe_rows)
-        scores = scores_of(self.fit, request.data, rows if len(rows) else None)
+        scores = task.outputs(scores_of(self.fit, request.data, rows if len(rows) else None))
         self.head_starts.append(self.fit.head_start)
         self.held_out.append(scores[: len(test)])
         self.probes.append(scores[len(test) : len(rows)])

@@ -1,4 +1,4 @@
-"""An estimate of a share, with its 95% interval."""
+"""An estimate of a share or of a quantity, with its 95% interval."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -29,3 +29,11 @@ class Interval:
 
     def __str__(self) -> str:
         return f"{self.estimate:.0%} ({self.low:.0%} to {self.high:.0%})"
+
+
+@dataclass(frozen=True)
+class Estimate(Interval):
+    """The same for a quantity, which prints in its own unit."""
+
+    def __str__(self) -> str:
+        return f"{self.estimate:.5g} ({self.low:.5g} to {self.high:.5g})"

@@ -170,7 +170,7 @@ def _stages(
     for share in _growing_shares(level):
         is_read = np.random.default_rng(0).random(len(marks)) < share
         some_marks = np.where(is_read | (problem.codes >= 0), marks, SKIPPED).astype(np.int32)
-        raised = n_pool / max(np.count_nonzero(is_read[problem.pool]), 1)
+        raised = n_pool / max(int(is_read[problem.pool].sum()), 1)
         stages.append((features.marked(some_marks), loss(FINAL_TEMPERATURE, tilt, raised), 1))
     return [*stages, (features.marked(marks), loss(FINAL_TEMPERATURE, tilt, 1), 1)]
 

@@ -8,6 +8,7 @@ from sslcore._base.types import Floats, Matrix
 from sslcore.predictors import Predictor
 from sslcore.predictors.composed import Composed, Sum
 from sslcore.predictors.neighbors import NeighborVote
+from sslcore.predictors.outputs import Affine
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class SharedWork:
                 return sum(others, first)
             case Composed(transform, inner):
                 return self.outputs(inner, self.transformed(transform, X))
+            case Affine(inner, factor, offsets):
+                return factor * self.outputs(inner, X) + offsets
             case NeighborVote(index=index, votes=votes):
                 return self._once(index, X, predictor.weights) @ votes
         return predictor(X)

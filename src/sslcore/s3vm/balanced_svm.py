@@ -46,7 +46,7 @@ class BalancedSvm:
         solver, copies = self.solver, self.copies
         solver.lower[copies], solver.upper[copies] = np.minimum(bounds, 0), np.maximum(bounds, 0)
         is_first = solver.a[-1] == 0
-        for current in [*FIRST_TOLS[is_first & (FIRST_TOLS > tol)], tol]:
+        for current in [*FIRST_TOLS[is_first & (tol < FIRST_TOLS)], tol]:
             if np.count_nonzero(self._free()) < MANY_FREE:
                 self._solve_jointly(current)
             if np.count_nonzero(self._free()) >= MANY_FREE or current > self.final_tol:

@@ -28,7 +28,7 @@ from sslcore.s3vm.square_hinge import fit_supervised
 from sslcore.svm.machine import BinaryMachine, fit_svm
 
 FIRST_KERNEL_TOL, FIRST_LINEAR_TOL = 0.1, 0.3
-EXACT_ROWS = 1000  # up to this many rows, a kernel's steps are cheap, and each is solved in full
+EXACT_ROWS = 2500  # up to this many rows, a kernel's steps are cheap, and each is solved in full
 FILLED_ROWS = 6000  # up to this many rows, all of K is kept even for one machine
 PREFETCHED_SHARE = 0.28  # of the rows of a larger K
 TOL_PER_CHANGE = 100  # a step's tolerance is at most this times the share of changed bounds

@@ -29,10 +29,10 @@ def suits_coarse_cache(gram: Gram, cache: RowCache, problem: Problem, tol: float
 
 
 def with_exact_ties(fit: Solution, exact: RowCache) -> Solution:
-    """The solution, with new outputs for each row whose best class the rounding may have changed."""
+    """The solution, with new outputs for each row whose best class rounding may have changed."""
     deviation = np.sqrt(2) * COARSE_ERROR * np.linalg.norm(fit.w, axis=1).max()
     second, first = np.partition(fit.outputs, -2, axis=0)[-2:]
     outputs = fit.outputs.copy()
-    for row in np.flatnonzero(first - second < N_DEVIATIONS * deviation):
+    for row in np.flatnonzero(first - second < N_DEVIATIONS * deviation).tolist():
         outputs[:, row] = fit.w @ exact.dot(np.eye(1, exact.size, row)[0]) + fit.bias
     return replace(fit, outputs=outputs)

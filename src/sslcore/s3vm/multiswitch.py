@@ -48,7 +48,10 @@ class _Refit:
     def __init__(self, model: SquareHinge, space: LinearSpace, tol: float) -> None:
         pool = model.problem.pool
         self.model, self.tol = model, tol
-        self.square_norms, self.most_leverage = space.square_norms()[pool], space.n_features / len(pool)
+        self.square_norms, self.most_leverage = (
+            space.square_norms()[pool],
+            space.n_features / len(pool),
+        )
         self.labels, self.level, self.objective = np.full(len(pool), -1), 0.0, np.inf
         self.leverage: Floats | None = None
 

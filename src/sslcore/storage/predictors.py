@@ -10,10 +10,12 @@ from sslcore.predictors.kernel import KernelExpansion
 from sslcore.predictors.linear import Linear
 from sslcore.predictors.neighbors import NeighborVote
 from sslcore.predictors.one_vs_one import OneVsOne
+from sslcore.predictors.outputs import Affine, Exponential
 from sslcore.predictors.scaling import ColumnScaling
 from sslcore.storage import layouts as core
 from sslcore.storage.schema import (
     COUNT,
+    FINITE,
     FLAG,
     Layout,
     Mismatch,
@@ -106,14 +108,18 @@ def _chains_up(composed: Composed, sizes: Sizes) -> None:
 
 
 COMPOSED = Layout("Composed", Composed, {"transform": ANYTHING, "predictor": ANYTHING}, _chains_up)
-SUM = Layout(
-    "Sum",
-    Sum,
-    {"terms": each(lambda term, sizes: part(*PREDICTORS, shares="d m")(term, sizes), "terms+")},
-)
+
+
+def _inner(predictor: object, sizes: Sizes) -> None:
+    part(*PREDICTORS, shares="d m")(predictor, sizes)
+
+
+AFFINE = Layout("Affine", Affine, {"predictor": _inner, "factor": FINITE, "offsets": floats("m")})
+EXPONENTIAL = Layout("Exponential", Exponential, {"predictor": _inner, "ceiling": FINITE})
+SUM = Layout("Sum", Sum, {"terms": each(_inner, "terms+")})
 PREDICTORS: tuple[Layout, ...] = (
     *(LINEAR, KERNEL_EXPANSION, NEIGHBOR_VOTE, TREES),
-    *(ONE_VS_ONE, COMPOSED, SUM),
+    *(ONE_VS_ONE, COMPOSED, SUM, AFFINE, EXPONENTIAL),
 )
 
 

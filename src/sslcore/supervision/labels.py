@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from sslcore._base.types import Floats, Indices, Mask
+from sslcore._base.types import Floats, Indices, Mask, Matrix
 from sslcore.supervision.prior import Prior
 from sslcore.supervision.sets import LabelSets
 
@@ -43,6 +44,22 @@ class Labels:
         """Each class's share of the labels' total weight, of shape (n_classes,)."""
         counts = np.bincount(self.codes[~self.pool], self.label_weights, len(self.classes))
         return counts / counts.sum()
+
+    @property
+    def matrix(self) -> Floats:
+        """The labels as least squares takes them, of shape (n_labeled, n_classes)."""
+        return np.eye(len(self.classes))[self.codes[~self.pool]]
+
+    @property
+    def tree_targets(self) -> NDArray[Any]:
+        """The labels as a forest takes them."""
+        return self.codes[~self.pool]
+
+    @property
+    def contrasts(self) -> Matrix:
+        """Rows C for which ‖C x‖² is the part of ‖x‖² that the labels and a constant explain."""
+        codes = self.codes[~self.pool]
+        return sp.csr_array((np.bincount(codes)[codes] ** -0.5, (codes, np.arange(len(codes)))))
 
     @property
     def allowed(self) -> Mask:

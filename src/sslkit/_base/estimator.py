@@ -54,6 +54,7 @@ class FitResult:
     n_unreached: int = 0
     prior: Floats | None = None  # if the fit found its own
     cautions: tuple[str, ...] = ()
+    ranks_rows: bool = False  # Hidden labels vouch for the scores, even if one class always wins.
 
 
 class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
@@ -184,7 +185,7 @@ class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
             judged, due = predicted, given.sum() - given
         counts = np.bincount(judged)
         winner = counts.argmax()
-        if len(judged) - counts[winner] < COLLAPSE * due[winner]:
+        if len(judged) - counts[winner] < COLLAPSE * due[winner] and not outcome.ranks_rows:
             warn(
                 f"{name} collapsed to one class: {counts[winner]} of {len(judged)} rows are "
                 f"{labels.classes.tolist()[winner]!r}. Label more rows; or check class_prior, the "

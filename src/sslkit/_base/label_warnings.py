@@ -12,8 +12,8 @@ MOST_NAMED = 5
 # Numbers look like a quantity if there are so many, and their range is so many times their count.
 MANY_VALUES, SPARSE_RANGE = 20, 3
 ONE_CLASS_A_ROW = (
-    "sslkit's classifiers give a row one class: if a row may have several tags, fit a classifier "
-    "for each tag."
+    "This classifier gives a row one class: if a row may have several tags, use "
+    "MultiLabelClassifier."
 )
 
 
@@ -81,6 +81,6 @@ def _warn_of_quantity(values: list[float], n_labels: int) -> None:
     if k >= MANY_VALUES and 2 * k > n_labels and high - low > SPARSE_RANGE * k:
         warn(
             f"y looks like a quantity: its {n_labels:,} labels have {k:,} different values, from "
-            f"{low:.0f} to {high:.0f}, and each is taken as a class. sslkit's classifiers are for "
-            "classes: bin the values into a few ranges, or use a regressor."
+            f"{low:.0f} to {high:.0f}, and each is taken as a class. To predict a number, use "
+            "SemiSupervisedRegressor."
         )

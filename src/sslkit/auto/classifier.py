@@ -11,6 +11,7 @@ from sslcore._base.status import Status
 from sslcore._base.types import Floats, Indices, Matrix, Progress
 from sslcore.active.groups import novel_groups
 from sslcore.active.query import QueryPool, doubt_of
+from sslcore.candidates.links import link_candidates
 from sslcore.ensemble.assessment import Assessment, suspects_of
 from sslcore.ensemble.fit import (
     SAMPLE_ROWS,
@@ -22,6 +23,7 @@ from sslcore.ensemble.novelty import Novelty, with_empty_rows
 from sslcore.ensemble.overview import Overview
 from sslcore.ensemble.results import RowResults
 from sslcore.ensemble.shortlist import Shortlist
+from sslcore.graph.links import Links
 from sslcore.s3vm.decision import finite
 from sslcore.supervision.labels import Labels
 from sslkit._base.dataset import dataset_of, is_dask
@@ -38,6 +40,7 @@ from sslkit.auto.adapter import candidates_with
 from sslkit.auto.cells import preview
 from sslkit.auto.costs import read_costs
 from sslkit.auto.explanation import Explanation, explanations
+from sslkit.auto.links import read_links
 from sslkit.auto.pool_search import PoolSearch
 from sslkit.auto.preparation import Preparation
 from sslkit.auto.report import Report
@@ -140,6 +143,28 @@ class SemiSupervisedClassifier(BaseWeighted):
         self.unlabeled = unlabeled
         self.verbose = verbose
         self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, graph: Any = None) -> Self:
+        """Fit on labeled and unlabeled rows, in any order.
+
+        Parameters
+        ----------
+        X : DataFrame, list of texts, array or sparse matrix of shape (n_rows, n_features)
+        y : array-like of shape (n_rows,)
+            Each row's class, or the mark of an unlabeled row: see the `unlabeled` parameter.
+        sample_weight : array-like of shape (n_rows,) or None, default=None
+            How much each label counts; None is 1 for all. A weight of 0 makes the row unlabeled.
+            The weights of unlabeled rows are ignored, and may be missing.
+        graph : sparse matrix of shape (n_rows, n_rows) or None, default=None
+            The weights of links between rows, such as citations. Their direction is ignored. They
+            serve `transduction_` and `label_distributions_`, as far as held-out labels show that
+            they help. `predict` reads a row's columns alone, since a new row has no links.
+        """
+        if graph is None:
+            return self._check_and_fit(X, y, sample_weight)
+        with all_or_nothing(self):
+            self._links = read_links(graph, X)
+            return super()._check_and_fit(X, y, sample_weight)
 
     def predict(self, X: Any) -> Any:
         """Return the class of each row, in the labels that `fit` was given."""
@@ -279,10 +304,13 @@ class SemiSupervisedClassifier(BaseWeighted):
         data, self._costs = self._cache.data, read_costs(self.costs, labels.classes)
         if labels.weights is not None:  # Only their ratios count.
             labels = replace(labels, weights=labels.weights / labels.label_weights.max())
-        fit = self._fit_ensemble(self._cache, labels, progress)
+        links = self.__dict__.pop("_links", None)
+        fit = self._fit_ensemble(self._cache, labels, links, progress)
         given, sample = self.__dict__.pop("_given"), self.__dict__.pop("_sample", None)
         rows = sample.rows.places if sample else np.arange(len(data))
         novelty = with_empty_rows(fit.novelty_scores, self.encoder_._empty_rows(given))
+        if links:  # Links can place a row whose columns say nothing.
+            novelty *= 1 - links.is_linked * fit.selection.weight_of_links
         fit = replace(fit, novelty_scores=novelty)
         self._predictor = fit.predictor
         self._novelty = replace(fit.novelty, rows=rows[fit.novelty.rows])
@@ -305,14 +333,21 @@ class SemiSupervisedClassifier(BaseWeighted):
         )
         self.report_ = report.of_all_rows(sample) if sample else report
         scores = scores_from(probabilities, self._costs)
-        return FitResult(scores, fit.leader.n_iter, fit.leader.status, prior=fit.labels.prior)
+        leader, ranks_rows = fit.leader, fit.selection.beats_the_prior
+        return FitResult(
+            scores, leader.n_iter, leader.status, prior=fit.labels.prior, ranks_rows=ranks_rows
+        )
 
-    def _fit_ensemble(self, kept: Preparation, labels: Labels, progress: Progress) -> EnsembleFit:
+    def _fit_ensemble(
+        self, kept: Preparation, labels: Labels, links: Links | None, progress: Progress
+    ) -> EnsembleFit:
         """Fit the candidates. A warm round on many rows tries only those that led before."""
         candidates, rng = candidates_with(self.estimators), np.random.default_rng(kept.data.seed)
         shortlist = kept.shortlist if kept.shortlist and kept.shortlist.suits(labels) else None
         if shortlist and not self.estimators:
             candidates = shortlist.among(candidates)
+        if links:
+            candidates = [*candidates, *link_candidates(links, kept.data)]
         fit = fit_ensemble(kept.data, labels, candidates, self._estimates_prior, rng, progress)
         if not self.warm_start:
             del self._cache

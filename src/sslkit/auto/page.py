@@ -64,7 +64,7 @@ def to_html(
 
 def _sections(report: "Report", key: str) -> Iterator[str]:
     names = [escape(shortened(name, 60)) for name in report.class_prior]
-    yield report_text.as_html(report)
+    yield report_text.as_html(report_text.sections(report))
     yield "<h2>Map of the rows</h2>"
     if found := report.overview:
         yield (

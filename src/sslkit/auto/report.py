@@ -107,7 +107,7 @@ class Report:
         return page.to_html(self, path)
 
     def __repr__(self) -> str:
-        return report_text.as_text(self)
+        return report_text.as_text(report_text.sections(self))
 
     def _repr_html_(self) -> str:
-        return report_text.as_html(self)
+        return report_text.as_html(report_text.sections(self))

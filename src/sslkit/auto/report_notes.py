@@ -66,6 +66,8 @@ def notes_of(fit: EnsembleFit, found: Assessment) -> Iterator[str]:
         )
     if found.p_by_class > 0.9 and fit.sampling.prior is not None:
         yield "The labels' class shares are not the pool's, so the pool's were estimated."
+    if fit.selection is not fit.without_links:
+        yield _note_on_links(fit)
     for name in fit.drifted:
         yield f"On all rows, {name!r} went astray, so its fit on the sample is used."
     if (error := task.error(fit.selection.held_out)) is None:
@@ -81,3 +83,11 @@ def notes_of(fit: EnsembleFit, found: Assessment) -> Iterator[str]:
         yield f"The errors leave out the classes with only one label: {names}."
     if len(fit.sample) < len(labels.codes):
         yield f"The errors are those of a trial on {len(fit.sample):,} of the rows."
+
+
+def _note_on_links(fit: EnsembleFit) -> str:
+    linked, plain = (one.task.error(one.held_out) for one in (fit.selection, fit.without_links))
+    note = "A new row has no links, so it is predicted from its columns alone."
+    if linked is None or plain is None:
+        return note
+    return f"On hidden labels the error is {linked:.1%} with links and {plain:.1%} without. {note}"

@@ -1,9 +1,9 @@
 """The report as paragraphs and tables, and those as plain text or as HTML."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from html import escape
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from sslcore.evaluation.paired import HEADLINES
 
@@ -40,7 +40,7 @@ def sections(report: "Report") -> Iterator[Section]:
     yield from report.advice
     yield _gain(report)
     yield f"It learned from {report.n_labeled:,} labeled and {rows}. Columns: {report.scaling}."
-    yield from _columns(report)
+    yield from lines_on(report.columns)
     yield from report.notes
     head: list[tuple[str, ...]] = [("method tried", "learns on", "weight", "error")]
     yield head + [
@@ -54,9 +54,9 @@ def sections(report: "Report") -> Iterator[Section]:
     ]
 
 
-def as_text(report: "Report") -> str:
+def as_text(parts: Iterable[Section]) -> str:
     lines: list[str] = []
-    for section in sections(report):
+    for section in parts:
         if isinstance(section, str):
             lines.append(textwrap.fill(section, 88))
             continue
@@ -66,9 +66,9 @@ def as_text(report: "Report") -> str:
     return "\n".join(lines).strip("\n")
 
 
-def as_html(report: "Report") -> str:
+def as_html(parts: Iterable[Section]) -> str:
     # These classes keep a notebook from typesetting what stands between two $ in a user's text.
-    body = "".join(map(html_of, sections(report)))
+    body = "".join(map(html_of, parts))
     return f'<div class="mathjax_ignore tex2jax_ignore">{body}</div>'
 
 
@@ -110,10 +110,10 @@ def _gain(report: "Report") -> str:
     )
 
 
-def _columns(report: "Report") -> Iterator[str]:
+def lines_on(columns: dict[Any, str]) -> Iterator[str]:
     """A line for each kind of column, unless all are of one kind."""
-    kinds = dict.fromkeys(report.columns.values())
+    kinds = dict.fromkeys(columns.values())
     for kind in kinds if len(kinds.keys() - {"constant"}) > 1 else ():
-        names = [repr(name) for name, own in report.columns.items() if own == kind]
+        names = [repr(name) for name, own in columns.items() if own == kind]
         more = f" and {len(names) - MAX_COLUMNS:,} more" if names[MAX_COLUMNS:] else ""
         yield f"Read as {kind}: {', '.join(names[:MAX_COLUMNS])}{more}."

@@ -44,11 +44,7 @@ class Scorer:
 
     def by_blocks(self, method: Callable[[Any], NDArray[Any]], X: Any, like: NDArray[Any]) -> Any:
         """Apply one of the methods below to X. `like` is its result for no rows."""
-        if is_dask(X):
-            self._check_columns(X)
-        elif size_of(X)[0] <= FEW_ROWS:
-            return method(X)
-        return dataset_of(X).shards().map_rows(partial(_on_X, method), (like,))[0]
+        return by_blocks(self.encoder, method, X, like)
 
     def probabilities(self, X: Any) -> Floats:
         return self.of_features(*self.encoded(X))[0]
@@ -112,11 +108,17 @@ class Scorer:
         labels = self.classes[found.classes(self.costs)]
         return labels, *found.columns, is_open * doubt_of(found.probabilities, found.novelty)
 
-    def _check_columns(self, X: Any) -> None:
-        """Refuse a lazy X with the wrong columns now, and not when its result is computed."""
-        if X.ndim == 2:
-            row, names = np.zeros((1, X.shape[1])), getattr(X, "columns", None)
-            self.encoder._aligned(read(row if names is None else pd.DataFrame(row, columns=names)))
+
+def by_blocks(
+    encoder: TableEncoder, method: Callable[[Any], NDArray[Any]], X: Any, like: NDArray[Any]
+) -> Any:
+    """Apply a method to the rows X that the encoder reads. `like` is its result for no rows."""
+    if not is_dask(X) and size_of(X)[0] <= FEW_ROWS:
+        return method(X)
+    if is_dask(X) and X.ndim == 2:  # Wrong columns are refused now, and not when it is computed.
+        row, names = np.zeros((1, X.shape[1])), getattr(X, "columns", None)
+        encoder._aligned(read(row if names is None else pd.DataFrame(row, columns=names)))
+    return dataset_of(X).shards().map_rows(partial(_on_X, method), (like,))[0]
 
 
 def scores_from(probabilities: Floats, costs: Floats | None) -> Floats:

@@ -12,6 +12,7 @@ from typing import Self
 import numpy as np
 
 from sslcore._base.types import Indices
+from sslkit._base.label_warnings import MANY_VALUES
 from sslkit.encoding.column import GAPS
 from sslkit.tables.gaps import ERROR_CELL, errors_in
 from sslkit.tables.table import Cells, folded, listed, tidied
@@ -107,16 +108,24 @@ class Classes:
         if all(map(NUMBER.fullmatch, keys)) and len(keys) > 10 and _are_measured(keys):
             raise ValueError(
                 f"{cells.place_of(cells.where(lambda value: '.' in key_of(value)))}. Labels name "
-                "classes, and cannot be measurements."
+                "classes, and cannot be measurements. To predict a number, pass --task number."
             )
         if not least <= len(keys) <= MAX_CLASSES:
             cure = " `sslkit suggest` picks rows to label." if len(keys) < least else ""
+            if len(keys) > MAX_CLASSES:
+                cure = " For a number or for several tags a row, pass --task number or --task tags."
             if len(keys) == 1:
                 cure += f" If the others are unknown, pass --positive {self.names[0]!r}."
             raise ValueError(
                 f"It takes from 2 to {MAX_CLASSES:,} classes, and column {cells.name!r} has "
                 f"{len(keys):,}{': ' if keys else ''}{listed(self.names, 5)}.{cure}"
             )
+        if _are_quantities(self.names, sum(self.counts.values())):
+            message = (
+                f"The labels in column {cells.name!r} look like a quantity, but each is taken "
+                "as a class. To predict a number, pass --task number."
+            )
+            warnings.warn(message, stacklevel=1)
         for name, other in self._slips():
             place = cells.place_of(cells.where(lambda value, own=name: tidied(value) == own))
             message = f"{place}. It is taken as a class of its own, though it is near {other!r}."
@@ -167,6 +176,14 @@ def _are_measured(keys: set[str]) -> bool:
     return any("." in key for key in keys) and not any(
         key.endswith(".10") and {key[:-1], key[:-2] + "9"} <= keys for key in keys
     )
+
+
+def _are_quantities(names: list[str], n_labels: int) -> bool:
+    """Whether many labels are numbers, perhaps with a unit, and seldom repeat."""
+    is_amount = all(
+        re.fullmatch(r"\W{0,2}[0-9][0-9.,' ]*(?:%|\W| [a-zA-Z]{1,3})?", name) for name in names
+    )
+    return is_amount and len(names) >= MANY_VALUES and 2 * len(names) > n_labels
 
 
 def _shortened(key: str) -> set[str]:

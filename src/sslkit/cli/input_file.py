@@ -59,7 +59,8 @@ class InputFile:
                     sparse = SparseFile.of(spool, labels, options.first_index)
                     file = cls(name, sparse.table, sparse, label)
                 else:
-                    _refuse(options, SPARSE_OPTIONS, f"rows of index:value, not for {name}")
+                    refused = SPARSE_OPTIONS[: 1 if getattr(options, "links", None) else 2]
+                    _refuse(options, refused, f"rows of index:value, not for {name}")
                     request = replace(request or Request([]), sheet=options.sheet)
                     file = cls(name, read_table(spool, request), None, label)
             yield file

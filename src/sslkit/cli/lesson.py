@@ -17,7 +17,9 @@ from sslkit.cli.answers import AnsweredCells, read_answers
 from sslkit.cli.classes import Classes, key_of, mark_in
 from sslkit.cli.columns import TypedColumns, kinds_told
 from sslkit.cli.input_file import InputFile
+from sslkit.cli.links import read_links
 from sslkit.cli.method import cell_reader, class_settings, innermost, takes_weights
+from sslkit.cli.targets import Targets
 from sslkit.encoding import TableEncoder
 from sslkit.files.header import LacksColumns, Request
 from sslkit.files.sparse import LABEL
@@ -52,7 +54,8 @@ class Lesson:
     """This is what a file teaches. X holds the rows of the `sample`, and `weights` are theirs.
 
     X is the frame of `columns`, or a sparse matrix. `classes` are those of all the file's rows, and
-    `answered` has the positions that a sheet has answered.
+    `answered` has the positions that a sheet has answered. For numbers or tags, `targets` has them,
+    and `classes` only tell the labeled rows. `links` are a matrix and a line about it.
     """
 
     file: InputFile
@@ -63,21 +66,32 @@ class Lesson:
     classes: Classes
     answered: list[int]
     reader: CellReader
+    targets: Targets | None
+    links: tuple[Any, str] | None
 
     @classmethod
     def of(cls, file: InputFile, options: Namespace, least_classes: int) -> Self:
         cells, marker = _labels(file, options)
-        classes, reader = Classes.of(cells, marker), cell_reader(options)
-        if (positive := getattr(options, "positive", None)) is not None:
-            classes = classes.only(positive)
+        reader, targets = cell_reader(options), None
+        if options.task != "class":
+            targets = Targets.of(options.task, cells, marker, reader, file.table.style)
+            if (classes := targets.as_classes).counts["labeled"] < least_classes:
+                raise ValueError(
+                    f"It takes 2 labeled rows or more in column {cells.name!r}. "
+                    f"`sslkit suggest --task {options.task}` picks rows to label."
+                )
+        elif (positive := getattr(options, "positive", None)) is not None:
+            classes = Classes.of(cells, marker).only(positive)
         else:
+            classes = Classes.of(cells, marker)
             classes.check(cells, options.unlabeled, least_classes, is_sparse=bool(file.sparse))
+        links = read_links(file, options) if getattr(options, "links", None) else None
         labels = Dataset(None, classes.codes, None, range(len(file.table)))
-        rest = classes, list(cells.answers), reader
+        rest = classes, list(cells.answers), reader, targets, links
+        whole = Sample(labels, len(file.table), int(np.sum(classes.codes >= 0)), {})
         if sparse := file.sparse:
-            whole = Sample(labels, len(file.table), int(np.sum(classes.codes >= 0)), {})
             return cls(file, whole, sparse.X[:, sparse.first_index :], sparse.costs, None, *rest)
-        sample = Sample.of(labels, -1, options.seed, file.table.width)
+        sample = whole if links else Sample.of(labels, -1, options.seed, file.table.width)
         table = file.table.take(sample.rows.places)
         columns = TypedColumns.of(table, kinds_told(table, file.label_place, options), reader)
         weights = (
@@ -104,19 +118,21 @@ class Lesson:
         inner.set_params(**class_settings(options, self.classes))
         is_positive = isinstance(inner, PositiveUnlabeledClassifier)
         y = codes >= 0 if is_positive else np.array([*self.classes.names, None], object)[codes]
-        weights = {"sample_weight": self.weights} if self._uses_weights(estimator) else {}
+        y = self.targets[self.positions] if self.targets else y
+        arguments = {"sample_weight": self.weights} if self._uses_weights(estimator) else {}
+        arguments |= {"graph": self.links[0]} if self.links else {}
         model = FileModel(estimator, [], self.label_heading.name.strip())
         model = replace(model, positive=self.classes.names[-1]) if is_positive else model
         if self.columns is None:
             assert self.file.sparse, "a table has columns"
-            estimator.fit(X := self.X, y, **weights)
+            estimator.fit(X := self.X, y, **arguments)
             model = replace(model, first_index=self.file.sparse.first_index)
         else:
             with self.columns.encoder(options.embed) as encoder:
                 if encodes := "encoder" in inner.get_params():
                     inner.set_params(encoder=encoder)
                 estimator.fit(
-                    X := self.X if encodes else encoder._fit_transform(self.X), y, **weights
+                    X := self.X if encodes else encoder._fit_transform(self.X), y, **arguments
                 )
             names = columns_read(own_encoder(estimator) or encoder)
             habits = self.reader.habits(self.file.table.head)
@@ -140,6 +156,7 @@ class Lesson:
         """Return the lines on the labels, and on what the fitted encoder made of the columns."""
         counts = [f"{name!r} {count:,}" for name, count in self.classes.counts.items() if count]
         notes = [f"Labels: {', '.join(counts) or 'none yet'}.", *self.classes.notes]
+        notes = (notes[1:] if self.targets else notes) + ([self.links[1]] if self.links else [])
         if self.answered:
             n_passed = int(np.sum(self.classes.codes[self.answered] < 0))
             passed = f", and {n_passed:,} more marked there as unlabeled" * bool(n_passed)

@@ -11,6 +11,7 @@ import sslkit
 from sslkit._base.estimator import BaseSemiSupervised
 from sslkit.cli.classes import Classes
 from sslkit.cli.input_file import shows_progress
+from sslkit.cli.targets import TASKS
 from sslkit.tables.reader import CellReader
 
 METHODS = {
@@ -27,6 +28,21 @@ PYTHON_ONLY = "estimators", "encoder", "graph", "warm_start", "verbose"
 
 def estimator_for(options: Namespace) -> Any:
     """Return the estimator with its parameters checked, so that a slip shows before a long read."""
+    if options.task != "class":
+        others: tuple[str, ...] = (
+            "method",
+            "set",
+            "calibrate",
+            "costs",
+            "prior",
+            "positive",
+            "links",
+        )
+        if given := [name for name in others if getattr(options, name, None)]:
+            raise ValueError(f"--{given[0]} is for classes, and not for --task {options.task}.")
+        return TASKS[options.task](**settings_for(options))
+    if options.links and (options.method or options.calibrate or options.positive is not None):
+        raise ValueError("--links needs the default, without --method, --calibrate or --positive.")
     if options.positive is not None:
         others = "method", "set", "calibrate", "costs", "weights"
         if given := [name for name in others if getattr(options, name)]:

@@ -16,7 +16,7 @@ from sslkit.tables.arrays import TEXT
 from sslkit.tables.reader import CellReader
 from sslkit.tables.table import Table
 
-INPUTS = "file", "model", "label_file"
+INPUTS = "file", "model", "label_file", "links"
 
 
 def check_targets(targets: list[str], options: Namespace) -> None:

@@ -14,8 +14,10 @@ from sslkit.cli.classes import Classes, key_of, mark_in
 from sslkit.cli.input_file import InputFile
 from sslkit.cli.method import cell_reader
 from sslkit.cli.output import check_targets, decimal_point, write_rows
-from sslkit.cli.report import summary_of, wrapped
+from sslkit.cli.report import odd_cells_of, summary_of, wrapped
 from sslkit.cli.results import Results, added_names, check_default, replaced_results
+from sslkit.cli.target_results import TargetResults
+from sslkit.cli.targets import task_of
 from sslkit.files.formats import check_room
 from sslkit.files.header import Request
 from sslkit.files.sparse import LABEL
@@ -33,6 +35,7 @@ def predict(options: Namespace) -> str:
         saved = load(options.model)
         model = saved if isinstance(saved, FileModel) else _from_python(saved, options.model)
         check_default(model.estimator, options)
+        options.task = task_of(model.estimator)
         with InputFile.open(options, Request(model.columns) if model.columns else None) as file:
             X, head = _sparse_rows(model, file), file.table.head
             replaced_results(head, options)
@@ -41,9 +44,12 @@ def predict(options: Namespace) -> str:
             reader, unknown = model._for_new_file(cell_reader(options)), OddCells()
             results = Results(model, options, file.heading_of(model.label))
             point, guesses = decimal_point(file, reader, options), []
+            others = options.task != "class" and TargetResults(model.estimator, point)
 
             def labeled(positions: slice, batch: Table) -> Table:
                 rows = model._rows_of(batch, reader, unknown) if X is None else X[positions]
+                if others:
+                    return others.added_to(batch, rows)
                 found = results.of_rows(rows, np.full(len(batch), -1))
                 guesses.append(results.classes(found).astype(np.int32))
                 return results.added_to(batch, found, point)
@@ -51,6 +57,8 @@ def predict(options: Namespace) -> str:
             write_rows(out, file, options, labeled)
             reader.check()
             unknown.warn("Rows with such")
+            if others:
+                return wrapped([others.meaning, *odd_cells_of(reader)])
             notes = summary_of(results, reader, None)
             if head.has(model.label) and model.positive is None:
                 cells = file.table.cells(head.find(model.label))
@@ -63,7 +71,7 @@ def predict(options: Namespace) -> str:
 
 def _from_python(model: Any, path: str) -> FileModel:
     """Wrap a model that was saved from Python. It takes columns by name, if it has names."""
-    if not hasattr(model, "class_prior_"):
+    if not (hasattr(model, "class_prior_") or hasattr(model, "report_")):
         check_is_fitted(model, msg=f"{path} holds a model that was never fitted.")
         raise ValueError(f"{path} holds a {type(model).__name__}, which is no classifier.")
     if encoder := own_encoder(model):

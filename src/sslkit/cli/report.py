@@ -22,6 +22,9 @@ WORDS = {
     r"Fit that, and pass its class_prior_ here": "Leave out --method",
     r"\bclass_prior='(\w+)'": r"--prior \1",
     r"\bclass_prior\b(?!['_=])": "--prior",
+    r"\buse MultiLabelClassifier\b": "pass --task tags",
+    r"\buse SemiSupervisedRegressor\b": "pass --task number",
+    r"^graph\b": "--links",
     r"\bsample_weight\b": "--weights",
     r"^costs\b": "--costs",
     r"\bembed=": "--embed ",
@@ -65,6 +68,12 @@ def report_of(model: FileModel, lesson: Lesson) -> Report | None:
         intervals_hold=holds and not is_picked,
         overview=report.overview and report.overview.as_sample(lesson.file.table.rows, 1, 1),
     )
+
+
+def findings_of(model: FileModel, lesson: Lesson) -> str:
+    """Return the report of a fit for a number or for tags, on the whole file."""
+    report = model.estimator.report_.of_all_rows(lesson.sample.n_labeled, lesson.sample.n_rows)
+    return str(replace(report, scaling=report.scaling.partition("; left out")[0], columns={}))
 
 
 def summary_of(results: Results, reader: CellReader, report: Report | None) -> list[str]:

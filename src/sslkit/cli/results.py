@@ -18,6 +18,7 @@ from sslkit.tables.model import probabilities_of
 from sslkit.tables.table import Table, folded
 
 PREDICTED, CONFIDENCE = ALWAYS = "predicted", "confidence"
+LOW, HIGH = "predicted_low", "predicted_high"
 NOVELTY, SUSPECT, REVIEW = "novelty", "suspect_label", "needs_review"
 BY_OPTION = {"novelty": NOVELTY, "suspects": SUSPECT, "review": REVIEW}
 STEPS, BLOCK_ROWS = 10_000, 100_000  # A probability is written with four decimals.
@@ -25,6 +26,8 @@ STEPS, BLOCK_ROWS = 10_000, 100_000  # A probability is written with four decima
 
 def added_names(options: Namespace) -> list[str]:
     """Return the names of the columns that OUT adds."""
+    if getattr(options, "task", None) == "number":
+        return [PREDICTED, LOW, HIGH]
     return [*ALWAYS, *(name for key, name in BY_OPTION.items() if getattr(options, key, None))]
 
 
@@ -35,7 +38,7 @@ def earlier_results(table: Table, added: list[str]) -> list[int]:
     return [
         place
         for place, name in enumerate(names)
-        if name in (*ALWAYS, *added) or (place > last and name in BY_OPTION.values())
+        if name in (*ALWAYS, LOW, HIGH, *added) or (place > last and name in BY_OPTION.values())
     ]
 
 
@@ -55,7 +58,8 @@ def check_default(estimator: Any, options: Namespace) -> None:
     asked = [key for key in (*BY_OPTION, "report") if getattr(options, key, None)]
     if asked and not isinstance(estimator, SemiSupervisedClassifier):
         raise ValueError(
-            f"--{asked[0]} needs the default method, without --method, --calibrate or --positive."
+            f"--{asked[0]} needs the default method, without --method, --calibrate, "
+            "--positive or --task."
         )
     if asked and hasattr(estimator, "classes_"):
         estimator._fitted_novelty(f"--{asked[0]}")
@@ -105,10 +109,10 @@ class Results:
         stored = "text" if not are_numbers else "number" if "." in "".join(names) else "integer"
         added = {
             PREDICTED: (stored, pa.array(names, TEXT).take(classes)),
-            CONFIDENCE: _chances(found.probabilities[np.arange(len(classes)), classes], point),
+            CONFIDENCE: chances(found.probabilities[np.arange(len(classes)), classes], point),
         }
         if self.options.novelty:
-            added[NOVELTY] = _chances(found.novelty, point)
+            added[NOVELTY] = chances(found.novelty, point)
         if getattr(self.options, "suspects", False):
             added[SUSPECT] = _flags(np.isin(table.rows, self.suspects))
         if self.options.review:
@@ -126,7 +130,7 @@ def with_columns(table: Table, headings: list[Heading], columns: list[Any]) -> T
     return replace(table, headings=table.headings + headings, columns=table.columns + columns)
 
 
-def _chances(probabilities: Floats, point: str) -> tuple[str, Any]:
+def chances(probabilities: Floats, point: str) -> tuple[str, Any]:
     return "number", _decimals(point).take(np.rint(STEPS * probabilities).astype(np.intp))
 
 

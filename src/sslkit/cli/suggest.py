@@ -10,6 +10,7 @@ import numpy as np
 from sslcore._base.types import Indices
 from sslcore.active.query import QueryPool, doubt_of
 from sslkit import SemiSupervisedClassifier
+from sslkit._base.dataset import rows_of
 from sslkit._base.files import replacing
 from sslkit._base.validation import seed_from
 from sslkit.auto.pool_search import N_SOUGHT, with_rows
@@ -18,12 +19,17 @@ from sslkit.cli.input_file import shown_progress
 from sslkit.cli.lesson import Lesson, opened
 from sslkit.cli.method import settings_for
 from sslkit.cli.output import check_targets
-from sslkit.cli.report import odd_cells_of, report_of, wrapped
+from sslkit.cli.report import findings_of, odd_cells_of, report_of, wrapped
+from sslkit.cli.results import PREDICTED
 from sslkit.cli.sheet import OWN_COLUMNS, ROW, sheet_of
+from sslkit.cli.target_results import TargetResults
+from sslkit.cli.targets import TASKS
 from sslkit.encoding import TableEncoder
 from sslkit.files.formats import write_table
 from sslkit.tables import FileModel
 from sslkit.tables.table import folded
+
+LEAST_TARGETS = 5
 
 
 def suggest(options: Namespace) -> str:
@@ -37,7 +43,17 @@ def suggest(options: Namespace) -> str:
         if (lesson.classes.codes >= 0).all():
             raise ValueError("Every row has a label. If one marks none, name it with --unlabeled.")
 
-        if len(lesson.classes.names) > 1:
+        if lesson.targets and lesson.sample.n_labeled >= LEAST_TARGETS:
+            model = lesson.fit(TASKS[options.task](**settings_for(options)), options)[0]
+            encoder, report, pool = (
+                model._reader,
+                findings_of(model, lesson),
+                model.estimator._queries,
+            )
+            picked = _pick(replace(pool, rows=lesson.positions[pool.rows]), lesson, options.n)
+            X = rows_of(lesson.X, np.searchsorted(lesson.positions, picked))
+            guesses = TargetResults(model.estimator).columns(X)[PREDICTED][1].to_pylist()
+        elif len(lesson.classes.names) > 1:
             model = lesson.fit(estimator, options)[0]
             encoder, report = model._reader, str(report_of(model, lesson))
             pool, all_guesses = _pool_of_model(model, lesson, options)
@@ -46,7 +62,8 @@ def suggest(options: Namespace) -> str:
         else:
             pool, encoder = _pool_without_model(lesson, options)
             picked = _pick(pool, lesson, options.n)
-            guesses, report = [""] * len(picked), "There is no guess until two classes have labels."
+            needed = f"{LEAST_TARGETS} rows" if lesson.targets else "two classes"
+            guesses, report = [""] * len(picked), f"There is no guess until {needed} have labels."
         label = lesson.label_heading.name.strip()
         sheet = sheet_of(file.excerpt(picked), label, guesses)
         write_table(out, options.output, [sheet], escapes=options.escape)

@@ -122,9 +122,7 @@ class LowDensitySeparation(BaseS3VM):
         problem = self._problem(labels, self._unit)
         settings = SolverSettings(float(self.tol), int(self.max_iter))
         second_half = within(progress, 0.5, 1)
-        fit = fit_linear(
-            rows, moments, problem, optimiser, settings, second_half, from_sample=True
-        )
+        fit = fit_linear(rows, moments, problem, optimiser, settings, second_half, from_sample=True)
         self._coef, self._intercept = fit.w, fit.bias
         return FitResult(coordinates @ fit.w.T + fit.bias, fit.n_iter, fit.status, fit.objective)
 

@@ -41,9 +41,10 @@ from sslcore.storage.schema import (
 from sslkit import cluster, graph, logistic, meta, mixture, model_selection, svm
 from sslkit._base.kernels import FeatureKernel
 from sslkit._base.unsupervised import BaseUnsupervised
-from sslkit.persistence import default_layouts, encoder_layouts, positive_layouts
+from sslkit.persistence import default_layouts, encoder_layouts, positive_layouts, target_layouts
 from sslkit.persistence.encoder_layouts import ENCODER
 from sslkit.tables import FileModel
+from sslkit.targets.base import BaseTargets
 
 FORMAT = 2
 
@@ -57,10 +58,15 @@ def check_model(model: Any, _: Sizes | None = None) -> None:
         with within(name):
             _check_plain(getattr(model, name))
     if layout.state_of(model).keys() - {*layout.parameters, "_sklearn_output_config"}:
-        common = (
-            PART if isinstance(model, BaseUnsupervised) else CLASSIFIER if layout.parameters else {}
-        )
-        layout.check(model, Sizes(), {} if layout is ENCODER else common)
+        layout.check(model, Sizes(), _common_fields(model, layout))
+
+
+def _common_fields(model: Any, layout: Layout) -> Mapping[str, Check]:
+    if layout is ENCODER or not layout.parameters:
+        return {}
+    if isinstance(model, BaseTargets):
+        return COLUMNS
+    return PART if isinstance(model, BaseUnsupervised) else CLASSIFIER
 
 
 def _check_plain(value: Any, _: Sizes | None = None) -> None:
@@ -373,6 +379,7 @@ LAYOUTS = (
     *core.LAYOUTS,
     *encoder_layouts.LAYOUTS,
     *positive_layouts.LAYOUTS,
+    *target_layouts.LAYOUTS,
     *(CUSTOM, *PARTS, *ESTIMATORS, FOLDS),
     *(*predictors.LAYOUTS, *default_layouts.LAYOUTS, FILE_MODEL),
 )

@@ -58,7 +58,7 @@ class FileModel:
         return rows
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Return the class of each row, as text."""
+        """Return the class of each row as text, or what a regressor or a tagger predicts."""
         found = self.estimator.predict(self.transform(X))
         return found if self.positive is None else self.classes_[found.astype(np.intp)]
 

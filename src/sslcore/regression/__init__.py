@@ -1,0 +1,1 @@
+"""The default for targets that are numbers: a quantity, or tags."""

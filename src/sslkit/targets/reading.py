@@ -1,0 +1,187 @@
+"""A user's quantities or tags, as the rows of which something is known."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from numpy.typing import NDArray
+from sklearn.utils.validation import column_or_1d
+
+from sslcore._base.types import Floats, Indices
+from sslkit._base.dataset import is_dask
+from sslkit._base.labels import read_labels, read_seeds
+from sslkit._base.markers import as_vector, is_missing
+from sslkit._base.sample_weight import as_weights, weights_of_labels
+from sslkit._base.validation import check_sparse, warn
+
+TAG_FORMS = (
+    "Y must be a matrix with a column of 0 and 1 for each tag, and -1 or a gap where that is not "
+    "known; or hold a set of tags for each row, and None for an unlabeled one"
+)
+
+
+@dataclass(frozen=True)
+class Known:
+    """The `values`, (n_known, k), of the sorted `rows` among `n_rows`. An unknown cell is NaN.
+
+    `names` are those of the k columns, and `weights` have the shape (n_known,).
+    """
+
+    n_rows: int
+    rows: Indices
+    values: Floats
+    names: NDArray[Any]
+    weights: Floats | None = None
+    is_single: bool = False  # Each row was given one class, and not a set.
+
+    def weighted(self, sample_weight: Any) -> Self:
+        """The same with these weights of all the rows. A row whose weight is 0 is not known."""
+        if (weights := as_weights(_in_memory(sample_weight), self.n_rows)) is None:
+            return self
+        is_kept = (own := weights[self.rows]) != 0
+        checked = weights_of_labels(own, is_kept, self.rows)
+        weights = None if checked is None else own[is_kept] / own[is_kept].max()
+        return replace(self, rows=self.rows[is_kept], values=self.values[is_kept], weights=weights)
+
+    def among(self, positions: Indices) -> tuple[Floats, Floats | None]:
+        """The values, (n, k), and the weights, (n,), of the rows at these positions."""
+        places = np.searchsorted(self.rows, positions).clip(max=len(self.rows) - 1)
+        values = np.where((self.rows[places] == positions)[:, None], self.values[places], np.nan)
+        return values, None if self.weights is None else self.weights[places]
+
+
+def read_quantities(y: Any) -> Known:
+    """Read numbers, among which a missing value marks an unlabeled row."""
+    values, is_gap = as_vector(_in_memory(y))
+    rows = np.flatnonzero(~is_gap)
+    if values.dtype.kind in "cmM":
+        raise ValueError(f"y must hold real numbers, but has the dtype {values.dtype}.")
+    try:
+        numbers = values[rows].astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"y must hold numbers, and NaN or None in an unlabeled row: {error}. For classes, use "
+            "SemiSupervisedClassifier."
+        ) from None
+    if len(bad := rows[~np.isfinite(numbers)]):
+        raise ValueError(
+            f"y must be finite, but is infinite or spells NaN in row {bad[0]}. Mark an unlabeled "
+            "row with NaN or None."
+        )
+    if not is_gap.any() and np.mean(numbers == -1) > 0.5 > np.ptp(numbers[numbers < 0]):
+        warn("Most of y is -1, which is taken as a value. Mark an unlabeled row with NaN or None.")
+    return Known(len(values), rows, numbers[:, None], np.zeros(1))
+
+
+def read_tags(Y: Any, names: NDArray[Any] | None = None) -> Known:
+    """Read a matrix, sets of tags or single classes. With `names`, the columns are those tags."""
+    Y = _in_memory(Y)
+    if hasattr(Y, "to_pylist") and not hasattr(Y, "columns"):
+        Y = Y.to_pylist()
+    elif sp.issparse(Y):
+        check_sparse(Y, "Y")
+        Y = Y.toarray()
+    elif not isinstance(Y, list | tuple) and not hasattr(Y, "shape"):
+        Y = np.asarray(Y)
+    if isinstance(Y, list | tuple) or len(Y.shape) == 1:
+        if not (listed := list(filter(_is_listed, Y))):
+            return _from_classes(Y, names)
+        if not _is_matrix(listed):
+            return _from_sets(list(Y), names)
+        Y = np.array(
+            [list(row) if _is_listed(row) else [None] * len(listed[0]) for row in Y], object
+        )
+    elif Y.shape[1:] == (1,) and not _is_matrix([np.asarray(Y).ravel()]):
+        return read_tags(column_or_1d(Y, warn=True), names)
+    found = _from_matrix(Y)
+    if names is None or found.names.tolist() == names.tolist():
+        return found
+    if sorted(map(str, found.names)) == sorted(map(str, names)):
+        order = pd.Index(map(str, found.names)).get_indexer(map(str, names))
+        return replace(found, values=found.values[:, order], names=names)
+    if len(found.names) != len(names):
+        raise ValueError(f"Y has {len(found.names)} tags, but the model has {len(names)}.")
+    return replace(found, names=names)
+
+
+def _in_memory(y: Any) -> Any:
+    return y.compute() if is_dask(y) else y
+
+
+def _is_listed(row: Any) -> bool:
+    return isinstance(row, Collection) and not isinstance(row, str | bytes)
+
+
+def _is_matrix(listed: list[Any]) -> bool:
+    """Whether the rows are sequences of one length that hold nothing but 0, 1, -1 and gaps."""
+    if len(set(map(len, listed))) != 1 or any(isinstance(row, set | frozenset) for row in listed):
+        return False
+    return len(listed[0]) > 0 and all(
+        is_missing(cell) or cell in (0, 1, -1) for row in listed for cell in row
+    )
+
+
+def _from_matrix(Y: Any) -> Known:
+    columns = getattr(Y, "column_names", getattr(Y, "columns", None))
+    cells = np.ma.filled(Y.astype(float), np.nan) if np.ma.isMaskedArray(Y) else np.asarray(Y)
+    if cells.ndim != 2 or 0 in cells.shape:
+        raise ValueError(f"{TAG_FORMS}. It has the shape {cells.shape}.")
+    if cells.dtype.kind == "O":
+        cells = np.where(pd.isna(cells), -1, cells)
+    is_known = (cells == 0) | (cells == 1)
+    if len(bad := np.argwhere(~is_known & (cells != -1) & (cells == cells))):
+        row, column = bad[0]
+        value = cells[row, [column]].tolist()[0]
+        raise ValueError(f"{TAG_FORMS}. Row {row} has {value!r} in column {column}.")
+    rows = np.flatnonzero(is_known.any(axis=1))
+    values = np.where(is_known[rows], cells[rows] == 1, np.nan)
+    names = np.arange(cells.shape[1]) if columns is None else np.array(list(columns), object)
+    return Known(len(cells), rows, values, names)
+
+
+def _from_classes(y: Any, names: NDArray[Any] | None) -> Known:
+    if names is None:
+        classes, codes = (labels := read_labels(y, "auto", None, None)).classes, labels.codes
+    else:
+        classes, codes = read_seeds(y, "auto")
+    if joined := [
+        name for name in classes.tolist() if isinstance(name, str) and {*",;|"} & {*name}
+    ]:
+        raise ValueError(
+            f"{TAG_FORMS}. It holds texts such as {joined[0]!r}: split them into lists."
+        )
+    rows, names = np.flatnonzero(codes >= 0), classes if names is None else names
+    values = classes[codes[rows], None].astype(object) == names.astype(object)
+    return Known(len(codes), rows, values.astype(np.float64), names, is_single=True)
+
+
+def _from_sets(sets: list[Any], names: NDArray[Any] | None) -> Known:
+    known = {}
+    for row, tags in enumerate(sets):
+        if _is_listed(tags):
+            known[row] = set(tags.tolist() if isinstance(tags, np.ndarray) else tags)
+        elif not (is_missing(tags) or tags == -1):
+            cure = (
+                "Split a text of tags into a list" if isinstance(tags, str) else "Put it in a set"
+            )
+            raise ValueError(f"{TAG_FORMS}. Row {row} is the single value {tags!r}. {cure}.")
+    if names is None:
+        try:
+            tags = sorted(set().union(*known.values()))
+        except TypeError:
+            raise TypeError("The tags in Y must be all strings or all numbers.") from None
+        if not tags:
+            raise ValueError("Y holds no tag. Give some rows a set with at least one.")
+        if any(map(is_missing, tags)):
+            raise ValueError("A set in Y holds an empty tag. Write None for a whole unlabeled row.")
+        names = np.array(tags, object if isinstance(tags[0], str) else None)
+    places, values = (
+        {tag: at for at, tag in enumerate(names.tolist())},
+        np.zeros((len(known), len(names))),
+    )
+    for cells, own in zip(values, known.values(), strict=True):
+        cells[[places[tag] for tag in own if tag in places]] = 1
+    return Known(len(sets), np.array(list(known), np.intp), values, names)
