@@ -100,8 +100,8 @@ REGRESSOR = Layout(
     "SemiSupervisedRegressor",
     SemiSupervisedRegressor,
     {
-        **SHARED,
         "report_": part(QUANTITY_REPORT, shares="rows"),
+        **SHARED,
         "transduction_?": floats("rows"),
         "_predictor": part(QUANTITY, shares="d=x"),
     },
@@ -110,8 +110,8 @@ MULTI_LABEL = Layout(
     "MultiLabelClassifier",
     MultiLabelClassifier,
     {
-        **SHARED,
         "report_": part(TAG_REPORT, shares="rows"),
+        **SHARED,
         "classes_": array("m+"),
         "transduction_?": _classes_or_cells,
         "_is_single": FLAG,
