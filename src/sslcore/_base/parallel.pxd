@@ -8,16 +8,13 @@ cdef extern from *:
     #include <omp.h>
     #define SSL_HAS_OPENMP 1
     #define ssl_max_threads() omp_get_max_threads()
-    #define ssl_set_threads(n) omp_set_num_threads(n)
     #else
     #define SSL_HAS_OPENMP 0
     #define ssl_max_threads() 1
-    #define ssl_set_threads(n) ((void)(n))
     #endif
     """
     const bint HAS_OPENMP "SSL_HAS_OPENMP"
     int max_threads "ssl_max_threads" () noexcept nogil
-    void set_threads "ssl_set_threads" (int) noexcept nogil
 
 
 cdef inline int check_interrupt(double* due) except -1 nogil:

@@ -2,12 +2,12 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sslcore._base.caching import cached_property
 from sslcore._base.types import Floats, Indices
 from sslcore.decomposition.pca import Projected
 from sslcore.ensemble.candidate import Candidate, CandidateFit, FitRequest

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from sslcore._base.blocks import row_blocks, stored_per_row
+from sslcore._base.columns import UsedColumns, WideMatrix
 from sslcore._base.threads import serial_blas
 from sslcore._base.types import Floats, Indices, Matrix
 from sslcore.clustering.constrained import ConstrainedRun
@@ -20,13 +21,12 @@ def sorted_by_size(run: ConstrainedRun, n_classes: int) -> ConstrainedRun:
     return replace(run, centres=run.centres[order], labels=np.argsort(order)[run.labels])
 
 
-def in_units_of_x(run: ConstrainedRun, metric: Metric, n_columns: int) -> tuple[Floats, float]:
+def in_units_of_x(run: ConstrainedRun, metric: Metric, n_columns: int) -> tuple[WideMatrix, float]:
     """Return the centres, (n_clusters, n_columns), and the inertia, without the metric's scale."""
     unit = 1.0 if metric.is_cosine else metric.scale
     used = np.arange(n_columns) if metric.used is None else metric.used
-    centres = np.zeros((len(run.centres), n_columns))
-    centres[:, used] = run.centres[:, : len(used)] / unit
-    return centres, run.inertia / unit**2
+    centres = run.centres[:, : len(used)].astype(np.float64) / unit
+    return WideMatrix(centres, UsedColumns(used, n_columns)), run.inertia / unit**2
 
 
 def nearest_cluster(X: Matrix, metric: Metric, centres: Floats) -> Indices:

@@ -3,7 +3,7 @@
 The sources share each visit to a node, so that relaxing a link is a few vector instructions. A node
 waits under the least of its lengths that it has not passed on, so a visit settles at least one, and
 most of them if the sources are close together. The queue sorts only roughly, by buckets. That is
-safe: the lengths end at the one fixed point of the relaxation, in whichever order nodes are visited.
+safe: the lengths end at the one fixed point of the relaxation, whatever the order of the visits.
 """
 
 import numpy as np

@@ -6,6 +6,7 @@ the signs in K. An outlier is similar only to itself and would count as a cluste
 K's diagonal is reduced.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -23,6 +24,7 @@ from sslcore.embedding.subspace import leading_eigenpairs
 DIRECT_ROWS = 2000  # up to this size, a dense eigensolver is faster
 BLOCK_ROWS = 10_000  # from this size on, a graph goes to subspace iteration
 LAZY_STEPS = 16
+MISSED = 1e-6  # An eigenvalue was missed if it exceeds the least one found by this much.
 # A row's ratio of self-similarity to similarity with others is capped at this times the median.
 MAX_SELF_SIMILARITY = 3
 N_EXAMINED = 128  # how many eigenpairs are computed for the default rules below
@@ -133,11 +135,31 @@ def _iterate(K: Matrix, roots: Floats, cuts: Floats, count: int) -> tuple[Floats
             v = (v + S(v)) / 2
         return v - known @ (known.T @ v)
 
-    start = np.random.default_rng(0).standard_normal(n)
-    operator = LinearOperator((n, n), step, dtype=np.float64)
-    found = eigsh(operator, count - known.shape[1], which="LA", v0=start, tol=1e-8)[1]
-    vectors = np.hstack([known.toarray(), found])
+    vectors = np.hstack([known.toarray(), _lanczos(step, n, count - known.shape[1])])
     return np.array([v @ S(v) for v in vectors.T]), vectors
+
+
+def _lanczos(product: Callable[[Floats], Floats], n: int, count: int) -> Floats:
+    """Return the leading eigenvectors, (n, count), of a positive semi-definite operator.
+
+    One start vector reaches only one direction of a repeated eigenvalue, and rounding a few more.
+    So the search starts again beside the vectors that it has, until nothing larger is left there.
+    """
+    rng, values, vectors = np.random.default_rng(0), np.empty(0), np.empty((n, 0))
+
+    def deflated(v: Floats) -> Floats:
+        v = product(v - vectors @ (vectors.T @ v))
+        return v - vectors @ (vectors.T @ v)
+
+    def search(k: int, tol: float) -> tuple[Floats, Floats]:
+        operator = LinearOperator((n, n), deflated, dtype=np.float64)
+        return eigsh(operator, k, which="LA", v0=rng.standard_normal(n), tol=tol)
+
+    while not len(values) or search(1, 1e-3)[0][0] > values[-1] + MISSED:
+        values, vectors = map(np.hstack, zip((values, vectors), search(count, 1e-8), strict=True))
+        best = np.argsort(-values, kind="stable")[:count]
+        values, vectors = values[best], vectors[:, best]
+    return vectors
 
 
 def step_weights(values: Floats, n_classes: int) -> Floats:

@@ -9,7 +9,6 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain, count, repeat
 from typing import Self
 
@@ -17,6 +16,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from sslcore._base.blocks import row_blocks
+from sslcore._base.caching import cached_property
 from sslcore._base.types import Floats, Indices, Matrix
 from sslcore.encoding.tfidf import normalize_rows, smooth_idf, tfidf
 

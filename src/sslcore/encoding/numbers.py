@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from sslcore._base.blocks import row_blocks
+from sslcore._base.columns import UsedColumns
 from sslcore._base.types import Floats, Indices, Matrix
 from sslcore.encoding.asinh import AsinhScaling, medians_and_spreads
 from sslcore.encoding.tfidf import CountWeighting
@@ -78,6 +79,7 @@ class NumberFeatures:
     fills: Floats | None  # (d,) What stands in for a gap. None means zeros.
     flagged: Indices  # (g,) The columns that get an indicator.
     flag_height: float
+    kept: UsedColumns | None = None  # Of a very wide sparse X, the only columns that are handed on.
 
     @classmethod
     def of(cls, X: Matrix, *, is_alone: bool) -> Self:
@@ -90,11 +92,13 @@ class NumberFeatures:
         flagged = summary.used[(summary.n_gaps > 0) & (summary.n_gaps < X.shape[0])]
         is_complete = is_alone and not summary.n_gaps.any()
         if is_complete and (weighting := CountWeighting.of(X, summary.used, summary.frequencies)):
-            return cls(weighting, None, flagged, 1.0)
+            return cls(weighting, None, flagged, 1.0, UsedColumns.of(X))
         if is_alone and not summary.have_unlike_ranges:
             # An indicator takes the values' scale, or it would drown them or be drowned.
             spreads = medians_and_spreads(X, flagged[:MAX_RESCALED])[1] if len(flagged) else [0.5]
-            return cls(None, summary.means, flagged, 2 * float(np.median(spreads)))
+            return cls(
+                None, summary.means, flagged, 2 * float(np.median(spreads)), UsedColumns.of(X)
+            )
         varying = summary.used[summary.ranges > 0] if is_alone else np.arange(X.shape[1])
         scaling = AsinhScaling.of(X, varying, keeps_zero=is_alone)
         if (fills := summary.means) is not None:
@@ -107,6 +111,7 @@ class NumberFeatures:
         if sp.issparse(X) and isinstance(self.scaling, AsinhScaling):
             filled = filled if self.scaling.keeps_zero else filled.toarray()
         values = self.scaling(filled) if self.scaling else filled
+        values = self.kept(values) if self.kept else values
         if not len(self.flagged):
             return values
         flags, height = X[:, self.flagged], X.dtype.type(self.flag_height)

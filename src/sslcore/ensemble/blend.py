@@ -10,11 +10,11 @@ The loss is a sum of squared residuals, so all three depend only on the residual
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.special import log_softmax
 
+from sslcore._base.caching import cached_property
 from sslcore._base.types import Floats
 
 NU, TAU = 0.25, 1.8

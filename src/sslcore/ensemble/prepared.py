@@ -3,13 +3,13 @@
 import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, Self, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
 
 from sslcore._base.blocks import stored_per_row
+from sslcore._base.caching import cached_property
 from sslcore._base.types import Floats, Indices, Mask, Matrix
 from sslcore.decomposition.pca import PCA, Projected, fit_pca
 from sslcore.graph.knn import KnnGraph

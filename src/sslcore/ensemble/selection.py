@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from sslcore._base.caching import cached_property
 from sslcore._base.types import Floats, Progress, within
 from sslcore.ensemble.blend import LEAST_WEIGHT, Blend
 from sslcore.ensemble.candidate import Candidate

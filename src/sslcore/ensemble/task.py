@@ -2,11 +2,11 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, Protocol, Self
 
 import numpy as np
 
+from sslcore._base.caching import cached_property
 from sslcore._base.types import Floats, Indices, Mask
 from sslcore.evaluation.calibration import Calibration, by_class, softmax
 from sslcore.evaluation.cross_validation import Folds

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from sslcore._base.caching import cached_property
 from sslcore._base.types import Floats, Indices
 
 

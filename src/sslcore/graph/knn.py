@@ -32,14 +32,12 @@ class KnnGraph:
         seed: int = 0,
         progress: Progress = no_progress,
         is_exact: bool | None = None,
-        is_rough: bool = False,
     ) -> Self:
         """Link the rows of X, of shape (n_rows, n_columns).
 
-        An `is_exact` of None takes the exact search where that is quick. `is_rough` accepts a low
-        recall on many rows that are hard to search.
+        An `is_exact` of None takes the exact search where that is quick.
         """
         k = min(n_neighbors, X.shape[0])
         index = NeighborIndex.of(X, is_cosine=is_cosine)
-        index, found = index.link(k, is_exact, seed, progress, is_rough)
+        index, found = index.link(k, is_exact, seed, progress)
         return cls(affinity_of(found, index.original), index, found, radii_of(found), k)

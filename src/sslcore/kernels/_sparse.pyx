@@ -180,7 +180,9 @@ cdef class GroupedMatrix(InnerProductMatrix):
         cdef intp group, count = 0
         for group in range(n_pieces(rows.size, GROUP)):
             _scatter(self.rows, piece(rows, group, GROUP), spread, self.n_features, GROUP)
-            count += list_entries(<Entry*> &self.entries[thread, 0] + count, spread, self.n_features)
+            count += list_entries(
+                <Entry*> &self.entries[thread, 0] + count, spread, self.n_features
+            )
             self.ends[thread, group] = count
 
 

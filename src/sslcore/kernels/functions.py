@@ -27,6 +27,8 @@ MAX_ROUNDING = 1e-3  # the error allowed in a typical entry of a matrix that is 
 RESULTS_PER_ROW = 256  # values that a block's memory budget reserves for each row's results
 RBF = 0  # the degree that stands for exp(-‖z - z'‖² / 2)
 
+SIMILARITIES = "A kernel gives similarities: if these are distances, convert them."
+
 
 @dataclass(frozen=True)
 class Gram:
@@ -232,6 +234,10 @@ def precomputed_gram(K: Matrix) -> Gram:
         )
     n, unit = K.shape[0], _mean_diagonal(K.diagonal())
     for rows in row_blocks(n, 4 * n):
+        if K[rows].max() > 1e4 * K.diagonal().max():  # The diagonal is only rounding.
+            raise ValueError(
+                f"k(x, x) is far smaller than other values of the kernel. {SIMILARITIES}"
+            )
         if abs(K[rows] - K[:, rows].T).max() > 1e-3 * unit:
             raise ValueError("A precomputed kernel must be symmetric. Pass (K + K.T) / 2.")
 
@@ -248,10 +254,7 @@ def _as_floats(block: Any) -> Floats:
 def _mean_diagonal(diagonal: Floats) -> float:
     """The mean of K's diagonal, of shape (n_rows,), which must be non-negative and not all 0."""
     if diagonal.min() < 0 or diagonal.max() == 0:
-        raise ValueError(
-            "k(x, x) is negative for some row, or zero for all. "
-            "A kernel gives similarities: if these are distances, convert them."
-        )
+        raise ValueError(f"k(x, x) is negative for some row, or zero for all. {SIMILARITIES}")
     return float(diagonal.mean(dtype=np.float64))
 
 

@@ -165,9 +165,12 @@ def _stages(
     start_marks[rows] = marks[rows]
     start_rows, level = features.marked(start_marks), n_pool / len(rows)
     stages = [(start_rows, loss(T, CERTAIN, level), tol_factor) for T in temperatures]
-    if level > SAMPLE_FIRST_RATIO:
-        stages.append((start_rows, loss(FINAL_TEMPERATURE, tilt, level), 1))
-    for share in _growing_shares(level):
+    shares = _growing_shares(level)
+    if level > SAMPLE_FIRST_RATIO:  # Precision on the sample is wasted if far more rows follow.
+        stages.append(
+            (start_rows, loss(FINAL_TEMPERATURE, tilt, level), LOOSE_TOL if shares else 1)
+        )
+    for share in shares:
         is_read = np.random.default_rng(0).random(len(marks)) < share
         some_marks = np.where(is_read | (problem.codes >= 0), marks, SKIPPED).astype(np.int32)
         raised = n_pool / max(int(is_read[problem.pool].sum()), 1)

@@ -1,13 +1,13 @@
 """The features of a projected row: its kernel values at the landmarks."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sslcore._base.blocks import row_blocks
+from sslcore._base.caching import cached_property
 from sslcore._base.shards import scratch
 from sslcore._base.threads import in_threads
 from sslcore._base.types import Floats, Progress, no_progress

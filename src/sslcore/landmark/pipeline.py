@@ -168,8 +168,7 @@ def _graph_votes(
         return np.zeros((len(Z), 1))
     # The seed is the one that GraphPropagation derives from an integer random_state.
     seed = int(np.random.RandomState(int(rng.integers(2**31))).randint(2**31 - 1))
-    # Rows are hard to search when many are about equally near, and then any of those will do.
-    graph = KnnGraph.of(Z, seed=seed, progress=within(progress, 0, 0.6), is_rough=True)
+    graph = KnnGraph.of(Z, seed=seed, progress=within(progress, 0, 0.6))
     return transduce_on_graph(
         graph.affinity, graph.index.original, labels, progress=within(progress, 0.6, 1)
     ).votes

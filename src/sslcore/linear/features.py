@@ -1,12 +1,12 @@
 """The linear feature space: X's own columns, centred and scaled."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
 
+from sslcore._base.caching import cached_property
 from sslcore._base.types import Floats, Indices, Matrix
 from sslcore.kernels.moments import Moments
 from sslcore.linear._products import DenseRows, SparseRows

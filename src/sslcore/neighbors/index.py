@@ -2,13 +2,13 @@
 
 import zlib
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
 
 from sslcore._base.blocks import KEPT_VALUES, row_blocks
+from sslcore._base.caching import cached_property
 from sslcore._base.types import Indices, Matrix, Progress, no_progress
 from sslcore.neighbors._scan import fingerprints
 from sslcore.neighbors.approximate import ApproximateIndex
@@ -22,7 +22,6 @@ from sslcore.neighbors.points import Metric, Points
 # approximate search has a recall below HARD and would be the slower.
 PAIR_COST, CHEAP_DENSE, CHEAP_SPARSE = 40, 3e10, 1e11
 BEARABLE_DENSE, BEARABLE_SPARSE, HARD = 100, 20, 0.85
-DEAR = 20  # from so many times the cheap cost on, a rough search is never exact
 FEW = 1000  # up to this many distinct rows, the search is always exact
 
 
@@ -63,12 +62,10 @@ class NeighborIndex:
         is_exact: bool | None = None,
         seed: int = 0,
         progress: Progress = no_progress,
-        is_rough: bool = False,
     ) -> tuple[Self, Neighbors]:
         """Find each training row's k nearest distinct rows; None for is_exact chooses by cost.
 
         Returns an index that answers queries by the search that was used, and the neighbours.
-        With `is_rough`, hard data that is dear to search exactly gets one approximate round.
         """
         metric, points = self.metric, self.points
         k, approximate = max(min(k, len(points) - 1), 1), None
@@ -76,10 +73,9 @@ class NeighborIndex:
         cost /= CHEAP_SPARSE if metric.is_sparse else CHEAP_DENSE
         if len(points) > FEW and (is_exact is False or (is_exact is None and cost > 1)):
             bearable = BEARABLE_SPARSE if metric.is_sparse else BEARABLE_DENSE
-            accepts_any = is_rough and cost >= DEAR
-            floor = HARD if is_exact is None and (cost < bearable or accepts_any) else 0
+            floor = HARD if is_exact is None and cost < bearable else 0
             approximate, found = ApproximateIndex.build(metric, points, k, seed, floor, progress)
-            approximate = approximate if accepts_any or approximate.recall >= floor else None
+            approximate = approximate if approximate.recall >= floor else None
         if approximate is None:
             found = exact_neighbors(metric, points, points, k, progress)
         if len(points) and np.median(found.square_distances[:, -1]) < metric.resolution:

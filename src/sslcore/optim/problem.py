@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from sslcore._base.caching import cached_property
 from sslcore._base.status import Status
 from sslcore._base.types import Floats, Indices
 from sslcore.optim.balance import class_counts

@@ -1,11 +1,11 @@
 """The kernel expansion, in which every kernel method ends."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from sslcore._base.blocks import KEPT_VALUES
+from sslcore._base.caching import cached_property
 from sslcore._base.types import Floats, Matrix
 from sslcore.kernels.functions import Kernel
 

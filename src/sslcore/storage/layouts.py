@@ -8,6 +8,7 @@ from numbers import Integral
 
 import numpy as np
 
+from sslcore._base import columns
 from sslcore.decomposition import pca
 from sslcore.embedding import bagged, paths, precomputed
 from sslcore.evaluation import calibration
@@ -21,6 +22,7 @@ from sslcore.storage.schema import (
     FLAG,
     POSITIVE,
     WHOLE,
+    Check,
     Layout,
     Sizes,
     array,
@@ -212,6 +214,32 @@ MULTINOMIAL = Layout(
 )
 
 
+def _are_sorted(used: columns.UsedColumns, _: Sizes) -> None:
+    require((np.diff(used.positions) > 0).all(), "its columns are out of order")
+
+
+USED_COLUMNS = Layout(
+    "UsedColumns",
+    columns.UsedColumns,
+    {"width": size("d"), "positions": indices("u", "d")},
+    _are_sorted,
+)
+WIDE_MATRIX = Layout(
+    "WideMatrix",
+    columns.WideMatrix,
+    {"values": floats("m u"), "columns": part(USED_COLUMNS, shares="d u")},
+)
+
+
+def weights(n_rows: str, n_columns: str) -> Check:
+    """A check for an array with these named sizes, which may be kept as a `WideMatrix`."""
+    dense, wide = (
+        floats(f"{n_rows} {n_columns}"),
+        part(WIDE_MATRIX, shares=f"m={n_rows} d={n_columns}"),
+    )
+    return lambda value, sizes: (dense if isinstance(value, np.ndarray) else wide)(value, sizes)
+
+
 CALIBRATION = Layout(
     "Calibration", calibration.Calibration, {"factor": FINITE, "offsets": floats("k")}
 )
@@ -229,5 +257,5 @@ LAYOUTS = (
         PRECOMPUTED,
     ),
     *(PCA, BAG, STANDARDIZER, GAUSSIANS, MULTINOMIAL),
-    *(CALIBRATION,),
+    *(CALIBRATION, USED_COLUMNS, WIDE_MATRIX),
 )

@@ -10,12 +10,13 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, is_dataclass
-from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
+
+from sslcore._base.caching import cached_property
 
 CACHE = (
     "_cache"  # An estimator's fields that start with this serve its next fit, and are not stored.

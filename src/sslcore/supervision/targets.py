@@ -1,11 +1,11 @@
 """The labels of a fit whose targets are numbers: a quantity, or a 0 or 1 for each tag."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from sslcore._base.caching import cached_property
 from sslcore._base.types import Floats, Indices, Mask, Matrix
 from sslcore.supervision.correlation import expected_from_others
 from sslcore.supervision.labels import Labels

@@ -1,13 +1,13 @@
 """Fitted trees as plain arrays, and their predictions."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from sslcore._base.blocks import row_blocks
+from sslcore._base.caching import cached_property
 from sslcore._base.types import Floats, Indices, Matrix
 from sslcore.trees._traversal import Traversal
 

@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from sslcore._base.blocks import stored_per_row
 from sslcore._base.shards import Blocks, Shards
 from sslcore._base.types import Indices, Mask
-from sslkit._base.validation import check_label_count, check_pairing, check_sparse
+from sslkit._base.validation import check_label_count, check_pairing, check_sparse, is_dask
 
 BLOCK_ROWS, BLOCK_CELLS = 1 << 15, 1 << 22
 
@@ -89,10 +89,6 @@ def dataset_of(X: Any, y: Any = None, weights: Any = None) -> Any:
     from sslkit._base.lazy_dataset import LazyDataset
 
     return LazyDataset.of(X, y, weights)
-
-
-def is_dask(X: Any) -> bool:
-    return hasattr(type(X), "__dask_graph__")
 
 
 def size_of(X: Any) -> tuple[int, int]:

@@ -11,11 +11,13 @@ from typing import Any, Self, TypeVar
 
 import dask
 import dask.array as da
+import dask.threaded
 import distributed  # noqa: F401  (its settings must be loaded before QUIET overrides one)
 import numpy as np
 import scipy.sparse as sp
 
 from sslcore._base.shards import Blocks, Columns, Marks, Shards, Step, Sums, total
+from sslcore._base.threads import serial_workers, thread_limit
 from sslcore._base.types import Matrix
 
 T = TypeVar("T")
@@ -33,6 +35,17 @@ def by_rows(X: Any) -> Any:
     if 0 in X.shape:
         raise ValueError(f"X has no rows or no columns: its shape is {X.shape}.")
     return X.rechunk({1: -1})
+
+
+def frame_as_array(X: Any) -> Any:
+    """A Dask DataFrame as a Dask array of floats, with a chunk for each partition."""
+    is_single = all(dtype == np.float32 for dtype in X.dtypes)
+    if words := [name for name, dtype in X.dtypes.items() if dtype.kind not in "biuf"]:
+        raise ValueError(
+            f"X must hold a number in every cell, and the column {words[0]!r} does not. "
+            "SemiSupervisedClassifier takes texts and categories."
+        )
+    return X.astype(np.float32 if is_single else np.float64).to_dask_array(lengths=True)
 
 
 def map_chunks(X: Any, work: Callable[[Matrix], Any], like: Any) -> Any:
@@ -116,8 +129,7 @@ def _apply(
 
 
 def _persist(tasks: Iterable[Any]) -> list[Any]:
-    with dask.config.set(QUIET):
-        return list(dask.persist(*tasks, optimize_graph=False))
+    return list(_run(dask.persist, tasks))
 
 
 def as_task(value: Any) -> Any:
@@ -126,8 +138,14 @@ def as_task(value: Any) -> Any:
 
 
 def compute(tasks: list[Any]) -> tuple[Any, ...]:
-    with dask.config.set(QUIET):
-        return dask.compute(*tasks, optimize_graph=False)
+    return _run(dask.compute, tasks)
+
+
+def _run(method: Callable[..., T], tasks: Iterable[Any]) -> T:
+    """Dask's own threads do not inherit the caller's limit, so the tasks get a pool within it."""
+    limit = thread_limit() if dask.base.get_scheduler() in (None, dask.threaded.get) else None
+    with dask.config.set(QUIET), serial_workers(limit or 1) as pool:
+        return method(*tasks, optimize_graph=False, **({"pool": pool} if limit else {}))
 
 
 def _n_workers() -> int:

@@ -10,6 +10,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from sslcore._base.blocks import row_blocks, times
+from sslcore._base.columns import narrowed, widened
 from sslcore._base.types import Floats, Matrix, Progress, no_progress
 from sslcore.clustering.kmeans import kmeans_landmarks
 from sslcore.embedding.bagged import ClusteredRows
@@ -28,6 +29,7 @@ from sslcore.predictors.kernel import KernelExpansion
 from sslcore.s3vm.kernel_fit import linear_form
 from sslkit._base.unsupervised import BaseUnsupervised
 from sslkit._base.validation import check_choice, check_count, check_number, check_rows, seed_from
+from sslkit._base.wide import LinearWeights
 
 FUNCTIONS = ("rbf", "linear", "poly")
 LINEAR = Polynomial(1.0, 1, 0.0)
@@ -130,7 +132,7 @@ class FeatureKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LearnedKe
         return features @ (features if B is A else np.asarray(self.transform(B))).T
 
 
-class KernelMachine(KernelParameters):
+class KernelMachine(LinearWeights, KernelParameters):
     """A model f(x) = Σ a_i k(x_i, x) + b. With explicit features, the sum is kept as `coef_`."""
 
     def _check_kernel(self, names: Collection[str] = (*FUNCTIONS, "precomputed")) -> None:
@@ -166,13 +168,14 @@ class KernelMachine(KernelParameters):
             self._basis = ClusteredRows(self.support_vectors_, features.ids[self.support_])
         if not self._has_features:
             return fit.outputs.T
+        features, columns = narrowed(features) if self.kernel == "linear" else (features, None)
         linear = linear_form(fit, features)
-        self.coef_, self.intercept_ = linear.w, linear.bias
+        self.coef_, self.intercept_ = widened(linear.w, columns), linear.bias
         return linear.outputs.T
 
     def _scores(self, X: Matrix) -> Floats:
         if self.kernel == "linear":
-            return times(X, self.coef_.T) + self.intercept_
+            return self._linear_outputs(X)
         if self._has_features:
             blocks = row_blocks(X.shape[0], FEATURES_PER_ROW)
             products = [self._features(X[block]) @ self.coef_.T for block in blocks]

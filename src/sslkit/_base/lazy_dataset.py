@@ -13,9 +13,10 @@ import scipy.sparse as sp
 
 from sslcore._base.shards import Shards
 from sslcore._base.types import Mask
-from sslkit._base.dataset import Dataset, is_dask, rows_of, size_of
+from sslkit._base.dataset import Dataset, rows_of, size_of
 from sslkit._base.distributed import Chunks, as_task, by_rows, chunk_rows, compute
 from sslkit._base.markers import as_array
+from sslkit._base.validation import is_dask
 
 
 @dataclass(frozen=True)

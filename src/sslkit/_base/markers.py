@@ -3,12 +3,13 @@
 from numbers import Real
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
 from sslcore._base.types import Mask
-from sslkit._base.validation import warn
+from sslkit._base.validation import is_dask, warn
 
 NEARLY_ALL = 0.8
 MARKERS = "-1", "-1.0", "", "nan", "None", "<NA>"
@@ -21,6 +22,7 @@ def is_auto(unlabeled: Any) -> bool:
 
 def as_array(y: Any) -> NDArray[Any]:
     """Return y as an array of shape (n_rows,) that keeps each value's type."""
+    y = _with_nulls_kept(y.compute() if is_dask(y) else y)
     if np.ma.isMaskedArray(y):
         y = np.where(np.ma.getmaskarray(y), np.array(None), y.data.astype(object))
     elif isinstance(y, list | tuple):  # NumPy would turn ["a", nan] into ["a", "nan"]
@@ -29,6 +31,18 @@ def as_array(y: Any) -> NDArray[Any]:
         y = y.astype(object)
     values = np.asarray(y)
     return column_or_1d(values.astype(object) if values.dtype.kind == "T" else values, warn=True)
+
+
+def _with_nulls_kept(y: Any) -> Any:
+    """Return an Arrow or polars column as objects, if NumPy would lose its nulls or its type."""
+    if len(getattr(y, "shape", ())) == 2 and (hasattr(y, "to_pylist") or hasattr(y, "get_columns")):
+        columns = list(nw.from_native(y, eager_only=True).iter_columns())
+        return np.column_stack([_with_nulls_kept(column.to_native()) for column in columns])
+    if hasattr(y, "to_pylist") and (y.null_count or hasattr(y.type, "index_type")):
+        return np.fromiter(y.to_pylist(), object, len(y))
+    if hasattr(y, "has_nulls") and y.has_nulls():
+        return np.fromiter(y.to_list(), object, len(y))
+    return y
 
 
 def as_vector(y: Any) -> tuple[NDArray[Any], Mask]:

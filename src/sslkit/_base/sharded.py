@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -14,13 +15,9 @@ from sslcore._base.shards import Blocks, Shards
 from sslcore._base.types import Indices, Matrix
 from sslcore.s3vm.decision import block_classes
 from sslkit._base.estimator import BaseSemiSupervised
-from sslkit._base.validation import check_values
+from sslkit._base.validation import check_values, is_dask
 
 BlockRows = Callable[[float], int]  # the rows in a block, given how many values a row stores
-
-
-def is_dask(X: Any) -> bool:
-    return hasattr(X, "__dask_graph__") and hasattr(X, "chunks")
 
 
 def shards_of(X: Any, block_rows: BlockRows) -> Shards:
@@ -33,7 +30,7 @@ def shards_of(X: Any, block_rows: BlockRows) -> Shards:
 
 
 class BaseSharded(BaseSemiSupervised):
-    """An estimator that passes a Dask array to `_fit` as it is, and predicts it lazily."""
+    """An estimator that passes a Dask X to `_fit` unread, and predicts it lazily."""
 
     def decision_function(self, X: Any) -> Any:
         """A column of scores for each class; for two classes a vector, positive for the second.
@@ -59,10 +56,12 @@ class BaseSharded(BaseSemiSupervised):
     def _check_rows(self, X: Any, *, reset: bool) -> Any:
         if not is_dask(X):
             return super()._check_rows(X, reset=reset)
-        from sslkit._base.distributed import by_rows
+        from sslkit._base.distributed import by_rows, frame_as_array
 
-        X = by_rows(X)
-        self._check_width(X, reset=reset)
+        if hasattr(X, "columns"):
+            validate_data(self, pd.DataFrame(columns=X.columns), reset=reset, skip_check_array=True)
+            return by_rows(frame_as_array(X))
+        self._check_width(X := by_rows(X), reset=reset)
         return X
 
     def _check_width(self, X: Any, *, reset: bool) -> None:
@@ -72,8 +71,9 @@ class BaseSharded(BaseSemiSupervised):
     def _lazily(self, method: str, X: Any, like: NDArray[Any]) -> Any:
         from sslkit._base.distributed import map_chunks
 
-        model = copy.copy(self)  # so that a later fit does not change the lazy result
-        del model.transduction_
+        model = copy.copy(self)  # A later fit must not change the lazy result.
+        for name in ("transduction_", "feature_names_in_"):  # The chunks have no names.
+            model.__dict__.pop(name, None)
         return map_chunks(self._check_rows(X, reset=False), getattr(model, method), like)
 
 

@@ -2,8 +2,6 @@
 
 import copy
 import inspect
-import math
-import os
 import re
 import warnings
 from collections.abc import Collection, Iterator
@@ -17,7 +15,9 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array, check_consistent_length, validate_data
 
+from sslcore._base.limits import available_memory
 from sslcore._base.types import Matrix
+from sslcore.graph.distances import holds_distances
 
 MEGABYTE = 1 << 20
 FLOATS = [np.float64, np.float32]
@@ -45,6 +45,10 @@ def all_or_nothing(estimator: BaseEstimator) -> Iterator[None]:
         raise
 
 
+def is_dask(X: Any) -> bool:
+    return hasattr(type(X), "__dask_graph__")
+
+
 def check_sparse(X: Any, name: str) -> None:
     """Raise if a sparse matrix's indices are corrupt, before a conversion can follow them."""
     if sp.issparse(X) and hasattr(X, "check_format"):
@@ -62,6 +66,7 @@ def check_rows(estimator: BaseEstimator, X: Any, *, reset: bool) -> Matrix:
 
     Where only the user's own kernel function reads the rows, they may be a vector of strings.
     """
+    X = _unmasked(X.compute() if is_dask(X) else X)
     if getattr(estimator, "_takes_texts", False):
         is_texts = _is_texts(X)
         if not reset and is_texts == hasattr(estimator, "n_features_in_"):
@@ -78,7 +83,7 @@ def check_rows(estimator: BaseEstimator, X: Any, *, reset: bool) -> Matrix:
             raise
         raise ValueError(
             f"{found[0][:80]}. X must hold a number in every cell: encode texts and categories, "
-            "and fill the gaps, in a pipeline. The command `sslkit label` does that for a file."
+            "and fill the gaps, by a TableEncoder in a pipeline. SemiSupervisedClassifier has one."
         ) from None
     return _canonical(X)
 
@@ -106,7 +111,17 @@ def check_label_count(X: Any, codes: Any) -> None:
 def check_values(X: Any) -> Matrix:
     """Return a block of rows as `check_rows` would, without checking its columns."""
     check_sparse(X, "X")
-    return _canonical(check_array(X, "csr", dtype=FLOATS, input_name="X"))
+    return _canonical(check_array(_unmasked(X), "csr", dtype=FLOATS, input_name="X"))
+
+
+def _unmasked(X: Any) -> Any:
+    """Refuse a masked entry, of which NumPy's conversions would take the value underneath."""
+    if np.ma.is_masked(X):
+        raise ValueError(
+            "X has masked entries, which are gaps like NaN. Fill them, by X.filled or a "
+            "TableEncoder, or use SemiSupervisedClassifier, which takes gaps."
+        )
+    return X
 
 
 def _canonical(X: Matrix) -> Matrix:
@@ -144,6 +159,17 @@ def check_weights(W: Matrix, shape: tuple[int, int], name: str) -> None:
         )
 
 
+def check_graph(W: Matrix, n_rows: int, name: str) -> None:
+    """Check the weights among the training rows, and warn if they seem to be distances."""
+    check_weights(W, (n_rows, n_rows), name)
+    if holds_distances(W):
+        warn(
+            f"{name} seems to hold distances, as rows that are alike have the smaller values. It "
+            "is read as similarities, unlike in scikit-learn. Convert it, for example by "
+            "exp(-distance**2 / scale), or use NeighborGraph().fit(rows).affinity_."
+        )
+
+
 def seed_from(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**31 - 1))
 
@@ -174,15 +200,9 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
 
 
 def check_memory(what: str, n_bytes: float, cure: str) -> None:
-    """Raise if so many bytes could never fit in this machine's memory."""
-    if n_bytes > physical_memory():
+    """Raise if so many bytes could never fit in the memory that this process may use."""
+    if n_bytes > (available := available_memory()):
         raise ValueError(
-            f"{what} would take {n_bytes / 2**30:.1f} GB, and this machine has "
-            f"{physical_memory() / 2**30:.1f} GB. {cure}"
+            f"{what} would take {n_bytes / 2**30:.1f} GB, and this machine leaves the process "
+            f"{available / 2**30:.1f} GB. {cure}"
         )
-
-
-def physical_memory() -> float:
-    if not hasattr(os, "sysconf"):  # Windows, which refuses the allocation itself
-        return math.inf
-    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")

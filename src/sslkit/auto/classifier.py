@@ -26,13 +26,14 @@ from sslcore.ensemble.shortlist import Shortlist
 from sslcore.graph.links import Links
 from sslcore.s3vm.decision import finite
 from sslcore.supervision.labels import Labels
-from sslkit._base.dataset import dataset_of, is_dask
+from sslkit._base.dataset import dataset_of
 from sslkit._base.estimator import BaseWeighted, FitResult
 from sslkit._base.validation import (
     all_or_nothing,
     check_choice,
     check_count,
     check_number,
+    is_dask,
     seed_from,
     warn,
 )

@@ -7,8 +7,8 @@ import scipy.sparse as sp
 from sklearn.utils.validation import check_array
 
 from sslcore.graph.links import Links
-from sslkit._base.dataset import is_dask, size_of
-from sslkit._base.validation import FLOATS, check_sparse, warn
+from sslkit._base.dataset import size_of
+from sslkit._base.validation import FLOATS, check_sparse, is_dask, warn
 
 
 def read_links(graph: Any, X: Any) -> Links | None:

@@ -13,10 +13,11 @@ import numpy as np
 import pandas as pd
 
 from sslcore._base.types import Floats, Indices, Mask
-from sslkit._base.dataset import Dataset, is_dask, size_of
+from sslkit._base.dataset import Dataset, size_of
 from sslkit._base.labels import NO_SETS, read_codes
 from sslkit._base.markers import as_array
 from sslkit._base.sample_weight import as_weights, weights_of_labels
+from sslkit._base.validation import is_dask
 
 # X is held whole up to so many rows, cells, and rows times classes. A sample is half as large.
 MOST_ROWS, MOST_CELLS, MOST_SCORES, LEAST_ROWS = 1 << 17, 1 << 26, 1 << 23, 20_000

@@ -19,8 +19,9 @@ from sslcore.ensemble.predictor import BlendedPredictor
 from sslcore.ensemble.results import RowResults
 from sslcore.predictors.shared import SharedWork
 from sslcore.s3vm.decision import finite
-from sslkit._base.dataset import Dataset, dataset_of, is_dask, size_of
+from sslkit._base.dataset import Dataset, dataset_of, size_of
 from sslkit._base.estimator import as_scores
+from sslkit._base.validation import is_dask
 from sslkit.auto.sampling import Stratum, codes_of
 from sslkit.encoding import TableEncoder
 from sslkit.encoding.reading import read

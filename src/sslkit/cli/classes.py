@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from sslcore._base.caching import cached_property
 from sslcore._base.types import Indices
 from sslkit._base.label_warnings import MANY_VALUES
 from sslkit.encoding.column import GAPS

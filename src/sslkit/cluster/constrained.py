@@ -29,6 +29,7 @@ from sslkit._base.validation import (
     check_rows,
     seed_from,
 )
+from sslkit._base.wide import WideAttribute
 from sslkit.graph.neighbors import METRICS
 
 DEFAULT_N_CLUSTERS = 8  # as in scikit-learn
@@ -79,6 +80,8 @@ class ConstrainedKMeans(ClusterMixin, BaseEstimator):
     [0, 0, 0, 0, 1, 1]
     """
 
+    cluster_centers_ = WideAttribute()
+
     def __init__(
         self,
         n_clusters: int | None = None,
@@ -128,7 +131,7 @@ class ConstrainedKMeans(ClusterMixin, BaseEstimator):
             groups, k = Groups.of(codes, *pairs), self._count_clusters(len(classes), n)
             self._metric = Metric.of(X, is_cosine=is_cosine)
             points = self._metric.points(X)
-            n_bytes = k * (36.0 * points.width + 8 * X.shape[1] + 60 * len(groups.fixed))
+            n_bytes = k * (44.0 * points.width + 60 * len(groups.fixed))
             check_memory("The centres", n_bytes, "Use fewer clusters or features.")
             run = constrained_kmeans(
                 points,
@@ -144,7 +147,8 @@ class ConstrainedKMeans(ClusterMixin, BaseEstimator):
             self._centres, self.labels_, self.n_iter_ = run.centres, run.labels, run.n_iter
             self.classes_ = _with_new_labels(classes, k - len(classes), self.unlabeled)
             self.transduction_ = self.classes_[run.labels]
-            self.cluster_centers_, self.inertia_ = in_units_of_x(run, self._metric, X.shape[1])
+            centres, self.inertia_ = in_units_of_x(run, self._metric, X.shape[1])
+            self.cluster_centers_ = centres.toarray() if self._metric.used is None else centres
             if run.status is not Status.CONVERGED:
                 message = "ConstrainedKMeans did not converge. Raise max_iter."
                 warnings.warn(message, ConvergenceWarning, stacklevel=2)

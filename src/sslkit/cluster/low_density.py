@@ -8,6 +8,7 @@ from sslcore._base.types import Floats, Matrix, Progress, within
 from sslcore.embedding.paths import MAX_AXES, default_landmark_count, fit_path_embedding
 from sslcore.kernels.moments import moments_of
 from sslcore.linear.features import FLOAT32_ERROR
+from sslcore.neighbors.empty_rows import length_beside_empty_rows
 from sslcore.optim.problem import SolverSettings
 from sslcore.s3vm.linear_fit import cost_unit, fit_linear
 from sslcore.supervision.labels import Labels
@@ -107,7 +108,8 @@ class LowDensitySeparation(BaseS3VM):
         m = min(int(self.n_landmarks or default_landmark_count(n)), n)
         n_bytes = n * (8.0 * (m + 3 * MAX_AXES) + BYTES_PER_LINK * k) + 32.0 * m * m
         check_memory("The paths", n_bytes, "Lower n_landmarks or n_neighbors, or use LinearTSVM.")
-        is_cosine, first_half = self.metric == "cosine", within(progress, 0, 0.5)
+        is_cosine = self.metric == "cosine" or bool(length_beside_empty_rows(X))
+        first_half = within(progress, 0, 0.5)
         self._embedding, self.landmarks_ = fit_path_embedding(
             X, float(self.rho), k, m, is_cosine=is_cosine, seed=seed, progress=first_half
         )

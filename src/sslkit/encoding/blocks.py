@@ -6,12 +6,12 @@ each of them.
 
 from collections import Counter
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
 
+from sslcore._base.caching import cached_property
 from sslcore._base.types import Floats, Indices, Matrix
 from sslcore.encoding.asinh import AsinhScaling
 from sslcore.encoding.calendar import CalendarFeatures
@@ -60,10 +60,14 @@ class NumberBlock:
             place, suffix = self.features.flagged[feature - self._n_values], MISSING
         elif isinstance(self.features.scaling, AsinhScaling):
             place = self.features.scaling.columns[feature]
+        elif self.features.kept:
+            place = self.features.kept.positions[feature]
         return Feature(int(place if self.positions is None else self.positions[place]), suffix)
 
     @property
     def _n_values(self) -> int:
+        if self.features.kept:
+            return len(self.features.kept.positions)
         scaling = self.features.scaling
         return len(scaling.columns) if isinstance(scaling, AsinhScaling) else self.n_columns
 

@@ -5,13 +5,13 @@ import re
 import warnings
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cached_property
 from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from sslcore._base.caching import cached_property
 from sslcore._base.types import Floats, Indices, Matrix
 from sslcore.encoding.ngrams import fold
 

@@ -9,11 +9,12 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from itertools import chain
 from tempfile import TemporaryFile
 from typing import IO, Self
 
+from sslcore._base.caching import cached_property
 from sslcore._base.types import Progress, no_progress
 from sslkit.files.compression import DAMAGE, READERS, compression_of, only_member, suffixes_of
 from sslkit.files.limits import MOST_LINE, check_expansion

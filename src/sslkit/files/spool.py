@@ -3,13 +3,13 @@
 import pickle
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sslcore._base.caching import cached_property
 from sslcore._base.types import Indices
 from sslkit.files.limits import check_cells, check_columns
 from sslkit.files.source import Source

@@ -7,6 +7,7 @@ from sslcore._base.types import Floats, Matrix, Progress, within
 from sslcore.graph.affinity import interpolation
 from sslcore.graph.anchors import anchor_votes, default_anchor_count, place_anchors
 from sslcore.graph.propagation import votes_to_probabilities
+from sslcore.neighbors.empty_rows import length_beside_empty_rows
 from sslcore.neighbors.index import NeighborIndex
 from sslcore.supervision.labels import Labels
 from sslkit._base.estimator import FitResult, as_scores
@@ -84,7 +85,7 @@ class AnchorGraphClassifier(BaseVoting):
         check_choice("metric", self.metric, METRICS)
 
     def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> FitResult:
-        n, is_cosine = X.shape[0], self.metric == "cosine"
+        n, is_cosine = X.shape[0], self.metric == "cosine" or bool(length_beside_empty_rows(X))
         m = min(int(self.n_anchors or default_anchor_count(n)), n)
         self._k = min(int(self.n_nearest_anchors), m)
         check_memory(

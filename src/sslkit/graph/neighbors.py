@@ -9,14 +9,15 @@ from sklearn.utils.validation import check_array, check_is_fitted
 from sslcore._base.types import Matrix, Progress
 from sslcore.graph.affinity import interpolation, undirected
 from sslcore.graph.knn import KnnGraph
+from sslcore.neighbors.empty_rows import length_beside_empty_rows
 from sslkit._base.unsupervised import BaseUnsupervised
 from sslkit._base.validation import (
     check_choice,
     check_count,
+    check_graph,
     check_memory,
     check_rows,
     check_sparse,
-    check_weights,
     seed_from,
 )
 
@@ -38,6 +39,7 @@ class NeighborGraph(BaseUnsupervised):
         If there are fewer other rows, all of them are neighbours.
     metric : {"euclidean", "cosine"}, default="euclidean"
         Under "cosine", rows at a right angle or more are never neighbours, nor are rows of zeros.
+        The same holds under "euclidean" if all the other rows have one length, as texts do.
     algorithm : {"auto", "exact", "approximate"}, default="auto"
         "exact" takes quadratic time; "approximate" near-linear time, and may miss some neighbours.
         "auto" is exact where that is quick, or quicker. Up to 1,000 distinct rows, all are exact.
@@ -97,11 +99,16 @@ class NeighborGraph(BaseUnsupervised):
         n = X.shape[0]
         k, seed = min(int(self.n_neighbors), n), seed_from(self.random_state)
         check_memory("The graph", BYTES_PER_LINK * n * k, "Lower n_neighbors.")
-        graph = KnnGraph.of(X, k, self.metric == "cosine", seed, progress, IS_EXACT[self.algorithm])
+        length = length_beside_empty_rows(X) if self.metric == "euclidean" else None
+        graph = KnnGraph.of(
+            X, k, self.metric == "cosine" or bool(length), seed, progress, IS_EXACT[self.algorithm]
+        )
         self._k, self._index, self._radii = k, graph.index, graph.radii
         self.affinity_, neighbors = graph.affinity, graph.neighbors
         self.neighbors_ = neighbors.indices
         self.distances_ = self._index.metric.distances(neighbors.square_distances)
+        if length:
+            self.distances_ = length * np.sqrt(2 * self.distances_)
         approximate = self._index.approximate
         self.algorithm_, self.recall_ = (
             ("approximate", approximate.recall) if approximate else ("exact", 1.0)
@@ -143,5 +150,5 @@ class GraphParameters(BaseEstimator):
             raise TypeError(f"graph must be None, a NeighborGraph or a matrix, got {graph!r}.")
         check_sparse(graph, "graph")
         W = check_array(graph, accept_sparse="csr", input_name="graph")
-        check_weights(W, (X.shape[0], X.shape[0]), "graph")
+        check_graph(W, X.shape[0], "graph")
         return undirected(W)

@@ -16,7 +16,13 @@ from sslcore.graph.transduction import transduce_on_graph
 from sslcore.graph.uneven import are_labels_too_uneven
 from sslcore.supervision.labels import Labels
 from sslkit._base.estimator import FitResult, as_scores
-from sslkit._base.validation import check_choice, check_count, check_memory, check_weights
+from sslkit._base.validation import (
+    check_choice,
+    check_count,
+    check_graph,
+    check_memory,
+    check_weights,
+)
 from sslkit.graph.neighbors import METRICS, GraphParameters, NeighborGraph
 from sslkit.graph.voting import BaseVoting
 
@@ -64,7 +70,7 @@ class BaseTransductive(GraphParameters, BaseVoting):
         n = X.shape[0]
         check_memory("The scores", 8 * TABLES * n * len(labels.classes), "Merge some classes.")
         if self._is_precomputed:
-            check_weights(X, (n, n), "X")
+            check_graph(X, n, "X")
             W, original = undirected(X), np.arange(n)
         else:
             W, original = self._affinity(X, within(progress, 0, 0.6)), self.graph_._index.original

@@ -5,22 +5,23 @@ from typing import Any
 
 import numpy as np
 
+from sslcore._base.columns import narrowed, widened
 from sslcore._base.types import Floats, Matrix, Progress
 from sslcore.kernels.moments import moments_of
 from sslcore.logistic.descent import fit_logistic
 from sslcore.logistic.penalties import Penalty, entropy, information
 from sslcore.optim.problem import Problem, SolverSettings
-from sslcore.predictors.linear import Linear
 from sslcore.supervision.labels import Labels
 from sslkit._base.estimator import FitResult
 from sslkit._base.probabilistic import BaseProbabilistic
 from sslkit._base.validation import check_count, check_memory, check_number
+from sslkit._base.wide import LinearWeights
 
 INFORMATION_WEIGHT = 20.0  # the default weight of the mean penalty, relative to ½‖w‖²
 WORKING_ARRAYS = 20  # the most float64 arrays of n_classes × (n_rows + n_used_features)
 
 
-class BaseLogistic(BaseProbabilistic):
+class BaseLogistic(LinearWeights, BaseProbabilistic):
     _default_c: float  # for rows of total variance 1
 
     def __init__(
@@ -55,10 +56,11 @@ class BaseLogistic(BaseProbabilistic):
         check_count("max_iter", self.max_iter)
 
     def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> FitResult:
-        (n, d), n_pool = X.shape, int(labels.pool.sum())
+        used, columns = narrowed(X)
+        (n, d), n_pool = used.shape, int(labels.pool.sum())
         n_bytes = 8.0 * len(labels.classes) * (d + WORKING_ARRAYS * (n + min(d, X.size)))
         check_memory("The weights and outputs", n_bytes, "Use fewer features or classes.")
-        moments = moments_of(X)
+        moments = moments_of(used)
         unit = moments.spread or 1.0
         self.C_ = self._default_c / unit if self.C is None else float(self.C)
         penalty, default, factor = self._pool_term(n - n_pool, max(n_pool, 1), unit)
@@ -66,12 +68,12 @@ class BaseLogistic(BaseProbabilistic):
         costs = self.C_, self.C_unlabeled_ * factor / unit if n_pool else 0.0
         problem = Problem(labels.codes, labels.prior, *costs).in_units_of(unit)
         settings = SolverSettings(float(self.tol), int(self.max_iter))
-        fit = fit_logistic(X, moments, problem, penalty, settings, progress).from_units_of(unit)
-        self.coef_, self.intercept_ = fit.w, fit.bias
+        fit = fit_logistic(used, moments, problem, penalty, settings, progress).from_units_of(unit)
+        self.coef_, self.intercept_ = widened(fit.w, columns), fit.bias
         return FitResult(self._scores(X), fit.n_iter, fit.status, fit.objective)
 
     def _logits(self, X: Matrix) -> Floats:
-        f = Linear(self.coef_, self.intercept_)(X)
+        f = self._linear_outputs(X)
         return np.hstack([np.zeros_like(f), f]) if f.shape[1] == 1 else f
 
 

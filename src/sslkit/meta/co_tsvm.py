@@ -1,22 +1,24 @@
 """S3VMs on two views."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from sslcore._base.columns import UsedColumns, widened
 from sslcore._base.types import Floats, Matrix, Progress
 from sslcore.optim.problem import SolverSettings
-from sslcore.predictors.linear import Linear
 from sslcore.s3vm.costs import agreement_cost, default_costs
 from sslcore.s3vm.two_views import fit_co_tsvm
 from sslcore.supervision.labels import Labels
 from sslkit._base.estimator import BaseSemiSupervised, FitResult
 from sslkit._base.validation import check_count, check_memory, check_number
+from sslkit._base.wide import LinearWeights
 from sslkit.meta.views import read_views
 from sslkit.svm.linear_tsvm import WORKING_ARRAYS
 
 
-class CoTSVM(BaseSemiSupervised):
+class CoTSVM(LinearWeights, BaseSemiSupervised):
     """A linear S3VM on each of two views, held to agree on the pool (Brefeld and Scheffer 2006).
 
     It minimises the two objectives of `LinearTSVM(solver="gradient")`, plus
@@ -94,17 +96,22 @@ class CoTSVM(BaseSemiSupervised):
         check_count("max_iter", self.max_iter)
 
     def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> FitResult:
+        views = self.views_ = [np.unique(view) for view in read_views(self, X.shape[1])]
+        if columns := UsedColumns.of(X):  # A view keeps one column at least.
+            columns = replace(
+                columns, positions=np.union1d(columns.positions, [v[0] for v in views])
+            )
+            X, views = columns(X), [np.flatnonzero(np.isin(columns.positions, v)) for v in views]
         n, d = X.shape
         n_bytes = 8.0 * len(labels.classes) * (2 * d + WORKING_ARRAYS * (2 * n + min(d, X.size)))
         check_memory("The weights and outputs", n_bytes, "Use fewer features or classes.")
-        self.views_ = [np.unique(view) for view in read_views(self, d)]
         self.C_, self.C_unlabeled_ = default_costs(self.C, self.C_unlabeled, labels.pool)
         self.C_agreement_ = agreement_cost(self.C_agreement, self.C_, labels.pool)
         costs = self.C_, self.C_unlabeled_, self.C_agreement_
         settings = SolverSettings(float(self.tol), int(self.max_iter))
-        fit = fit_co_tsvm(X, self.views_, labels, *costs, settings, progress)
-        self.coef_, self.intercept_ = fit.w, fit.bias
+        fit = fit_co_tsvm(X, views, labels, *costs, settings, progress)
+        self.coef_, self.intercept_ = widened(fit.w, columns), fit.bias
         return FitResult(fit.outputs.T, fit.n_iter, fit.status, fit.objective)
 
     def _scores(self, X: Matrix) -> Floats:
-        return Linear(self.coef_, self.intercept_)(X)
+        return self._linear_outputs(X)

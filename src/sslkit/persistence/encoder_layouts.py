@@ -16,6 +16,7 @@ from sslcore.encoding.ngrams import NgramFeatures
 from sslcore.encoding.numbers import NumberFeatures
 from sslcore.encoding.tfidf import CountWeighting
 from sslcore.encoding.vectors import VectorFeatures
+from sslcore.storage.layouts import USED_COLUMNS
 from sslcore.storage.schema import (
     COUNT,
     FINITE,
@@ -118,6 +119,7 @@ NUMBERS = _layout(
         "fills": or_none(floats("c")),
         "flagged": indices("*", "c"),
         "flag_height": POSITIVE,
+        "kept": or_none(part(USED_COLUMNS, shares="d=c")),
     },
 )
 CALENDAR = _layout(

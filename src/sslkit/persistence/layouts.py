@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from sslcore._base.columns import WideMatrix
 from sslcore.embedding.bagged import ClusteredRows
 from sslcore.kernels.functions import Custom
 from sslcore.storage import layouts as core
@@ -207,8 +208,8 @@ def _suits_its_kernel(machine: Any, sizes: Sizes) -> None:
         fitted = getattr(machine, "kernel_", None)
         require(type(fitted) is type(machine.kernel), "its kernel was changed after the fit")
     require(hasattr(machine, "_basis") != machine._is_precomputed, "its kernel was changed")
-    if hasattr(machine, "coef_"):
-        floats("m f" if isinstance(machine.kernel, FeatureKernel) else "m d")(machine.coef_, sizes)
+    if (coef := vars(machine).get("coef_")) is not None:
+        core.weights("m", "f" if isinstance(machine.kernel, FeatureKernel) else "d")(coef, sizes)
     if hasattr(machine, "_basis"):
         is_tagged = isinstance(machine.kernel, cluster.BaggedKMeansKernel)
         (part(predictors.CLUSTERED_ROWS, shares="s d runs") if is_tagged else matrix("s d"))(
@@ -224,7 +225,7 @@ def _models_what_it_reads(model: Any, sizes: Sizes) -> None:
 
 COSTS = {"C_": FINITE, "C_unlabeled_": FINITE}
 S3VM = {**COSTS, "_unit": FINITE, "gap_?": REAL}
-LINEAR = {"coef_": floats("m d"), "intercept_": floats("m")}
+LINEAR = {"coef_": core.weights("m", "d"), "intercept_": floats("m")}
 MACHINE = {
     **KERNEL,
     "kernel_?": LEARNED_KERNEL,
@@ -232,7 +233,7 @@ MACHINE = {
     "support_vectors_?": matrix("s d"),
     "dual_coef_": floats("m s"),
     "intercept_": floats("m"),
-    "coef_?": instance(np.ndarray),
+    "coef_?": instance(np.ndarray, WideMatrix),
     "_basis?": instance(np.ndarray, sp.csr_array, ClusteredRows),
 }
 LAPLACIAN = {
@@ -307,7 +308,7 @@ ESTIMATORS = (
         cluster.ConstrainedKMeans,
         {
             "labels_": indices("rows", "k"),
-            "cluster_centers_": floats("k d"),
+            "cluster_centers_": core.weights("k", "d"),
             "inertia_": REAL,
             "_metric": core.OWN_METRIC,
             "_centres": floats("k w"),

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from sslcore._base.limits import available_memory
 from sslcore._base.types import Floats, Indices, Matrix, Progress
 from sslcore.landmark.budget import MemoryBudget, block_rows
 from sslcore.landmark.pipeline import LandmarkSettings, fit_landmark_tsvm
@@ -11,7 +12,7 @@ from sslcore.landmark.predictor import LandmarkPredictor
 from sslcore.supervision.labels import Labels
 from sslkit._base.estimator import BaseWeighted, FitResult
 from sslkit._base.sharded import BaseSharded, shards_of
-from sslkit._base.validation import MEGABYTE, check_count, check_number, physical_memory, seed_from
+from sslkit._base.validation import MEGABYTE, check_count, check_number, seed_from
 
 
 class LandmarkTSVM(BaseSharded, BaseWeighted):
@@ -138,7 +139,7 @@ class LandmarkTSVM(BaseSharded, BaseWeighted):
         return np.asarray(X)
 
     def _fit(self, X: Any, labels: Labels, progress: Progress) -> FitResult:
-        n_bytes = min(float(self.memory_budget) * MEGABYTE, physical_memory())
+        n_bytes = min(float(self.memory_budget) * MEGABYTE, 0.75 * available_memory())
         most = MemoryBudget(n_bytes).most_landmarks
         if min(self.n_landmarks or 0, X.shape[0]) > most:
             raise ValueError(

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from sslcore._base.columns import narrowed, widened
 from sslcore._base.types import Floats, Matrix, Progress
 from sslcore.kernels.moments import moments_of
 from sslcore.predictors.linear import Linear
@@ -16,8 +17,9 @@ from sslcore.s3vm.mixed_integer import MAX_BINARIES, MAX_VALUES
 from sslcore.s3vm.sharded_fit import fit_sharded, spread_of
 from sslcore.supervision.labels import Labels
 from sslkit._base.estimator import FitResult
-from sslkit._base.sharded import BaseSharded, is_dask, shards_of
-from sslkit._base.validation import check_choice, check_count, check_memory
+from sslkit._base.sharded import BaseSharded, shards_of
+from sslkit._base.validation import check_choice, check_count, check_memory, is_dask
+from sslkit._base.wide import LinearWeights
 from sslkit.svm.s3vm import BaseTSVM
 
 # The most float64 arrays that a solver holds, each with a value for every machine and row or
@@ -25,7 +27,7 @@ from sslkit.svm.s3vm import BaseTSVM
 WORKING_ARRAYS = 20
 
 
-class LinearTSVM(BaseSharded, BaseTSVM):
+class LinearTSVM(LinearWeights, BaseSharded, BaseTSVM):
     """Linear transductive SVM, for large sparse data such as text.
 
     It minimises ½‖w‖² + C Σ_labeled loss + C_unlabeled Σ_pool loss, while the pool is balanced by
@@ -125,16 +127,16 @@ class LinearTSVM(BaseSharded, BaseTSVM):
     def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> FitResult:
         if is_dask(X):
             return self._fit_on_workers(X, labels, progress)
-        optimiser = self._optimiser(labels)
+        (X, columns), optimiser = narrowed(X), self._optimiser(labels)
         self._check_size(X, labels, optimiser)
         moments = moments_of(X)
         self._unit = cost_unit(moments, None)
         problem = self._problem(labels, cost_unit(moments, optimiser))
         settings = replace(self._settings(), max_switch=self.max_switch or math.inf)
         fit = fit_linear(X, moments, problem, optimiser, settings, progress)
-        self.coef_, self.intercept_ = fit.w, fit.bias
+        self.coef_, self.intercept_ = widened(fit.w, columns), fit.bias
         self._report_gap(fit, optimiser)
-        return FitResult(self._scores(X), fit.n_iter, fit.status, fit.objective)
+        return FitResult(Linear(fit.w, fit.bias)(X), fit.n_iter, fit.status, fit.objective)
 
     def _fit_on_workers(self, X: Any, labels: Labels, progress: Progress) -> FitResult:
         """Fit on a Dask array, in passes over its chunks."""
@@ -156,7 +158,7 @@ class LinearTSVM(BaseSharded, BaseTSVM):
         return FitResult(predicted, fit.n_iter, fit.status, fit.objective)
 
     def _scores(self, X: Matrix) -> Floats:
-        return Linear(self.coef_, self.intercept_)(X)
+        return self._linear_outputs(X)
 
     def _square_norm(self, scores: Floats) -> float:
         return float(np.vdot(self.coef_, self.coef_))

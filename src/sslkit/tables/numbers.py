@@ -3,11 +3,11 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice
 
 import numpy as np
 
+from sslcore._base.caching import cached_property
 from sslcore._base.types import Floats, Mask
 from sslkit.encoding.column import FLAGS
 from sslkit.tables.amounts import Amount, amount_of

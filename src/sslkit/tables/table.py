@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sslcore._base.caching import cached_property
 from sslcore._base.types import Indices, Mask
 from sslcore.encoding.ngrams import fold
 from sslkit.tables.arrays import Heading, array_of, texts_of

@@ -11,11 +11,10 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
 from sslcore._base.types import Floats, Indices
-from sslkit._base.dataset import is_dask
 from sslkit._base.labels import read_labels, read_seeds
 from sslkit._base.markers import as_vector, is_missing
 from sslkit._base.sample_weight import as_weights, weights_of_labels
-from sslkit._base.validation import check_sparse, warn
+from sslkit._base.validation import check_sparse, is_dask, warn
 
 TAG_FORMS = (
     "Y must be a matrix with a column of 0 and 1 for each tag, and -1 or a gap where that is not "

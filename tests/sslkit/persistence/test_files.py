@@ -1,3 +1,4 @@
+import errno
 import io
 import json
 import os
@@ -204,8 +205,7 @@ def test_a_pickle_inside_is_not_run(path):
 
 
 # Fields whose size nothing else depends on; and whole numbers that index nothing.
-ANY_LENGTH = {"transduction_", "unreached_", "log_likelihoods_", "eigenvalues_", "views_"}
-ANY_LENGTH |= {"used", "runs", "Z", "roots", "_suspects", "flagged", "cycles"}
+ANY_LENGTH = set()
 ANY_VALUE = {
     "classes_",
     "transduction_",
@@ -297,3 +297,21 @@ def test_plain_data_that_compiled_code_relies_on_is_checked(name, old, new, path
     assert old in text
     with pytest.raises(ValueError, match="damaged"):
         load(rewrite(path, entries | {"model.json": text.replace(old, new)}))
+
+
+def test_a_read_only_file_is_kept(path):
+    path.write_bytes(b"old")
+    path.chmod(0o444)
+    with pytest.raises(PermissionError, match=f"read-only.*{path.name}"):
+        save(load(FOLDER / "TSVM.sslkit"), path)
+    assert path.read_bytes() == b"old"
+
+
+def test_a_full_disk_is_reported_with_the_files_name(path, monkeypatch):
+    def fail(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", fail)
+    with pytest.raises(OSError, match=f"No space left.*{path.name}"):
+        save(load(FOLDER / "TSVM.sslkit"), path)
+    assert list(path.parent.iterdir()) == []

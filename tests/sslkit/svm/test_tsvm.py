@@ -215,7 +215,7 @@ def test_a_pool_too_small_to_balance_warns():
 
 
 def test_a_cache_past_the_machines_memory_is_refused(monkeypatch):
-    monkeypatch.setattr(validation, "physical_memory", lambda: 2e5)
+    monkeypatch.setattr(validation, "available_memory", lambda: 2e5)
     with pytest.raises(ValueError, match="Lower cache_size"):
         TSVM().fit(*two_classes())
     assert TSVM(cache_size=0.1).fit(*two_classes()).n_iter_ > 1

@@ -1,0 +1,38 @@
+"""Fitted weights with a column for every column of X, which cost nothing where X had no value."""
+
+from typing import Any
+
+from sslcore._base.columns import WideMatrix
+from sslcore._base.types import Floats, Matrix
+from sslcore.predictors.linear import Linear
+
+
+class WideAttribute:
+    """An attribute that may be kept as a `WideMatrix`, and is always read as a plain array."""
+
+    def __set_name__(self, _: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, model: Any, _: type | None = None) -> Any:
+        if model is None or self.name not in vars(model):
+            raise AttributeError(f"{self.name} is not set. Is the model fitted?")
+        value = vars(model)[self.name]
+        return value.toarray() if isinstance(value, WideMatrix) else value
+
+    def __set__(self, model: Any, value: Floats | WideMatrix) -> None:
+        vars(model)[self.name] = value
+
+    def __delete__(self, model: Any) -> None:
+        del vars(model)[self.name]
+
+
+class LinearWeights:
+    """A model with the outputs coef_ @ x + intercept_."""
+
+    coef_ = WideAttribute()
+    intercept_: Floats
+
+    def _linear_outputs(self, X: Matrix) -> Floats:
+        if isinstance(coef := vars(self)["coef_"], WideMatrix):
+            return Linear(coef.values, self.intercept_)(coef.columns(X))
+        return Linear(coef, self.intercept_)(X)
