@@ -79,9 +79,9 @@ def test_nulls_and_masks_in_every_estimator(estimator):
         assert_allclose(model.predict_proba(da.from_array(masked, 25)).compute(), expected)
         return
     for rows in (masked, da.from_array(masked, 25)):
-        with pytest.raises(ValueError, match="masked entries"):
+        with pytest.raises(ValueError, match="contains NaN"):
             np.asarray(model.predict(rows))
-    with pytest.raises(ValueError, match="masked entries"):
+    with pytest.raises(ValueError, match="contains NaN"):
         fitted(estimator, masked, Y)
 
 
@@ -197,12 +197,13 @@ def texts():
 
 @EVERY
 @pytest.mark.filterwarnings("ignore:No label reaches")
-def test_empty_rows_do_not_harm_the_others(estimator, texts):
+@pytest.mark.parametrize("empty", [[0], range(220, 240)], ids=["labeled", "unlabeled"])
+def test_empty_rows_do_not_harm_the_others(estimator, texts, empty):
     rows, y, truth = texts
     whole = fitted(estimator, sp.csr_array(rows), y).transduction_
-    rows = rows * ((np.arange(240) > 0) & (np.arange(240) < 220))[:, None]
+    rows = rows * ~np.isin(np.arange(240), empty)[:, None]
     found = fitted(estimator, sp.csr_array(rows), y).transduction_
-    assert np.mean((found == truth)[15:220]) > np.mean((whole == truth)[15:220]) - 0.05
+    assert np.mean((found == truth)[15:220]) > np.mean((whole == truth)[15:220]) - 0.03
 
 
 def test_an_empty_row_is_no_neighbour_and_distances_keep_their_unit(texts):
@@ -228,7 +229,8 @@ def test_unused_columns_cost_nothing(estimator, texts, tmp_path):
     tracemalloc.stop()
     assert peak < 40e6
     assert (tmp_path / "model").stat().st_size < 3e6
-    assert np.mean(found == (expected := fitted(estimator, narrow, y)).predict(narrow)) > 0.9
+    expected = fitted(estimator, narrow, y)
+    assert np.mean(found == expected.predict(narrow)) > 0.9
     for name in ("coef_", "cluster_centers_"):
         if hasattr(expected, name):
             assert_allclose(getattr(model, name)[:, ::step], getattr(expected, name), atol=0.05)

@@ -11,6 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from sslcore._base.blocks import row_blocks, stored_per_row
+from sslcore._base.columns import UsedColumns
 from sslcore._base.threads import serial_blas
 from sslcore._base.types import Floats, Indices, Matrix, Progress
 from sslcore.kernels.moments import moments_of
@@ -38,7 +39,7 @@ class Multinomial:
         """Return log p(x, class), (n_classes, n_rows), for X, (n_rows, n_columns)."""
 
         def of(block: Matrix) -> Floats:
-            block = block[:, self.columns].astype(np.float64)
+            block = UsedColumns(self.columns, X.shape[1])(block).astype(np.float64)
             return (block @ self.feature_log_prob.T).T * _inverses(block.sum(axis=1))
 
         blocks = row_blocks(X.shape[0], 4 * stored_per_row(X))
@@ -84,10 +85,9 @@ def multinomial_fitter(
 
     X is non-negative and not all zero. It is not copied, and its scaled rows are never formed.
     """
-    moments, columns, shares = moments_of(X), np.arange(X.shape[1]), np.maximum(prior, RAREST)
-    if sp.issparse(X):
-        X, kept = compact(X, moments)
-        columns = columns[kept]
+    moments, shares = moments_of(X), np.maximum(prior, RAREST)
+    X, kept = compact(X, moments) if sp.issparse(X) else (X, slice(None))
+    columns = np.arange(X.shape[1]) if isinstance(kept, slice) else kept
     space = FeatureSpace(X, columns, 1.0, moments.mean_square**-0.5, np.zeros(len(columns)))
     to_unit = _inverses(space.outputs(np.ones((1, len(columns)))))
     (overall,) = space.combine(to_unit)

@@ -12,7 +12,13 @@ import scipy.sparse as sp
 from sslcore._base.blocks import stored_per_row
 from sslcore._base.shards import Blocks, Shards
 from sslcore._base.types import Indices, Mask
-from sslkit._base.validation import check_label_count, check_pairing, check_sparse, is_dask
+from sslkit._base.validation import (
+    check_label_count,
+    check_pairing,
+    check_sparse,
+    in_memory,
+    is_dask,
+)
 
 BLOCK_ROWS, BLOCK_CELLS = 1 << 15, 1 << 22
 
@@ -34,7 +40,7 @@ class Dataset:
         """Check that the arguments have the same rows. Their values are not read."""
         for name, given in (("y", y), ("sample_weight", weights)):
             check_pairing(X, given, name)
-        y, weights = (given.compute() if is_dask(given) else given for given in (y, weights))
+        y, weights = in_memory(y), in_memory(weights)
         if y is not None:
             check_label_count(X, y)
         if weights is not None and np.shape(weights) != (size_of(X)[0],):

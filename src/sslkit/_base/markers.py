@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
 from sslcore._base.types import Mask
-from sslkit._base.validation import is_dask, warn
+from sslkit._base.validation import in_memory, warn
 
 NEARLY_ALL = 0.8
 MARKERS = "-1", "-1.0", "", "nan", "None", "<NA>"
@@ -22,7 +22,7 @@ def is_auto(unlabeled: Any) -> bool:
 
 def as_array(y: Any) -> NDArray[Any]:
     """Return y as an array of shape (n_rows,) that keeps each value's type."""
-    y = _with_nulls_kept(y.compute() if is_dask(y) else y)
+    y = with_nulls_kept(in_memory(y))
     if np.ma.isMaskedArray(y):
         y = np.where(np.ma.getmaskarray(y), np.array(None), y.data.astype(object))
     elif isinstance(y, list | tuple):  # NumPy would turn ["a", nan] into ["a", "nan"]
@@ -33,11 +33,11 @@ def as_array(y: Any) -> NDArray[Any]:
     return column_or_1d(values.astype(object) if values.dtype.kind == "T" else values, warn=True)
 
 
-def _with_nulls_kept(y: Any) -> Any:
+def with_nulls_kept(y: Any) -> Any:
     """Return an Arrow or polars column as objects, if NumPy would lose its nulls or its type."""
     if len(getattr(y, "shape", ())) == 2 and (hasattr(y, "to_pylist") or hasattr(y, "get_columns")):
         columns = list(nw.from_native(y, eager_only=True).iter_columns())
-        return np.column_stack([_with_nulls_kept(column.to_native()) for column in columns])
+        return np.column_stack([with_nulls_kept(column.to_native()) for column in columns])
     if hasattr(y, "to_pylist") and (y.null_count or hasattr(y.type, "index_type")):
         return np.fromiter(y.to_pylist(), object, len(y))
     if hasattr(y, "has_nulls") and y.has_nulls():

@@ -49,6 +49,10 @@ def is_dask(X: Any) -> bool:
     return hasattr(type(X), "__dask_graph__")
 
 
+def in_memory(X: Any) -> Any:
+    return X.compute() if is_dask(X) else X
+
+
 def check_sparse(X: Any, name: str) -> None:
     """Raise if a sparse matrix's indices are corrupt, before a conversion can follow them."""
     if sp.issparse(X) and hasattr(X, "check_format"):
@@ -66,7 +70,7 @@ def check_rows(estimator: BaseEstimator, X: Any, *, reset: bool) -> Matrix:
 
     Where only the user's own kernel function reads the rows, they may be a vector of strings.
     """
-    X = _unmasked(X.compute() if is_dask(X) else X)
+    X = unmasked(in_memory(X))
     if getattr(estimator, "_takes_texts", False):
         is_texts = _is_texts(X)
         if not reset and is_texts == hasattr(estimator, "n_features_in_"):
@@ -111,17 +115,18 @@ def check_label_count(X: Any, codes: Any) -> None:
 def check_values(X: Any) -> Matrix:
     """Return a block of rows as `check_rows` would, without checking its columns."""
     check_sparse(X, "X")
-    return _canonical(check_array(_unmasked(X), "csr", dtype=FLOATS, input_name="X"))
+    return _canonical(check_array(unmasked(X), "csr", dtype=FLOATS, input_name="X"))
 
 
-def _unmasked(X: Any) -> Any:
-    """Refuse a masked entry, of which NumPy's conversions would take the value underneath."""
-    if np.ma.is_masked(X):
-        raise ValueError(
-            "X has masked entries, which are gaps like NaN. Fill them, by X.filled or a "
-            "TableEncoder, or use SemiSupervisedClassifier, which takes gaps."
-        )
-    return X
+def unmasked(X: Any) -> Any:
+    """Return X with a gap for each masked entry. NumPy would take the value underneath."""
+    if not np.ma.isMaskedArray(X):
+        return X
+    if X.dtype.kind in "biuf":
+        return X.astype(np.float32 if X.dtype == np.float32 else np.float64).filled(np.nan)
+    if X.dtype.kind in "mM":
+        return X.filled(X.dtype.type("NaT"))
+    return np.where(np.ma.getmaskarray(X), np.array(None), X.data.astype(object))
 
 
 def _canonical(X: Matrix) -> Matrix:

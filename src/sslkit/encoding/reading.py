@@ -13,7 +13,7 @@ import scipy.sparse as sp
 from sklearn.utils.validation import check_array
 
 from sslcore._base.types import Indices, Matrix
-from sslkit._base.validation import FLOATS, _canonical, check_sparse
+from sslkit._base.validation import FLOATS, _canonical, check_sparse, unmasked
 from sslkit.encoding.column import PLAIN_NUMBERS, SEQUENCES, Column, Name, infinity_in
 
 
@@ -136,7 +136,7 @@ def _of_series(name: Any, cells: Any) -> InputTable:
 
 def _of_array(X: Any) -> InputTable:
     if not sp.issparse(X):
-        X = _unmasked(X) if np.ma.isMaskedArray(X) else _as_array(X)
+        X = unmasked(X) if np.ma.isMaskedArray(X) else _as_array(X)
         if X.ndim == 1:
             return _of_series(None, X)
         if X.ndim == 2 and X.dtype.kind in "OUSTmM":
@@ -161,14 +161,6 @@ def _as_array(X: Any) -> Any:
     cells = np.array(X, dtype=object)
     is_numeric = set(map(type, cells.flat)) <= PLAIN_NUMBERS | {bool}
     return cells.astype(np.float64) if is_numeric else cells
-
-
-def _unmasked(X: Any) -> Any:
-    if X.dtype.kind in "biuf":
-        return X.astype(np.float32 if X.dtype == np.float32 else np.float64).filled(np.nan)
-    if X.dtype.kind in "mM":
-        return X.filled(X.dtype.type("NaT"))
-    return np.where(np.ma.getmaskarray(X), np.array(None), X.data.astype(object))
 
 
 def _pandas_cells(cells: Any) -> Any:

@@ -19,7 +19,14 @@ from sslcore.s3vm.decision import finite
 from sslcore.supervision.labels import Labels
 from sslkit._base.estimator import BaseSemiSupervised, FitResult, as_scores
 from sslkit._base.nesting import LEAST_LIKELY, check_gives_scores, scores_of, settings_of
-from sslkit._base.validation import check_count, check_number, check_sparse, seed_from
+from sslkit._base.validation import (
+    check_count,
+    check_number,
+    check_sparse,
+    in_memory,
+    seed_from,
+    unmasked,
+)
 
 
 class BasePseudoLabeling(MetaEstimatorMixin, BaseSemiSupervised):
@@ -70,7 +77,7 @@ class BasePseudoLabeling(MetaEstimatorMixin, BaseSemiSupervised):
     def _check_rows(self, X: Any, *, reset: bool) -> Any:
         if isinstance(X, str):
             raise TypeError("X is one string. Pass a list, with a string for each row.")
-        check_sparse(X, "X")
+        check_sparse(X := unmasked(in_memory(X)), "X")
         X = np.asarray(X) if hasattr(X, "__array__") and not hasattr(X, "shape") else X
         if _is_table(X):  # any other X is left for the estimator to check
             validate_data(self, X, reset=reset, skip_check_array=True)

@@ -15,7 +15,7 @@ from sslcore.evaluation.folds import stratified_folds
 from sslcore.supervision.labels import Labels
 from sslkit._base.labels import read_labels
 from sslkit._base.nesting import final_step, scores_of, setting_of, settings_of
-from sslkit._base.validation import check_count, check_label_count, seed_from
+from sslkit._base.validation import check_count, check_label_count, in_memory, seed_from
 from sslkit.model_selection.folds import LabeledKFold
 from sslkit.model_selection.scoring import METHODS, HeldOutPredictions
 
@@ -45,7 +45,7 @@ class EstimatorFolds:
             ).class_prior_
         labels = read_labels(y, setting_of(estimator, "unlabeled", "auto"), prior)
         check_label_count(X, labels.codes)
-        X, y = indexable(X, y)
+        X, y = indexable(in_memory(X), in_memory(y))
         rows, given = np.arange(len(labels.codes)), _splits(cv, X, labels.codes, random_state)
         splits = [(rows[train], rows[test][~labels.pool[test]]) for train, test in given]
         folds = Folds([(train, test) for train, test in splits if len(test)])

@@ -46,6 +46,7 @@ def write(model: Any, stream: BinaryIO) -> None:
     encoder = Encoder()
     manifest = {"format": FORMAT_NAME, "version": FORMAT, "sslkit": version("sslkit")}
     manifest |= {"model": encoder(model), "objects": encoder.objects}
+    manifest["shapes"] = [array.shape for array in encoder.arrays]
     try:
         check_model(model)
     except Mismatch as error:
@@ -103,18 +104,19 @@ def _not_a_model(name: str) -> str:
 
 
 def _read_model(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> Any:
-    decoder = Decoder(manifest["version"], partial(_array, archive))
+    decoder = Decoder(manifest["version"], partial(_array, archive, manifest.get("shapes")))
     for node in manifest["objects"]:
         decoder.objects.append(decoder(node))
     check_model(model := decoder(manifest["model"]))
     return model
 
 
-def _array(archive: zipfile.ZipFile, number: int) -> NDArray[Any]:
+def _array(archive: zipfile.ZipFile, shapes: list[list[int]] | None, number: int) -> NDArray[Any]:
     with _entry(archive, f"{number}.npy") as entry:
         array = npy.read_array(entry, allow_pickle=False)
         # Reading to the end also makes zipfile test the checksum.
         require(not entry.read(1), "an array is longer than it says")
+    require(not shapes or [*array.shape] == shapes[number], "an array's shape has been changed")
     return array
 
 

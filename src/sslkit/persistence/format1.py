@@ -93,6 +93,7 @@ def _predictor_of(estimator: Any) -> Predictor:
     for vector in (gains, estimator._shifts, svm.intercept_):
         floats("m")(vector, sizes)
     coef, intercept = gains[:, None] * svm.dual_coef_, gains * svm.intercept_ + estimator._shifts
+    require([*map(len, bagged._bag.runs)] == [*bagged.n_clusters_], "a run lacks a centre")
     expansion = KernelExpansion(BaggedKernel(bagged._base), svm._basis, coef, intercept)
     return Composed(ClusterAssigner(bagged._pca, bagged._bag), expansion)
 

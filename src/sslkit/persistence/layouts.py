@@ -196,6 +196,9 @@ PARTS = (
             "_pca": part(core.PCA, EXPANSION, shares="d z m=z"),
             "_bag": part(core.BAG, shares="z runs"),
         },
+        lambda kernel, _: require(
+            list(map(len, kernel._bag.runs)) == kernel.n_clusters_.tolist(), "a run lacks a centre"
+        ),
     ),
 )
 
@@ -221,6 +224,11 @@ def _suits_its_kernel(machine: Any, sizes: Sizes) -> None:
 
 def _models_what_it_reads(model: Any, sizes: Sizes) -> None:
     part(core.GAUSSIANS, shares="k d=z" if model._pca else "k d")(model._gaussians, sizes)
+
+
+def _gives_each_its_view(model: meta.CoTraining, _: Sizes) -> None:
+    for view, learner in zip(model.views_, model.estimators_, strict=True):
+        require(view.size == getattr(learner, "n_features_in_", view.size), "a view lacks a column")
 
 
 COSTS = {"C_": FINITE, "C_unlabeled_": FINITE}
@@ -337,7 +345,9 @@ ESTIMATORS = (
     _estimator(meta.CoTSVM, {**LINEAR, **COSTS, "views_": VIEWS, "C_agreement_": FINITE}),
     _estimator(meta.SelfTraining, {**TEACHING, "estimator_": check_model}),
     _estimator(
-        meta.CoTraining, {**TEACHING, "views_": VIEWS, "estimators_": each(check_model, "learners")}
+        meta.CoTraining,
+        {**TEACHING, "views_": VIEWS, "estimators_": each(check_model, "learners")},
+        _gives_each_its_view,
     ),
     _estimator(
         model_selection.Calibrated,

@@ -12,9 +12,9 @@ from sklearn.utils.validation import column_or_1d
 
 from sslcore._base.types import Floats, Indices
 from sslkit._base.labels import read_labels, read_seeds
-from sslkit._base.markers import as_vector, is_missing
+from sslkit._base.markers import as_vector, is_missing, with_nulls_kept
 from sslkit._base.sample_weight import as_weights, weights_of_labels
-from sslkit._base.validation import check_sparse, is_dask, warn
+from sslkit._base.validation import check_sparse, in_memory, warn
 
 TAG_FORMS = (
     "Y must be a matrix with a column of 0 and 1 for each tag, and -1 or a gap where that is not "
@@ -38,7 +38,7 @@ class Known:
 
     def weighted(self, sample_weight: Any) -> Self:
         """The same with these weights of all the rows. A row whose weight is 0 is not known."""
-        if (weights := as_weights(_in_memory(sample_weight), self.n_rows)) is None:
+        if (weights := as_weights(in_memory(sample_weight), self.n_rows)) is None:
             return self
         is_kept = (own := weights[self.rows]) != 0
         checked = weights_of_labels(own, is_kept, self.rows)
@@ -54,7 +54,7 @@ class Known:
 
 def read_quantities(y: Any) -> Known:
     """Read numbers, among which a missing value marks an unlabeled row."""
-    values, is_gap = as_vector(_in_memory(y))
+    values, is_gap = as_vector(y)
     rows = np.flatnonzero(~is_gap)
     if values.dtype.kind in "cmM":
         raise ValueError(f"y must hold real numbers, but has the dtype {values.dtype}.")
@@ -77,7 +77,7 @@ def read_quantities(y: Any) -> Known:
 
 def read_tags(Y: Any, names: NDArray[Any] | None = None) -> Known:
     """Read a matrix, sets of tags or single classes. With `names`, the columns are those tags."""
-    Y = _in_memory(Y)
+    Y = in_memory(Y)
     if hasattr(Y, "to_pylist") and not hasattr(Y, "columns"):
         Y = Y.to_pylist()
     elif sp.issparse(Y):
@@ -106,10 +106,6 @@ def read_tags(Y: Any, names: NDArray[Any] | None = None) -> Known:
     return replace(found, names=names)
 
 
-def _in_memory(y: Any) -> Any:
-    return y.compute() if is_dask(y) else y
-
-
 def _is_listed(row: Any) -> bool:
     return isinstance(row, Collection) and not isinstance(row, str | bytes)
 
@@ -125,7 +121,7 @@ def _is_matrix(listed: list[Any]) -> bool:
 
 def _from_matrix(Y: Any) -> Known:
     columns = getattr(Y, "column_names", getattr(Y, "columns", None))
-    cells = np.ma.filled(Y.astype(float), np.nan) if np.ma.isMaskedArray(Y) else np.asarray(Y)
+    cells = np.asarray(Y.astype(float).filled(np.nan) if np.ma.isMA(Y) else with_nulls_kept(Y))
     if cells.ndim != 2 or 0 in cells.shape:
         raise ValueError(f"{TAG_FORMS}. It has the shape {cells.shape}.")
     if cells.dtype.kind == "O":

@@ -205,7 +205,8 @@ def test_a_pickle_inside_is_not_run(path):
 
 
 # Fields whose size nothing else depends on; and whole numbers that index nothing.
-ANY_LENGTH = set()
+ANY_LENGTH = {"transduction_", "unreached_", "log_likelihoods_", "eigenvalues_", "views_"}
+ANY_LENGTH |= {"used", "runs", "Z", "roots", "_suspects", "flagged", "cycles", "errors"}
 ANY_VALUE = {
     "classes_",
     "transduction_",
@@ -257,7 +258,8 @@ def spoiled(array, fields):
 @pytest.mark.parametrize("stored", SPOILED, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_every_wrong_shape_index_and_dtype_is_refused(stored, path):
     entries, passed, whole = entries_of(stored), [], pickle.dumps(load(stored))
-    holders = arrays_by_field(json.loads(entries["model.json"]))
+    holders = arrays_by_field(manifest := json.loads(entries["model.json"]))
+    entries["model.json"] = json.dumps(manifest | {"shapes": None})  # A forger would edit them too.
     assert holders.keys() == entries.keys() - {"model.json"}
     if len(holders) > 40:
         # A blend repeats its kinds of predictor, so one array of each field stands for the rest.
@@ -297,6 +299,16 @@ def test_plain_data_that_compiled_code_relies_on_is_checked(name, old, new, path
     assert old in text
     with pytest.raises(ValueError, match="damaged"):
         load(rewrite(path, entries | {"model.json": text.replace(old, new)}))
+
+
+@pytest.mark.parametrize("name", ["default-mixed", "BaggedKMeansKernel", "SemiSupervisedRegressor"])
+def test_no_array_can_be_shortened(name, path):
+    save(load(FOLDER.with_name("format2") / f"{name}.sslkit"), path)
+    entries = entries_of(path)
+    arrays = {key: np.load(io.BytesIO(entries[key])) for key in entries if key.endswith(".npy")}
+    for key in [key for key, array in arrays.items() if array.ndim and len(array)][-40:]:
+        with pytest.raises(ValueError, match="shape has been changed"):
+            load(rewrite(path, entries | {key: as_npy(arrays[key][:-1])}))
 
 
 def test_a_read_only_file_is_kept(path):
