@@ -17,7 +17,7 @@ from sslcore.predictors.kernel import KernelExpansion
 from sslcore.predictors.linear import Linear
 from sslcore.predictors.neighbors import NeighborVote
 from sslcore.predictors.one_vs_one import OneVsOne
-from sslcore.storage.schema import POSITIVE, Layout, Sizes, floats, indices
+from sslcore.storage.schema import POSITIVE, Layout, Sizes, floats, indices, require
 from sslkit.persistence import format1_columns
 from sslkit.persistence.layouts import LAYOUT_OF
 from sslkit.svm import TSVM, LandmarkTSVM, LinearTSVM
