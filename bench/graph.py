@@ -64,7 +64,7 @@ def solves(graph: NeighborGraph, peer_graph: Any, draws: list[list[Task]]) -> No
         model = GraphPropagation(method, metric="precomputed")
         fit = partial(model.fit, graph.affinity_)
         errors = [np.mean([task.pool_error(fit(task.y)) for task in tasks]) for tasks in draws]
-        print_row(method, *errors, timed(partial(fit, first.y), repeats=3).cost)
+        print_row(method, *errors, timed(partial(fit, first.y)).cost)
     for method in ["poisson_mbo", "poisson", "laplace"]:
         solve = partial(peer_labels, method, peer_graph)
         errors = [100 * np.mean([solve(task) != task.y_test for task in tasks]) for tasks in draws]

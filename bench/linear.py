@@ -33,7 +33,7 @@ def beside_svmlin() -> None:
     for name, task in tasks.items():
         for solver in SOLVERS:
             model = cases.like_svmlin(task, solver)
-            one, two = (timed(partial(model.fit, task.X, task.y), n, repeats=5) for n in (1, 2))
+            one, two = (timed(partial(model.fit, task.X, task.y), n) for n in (1, 2))
             theirs = peers.svmlin(task, model)
             print_row(
                 name, solver, task.error(model), f"{svmlin_objective(model, task):.5f}",

@@ -26,14 +26,14 @@ def main() -> None:
         "float32, without zeros": cases.without_zeros(task),
         "float64": replace(task, X=X64, X_test=X_test64),
     }
-    runs = [(rows, name, model, 7) for rows in tasks for name, model in models.items()]
-    runs.append(("float32", "scikit-learn", SVC(gamma=cases.GAMMA, C=cases.C), 1))
+    runs = [(rows, name, model) for rows in tasks for name, model in models.items()]
+    runs.append(("float32", "scikit-learn", SVC(gamma=cases.GAMMA, C=cases.C)))
 
     start_table("rows", "program", "error", "fit, G", "predict, G")
-    for rows, name, model, repeats in runs:
+    for rows, name, model in runs:
         task = tasks[rows]
-        fit = timed(partial(model.fit, task.X, task.y), repeats=repeats)
-        predict = timed(partial(model.predict, task.X_test), repeats=repeats)
+        fit = timed(partial(model.fit, task.X, task.y), repeats=3)
+        predict = timed(partial(model.predict, task.X_test), repeats=3)
         print_row(rows, name, task.error(model), fit.cost, predict.cost)
 
 

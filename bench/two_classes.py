@@ -20,11 +20,12 @@ def main() -> None:
     for case, peer in [(cases.cccp, peers.universvm), (cases.switch, peers.svmlight)]:
         for size in sizes:
             task, model = case(size)
-            dense = timed(partial(model.fit, cases.without_zeros(task).X, task.y), repeats=3)
-            one, two = (timed(partial(model.fit, task.X, task.y), n, repeats=9) for n in (1, 2))
+            one, two = (timed(partial(model.fit, task.X, task.y), n) for n in (1, 2))
+            error, objective = task.error(model), model.objective_
+            dense = timed(partial(model.fit, cases.without_zeros(task).X, task.y))
             theirs = peer(task, model)
             print_row(
-                model.solver, size, task.error(model), model.objective_, one.cost,
+                model.solver, size, error, objective, one.cost,
                 one.wall / two.wall, dense.cost, peer.__name__,
                 *([theirs.error, theirs.cpu / unit(), round(theirs.cpu / one.cpu),
                    round(theirs.cpu / two.wall)] if theirs else ["not on PATH", "", "", ""]),
