@@ -106,7 +106,7 @@ def discovery() -> None:
     by_chance = np.mean(
         [needed(np.random.default_rng(s).permutation(len(job.X))) for s in range(200)]
     )
-    for seed in SEEDS:
+    for seed in range(6):
         order = np.empty(0, np.intp)
         while len(np.unique(job.truth[order])) < job.n_classes:
             order = np.append(order, ours(job, job.labeling(order), 40, seed))

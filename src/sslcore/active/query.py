@@ -77,6 +77,15 @@ def doubt_of(probabilities: Floats, novelty: Floats) -> Floats:
     return 1 - (best - second) + NEW_CLASS_WORTH * novelty**2
 
 
+def doubt_of_any_row(codes: Indices) -> float:
+    """The doubt that even a sure row has, given the labels' classes `codes`, of shape (n_labels,).
+
+    A class with no label can hide inside one that has. By Good and Turing's estimate, such classes
+    hold as large a share of the rows as the classes with one label hold of the labels.
+    """
+    return NEW_CLASS_WORTH * np.count_nonzero(np.bincount(codes) == 1) / len(codes)
+
+
 def _nearest(labeled: Projected, Z: Projected) -> Floats:
     """Each row's squared distance to the nearest labeled row, or infinity if there is none."""
     if len(labeled) == 0:

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from sslcore._base.status import Status
 from sslcore._base.types import Floats, Indices, Matrix, Progress
 from sslcore.active.groups import novel_groups
-from sslcore.active.query import QueryPool, doubt_of
+from sslcore.active.query import QueryPool, doubt_of, doubt_of_any_row
 from sslcore.candidates.links import link_candidates
 from sslcore.ensemble.assessment import Assessment, suspects_of
 from sslcore.ensemble.fit import (
@@ -320,14 +320,15 @@ class SemiSupervisedClassifier(BaseWeighted):
         self.label_distributions_, self.novelty_, self._is_labeled = self._sampled.columns
 
         doubt, self._cache_search = doubt_of(probabilities, novelty), None
-        self._queries = QueryPool(rows, data.Z, self._is_labeled, doubt, data.seed)
+        pool = QueryPool(rows, data.Z, self._is_labeled, doubt, data.seed)
+        self._queries = replace(pool, doubt=doubt + doubt_of_any_row(labels.codes[~labels.pool]))
         suspects, self._n_suspects = suspects_of(fit, data)
         self._suspects, suspects = rows[suspects], suspects[: self._n_suspects]
         assessment = Assessment.of(fit, self._costs, self._were_suggested(rows[~labels.pool]))
         confidence = self._sampled.confidence(fit.labels.prior, self._costs)
         self._record, self._pool_confidence = assessment.record, confidence[np.isfinite(confidence)]
         self._n_judged = len(self._pool_confidence)  # A model file is checked against this.
-        overview = Overview.of(fit, self._queries, probabilities, self._costs, suspects)
+        overview = Overview.of(fit, pool, probabilities, self._costs, suspects)
         report = Report.of(fit, assessment, self.encoder_, self._n_suspects)
         report = replace(
             report, overview=overview, cells=preview(given, overview.listed, self.encoder_)

@@ -50,7 +50,8 @@ def with_rows(
     new = scorer.results(X, codes)
     assert scorer.predictor.pca, "every fit has one"
     Z = scorer.predictor.pca(scorer.encoder._transform(X))
-    doubt = doubt_of(new.probabilities, new.novelty)
+    # The pool's least doubt stands for the part that every row has.
+    doubt = doubt_of(new.probabilities, new.novelty) + pool.doubt.min()
     return pool.joined(QueryPool(positions, Z, new.is_labeled, doubt, pool.seed)), new
 
 
