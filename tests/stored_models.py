@@ -51,6 +51,7 @@ CASES = {
     "SemiSupervisedRegressor": (kit.SemiSupervisedRegressor(), "dense"),
     "MultiLabelClassifier": (kit.MultiLabelClassifier(), "dense"),
     "TSVM-linear": (kit.TSVM("linear"), "sparse"),
+    "LinearTSVM-hashed": (kit.LinearTSVM(), "hashed"),
     "TSVM-poly": (kit.TSVM(kit.GraphKernel("poly", n_landmarks=10)), "dense"),
     "TSVM-precomputed": (kit.TSVM("precomputed"), "kernel"),
     "clusters-precomputed": (
@@ -87,6 +88,8 @@ def rows_in(form):
         X[:, 0] *= 1000
     elif form == "sparse":
         X = sp.hstack([sp.csr_array(X), sp.csr_array((45, 300))], format="csr", dtype=np.float32)
+    elif form == "hashed":
+        X = sp.hstack([sp.csr_array((45, 40_000)), sp.csr_array(X)], format="csr")
     elif form == "kernel":
         X = np.exp(-np.square(X[:, None] - X).sum(axis=2) / 10)
     elif form in ("frame", "table", "mixed"):
@@ -157,7 +160,7 @@ def attributes(model):
     found = {}
     for name, value in vars(model).items():
         if name.endswith("_") and not name.startswith("_"):
-            value = value.toarray() if sp.issparse(value) else value
+            value = value.toarray() if hasattr(value, "toarray") else value
             if isinstance(value, np.ndarray):
                 found[name] = _digest(value)
             elif name == "report_":

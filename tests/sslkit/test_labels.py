@@ -194,7 +194,7 @@ def test_text_in_x_is_told_its_cure():
         (["news", "sport", "news, sport"], "lists of tags.*'news, sport'"),
         (["a|b", "b|c", "a|c"], "lists of tags"),
         (["['a']", "['a', 'b']", "['b']"], "lists of tags"),
-        ([*range(100, 1040, 10), *[100] * 6], "quantity.*94 different.*bin the values.*regressor"),
+        ([*range(100, 1040, 10), *[100] * 6], "quantity.*94 different.*SemiSupervisedRegressor"),
     ],
 )
 def test_odd_classes_get_one_warning(y, words):

@@ -22,11 +22,18 @@
 #define has_avx512() 0
 #endif
 
+/* A vector is as wide as a register: AVX2's, or else NEON's. GCC keeps a wider one in memory. */
+#if defined(__x86_64__)
+#define VECTOR_BYTES 32
+#else
+#define VECTOR_BYTES 16
+#endif
+
 /* A helper must be inlined to be compiled for its caller's instruction set. An array of running
  * sums stays in registers only if its type is declared AS_VECTOR. */
 #if defined(__GNUC__)
 #define INLINE __attribute__((always_inline)) static inline
-#define AS_VECTOR __attribute__((vector_size(32), aligned(4), may_alias))
+#define AS_VECTOR __attribute__((vector_size(VECTOR_BYTES), aligned(4), may_alias))
 #define AS_VECTOR_512 __attribute__((vector_size(64), aligned(4), may_alias))
 #define PREFETCH(address) __builtin_prefetch(address, 0, 2)
 #define PREFETCH_NEAR(address) __builtin_prefetch(address, 0, 3)

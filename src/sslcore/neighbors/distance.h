@@ -66,7 +66,7 @@ INLINE double dense_distance##bits(const real *q, const real *y, real factor, pt
     const real *lanes = (const real *)&gap;                                                       \
     for (int lane = 0; lane < WIDTH / 2; lane++)                                                  \
         total += lanes[lane] + lanes[lane + WIDTH / 2];                                           \
-    return total;                                                                                 \
+    return WIDTH > 1 ? total : total + lanes[0];                                                  \
 }
 
 DEFINE_DENSE(float, 32)

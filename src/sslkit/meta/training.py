@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_array
 from sslcore._base.types import Progress
 from sslcore.supervision.labels import Labels
 from sslkit._base.estimator import FitResult
-from sslkit._base.validation import check_sparse
+from sslkit._base.validation import check_sparse, in_memory, unmasked
 from sslkit.meta.pseudo_labeling import BasePseudoLabeling
 from sslkit.meta.views import read_views
 
@@ -159,6 +159,7 @@ class CoTraining(BasePseudoLabeling):
         return [_safe_indexing(X, key, axis=1) for key in keys]
 
     def _check_rows(self, X: Any, *, reset: bool) -> Any:
+        X = unmasked(in_memory(X))
         if not hasattr(X, "columns"):  # a DataFrame's columns may be of any types
             check_sparse(X, "X")
             is_mixed = isinstance(X, list) and np.asarray(X).dtype.kind == "U"

@@ -217,11 +217,11 @@ def test_unused_sparse_columns_cost_nothing():
     X = sp.csr_array((RNG.random(60), np.arange(60) * 10**6, np.arange(0, 61, 3)), (20, 10**8))
     tracemalloc.start()
     encoder = TableEncoder().fit(X)
-    found, sources = encoder.transform(X), encoder._sources(np.array([10**6]))
+    found, sources = encoder.transform(X), encoder._sources(np.array([1]))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 10**6
-    assert (found.shape[0], len(sources), encoder.kinds_) == (20, 1, {})
+    assert (found.shape, sources, encoder.kinds_) == ((20, 60), [(10**6, None)], {})
 
 
 def test_a_stray_word_among_numbers_is_a_gap_with_a_warning():

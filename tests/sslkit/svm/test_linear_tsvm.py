@@ -116,9 +116,11 @@ def test_max_iter_warns(solver):
         assert LinearTSVM(solver=solver, max_iter=1).fit(*two_classes(2000)).n_iter_ == 1
 
 
-def test_weights_that_cannot_fit_in_memory_are_refused():
+def test_only_the_weights_of_used_columns_must_fit_in_memory(monkeypatch):
     X, y, _ = topics(30)
-    X = sp.csr_array((X.data, X.indices.astype(np.int64), X.indptr), (30, 2**45))
+    wide = sp.csr_array((X.data, X.indices.astype(np.int64), X.indptr), (30, 2**45))
+    assert (LinearTSVM().fit(wide, y).predict(wide) == LinearTSVM().fit(X, y).predict(X)).all()
+    monkeypatch.setattr("sslkit._base.validation.available_memory", lambda: 1e4)
     with pytest.raises(ValueError, match="fewer features"):
         LinearTSVM().fit(X, y)
 
