@@ -31,10 +31,10 @@ class LandmarkSample:
 
     def n_unreached(self, landmarks: Landmarks) -> int:
         """Count the rows that have no pseudo-label, and are far from the rows that have one."""
-        with_label, others = self.Z[self.hints >= 0], self.Z[self.hints < 0]
+        with_label, others = np.flatnonzero(self.hints >= 0), self.Z[self.hints < 0]
         if len(with_label) == 0 or len(others) == 0:
             return 0
-        points = with_label[:: -(-len(with_label) // 3000)].astype(np.float64)
+        points = self.Z[with_label[:: -(-len(with_label) // 3000)]].astype(np.float64)
         ones = np.ones((1, len(points)))
         kernel_sums = Landmarks(points, landmarks.gamma).expansion(ones, np.zeros(1))(others)
         return int(np.count_nonzero(kernel_sums < NEGLIGIBLE_KERNEL))
