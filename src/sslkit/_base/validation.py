@@ -120,10 +120,10 @@ def check_values(X: Any) -> Matrix:
 
 def unmasked(X: Any) -> Any:
     """Return X with a gap for each masked entry. NumPy would take the value underneath."""
-    if not np.ma.isMaskedArray(X):
+    if not isinstance(X, np.ma.MaskedArray):
         return X
     if X.dtype.kind in "biuf":
-        return X.astype(np.float32 if X.dtype == np.float32 else np.float64).filled(np.nan)
+        return np.ma.filled(X.astype(np.float32 if X.dtype == np.float32 else np.float64), np.nan)
     if X.dtype.kind in "mM":
         return X.filled(X.dtype.type("NaT"))
     return np.where(np.ma.getmaskarray(X), np.array(None), X.data.astype(object))

@@ -14,7 +14,7 @@ from sslcore._base.types import Floats, Indices
 from sslkit._base.labels import read_labels, read_seeds
 from sslkit._base.markers import as_vector, is_missing, with_nulls_kept
 from sslkit._base.sample_weight import as_weights, weights_of_labels
-from sslkit._base.validation import check_sparse, in_memory, warn
+from sslkit._base.validation import check_sparse, in_memory, unmasked, warn
 
 TAG_FORMS = (
     "Y must be a matrix with a column of 0 and 1 for each tag, and -1 or a gap where that is not "
@@ -121,7 +121,7 @@ def _is_matrix(listed: list[Any]) -> bool:
 
 def _from_matrix(Y: Any) -> Known:
     columns = getattr(Y, "column_names", getattr(Y, "columns", None))
-    cells = np.asarray(Y.astype(float).filled(np.nan) if np.ma.isMA(Y) else with_nulls_kept(Y))
+    cells = np.asarray(with_nulls_kept(unmasked(Y)))
     if cells.ndim != 2 or 0 in cells.shape:
         raise ValueError(f"{TAG_FORMS}. It has the shape {cells.shape}.")
     if cells.dtype.kind == "O":
