@@ -224,7 +224,8 @@ def test_memory_does_not_grow_with_the_fits(estimator):
         for _ in range(n_fits):
             outputs(estimator.fit(X, Y), X)
         gc.collect()
-        sys._clear_type_cache()  # which holds on to some thousands of names
+        # Python's cache of types holds on to some thousands of names.
+        (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
         return tracemalloc.get_traced_memory()[0]
 
     tracemalloc.start()

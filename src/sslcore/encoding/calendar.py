@@ -54,7 +54,8 @@ def _phases(seconds: Floats) -> Floats:
     distinct, places = np.unique(days, return_inverse=True)
     dates = distinct.astype("datetime64[D]")
     months = dates.astype("datetime64[M]")
-    first, following = months.astype(dates.dtype), (months + 1).astype(dates.dtype)
+    first = months.astype(dates.dtype)
+    following = (months + np.timedelta64(1, "M")).astype(dates.dtype)
     of_month = (dates - first) / (following - first)
     of_year = (months.astype(np.int64) % 12 + of_month) / 12
     of_week = (distinct + 3) % 7 / 7  # 1970 began on a Thursday.

@@ -249,7 +249,8 @@ def spoiled(array, fields):
                 yield f"axis {axis} cut", np.delete(array, 0, axis=axis)
     if array.dtype.kind == "i" and array.size and not fields & ANY_VALUE:
         for index in (10**6, -2):
-            yield f"index {index}", np.where(array == array.max(), index, array).astype(array.dtype)
+            changed = np.where(array == array.max(), np.int64(index), array)
+            yield f"index {index}", changed.astype(array.dtype)
     if array.dtype.kind == "f" and "classes_" not in fields:
         yield "float16", array.astype(np.int8).astype(np.float16)
 
