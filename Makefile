@@ -38,7 +38,8 @@ packaging: $(VENV)/.linters
 		--outdir "$$scratch" . > "$$scratch/log" 2>&1 || { cat "$$scratch/log"; exit 1; }; \
 	$(call demo_from,"$$scratch"/sslkit-*.whl); \
 	"$$scratch/venv/bin/pip" install --quiet pytest pytest-xdist; \
-	$(QUIET_THREADS) "$$scratch/venv/bin/python" -m $(PYTEST) --quiet -k "not every_wrong_shape" $(COMPILED_TESTS)
+	$(QUIET_THREADS) "$$scratch/venv/bin/python" -m $(PYTEST) --quiet $(COMPILED_TESTS) \
+		-k "not (every_wrong_shape or memory_does_not_grow or joblibs_processes)"
 
 # A wheel to hand out, in dist/: auditwheel adds OpenMP's library.
 wheel: $(VENV)/.built

@@ -34,6 +34,7 @@ def parser() -> Parser:
         ]
     )
     predict.add_argument("model", metavar="MODEL", help="from label --save, or sslkit.save")
+    predict.add_argument("--label", metavar="COLUMN", help="true labels, to measure the error by")
     suggest.add_argument("-n", type=_count, default=20, help="how many rows (default: 20)")
     for command in (label, suggest, predict):
         _add_files(command)

@@ -60,7 +60,15 @@ def _obey_cpu_quota() -> None:
         _openmp.set_n_threads(int(cpu_quota()))
 
 
-_obey_cpu_quota()
+def _start_openmp() -> None:
+    """Start the runtime with its care for forks, which scikit-learn turns off for LLVM's."""
+    setting = os.environ.pop("KMP_INIT_AT_FORK", None)
+    _obey_cpu_quota()  # The first call to the runtime makes it read the environment.
+    if setting is not None:
+        os.environ["KMP_INIT_AT_FORK"] = setting
+
+
+_start_openmp()
 # A child would wait for ever for OpenMP's threads, which a fork does not copy, so they end first.
 # It starts on one thread, because forked workers usually come one to a core.
 if hasattr(os, "register_at_fork"):

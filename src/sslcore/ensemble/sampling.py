@@ -102,7 +102,8 @@ def posterior_shares(
     """The posterior of the pool's shares, from the probabilities of held-out and probe rows."""
     labels = task.labels.without_prior()
     sizes = len(probes) // max(len(task.folds), 1), labels.shares, labels.prior_belief.n_labels
-    return SharePosterior.of(held_out, task.answers, probes, *sizes, p_by_class)
+    guess = task.labels.prior if task.labels.is_prior_given else None
+    return SharePosterior.of(held_out, task.answers, probes, *sizes, p_by_class, guess)
 
 
 def _hardness(task: Classification, held_out: Floats, probes: Floats, shares: Floats) -> float:

@@ -114,3 +114,13 @@ class Classification:
         if not (weights := self.importance[: len(held_out)]).any():
             return None
         return float(np.average(self.mistakes(held_out), weights=weights))
+
+    def error_beside(self, held_out: Floats, blend: Floats) -> float | None:
+        """The error rate on all held-out rows, for outputs that may stop after the first few.
+
+        It is taken to exceed the blend's by as much as it did on those.
+        """
+        own, shared, whole = map(self.error, (held_out, blend[: len(held_out)], blend))
+        if own is None or shared is None or whole is None:
+            return None
+        return float(np.clip(own + (whole - shared), 0, 1))

@@ -28,7 +28,7 @@ class Interval:
         return iter((self.estimate, self.low, self.high))
 
     def __str__(self) -> str:
-        return f"{self.estimate:.0%} ({self.low:.0%} to {self.high:.0%})"
+        return f"{self.estimate:z.0%} ({self.low:z.0%} to {self.high:z.0%})"
 
 
 @dataclass(frozen=True)
@@ -36,4 +36,10 @@ class Estimate(Interval):
     """The same for a quantity, which prints in its own unit."""
 
     def __str__(self) -> str:
-        return f"{self.estimate:.5g} ({self.low:.5g} to {self.high:.5g})"
+        return "{} ({} to {})".format(*map(readable, self))
+
+
+def readable(quantity: float, digits: int = 5) -> str:
+    """A quantity to so many digits, written as 527,290 and not as 5.2729e+05."""
+    text = f"{quantity:,.{digits}g}"
+    return f"{float(text):,.0f}" if "e+" in text and abs(quantity) < 1e15 else text

@@ -20,6 +20,7 @@ from sslcore._base.types import Floats, Indices
 # Chosen labels may be from a pool of mildly or very different shares. These are the two Dirichlet
 # concentrations for each class.
 CHOSEN_CONCENTRATIONS = np.array([5.0, 1.2])
+GUESS_ODDS = 1.0  # The user's shares are as likely to be near the truth as the labels' are.
 MODEL_ROWS = 2.0  # The classifier's own view of a class counts as this many held-out rows of it.
 
 
@@ -44,26 +45,31 @@ class SharePosterior:
         shares: Floats,
         n_labels: float,
         p_by_class: float,
+        guess: Floats | None = None,
     ) -> Self:
         """Update the labels' `shares`, given the prior probability that they were `p_by_class`.
 
         `held_out`, of shape (n, n_classes), are probabilities of labeled rows whose classes are
         `answers`. `pool` are those of n_pool unlabeled rows, by the same fits, and may repeat rows.
+        The user's `guess` of the shares, (n_classes,), is one more centre that π may lie about.
         """
         k, means = len(shares), _ClassMeans.of(held_out, answers, pool)
-        gap = pool.mean(axis=0) - shares @ means.observed
         concentrations = np.append(n_labels, np.minimum(k * CHOSEN_CONCENTRATIONS, n_labels))
+        beliefs = [(shares, concentration) for concentration in concentrations]
         odds = np.append(1 - p_by_class, np.full(2, p_by_class / 2))
-        # A class with few labels may still be common, so the variance is that of smoothed shares.
-        smoothed = (n_labels * shares + 0.5) / (n_labels + 0.5 * k)
+        if guess is not None:
+            beliefs, odds = [*beliefs, (guess, n_labels)], np.append(odds, GUESS_ODDS)
         estimates, variances, evidence = [], [], []
-        for concentration in concentrations:
+        for centre, concentration in beliefs:
+            gap = pool.mean(axis=0) - centre @ means.observed
+            # A class with few labels may still be common, so the variance is of smoothed shares.
+            smoothed = (n_labels * centre + 0.5) / (n_labels + 0.5 * k)
             prior = (np.diag(smoothed) - np.outer(smoothed, smoothed)) / (concentration + 1)
-            noise = means.noise(shares**2 + prior.diagonal())
+            noise = means.noise(centre**2 + prior.diagonal())
             noise += np.cov(pool.T, bias=True) / n_pool + 1e-9 * np.eye(k)
             total = means.slope.T @ prior @ means.slope + noise
             gain = np.linalg.solve(total, means.slope.T @ prior).T
-            estimates.append(shares + gain @ gap)
+            estimates.append(centre + gain @ gap)
             variances.append((prior - gain @ means.slope.T @ prior).diagonal())
             evidence.append(-(gap @ np.linalg.solve(total, gap) + np.linalg.slogdet(total)[1]) / 2)
         weights = softmax(np.log(np.maximum(odds, 1e-300)) + evidence)

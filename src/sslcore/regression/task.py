@@ -86,3 +86,11 @@ class Regression:
     def error(self, held_out: Floats) -> float:
         """The root mean square error of such outputs."""
         return float(np.sqrt(self.losses(held_out).sum() / self.importance[: len(held_out)].sum()))
+
+    def error_beside(self, held_out: Floats, blend: Floats) -> float:
+        """The error on all held-out rows, for outputs that may stop after the first few.
+
+        The squared error is taken to exceed the blend's by as much as it did on those.
+        """
+        own, shared, whole = map(self.error, (held_out, blend[: len(held_out)], blend))
+        return float(np.sqrt(max(own**2 + (whole**2 - shared**2), 0)))

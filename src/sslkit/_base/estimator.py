@@ -186,10 +186,11 @@ class BaseSemiSupervised(ClassifierMixin, BaseEstimator, ABC):
         counts = np.bincount(judged)
         winner = counts.argmax()
         if len(judged) - counts[winner] < COLLAPSE * due[winner] and not outcome.ranks_rows:
+            costs = " To flag a rare class sooner, pass costs." if hasattr(self, "costs") else ""
             warn(
                 f"{name} collapsed to one class: {counts[winner]} of {len(judged)} rows are "
                 f"{labels.classes.tolist()[winner]!r}. Label more rows; or check class_prior, the "
-                "parameters, and X for extreme values.",
+                f"parameters, and X for extreme values.{costs}",
             )
 
 

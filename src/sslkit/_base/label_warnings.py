@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from itertools import filterfalse
 from typing import Any
 
 from numpy.typing import NDArray
@@ -11,6 +12,9 @@ from sslkit._base.validation import warn
 MOST_NAMED = 5
 # Numbers look like a quantity if there are so many, and their range is so many times their count.
 MANY_VALUES, SPARSE_RANGE = 20, 3
+MONEY = re.compile(
+    r"[^\w\[{(]{1,2}\d{1,3}(?:,\d{3})*(?:\.\d+)?"
+)  # The commas of $1,250 part no tags.
 ONE_CLASS_A_ROW = (
     "This classifier gives a row one class: if a row may have several tags, use "
     "MultiLabelClassifier."
@@ -54,7 +58,7 @@ def _warn_of_tags(names: list[str]) -> None:
     Parts that keep their place, as in "Portland, OR" and "Portland, ME", are fields of one name.
     """
     lists = {}
-    for name in names:
+    for name in filterfalse(MONEY.fullmatch, names):
         parts = [part for part in _parts(re.sub(r"""[][(){}'"]""", "", name), "[,;|]") if part]
         lists[frozenset(parts)] = name, parts
     places = defaultdict(list)

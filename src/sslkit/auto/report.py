@@ -59,7 +59,9 @@ class Report:
         weights = [*selection.weights, *[0] * len(selection.dropped)]
         candidates = {
             one.candidate.name: CandidateSummary(
-                one.candidate.uses_unlabeled, float(weight), selection.task.error(one.held_out)
+                one.candidate.uses_unlabeled,
+                float(weight),
+                selection.task.error_beside(one.held_out, selection.held_out),
             )
             for one, weight in zip(selection.results + selection.dropped, weights, strict=True)
         }

@@ -44,10 +44,9 @@ def advice_of(fit: EnsembleFit, found: Assessment, n_suspects: int) -> Iterator[
         yield f"{labels} with what the other rows suggest. suspect_labels() lists the worst first."
     if found.next_gain is not None:
         gain = f"would add about {100 * found.next_gain:.1f} points of accuracy"
-        step = (
-            "suggest() picks them" if found.next_gain >= WORTH_LABELING else "you could stop here"
-        )
-        yield f"Another {found.next_batch:,} labels {gain}, so {step}."
+        is_worth_it = found.next_gain >= WORTH_LABELING
+        step = ". suggest() picks them" if is_worth_it else ", so you could stop here"
+        yield f"Another {found.next_batch:,} labels {gain}{step}."
     if found.accuracy and len(found.record.weights):
         yield "confident() marks the rows that can be accepted unread."
 
@@ -71,7 +70,7 @@ def notes_of(fit: EnsembleFit, found: Assessment) -> Iterator[str]:
     for name in fit.drifted:
         yield f"On all rows, {name!r} went astray, so its fit on the sample is used."
     if (error := task.error(fit.selection.held_out)) is None:
-        yield "It takes two classes with two labels each to test the weights and probabilities."
+        yield "The model could not be tested, as that takes two classes with two labels each."
         return
     if 1 - error <= 1e-9 + np.bincount(task.answers, task.importance).max() / task.importance.sum():
         yield (

@@ -195,7 +195,7 @@ def _own_labels(file: InputFile, options: Namespace) -> Cells:
             or {*map(key_of, cells.values)} != {"0"}
         ):
             return cells
-    elif options.label:
+    elif options.label and not options.answers:  # Otherwise the sheets have that column.
         message = f"{options.file} has no column {options.label!r}, so it has no labels of its own."
         warnings.warn(message, stacklevel=1)
     return Cells(file.label, [""], np.zeros(len(file.table), np.intp), file.table.rows)

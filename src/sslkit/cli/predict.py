@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from sslkit.cli.output import check_targets, decimal_point, write_rows
 from sslkit.cli.report import odd_cells_of, summary_of, wrapped
 from sslkit.cli.results import Results, added_names, check_default, replaced_results
 from sslkit.cli.target_results import TargetResults
-from sslkit.cli.targets import task_of
+from sslkit.cli.targets import Targets, task_of
 from sslkit.files.formats import check_room
 from sslkit.files.header import Request
 from sslkit.files.sparse import LABEL
@@ -42,13 +43,22 @@ def predict(options: Namespace) -> str:
             n_columns = len(head.names) + len(added_names(options))
             check_room(options.output, file.table.spool.n_rows, n_columns)
             reader, unknown = model._for_new_file(cell_reader(options)), OddCells()
-            results = Results(model, options, file.heading_of(model.label))
+            label = options.label or model.label
+            has_labels = (options.label or head.has(label)) and model.positive is None
+            cells = file.table.cells(head.find(label)) if has_labels else None
+            results = Results(model, options, file.heading_of(label))
             point, guesses = decimal_point(file, reader, options), []
             others = options.task != "class" and TargetResults(model.estimator, point)
+            truth = None
+            if others and cells:
+                with suppress(ValueError):  # A column that holds no labels does not stop the run.
+                    truth = Targets.of(options.task, cells, options.unlabeled, reader, head.style)
 
             def labeled(positions: slice, batch: Table) -> Table:
                 rows = model._rows_of(batch, reader, unknown) if X is None else X[positions]
                 if others:
+                    if truth:
+                        others.check(rows, truth[positions])
                     return others.added_to(batch, rows)
                 found = results.of_rows(rows, np.full(len(batch), -1))
                 guesses.append(results.classes(found).astype(np.int32))
@@ -58,10 +68,9 @@ def predict(options: Namespace) -> str:
             reader.check()
             unknown.warn("Rows with such")
             if others:
-                return wrapped([others.meaning, *odd_cells_of(reader)])
+                return wrapped([others.meaning, *others.errors(), *odd_cells_of(reader)])
             notes = summary_of(results, reader, None)
-            if head.has(model.label) and model.positive is None:
-                cells = file.table.cells(head.find(model.label))
+            if cells:
                 answers = Classes.of(
                     cells, mark_in(cells, options.unlabeled, is_sparse=X is not None)
                 )

@@ -27,6 +27,7 @@ WORDS = {
     r"^graph\b": "--links",
     r"\bsample_weight\b": "--weights",
     r"^costs\b": "--costs",
+    r"\bpass costs\b": "pass --costs",
     r"\bembed=": "--embed ",
     r" For another model, pass a function as embed.*": "",
     r"\bunlabeled=(?=['\"\d-])": "--unlabeled=",
@@ -102,10 +103,17 @@ def summary_of(results: Results, reader: CellReader, report: Report | None) -> l
         share = results.model.estimator.class_prior_[1]
         lines.append(f"The share of {names[1]!r} among the unlabeled rows is about {share:.1%}.")
     if results.options.review:
-        lines.append(
-            f"Rows marked in {REVIEW!r}: {results.n_to_review:,}. Of the other guesses, very "
-            f"likely at most {100 * results.options.review:g}% are wrong."
+        bound, judged = (
+            f"{100 * results.options.review:g}%",
+            report or results.model.estimator.report_,
         )
+        promise = f"Of the other guesses, very likely at most {bound} are wrong."
+        if judged.accuracy and not judged.intervals_hold:
+            promise = (
+                f"The aim is that at most {bound} of the other guesses are wrong, but these labels "
+                "cannot vouch for that. Check some at random."
+            )
+        lines.append(f"Rows marked in {REVIEW!r}: {results.n_to_review:,}. {promise}")
     return lines + odd_cells_of(reader)
 
 

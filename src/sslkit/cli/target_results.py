@@ -1,13 +1,19 @@
 """The columns that OUT adds for a number or for tags."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from sslcore.evaluation.interval import readable
+from sslkit.cli.classes import key_of
 from sslkit.cli.results import CONFIDENCE, HIGH, LOW, PREDICTED, chances, with_columns
 from sslkit.cli.targets import task_of
 from sslkit.tables.arrays import TEXT, Heading
@@ -22,10 +28,14 @@ MEANINGS = {
 
 @dataclass(frozen=True)
 class TargetResults:
-    """This predicts with a fitted regressor or tagger. `point` is the decimal mark."""
+    """This predicts with a fitted regressor or tagger. `point` is the decimal mark.
+
+    `tally` holds the sums over the rows that were checked against their true targets.
+    """
 
     estimator: Any
     point: str = "."
+    tally: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
 
     @property
     def meaning(self) -> str:
@@ -40,6 +50,31 @@ class TargetResults:
     def columns(self, X: Any, given: NDArray[Any] | None = None) -> dict[str, tuple[str, Any]]:
         """Return each added column's type and cells, by its name."""
         return (self._numbers if task_of(self.estimator) == "number" else self._tags)(X, given)
+
+    def check(self, X: Any, truth: NDArray[Any]) -> None:
+        """Tally the errors on those rows of X whose true targets, (n,), are known."""
+        if not (is_known := ~pd.isna(truth)).any():
+            return
+        self.tally["rows"] += is_known.sum()
+        if task_of(self.estimator) == "number":
+            self.tally["squares"] += np.square(self.estimator.predict(X) - truth)[is_known].sum()
+            return
+        for pair in compress(zip(self.estimator.predict_tags(X), truth, strict=True), is_known):
+            guessed, true = ({key_of(str(tag)) for tag in tags} for tags in pair)
+            self.tally["hits"] += len(guessed & true)
+            self.tally["tags"] += len(guessed) + len(true)
+
+    def errors(self) -> Iterator[str]:
+        """Yield a line on the rows that were checked, if there were any."""
+        if n_rows := int(self.tally["rows"]):
+            if task_of(self.estimator) == "number":
+                name, value = "RMS error", readable((self.tally["squares"] / n_rows) ** 0.5, 4)
+            else:
+                name, value = (
+                    "micro-F1",
+                    f"{2 * self.tally['hits'] / max(self.tally['tags'], 1):.2f}",
+                )
+            yield f"On the {n_rows:,} rows with a label, the {name} is {value}."
 
     def _numbers(self, X: Any, given: NDArray[Any] | None) -> dict[str, tuple[str, Any]]:
         predicted, predictor = self.estimator.predict(X), self.estimator._predictor

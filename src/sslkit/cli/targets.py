@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from sslcore._base.types import Indices
+from sslcore.evaluation.interval import readable
 from sslkit import MultiLabelClassifier, SemiSupervisedRegressor
 from sslkit.cli.classes import MARKS, MAX_CLASSES, Classes, key_of
 from sslkit.tables.arrays import TEXT, Heading
@@ -38,8 +39,8 @@ class Targets:
         if task == "number":
             values = _numbers(cells, np.flatnonzero(~is_marked), reader, style)
             known = values[~np.isnan(values)]
-            ends = f"from {known.min():g} to {known.max():g}" if len(known) else "none yet"
-            return cls(values, cells.codes, f"Values: {ends}.")
+            ends = len(known) and f"from {readable(known.min(), 6)} to {readable(known.max(), 6)}"
+            return cls(values, cells.codes, f"Values: {ends or 'none yet'}.")
         values = _tags(
             [None if marked else text for text, marked in zip(cells.values, is_marked, strict=True)]
         )

@@ -258,9 +258,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         if self._names and table.names and not table.is_series and table.names != self._names:
             return table.aligned(self._names, self._needed)
         if table.shape[1] != self.n_features_in_:
+            cure = " Pass one row as a table, such as X.iloc[[0]]." if table.is_series else ""
             raise ValueError(
                 f"X has {table.shape[1]} features, but {type(self).__name__} is expecting "
-                f"{self.n_features_in_} features as input."
+                f"{self.n_features_in_} features as input.{cure}"
             )
         return table
 
@@ -306,5 +307,5 @@ def _blocks_of(table: InputTable, position: int, kind: str, *, is_alone: bool) -
 
 def _scaling_of(block: NumberBlock) -> str:
     if isinstance(block.features.scaling, AsinhScaling):
-        return "each column by its own spread, with long tails drawn in"
-    return "as word counts, by tf-idf" if block.features.scaling else "as given"
+        return "numbers, each scaled to a like spread"
+    return "word counts, weighted by tf-idf" if block.features.scaling else "numbers, not rescaled"

@@ -11,6 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 from sslcore._base.shards import Columns
 from sslcore._base.types import Floats, Progress
 from sslcore.ensemble.prepared import PreparedFeatures
+from sslcore.evaluation.interval import readable
+from sslcore.evaluation.label_noise import far_values
 from sslcore.regression.quantity import QuantityFit, QuantityPredictor
 from sslkit._base.validation import check_label_count, check_number, check_pairing, warn
 from sslkit.targets.base import BaseTargets, Merge
@@ -107,6 +109,7 @@ class SemiSupervisedRegressor(RegressorMixin, BaseTargets):
     def _fit(
         self, data: PreparedFeatures, values: Floats, weights: Floats | None, progress: Progress
     ) -> tuple[Floats, Floats]:
+        _warn_of_far_values(values[~np.isnan(values)])
         fit = QuantityFit.of(data, values[:, 0], weights, progress)
         self._predictor = fit.predictor
         self.report_ = QuantityReport.of(fit, np.isnan(values[:, 0]), self.encoder_)
@@ -114,6 +117,17 @@ class SemiSupervisedRegressor(RegressorMixin, BaseTargets):
 
     def _merging(self) -> tuple[tuple[str, ...], Merge]:
         return ("transduction_",), _with_given
+
+
+def _warn_of_far_values(known: Floats) -> None:
+    if (is_far := far_values(known)).any():
+        farthest = known[np.abs(known - np.median(known)).argmax()]
+        low, high = map(readable, (known[~is_far].min(), known[~is_far].max()))
+        warn(
+            f"Labels that lie far from all the others: {is_far.sum():,}, such as "
+            f"{readable(farthest, 12)}. The others go from {low} to {high}. Such a label sways "
+            "every prediction, so correct it if it is a slip or stands for a missing value."
+        )
 
 
 def _with_given(predicted: Floats, given: Floats) -> Columns:

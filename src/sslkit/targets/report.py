@@ -8,14 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sslcore._base.types import Mask
-from sslcore.evaluation.interval import Estimate, Interval
+from sslcore.evaluation.interval import Estimate, Interval, readable
 from sslcore.regression.fit import NEGLIGIBLE, RegressionFit
 from sslcore.regression.quantity import QuantityFit
 from sslcore.regression.tags import TagFit, f1_of
 from sslkit.auto import report_text
 from sslkit.auto.report import CandidateSummary
-from sslkit.auto.report_text import MAX_CLASSES, VERDICTS, Section
+from sslkit.auto.report_text import MAX_CLASSES, Section
 from sslkit.encoding import TableEncoder
+
+VERDICTS = report_text.VERDICTS | {
+    "no difference": "The unlabeled rows made next to no difference."
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,7 +63,7 @@ class Findings:
                 name,
                 "all rows" if one.uses_unlabeled else "labels",
                 f"{one.weight:.2f}",
-                f"{one.error:.4g}",
+                readable(one.error or 0, 4),
             )
             for name, one in sorted(self.candidates.items(), key=lambda pair: -pair[1].weight)
         ]
@@ -91,14 +95,15 @@ class QuantityReport(Findings):
         return cls(*_findings(evidence, pool, unit, encoder), unit * error, r2, mean)
 
     def _sections(self) -> Iterator[Section]:
-        yield f"On hidden labels, R² is {self.r2:.2f} and the RMS error is {self.error:.4g}."
+        error = readable(self.error, 4)
+        yield f"On hidden labels, R² is {self.r2:.2f} and the RMS error is {error}."
         if self.r2 <= 0:
             yield "Always guessing the mean does as well. Label more rows, or add columns."
         if mean := self.mean:
+            estimate, low, high = map(readable, mean)
             yield (
-                f"The mean of the {self.n_unlabeled:,} unlabeled rows is about {mean.estimate:.5g} "
-                f"(95% interval, if the labels are a random sample: {mean.low:.5g} to "
-                f"{mean.high:.5g})."
+                f"The mean of the {self.n_unlabeled:,} unlabeled rows is about {estimate} "
+                f"(95% interval, if the labels are a random sample: {low} to {high})."
             )
         yield from super()._sections()
 
@@ -145,7 +150,9 @@ def _findings(
     """The fields of `Findings`, in their order."""
     candidates = {
         one.candidate.name: CandidateSummary(
-            one.candidate.uses_unlabeled, float(weight), unit * fit.task.error(one.held_out)
+            one.candidate.uses_unlabeled,
+            float(weight),
+            unit * fit.task.error_beside(one.held_out, fit.held_out),
         )
         for one, weight in zip(fit.results, fit.weights, strict=True)
     }

@@ -157,3 +157,14 @@ def test_a_pool_from_another_source_is_learned_from(tmp_path):
 def test_an_unrelated_pool_is_not():
     X, y, _ = two_sources(is_related=False)
     assert fitted(X, y).report_.verdict == "unused"
+
+
+@pytest.mark.filterwarnings("ignore:.*collapsed")
+def test_a_given_prior_corrects_the_share_of_a_rare_class_that_was_searched_for():
+    truth = (np.arange(3000) % 50 == 0).astype(int)
+    X = np.random.default_rng(0).normal(size=(3000, 4)) + 0.8 * truth[:, None]
+    y = np.full(3000, -1)
+    y[0:1000:50], y[1:3000:50] = 1, 0
+    share = fitted(X, y, class_prior=[0.985, 0.015]).report_.shares[1]
+    assert share.low < truth[y < 0].mean() < share.high
+    assert share.estimate < 0.06

@@ -207,3 +207,12 @@ def test_no_input_or_answer_is_overwritten(run, sheet):
         for words in (["suggest"], ["label"], ["predict", "model"]):
             assert "b.csv is a sheet that" in run(*words, "in.csv", output="b.csv").err
         assert "b.csv is a sheet that" in label(run, "--save", "b.csv", a=sheet).err
+
+
+def test_suggested_labels_vouch_for_no_review_and_may_name_their_column(run):
+    asked = run("suggest", "in.csv", "-n", "12", "--label", "drink", files=FILES)
+    sheet = filled(asked).drop(columns="drink").rename(columns={"label": "drink"})
+    options = "--label", "drink", "--review", "--answers", "sheet.csv"
+    done = run("label", "in.csv", *options, files=saved(sheet=sheet), output="all.csv")
+    assert "these labels cannot vouch for that" in " ".join(done.report.split())
+    assert "no column" not in done.err

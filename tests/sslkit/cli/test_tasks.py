@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.metrics import f1_score
 
 N, N_LABELS = 240, 60
 X = np.random.default_rng(0).uniform(size=(N, 2)).round(3)
@@ -32,6 +33,13 @@ def test_numbers_as_people_write_them_and_a_saved_model(run):
     again = run("predict", "m.sslkit", "in.csv", output="again.csv")
     assert again.column("predicted")[N_LABELS:] == result.column("predicted")[N_LABELS:]
 
+    files = {"new.csv": table(["to come"] * N, price=PRICES + 500)}
+    assert "RMS" not in run("predict", "m.sslkit", "new.csv", files=files).report
+    checked = run("predict", "m.sslkit", "new.csv", "--label", "price", output="checked.csv")
+    error = np.sqrt(np.mean(np.square(numbers(checked, "predicted") - PRICES - 500)))
+    assert f"On the {N} rows with a label, the RMS error is {error:.4g}." in checked.report
+    assert "'cost'" in run("predict", "m.sslkit", "new.csv", "--label", "cost").err
+
 
 @pytest.mark.parametrize(
     "write",
@@ -48,6 +56,16 @@ def test_tags_as_people_write_them_and_a_saved_model(run, write):
     assert confidence[is_right].mean() > confidence[~is_right].mean()
     again = run("predict", "m.sslkit", "in.csv", output="again.csv")
     assert again.column("predicted")[N_LABELS:] == result.column("predicted")[N_LABELS:]
+    guessed = [[tag in cell for tag in ("blue", "tall")] for cell in again.column("predicted")]
+    f1 = f1_score(X[:N_LABELS] > 0.5, guessed[:N_LABELS], average="micro")
+    assert f"On the {N_LABELS} rows with a label, the micro-F1 is {f1:.2f}." in again.report
+
+
+def test_prices_with_commas_are_not_mistaken_for_tags(run):
+    prices = [f"${1000 * int(price - 900):,}" for price in PRICES.round(-1)]
+    advice = run("label", "in.csv", files={"in.csv": table(prices)}).err
+    assert "--task number" in advice
+    assert "--task tags" not in advice
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import make_friedman1
 from sklearn.ensemble import RandomForestRegressor
 
+from sslcore.evaluation.label_noise import far_values
 from sslkit import SemiSupervisedRegressor
 
 
@@ -160,3 +161,28 @@ def test_minus_one_is_a_value_with_a_warning_if_it_looks_like_a_mark():
     X, y = np.arange(30.0)[:, None], np.where(np.arange(30) < 5, np.arange(30), -1)
     with pytest.warns(UserWarning, match="Most of y is -1"):
         assert_array_equal(fitted(X, y).transduction_, y)
+
+
+@pytest.mark.parametrize(
+    ("slips", "named"), [([4.5e8], "1, such as 450,000,000"), ([-9999] * 6, "6, such as -9,999")]
+)
+def test_a_value_far_from_all_others_is_named(friedman, slips, named):
+    X, truth, _ = friedman
+    y = hidden(truth, 100)
+    y[10 : 10 + len(slips)] = slips
+    with pytest.warns(UserWarning, match=f"far from all the others: {named}"):
+        report = fitted(X, y).report_
+    # A candidate that left the race before it met a slip must not look better for that.
+    assert min(one.error for one in report.candidates.values()) > 0.7 * report.error
+
+
+def test_a_long_tail_is_seldom_taken_for_a_slip():
+    draws = np.random.default_rng(0).lognormal(0, 1.5, (300, 100))
+    assert np.mean([far_values(values).any() for values in draws]) < 0.02
+
+
+def test_large_figures_are_printed_in_full(friedman):
+    X, truth, _ = friedman
+    report = fitted(X, hidden(1e5 * truth, 100)).report_
+    assert f"about {round(report.mean.estimate, -2):,.0f} " in str(report)
+    assert "e+" not in str(report)
