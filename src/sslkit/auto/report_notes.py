@@ -70,7 +70,7 @@ def notes_of(fit: EnsembleFit, found: Assessment) -> Iterator[str]:
     for name in fit.drifted:
         yield f"On all rows, {name!r} went astray, so its fit on the sample is used."
     if (error := task.error(fit.selection.held_out)) is None:
-        yield "The model could not be tested, as that takes two classes with two labels each."
+        yield "It takes two classes with two labels each to test the model, so it is untested."
         return
     if 1 - error <= 1e-9 + np.bincount(task.answers, task.importance).max() / task.importance.sum():
         yield (

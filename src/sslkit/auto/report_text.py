@@ -39,7 +39,7 @@ def sections(report: "Report") -> Iterator[Section]:
     yield _classes(report)
     yield from report.advice
     yield _gain(report)
-    yield f"It learned from {report.n_labeled:,} labeled and {rows}. Columns: {report.scaling}."
+    yield f"It learned from {report.n_labeled:,} labeled and {rows}. {on_scaling(report.scaling)}"
     yield from lines_on(report.columns)
     yield from report.notes
     head: list[tuple[str, ...]] = [("method tried", "learns on", "weight", "error")]
@@ -108,6 +108,12 @@ def _gain(report: "Report") -> str:
         f"{high}): on hidden labels the error is {found.error:.1%} with them, and "
         f"{found.supervised_error:.1%} for the best method without."
     )
+
+
+def on_scaling(summary: str) -> str:
+    """The encoder's summary as a whole sentence."""
+    starts = {"as": "It used the numbers", "each": "It scaled"}
+    return f"{starts.get(summary.partition(' ')[0], 'It used')} {summary}."
 
 
 def lines_on(columns: dict[Any, str]) -> Iterator[str]:

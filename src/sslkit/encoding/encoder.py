@@ -307,5 +307,5 @@ def _blocks_of(table: InputTable, position: int, kind: str, *, is_alone: bool) -
 
 def _scaling_of(block: NumberBlock) -> str:
     if isinstance(block.features.scaling, AsinhScaling):
-        return "numbers, each scaled to a like spread"
-    return "word counts, weighted by tf-idf" if block.features.scaling else "numbers, not rescaled"
+        return "each column by its own spread, with long tails drawn in"
+    return "as word counts, by tf-idf" if block.features.scaling else "as given"

@@ -54,7 +54,7 @@ class Findings:
         else:
             yield VERDICTS["unused"]
         rows = f"{self.n_labeled:,} labeled and {self.n_unlabeled:,} unlabeled rows"
-        yield f"It learned from {rows}. Columns: {self.scaling}."
+        yield f"It learned from {rows}. {report_text.on_scaling(self.scaling)}"
         yield from report_text.lines_on(self.columns)
         yield from self.notes
         head: list[tuple[str, ...]] = [("method tried", "learns on", "weight", "RMS error")]

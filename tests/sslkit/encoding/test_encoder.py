@@ -206,7 +206,7 @@ def test_unlike_numbers_are_rescaled_whatever_their_scale(form):
     X = RNG.normal(size=(50, 5)) * [1, 1, 1e4, 1, 0] * (RNG.random((50, 5)) < 0.7)
     X[3, 1] = np.nan
     encoder = TableEncoder().fit(form(X))
-    assert encoder._summary.startswith("numbers, each scaled")
+    assert encoder._summary.startswith("each column by its own spread")
     assert sp.issparse(encoder.transform(form(X))) == (form is sp.csr_array)
     assert_allclose(encoded(form(X * 1e-7)), encoded(X), atol=1e-12)
     assert_array_equal(encoded(form(X))[:, 4], np.arange(50) == 3)
