@@ -125,7 +125,7 @@ def unmasked(X: Any) -> Any:
     if X.dtype.kind in "biuf":
         return np.ma.filled(X.astype(np.float32 if X.dtype == np.float32 else np.float64), np.nan)
     if X.dtype.kind in "mM":
-        return X.filled(np.array("NaT", X.dtype)[()])
+        return X.filled(np.array(["NaT"], X.dtype)[0])
     return np.where(np.ma.getmaskarray(X), np.array(None), X.data.astype(object))
 
 
