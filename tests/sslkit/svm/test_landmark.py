@@ -13,10 +13,12 @@ from sslkit import LandmarkTSVM, LapSVM
 from tests.problems import blobs, hide, touching
 
 
+# This tol is near float32's rounding, where a line search may stall. The peer judges the result.
+@pytest.mark.filterwarnings("ignore:LandmarkTSVM did not converge")
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_with_every_row_a_labeled_landmark_it_is_the_squared_hinge_svm(n_classes):
     X, _, truth = touching(n_classes)
-    model = LandmarkTSVM(gamma=0.2, C=3, tol=1e-5).fit(X, truth)
+    model = LandmarkTSVM(gamma=0.2, C=3, tol=1e-6, random_state=0).fit(X, truth)
     peer = LapSVM(gamma=0.2, C=3, tol=1e-8).fit(X, truth)
     assert model.gamma_ == pytest.approx(0.2)
     assert model.objective_ == pytest.approx(peer.objective_, rel=1e-3)
