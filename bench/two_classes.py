@@ -15,20 +15,20 @@ def main() -> None:
     start_table(
         "solver", "U", "error", "objective", "cost, G", "two threads, times one",
         "without zeros, G", "peer", "its error", "its cost, G", "times ours",
-        "times our wall time on two threads",
     )  # fmt: skip
     for case, peer in [(cases.cccp, peers.universvm), (cases.switch, peers.svmlight)]:
         for size in sizes:
             task, model = case(size)
-            one, two = (timed(partial(model.fit, task.X, task.y), n) for n in (1, 2))
+            # The first fit also pays for fresh memory, so the threads are compared on later ones.
+            first, one, two = (timed(partial(model.fit, task.X, task.y), n) for n in (1, 1, 2))
             error, objective = task.error(model), model.objective_
             dense = timed(partial(model.fit, cases.without_zeros(task).X, task.y))
             theirs = peer(task, model)
             print_row(
-                model.solver, size, error, objective, one.cost,
+                model.solver, size, error, objective, first.cost,
                 one.wall / two.wall, dense.cost, peer.__name__,
-                *([theirs.error, theirs.cpu / unit(), round(theirs.cpu / one.cpu),
-                   round(theirs.cpu / two.wall)] if theirs else ["not on PATH", "", "", ""]),
+                *([theirs.error, theirs.cpu / unit(), round(theirs.cpu / first.cpu)]
+                  if theirs else ["not on PATH", "", ""]),
             )  # fmt: skip
 
 
