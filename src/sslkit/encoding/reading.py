@@ -180,7 +180,9 @@ def _pandas_cells(cells: Any) -> Any:
 def _narwhals_cells(series: Any) -> Any:
     dtype = series.dtype
     if dtype in (nw.Categorical, nw.Enum):
-        is_ordered = nw.is_ordered_categorical(series)
+        # Older polars calls every Categorical ordered, by first appearance. Only an Enum means it.
+        is_polars = series.implementation.is_polars()
+        is_ordered = dtype == nw.Enum if is_polars else nw.is_ordered_categorical(series)
         levels = series.cat.get_categories().cast(nw.String).to_list() if is_ordered else None
         return pd.Categorical(series.cast(nw.String).to_numpy(), levels, is_ordered)
     if dtype == nw.Decimal or (dtype == nw.Boolean and series.null_count()):

@@ -45,6 +45,8 @@ class EstimatorFolds:
             ).class_prior_
         labels = read_labels(y, setting_of(estimator, "unlabeled", "auto"), prior)
         check_label_count(X, labels.codes)
+        if hasattr(y, "to_pylist"):  # scikit-learn 1.6 cannot take rows of an Arrow array.
+            y = y.to_pylist()
         X, y = indexable(in_memory(X), in_memory(y))
         rows, given = np.arange(len(labels.codes)), _splits(cv, X, labels.codes, random_state)
         splits = [(rows[train], rows[test][~labels.pool[test]]) for train, test in given]

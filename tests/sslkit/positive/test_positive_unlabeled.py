@@ -8,6 +8,7 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, logit
+from sklearn import __version__ as sklearn_version
 from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import normalize
 from sklearn.utils.estimator_checks import check_estimator
@@ -50,6 +51,7 @@ def model():
     return fitted(X, Y)
 
 
+@pytest.mark.skipif(sklearn_version.startswith("1.6."), reason="Its checks put 2 in a binary y.")
 @pytest.mark.filterwarnings("ignore")  # Its noise earns our warning.
 def test_scikit_learns_checks(monkeypatch):
     monkeypatch.setattr("sslcore.positive.bags.BAGS_PER_FOLD", 1)  # The many fits are then quick.
