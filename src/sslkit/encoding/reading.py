@@ -180,7 +180,7 @@ def _pandas_cells(cells: Any) -> Any:
 def _narwhals_cells(series: Any) -> Any:
     dtype = series.dtype
     if dtype in (nw.Categorical, nw.Enum):
-        # Older polars calls every Categorical ordered, by first appearance. Only an Enum means it.
+        # In polars only an Enum has an order, though older versions report one for a Categorical.
         is_polars = series.implementation.is_polars()
         is_ordered = dtype == nw.Enum if is_polars else nw.is_ordered_categorical(series)
         levels = series.cat.get_categories().cast(nw.String).to_list() if is_ordered else None

@@ -13,6 +13,7 @@ from sslcore.ensemble.task import Classification
 from sslcore.evaluation.cross_validation import Folds
 from sslcore.evaluation.folds import stratified_folds
 from sslcore.supervision.labels import Labels
+from sslkit._base.dataset import rows_of
 from sslkit._base.labels import read_labels
 from sslkit._base.nesting import final_step, scores_of, setting_of, settings_of
 from sslkit._base.validation import check_count, check_label_count, in_memory, seed_from
@@ -45,8 +46,6 @@ class EstimatorFolds:
             ).class_prior_
         labels = read_labels(y, setting_of(estimator, "unlabeled", "auto"), prior)
         check_label_count(X, labels.codes)
-        if hasattr(y, "to_pylist"):  # scikit-learn 1.6 cannot take rows of an Arrow array.
-            y = y.to_pylist()
         X, y = indexable(in_memory(X), in_memory(y))
         rows, given = np.arange(len(labels.codes)), _splits(cv, X, labels.codes, random_state)
         splits = [(rows[train], rows[test][~labels.pool[test]]) for train, test in given]
@@ -81,7 +80,7 @@ class EstimatorFolds:
 
     def _fit(self, train: Indices, test: Indices) -> tuple[Any, Any]:
         """A fit on the training rows, and the test rows of X. It reads y as it would all of y."""
-        model, y = clone(self.estimator), _safe_indexing(self.y, train)
+        model, y = clone(self.estimator), rows_of(self.y, train)
         if not self.labels.pool[train].any():
             model.set_params(**dict.fromkeys(settings_of(model, "unlabeled")))
             y = self.labels.classes[self.labels.codes[train]]

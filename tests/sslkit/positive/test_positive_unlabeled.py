@@ -51,7 +51,9 @@ def model():
     return fitted(X, Y)
 
 
-@pytest.mark.skipif(sklearn_version.startswith("1.6."), reason="Its checks put 2 in a binary y.")
+@pytest.mark.skipif(
+    sklearn_version.startswith("1.6."), reason="This scikit-learn's checks put a 2 in a binary y."
+)
 @pytest.mark.filterwarnings("ignore")  # Its noise earns our warning.
 def test_scikit_learns_checks(monkeypatch):
     monkeypatch.setattr("sslcore.positive.bags.BAGS_PER_FOLD", 1)  # The many fits are then quick.

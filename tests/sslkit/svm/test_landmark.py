@@ -13,8 +13,6 @@ from sslkit import LandmarkTSVM, LapSVM
 from tests.problems import blobs, hide, touching
 
 
-# This tol is near float32's rounding, where a line search may stall. The peer judges the result.
-@pytest.mark.filterwarnings("ignore:LandmarkTSVM did not converge")
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_with_every_row_a_labeled_landmark_it_is_the_squared_hinge_svm(n_classes):
     X, _, truth = touching(n_classes)
