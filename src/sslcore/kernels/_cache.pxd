@@ -7,6 +7,7 @@ from sslcore.kernels._matrix cimport KernelMatrix
 cdef class RowCache:
     cdef readonly intp n_rows, size, capacity
     cdef readonly int64_t rows_computed
+    cdef readonly double spare_bytes
     cdef readonly int n_threads
     cdef readonly bint is_complete, is_coarse
     cdef volatile bint cancelled

@@ -30,7 +30,7 @@ cdef class RowCache:
 
     `size` is the order of K: n_rows, or n_rows + 1 after add_centroid. Each of the `capacity` slots
     holds one row. The slots form a circular list by age (`newer`, `older`), whose sentinel is the
-    slot number `capacity`.
+    slot number `capacity`. `spare_bytes` is what the slots leave of the budget.
     """
 
     def __cinit__(self, KernelMatrix matrix not None, double budget_bytes):
@@ -39,6 +39,7 @@ cdef class RowCache:
         self.n_threads = max_threads()
         self.capacity = <intp> min(n, max(<double> MIN_ROWS, budget_bytes / (4 * (n + 1))))
         self.slots = np.empty((self.capacity, n + 1), dtype=np.float32)
+        self.spare_bytes = budget_bytes - self.slots.nbytes
         self.centroid = np.zeros(n + 1, dtype=np.float32)
         self._empty()
         self.wanted = np.empty(n + MAX_BLOCK, dtype=np.intp)

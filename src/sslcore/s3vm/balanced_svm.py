@@ -41,15 +41,32 @@ class BalancedSvm:
         (self.solver.linear[-1],) = problem.mean_label
         self.rate = 0.0  # of the mean output in the multiplier, or 0 if that is not known yet
 
+    @property
+    def n_free(self) -> int:
+        return int(np.count_nonzero(self._free()))
+
+    @property
+    def coef(self) -> Floats:
+        """The coefficients of K's rows, (n_rows,), among which the centroid's is shared out."""
+        coef = self.solver.coef[:-1].copy()
+        coef[self.pool] += self.solver.coef[-1] / len(self.pool)
+        return coef
+
+    def start_at(self, duals: Floats) -> None:
+        """Set the variables from those of two copies of every row, of shape (n_rows, 2)."""
+        self.solver.a[:-1] = duals.sum(axis=1)[self.solver.row[:-1]]
+        self.solver.a[self.copies] = duals[self.pool]
+        self.solver.a[-1] = -self.solver.a[:-1].sum()
+
     def solve(self, bounds: Floats, tol: float) -> tuple[Floats, Status]:
         """The pool's outputs (n_pool,) and the status, for signed bounds of shape (n_pool, 2)."""
         solver, copies = self.solver, self.copies
         solver.lower[copies], solver.upper[copies] = np.minimum(bounds, 0), np.maximum(bounds, 0)
         is_first = solver.a[-1] == 0
         for current in [*FIRST_TOLS[is_first & (tol < FIRST_TOLS)], tol]:
-            if np.count_nonzero(self._free()) < MANY_FREE:
+            if self.n_free < MANY_FREE:
                 self._solve_jointly(current)
-            if np.count_nonzero(self._free()) >= MANY_FREE or current > self.final_tol:
+            if self.n_free >= MANY_FREE or current > self.final_tol:
                 self._find_multiplier(current)
             status = self._solve_jointly(current)
         return solver.outputs[self.pool] + solver.bias, status

@@ -104,26 +104,42 @@ def prepare_cache(cache: RowCache, problem: Problem, tol: float) -> None:
     cache.add_centroid(problem.pool)
 
 
-def fit_cccp(
-    cache: RowCache, problem: Problem, settings: SolverSettings, progress: Progress = no_progress
-) -> BinaryMachine:
-    """Fit two classes with a kernel. The cache must hold the pool's centroid as an extra row."""
-    pool, n = problem.pool, len(problem.codes)
-    svm = BalancedSvm(cache, problem, settings.tol)
+def supervised_start(svm: BalancedSvm, problem: Problem, settings: SolverSettings) -> Floats:
+    """Solve for the labels alone, and return the signed bounds that this gives, (n_pool, 2)."""
     solver = svm.solver
-    solver.solve(settings.tol)  # the supervised SVM
-    start = signed_bounds(solver.outputs[pool] + solver.bias, problem, settings.ramp)
+    solver.solve(settings.tol)
+    bounds = signed_bounds(solver.outputs[problem.pool] + solver.bias, problem, settings.ramp)
     # Where |f| < -ramp, both copies start at their bounds and cancel, which needs no row of K.
-    between = start.sum(axis=1) == 0
-    solver.a[svm.copies[between]] = start[between]
+    between = bounds.sum(axis=1) == 0
+    solver.a[svm.copies[between]] = bounds[between]
+    return bounds
 
-    first_tol = FIRST_KERNEL_TOL if n > EXACT_ROWS else settings.tol
+
+def fit_cccp(
+    cache: RowCache,
+    problem: Problem,
+    settings: SolverSettings,
+    progress: Progress = no_progress,
+    start: tuple[Floats, Floats] | None = None,
+) -> BinaryMachine:
+    """Fit two classes with a kernel. The cache must hold the pool's centroid as an extra row.
+
+    `start` is a near solution: its dual variables (n_rows, 2), and its outputs on the pool.
+    """
+    svm, n = BalancedSvm(cache, problem, settings.tol), len(problem.codes)
+    if start is None:
+        bounds = supervised_start(svm, problem, settings)
+    else:
+        duals, pool_outputs = start
+        svm.start_at(duals)
+        bounds = signed_bounds(pool_outputs, problem, settings.ramp)
+    first_tol = FIRST_KERNEL_TOL if start is None and n > EXACT_ROWS else settings.tol
     refit = tightening(svm.solve, first_tol, problem, settings)
-    n_iter, status = follow_tangents(refit, start, problem, settings, progress)
-    f, coef = solver.outputs[:n] + solver.bias, solver.coef[:n].copy()
-    coef[pool] += solver.coef[n] / len(pool)
+    n_iter, status = follow_tangents(refit, bounds, problem, settings, progress)
+    solver = svm.solver
+    f = solver.outputs[:n] + solver.bias
     objective = solver.half_norm + ramp_loss(f[None], problem, settings.ramp)
-    return BinaryMachine(coef, solver.bias, f, objective, solver.gap, n_iter, status)
+    return BinaryMachine(svm.coef, solver.bias, f, objective, solver.gap, n_iter, status)
 
 
 def fit_linear_cccp(

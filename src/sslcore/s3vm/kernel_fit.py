@@ -17,9 +17,10 @@ from sslcore.linear.kernel_space import KernelSpace
 from sslcore.optim.problem import Problem, Solution, SolverSettings
 from sslcore.s3vm.annealing import fit_annealing
 from sslcore.s3vm.branch_and_bound import fit_branch_and_bound
-from sslcore.s3vm.cccp import fit_cccp, prepare_cache
+from sslcore.s3vm.cccp import prepare_cache
 from sslcore.s3vm.coarse_cache import suits_coarse_cache, with_exact_ties
 from sslcore.s3vm.gradient import fit_continuation, fit_gradient
+from sslcore.s3vm.many_classes import fit_all_cccp
 from sslcore.s3vm.one_vs_rest import fit_one_vs_rest
 from sslcore.s3vm.switching import fit_switching
 from sslcore.svm.machine import BinaryMachine, fit_svm
@@ -28,7 +29,7 @@ EXACT_BYTES = 2**25  # of the cache that takes the place of a coarse one after t
 
 # These optimisers work in the dual, and need only the rows of K that the cache holds.
 DUAL: dict[str, Callable[[RowCache, Problem, SolverSettings, Progress], Solution]] = {
-    "cccp": partial(fit_one_vs_rest, fit_cccp),
+    "cccp": fit_all_cccp,
     "switch": partial(fit_one_vs_rest, fit_switching),
     "exact": fit_branch_and_bound,
 }

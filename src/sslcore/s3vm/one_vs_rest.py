@@ -1,6 +1,6 @@
 """One-vs-rest around a two-class optimiser. All the machines share one kernel cache."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeAlias
 
@@ -25,6 +25,18 @@ def fit_one_vs_rest(
     progress: Progress,
 ) -> Solution:
     """Fit each machine. The solution's w, of shape (n_machines, n_rows), weigh K's rows."""
+    optimisers = [optimiser] * len(problem.targets)
+    return fit_each_against_rest(optimisers, cache, problem, settings, progress)
+
+
+def fit_each_against_rest(
+    optimisers: Sequence[TwoClassOptimiser],
+    cache: RowCache,
+    problem: Problem,
+    settings: SolverSettings,
+    progress: Progress,
+) -> Solution:
+    """The same, with an optimiser for each machine."""
     done = [0.0] * len(problem.targets)
 
     def fit_machine(cache: RowCache, number: int) -> BinaryMachine:
@@ -33,7 +45,7 @@ def fit_one_vs_rest(
             progress(sum(done) / len(done))
 
         binary = problem if len(done) == 1 else problem.against_rest(number)
-        machine = optimiser(cache, binary, settings, report)
+        machine = optimisers[number](cache, binary, settings, report)
         report(1)
         return machine
 

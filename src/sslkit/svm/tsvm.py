@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from sslcore._base.limits import available_memory
 from sslcore._base.types import Floats, Matrix, Progress
 from sslcore.kernels.gamma import GAMMA_RULES, default_rbf
 from sslcore.s3vm.branch_and_bound import MAX_ROWS
@@ -63,7 +64,8 @@ class TSVM(KernelMachine, BaseTSVM):
         Seconds for "exact", which then warns and keeps the best solution found. A first solution is
         always completed.
     cache_size : float, default=1024
-        Megabytes for rows of the kernel matrix. No more than 4 n_rows² bytes are used.
+        Megabytes for rows of the kernel matrix, which takes 4 n_rows² bytes. With many classes,
+        "cccp" is faster if there is room for twice that.
     class_prior : None, "uniform", mapping or array, default=None
         The pool's class shares. None takes them from the labels.
     unlabeled : "auto" or a label, default="auto"
@@ -197,4 +199,4 @@ class TSVM(KernelMachine, BaseTSVM):
         check_memory(
             "The kernel cache", min(whole, allowed), "Lower cache_size, or use LinearTSVM."
         )
-        return min(whole, allowed)
+        return min(allowed, max(whole, available_memory() / 2))
