@@ -87,10 +87,9 @@ def main() -> None:
     fit = partial(kmeans, X, 100, is_fast=False, max_iter=20)
     report("k-means", fit, lambda: [(products(20 * np.count_nonzero(X) * 100), read(X.nbytes))])
 
-    for name, case in {"landmark": cases.landmark, "default": cases.default}.items():
-        task, model = case()
-        fit = partial(model.fit, task.X, task.y)
-        report(name, fit, lambda: [of_graph(n, z, sweeps), of_landmarks(n, d, z, m, 14)])
+    task, model = cases.landmark()
+    fit = partial(model.fit, task.X, task.y)
+    report("landmark", fit, lambda: [of_graph(n, z, sweeps), of_landmarks(n, d, z, m, 14)])
 
 
 if __name__ == "__main__":

@@ -11,13 +11,18 @@
  * function is shaped for its 32 registers, and may be called only if has_avx512(). */
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && __GNUC__ >= 12
 #define VECTORISED __attribute__((target_clones("arch=x86-64-v3", "default"), unused)) static
+#ifndef WITHOUT_AVX512
 #define VECTORISED_512                                                                            \
     __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default"), unused)) static
 #define ONLY_512 __attribute__((target("arch=x86-64-v4"), unused)) static
 #define has_avx512() (__builtin_cpu_supports("x86-64-v4") != 0)
+#endif
 #else
 #define VECTORISED static inline
-#define VECTORISED_512 static inline
+#endif
+
+#ifndef VECTORISED_512
+#define VECTORISED_512 VECTORISED
 #define ONLY_512 static inline
 #define has_avx512() 0
 #endif
