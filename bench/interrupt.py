@@ -35,7 +35,8 @@ def main() -> None:
         (cases.manifold, 11_452, 2.5),
         (cases.bagged, 10, 10),
         (cases.spectral, 1, 2),
-        (cases.low_density, 1, 20),
+        (cases.low_density, 1, 10),
+        (cases.many_classes, 100, 1.6),
         (cases.landmark, 1, 6),
     ]:
         case = make(size)
