@@ -17,7 +17,7 @@ from sslcore.s3vm.cccp import fit_cccp, signed_bounds, supervised_start
 from sslcore.s3vm.one_vs_rest import fit_each_against_rest, fit_one_vs_rest
 from sslcore.svm.machine import fit_svm
 
-FEWEST_MACHINES = 12
+FEWEST_MACHINES = 25  # With fewer, ADMM saves too little to forgo the exact steps.
 PROBE_TOL = 0.01  # By this tolerance, most of the variables that end up free are free.
 # In units of SMO's work for one free variable, ADMM costs this much for each machine and row, and
 # the inverse this much for each entry of K.
