@@ -26,18 +26,18 @@ def wait_after(case: cases.Case, delay: float) -> float:
 def main() -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     start_table("ten classes, U", "longest wait, s")
-    for size, last_moment in [(12_000, 5), (40_000, 15)]:
+    for size, last_moment in [(12_000, 3), (40_000, 15)]:
         case = cases.ten_classes(size)
         print_row(size, max(wait_after(case, t) for t in np.geomspace(0.05, last_moment, 12)))
     start_table("case", "longest wait, s")
     for make, size, last_moment in [
-        (cases.propagation, 10, 15),
+        (cases.propagation, 10, 12),
         (cases.manifold, 11_452, 2.5),
-        (cases.bagged, 10, 10),
+        (cases.bagged, 10, 7),
         (cases.spectral, 1, 2),
-        (cases.low_density, 1, 10),
-        (cases.many_classes, 100, 1.6),
-        (cases.landmark, 1, 6),
+        (cases.low_density, 1, 6),
+        (cases.many_classes, 100, 1),
+        (cases.landmark, 1, 4),
     ]:
         case = make(size)
         moments = np.linspace(0.05, last_moment, 10)
