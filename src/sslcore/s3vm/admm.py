@@ -1,7 +1,7 @@
 """The convex problems of a CCCP step for all machines at once, by ADMM.
 
 A rare class holds most of the pool on its margin, so its dual is nearly a linear system in K, which
-SMO solves slowly. The alternating direction method of multipliers (Boyd and others 2011) splits the
+SMO solves slowly. The alternating direction method of multipliers (ADMM) splits the
 losses, which treat each row apart, from the regulariser. The regulariser's step is a product with
 (K + I / ρ)⁻¹, and all machines share that inverse. K is centred on the pool, so a fixed bias meets
 the balance constraint.
@@ -41,6 +41,7 @@ class SharedAdmm:
     def __init__(
         self, K: NDArray[np.float32], problem: Problem, outputs: Floats, rho: float
     ) -> None:
+        # With m_i for row i's mean over the pool, the centred K is K_ij - m_i - m_j + mean(m).
         shares = (problem.codes < 0).astype(np.float32) / len(problem.pool)
         overlaps = np.einsum("ij,j", K, shares)
         offsets = overlaps - overlaps[problem.pool].mean() / 2
@@ -49,8 +50,9 @@ class SharedAdmm:
         self.inverse[np.diag_indices(len(K))] += 1 / rho
         invert(self.inverse)
         self.rho, self.bias = np.float32(rho), problem.mean_label[:, None].astype(np.float32)
-        is_used = problem.signs(problem.codes)[..., None] == COPY_SIGNS
-        self.bounds = problem.costs()[:, None] * COPY_SIGNS * is_used
+        # A labeled row uses only the copy that has its own sign.
+        is_own_sign = problem.signs(problem.codes)[..., None] == COPY_SIGNS
+        self.bounds = problem.costs()[:, None] * COPY_SIGNS * is_own_sign
         self.t: NDArray[Any] = outputs.astype(np.float32)
 
     def iterate(self, machines: Indices, n_steps: int) -> tuple[Floats, Floats]:

@@ -33,7 +33,7 @@ def fit_all_cccp(
     """Fit each class against the rest."""
     rho, starts = _rho_if_admm_pays(cache, problem, settings), None
     if rho is not None:
-        with suppress(np.linalg.LinAlgError):  # SMO can do without a semi-definite kernel.
+        with suppress(np.linalg.LinAlgError):  # Unlike ADMM, SMO takes an indefinite kernel.
             starts = _shared_starts(cache, problem, settings, rho, within(progress, 0, 0.8))
     if starts is None:
         return fit_one_vs_rest(fit_cccp, cache, problem, settings, progress)
@@ -53,8 +53,9 @@ def _rho_if_admm_pays(cache: RowCache, problem: Problem, settings: SolverSetting
     svm.solve(supervised_start(svm, typical, settings), PROBE_TOL)
     if svm.n_free < least_free:
         return None
-    # ρ is a dual variable's size over an output's. The regulariser's ratio is one over a typical
-    # eigenvalue of K, and the losses' is the pool's cost. Their geometric mean suits both steps.
+    # ρ should be the size of a dual variable divided by the size of an output. In the regulariser's
+    # step that ratio is one over a typical eigenvalue of K, which coef's Rayleigh quotient gives.
+    # In the losses' step it is C_unlabeled. The geometric mean of the two suits both steps.
     coef, square_norm = svm.coef, max(2 * svm.solver.half_norm, 1e-30)
     rho = RHO_FACTOR * np.sqrt(problem.C_unlabeled * (coef @ coef) / square_norm)
     return float(rho) if 0 < rho < MOST_RHO else None
@@ -65,7 +66,8 @@ def _shared_starts(
 ) -> list[tuple[Floats, Floats]]:
     """Each machine's `start` for `fit_cccp`.
 
-    The tangents are renewed every few iterations, and a machine rests once it has settled.
+    CCCP's tangents, which set the pool's bounds, are renewed every few iterations. A machine takes
+    no more iterations once its bounds stay the same and its residual is small.
     """
     pool, active, costs = problem.pool, np.arange(len(problem.targets)), problem.costs()
     signs = problem.signs(problem.codes)

@@ -199,4 +199,5 @@ class TSVM(KernelMachine, BaseTSVM):
         check_memory(
             "The kernel cache", min(whole, allowed), "Lower cache_size, or use LinearTSVM."
         )
+        # The budget may exceed the whole matrix, as CCCP with many classes also holds an inverse.
         return min(allowed, max(whole, available_memory() / 2))
