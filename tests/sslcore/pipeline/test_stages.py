@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from sslcore.algebra.kernels.ridge import kernel_ridge
 from sslcore.base.supervision.labels import Labels
+from sslcore.base.supervision.numbers import NumericTargets
 from sslcore.base.types import no_progress
 from sslcore.methods.landmark.ridge import LandmarkRidge
 from sslcore.methods.logistic.multinomial import softmax_regression
@@ -25,6 +27,8 @@ from sslcore.pipeline.blend import N_GROUPS, NU, TAU, Blend
 from sslcore.pipeline.candidate import Candidate, CandidateFit
 from sslcore.pipeline.classes.trial import ClassTrial
 from sslcore.pipeline.prepared import prepare
+from sslcore.pipeline.regression.trial import RegressionTrial
+from sslcore.pipeline.selection import Selection
 from sslcore.pipeline.validation import cross_validate
 from tests.problems import hide, touching
 
@@ -175,6 +179,25 @@ def test_a_hopeless_candidate_stops_early_unless_it_is_the_best_of_its_kind(skil
     )
     assert [one.n_fits for one in candidates] == n_fits
     assert [len(one.held_out) for one in results + dropped] == [480, 480, 120, 120]
+
+
+@pytest.mark.parametrize("has_classes", [True, False])
+def test_a_candidate_that_left_early_looks_no_better_for_the_hard_rows_it_missed(has_classes):
+    """It erred on 3 of its 10 rows, and the blend on none of those but on 20 of the other 30."""
+    truth, rng = np.arange(40) % 2, np.random.default_rng(0)
+    if has_classes:
+        trial = ClassTrial.of(Labels(np.arange(2), truth, np.full(2, 0.5), False), rng)
+        right, power = trial.truth, 1
+    else:
+        trial = RegressionTrial.of(NumericTargets(1.0 * truth[:, None]), rng)
+        right, power = trial.answers, 2
+    place = np.arange(40)[:, None]
+    own, blend = (np.where(is_wrong, 1 - right, right) for is_wrong in (place < 3, place >= 20))
+    left = SimpleNamespace(candidate=Oracle(0, False), held_out=own[:10])
+    stayed = SimpleNamespace(candidate=Oracle(1, False), held_out=blend)
+    selection = SimpleNamespace(trial=trial, results=[stayed], dropped=[left], weights=np.ones(1))
+    errors = [one.error**power for one in Selection.summaries(selection, blend).values()]
+    assert_allclose(errors, [20 / 40, 20 / 40 + 3 / 10])
 
 
 def test_landmark_ridge_solves_its_normal_equations():
