@@ -219,4 +219,5 @@ def test_odd_classes_get_one_warning(y, words):
     ],
 )
 def test_ordinary_classes_get_no_warning(y):
-    read_labels(y, "auto", None)
+    labels = read_labels(y, "auto", None)
+    assert labels.classes[labels.codes].tolist() == list(y)

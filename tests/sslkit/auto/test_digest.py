@@ -13,7 +13,7 @@ NUMBERS = np.arange(12.0).reshape(4, 3)
 def test_the_layout_in_memory_does_not_count():
     assert digest_of(NUMBERS) == digest_of(np.asfortranarray(NUMBERS))
     sparse = sp.csr_array(NUMBERS)
-    assert digest_of(sparse) == digest_of(sparse) == digest_of(sparse.tocoo())
+    assert digest_of(sparse) == digest_of(sparse.copy()) == digest_of(sparse.tocoo())
     assert digest_of(["a b"] * 2) == digest_of([" ".join("ab") for _ in range(2)])
 
     whole = pd.DataFrame(NUMBERS, columns=list("abc")).assign(d=list("wxyz"))

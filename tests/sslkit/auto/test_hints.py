@@ -283,7 +283,8 @@ def test_a_few_labels_outweigh_sources_that_agree_on_a_mistake():
     y = np.full(300, None)
     rows = suggest(X, 5, audit=1)
     y[rows] = truth[rows]
-    assert all(low < 0.1 for _, low, _ in default().fit(X, y, votes=votes).report_.sources.values())
+    sources = default().fit(X, y, votes=votes).report_.sources
+    assert [low < 0.1 for _, low, _ in sources.values()] == [True] * 6
     assert "agreement alone" in " ".join(default().fit(X, votes=votes).report_.notes)
 
 
@@ -361,11 +362,9 @@ def test_a_set_teaches_and_keeps_its_row_within_it():
     model = default(costs={0: 50}).fit(X, y)
     assert all(model.transduction_[row] in y[row] for row in range(9, 400))
     assert model.report_.n_labeled == 9
-    assert_array_equal(suggest(X, 5, y, random_state=0), default().fit(X, y).suggest(5))
-    errors = [
-        np.mean(default().fit(X, labels).transduction_[400:] != truth[400:])
-        for labels in (y, first(truth, 9))
-    ]
+    with_sets, without = default().fit(X, y), default().fit(X, first(truth, 9))
+    assert_array_equal(suggest(X, 5, y, random_state=0), with_sets.suggest(5))
+    errors = [np.mean(one.transduction_[400:] != truth[400:]) for one in (with_sets, without)]
     assert errors[0] < 0.85 * errors[1]
 
 
