@@ -1,6 +1,11 @@
 """The estimators that the shared suites run over. A new public one is in by itself."""
 
+from contextlib import suppress
+from unittest import SkipTest
+
 import numpy as np
+from sklearn.base import clone
+from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import sslkit
 from sslkit._base.estimator import BaseSemiSupervised
@@ -47,11 +52,22 @@ OTHERS = [
     *CLASSIFIERS[len(DEFAULTS) :],
     *(cls() for cls in PUBLIC if isinstance(cls, type) and issubclass(cls, BaseUnsupervised)),
 ]
-# These run only if fit takes sample_weight. test_weights.py checks that a weight repeats a label.
-UNLIKE_COPIES = dict.fromkeys(
-    (f"check_sample_weight_equivalence_on_{form}_data" for form in ("dense", "sparse")),
-    "A row of weight 0 is not removed: it is an unlabeled row, from which the fit learns.",
-)
+# A row of weight 0 is not removed: it is an unlabeled row, from which the fit learns.
+# test_weights.py checks that a weight repeats a label.
+UNLIKE_COPIES = {f"check_sample_weight_equivalence_on_{form}_data" for form in ("dense", "sparse")}
+# test_contract.py gives every reader of X a sparse matrix, and the check of sparse arrays remains.
+REPEATED = {"check_estimator_sparse_matrix"}
+
+
+def run_scikit_learns_checks(model, exempt=()):
+    """Return the names of those that ran. A check with variants runs in its last and hardest."""
+    checks = {check.func.__name__: check for _, check in estimator_checks_generator(model)}
+    passed = set()
+    for name in sorted(checks.keys() - {*UNLIKE_COPIES, *REPEATED, *exempt}):
+        with suppress(SkipTest):
+            checks[name](clone(model))
+            passed.add(name)
+    return passed
 
 
 def blobs(*args, **kwargs):

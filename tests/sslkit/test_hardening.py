@@ -220,6 +220,8 @@ def test_an_absurd_parameter_is_refused_by_name_or_does_no_harm(estimator):
 
 def test_memory_does_not_grow_with_the_fits(estimator):
     """bench.scale.endurance watches the whole process over more fits."""
+    if "n_rounds" in estimator.get_params():  # Each round is a fit, so a leak shows in two.
+        estimator.set_params(n_rounds=2)
 
     def held_after_a_fit():
         outputs(estimator.fit(X, Y), X)

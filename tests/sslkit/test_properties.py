@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from numpy.testing import assert_array_equal
 from sklearn.base import clone
 
 from tests.estimators import CLASSIFIERS
@@ -28,12 +29,7 @@ def test_order_names_scale_format_and_precision_change_next_to_nothing(model, se
         return clone(model).set_params(random_state=0).fit(rows, y).transduction_
 
     expected = labels(X, y)
-    changed = {
-        "order": labels(X[order], y[order]) != expected[order],
-        "names": labels(X, names[y]) != names[expected],
-        "scale": labels(X * rng.uniform(1e3, 1e6), y) != expected,
-        "sparse": labels(sp.csr_array(X), y) != expected,
-        "float32": labels(X.astype(np.float32), y) != expected,
-    }
-    allowed = {"order": 2}  # a seed then draws other rows
-    assert [name for name, rows in changed.items() if rows.sum() > allowed.get(name, 0)] == []
+    assert np.sum(labels(X[order], y[order]) != expected[order]) <= 2  # A seed draws other rows.
+    scaled = X * rng.uniform(1e3, 1e6)
+    assert_array_equal(labels(sp.csr_array(scaled), y), expected)
+    assert_array_equal(labels(X.astype(np.float32), names[y]), names[expected])

@@ -2,7 +2,7 @@
 
 import pickle
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import dask
@@ -13,10 +13,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.utils.estimator_checks import check_estimator
 
 import sslkit
-from tests.estimators import UNLIKE_COPIES
+from tests.estimators import run_scikit_learns_checks
 
 N, N_LABELS, WRONG = 1500, 90, 3
 RNG = np.random.default_rng(0)
@@ -39,6 +38,11 @@ class Case:
     def fitted(self, X=X, y=None, weights=None, **settings):
         model = clone(self.model).set_params(random_state=0, **settings)
         return model.fit(X, self.y if y is None else y, sample_weight=weights)
+
+    @cached_property
+    def plain(self):
+        """The plain fit, which the tests share and must not change."""
+        return self.fitted()
 
     def error(self, predicted):
         return np.mean(np.abs(np.asarray(predicted, float) - self.truth) > 0.5)
@@ -86,9 +90,7 @@ def is_labeled(y):
 @pytest.mark.parametrize("kind", [sslkit.SemiSupervisedRegressor, sslkit.MultiLabelClassifier])
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learns_checks(kind):
-    results = check_estimator(kind(), expected_failed_checks=UNLIKE_COPIES, on_fail=None)
-    assert len(results) > 40
-    assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
+    assert len(run_scikit_learns_checks(kind())) > 40
 
 
 def test_suggest_changes_nothing_and_a_refit_forgets(case):
@@ -102,7 +104,7 @@ def test_suggest_changes_nothing_and_a_refit_forgets(case):
 
 
 def test_the_report_counts_the_rows_and_words_its_findings(case):
-    report = case.fitted().report_
+    report = case.plain.report_
     assert (report.n_labeled, report.n_unlabeled) == (n := is_labeled(case.y).sum(), N - n)
     assert sum(summary.weight for summary in report.candidates.values()) == pytest.approx(1)
     assert f"{n} labeled" in str(report)
@@ -111,7 +113,7 @@ def test_the_report_counts_the_rows_and_words_its_findings(case):
 
 
 def test_an_explanation_names_the_column_that_decides(case):
-    (why,) = case.fitted().explain(X.iloc[[101]])
+    (why,) = case.plain.explain(X.iloc[[101]])
     assert why.reasons[0].column == "signal"
     assert why.reasons[0].effect > 0
     assert len(why.neighbors) == 3
@@ -120,13 +122,13 @@ def test_an_explanation_names_the_column_that_decides(case):
 
 
 def test_a_numbers_effect_is_in_its_own_unit():
-    model = CASES["number"].fitted()
+    model = CASES["number"].plain
     (why,) = model.explain(X.iloc[[100]])
     assert why.reasons[0].effect == pytest.approx(why.label - 1, abs=0.15)  # The mean is 1.
 
 
 def test_any_tag_can_be_explained():
-    model = CASES["tags"].fitted()
+    model = CASES["tags"].plain
     (why,) = model.explain(X.iloc[[101]], tag=0)
     assert (why.label, why.neighbor_labels[0]) == (0, {1})
     assert why.probability < 0.2
@@ -163,7 +165,7 @@ def test_a_users_estimator_earns_a_weight(case):
 
 
 def test_the_table_of_results_agrees_with_the_methods(case):
-    model = case.fitted()
+    model = case.plain
     for table, predicted in (
         (model.results(), model.transduction_),
         (model.results(X), model.predict(X)),
@@ -175,7 +177,7 @@ def test_the_table_of_results_agrees_with_the_methods(case):
 
 
 def test_a_stored_copy_does_all_that_the_model_does(case, tmp_path):
-    sslkit.save(model := case.fitted(), tmp_path / "model")
+    sslkit.save(model := case.plain, tmp_path / "model")
     again = sslkit.load(tmp_path / "model")
     assert again.report_ == model.report_
     assert again.results().equals(model.results())

@@ -10,26 +10,23 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, logit
 from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import normalize
-from sklearn.utils.estimator_checks import check_estimator
 
 import sslkit
 from sslkit import PositiveUnlabeledClassifier
-from tests.estimators import UNLIKE_COPIES
+from tests.estimators import run_scikit_learns_checks
 
 GAP, SHARE = 3, 0.25
-EXEMPT = dict.fromkeys(
-    [
-        "check_classifier_data_not_an_array",
-        "check_classifiers_classes",
-        "check_estimators_dtypes",
-        "check_fit2d_1feature",
-        "check_sample_weights_not_an_array",
-        "check_sample_weights_not_overwritten",
-        "check_sample_weights_pandas_series",
-        "check_sample_weights_shape",
-    ],
-    "Its y holds 2 or strings, which name neither a known positive nor an unlabeled row.",
-)
+# Their y holds 2 or strings, which name neither a known positive nor an unlabeled row.
+EXEMPT = [
+    "check_classifier_data_not_an_array",
+    "check_classifiers_classes",
+    "check_estimators_dtypes",
+    "check_fit2d_1feature",
+    "check_sample_weights_not_an_array",
+    "check_sample_weights_not_overwritten",
+    "check_sample_weights_pandas_series",
+    "check_sample_weights_shape",
+]
 
 
 def gaussians(n_known=30, n_pool=300, seed=0):
@@ -57,16 +54,9 @@ def model():
 
 @pytest.mark.filterwarnings("ignore")  # Its noise earns our warning.
 def test_scikit_learns_checks(monkeypatch):
-    monkeypatch.setattr(
-        "sslcore.pipeline.positive.bags.BAGS_PER_FOLD", 1
-    )  # The many fits are then quick.
-    results = check_estimator(
-        PositiveUnlabeledClassifier(), expected_failed_checks=EXEMPT | UNLIKE_COPIES, on_fail=None
-    )
-    assert "check_classifiers_train" in {
-        r["check_name"] for r in results if r["status"] == "passed"
-    }
-    assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
+    monkeypatch.setattr("sslcore.pipeline.positive.bags.BAGS_PER_FOLD", 1)  # for quick fits
+    passed = run_scikit_learns_checks(PositiveUnlabeledClassifier(), EXEMPT)
+    assert "check_classifiers_train" in passed
 
 
 @pytest.mark.parametrize("class_prior", [None, SHARE])
