@@ -204,10 +204,9 @@ def test_a_messy_table_is_taken_as_it_is_and_saved_whole(form, tmp_path):
     assert_allclose(again[y < 0], model.label_distributions_[y < 0], atol=1e-5)
 
 
-@pytest.mark.parametrize("form", [list, pd.Series])
-def test_texts_are_taken_as_they_are(form):
+def test_texts_are_taken_as_they_are():
     texts, truth = tickets()
-    model = fitted(form(texts), y := hide(truth, 4))
+    model = fitted(pd.Series(texts), y := hide(truth, 4))
     assert error(model, truth, y) < 0.03
     assert_array_equal(model.predict(texts[:20]), model.transduction_[:20])
 

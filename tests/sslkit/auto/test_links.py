@@ -37,6 +37,11 @@ def unlinked():
     return accuracy(fitted(None).transduction_)
 
 
+@pytest.fixture(scope="module")
+def linked():
+    return fitted(links([0]))
+
+
 def test_links_within_classes_help_the_training_rows_and_spare_new_ones(unlinked, tmp_path):
     model = fitted(links([0] * 8 + [1, 2]))
     assert accuracy(model.transduction_) > max(unlinked + 0.2, 0.9)
@@ -57,16 +62,15 @@ def test_links_alone_are_enough():
     assert accuracy(fitted(links([0]), noise).transduction_) > 0.97
 
 
-def test_direction_scale_form_and_loops_do_not_matter():
-    graph = links([0]).tocsr()
-    other = 1e-9 * (graph.T + sp.eye_array(N)).toarray()
-    assert_array_equal(fitted(graph).transduction_, fitted(other).transduction_)
+def test_direction_scale_form_and_loops_do_not_matter(linked):
+    other = 1e-9 * (links([0]).T + sp.eye_array(N)).toarray()
+    assert_array_equal(linked.transduction_, fitted(other).transduction_)
 
 
-def test_a_frame_is_matched_by_its_labels():
+def test_a_frame_is_matched_by_its_labels(linked):
     names, order = [f"n{row}" for row in range(N)], np.random.default_rng(0).permutation(N)
     dense, named = links([0]).toarray(), pd.DataFrame(X, names)
-    expected = fitted(dense).transduction_
+    expected = linked.transduction_
     for rows, graph in [
         (named, pd.DataFrame(dense, names, names).iloc[order, ::-1]),
         (named, pd.DataFrame(dense)),

@@ -93,6 +93,12 @@ def test_a_weight_of_zero_is_no_label_and_only_ratios_count():
     assert_allclose(fitted(X, y, weights).label_distributions_, expected, atol=1e-3)
 
 
+@pytest.fixture(scope="module")
+def chances():
+    X, y, _ = skewed(400)
+    return fitted(X, y).predict_proba(X)
+
+
 @pytest.mark.parametrize(
     "costs",
     [
@@ -102,10 +108,10 @@ def test_a_weight_of_zero_is_no_label_and_only_ratios_count():
         pd.DataFrame([[0, 20], [1, 0]], [1, 0], [1, 0]),
     ],
 )
-def test_costs_move_the_threshold_and_leave_the_probabilities(costs, tmp_path):
+def test_costs_move_the_threshold_and_leave_the_probabilities(costs, chances, tmp_path):
     X, y, _ = skewed(400)
     save(fitted(X, y, costs=costs), tmp_path / "model")
-    model, chances = load(tmp_path / "model"), fitted(X, y).predict_proba(X)
+    model = load(tmp_path / "model")
     assert_allclose(model.predict_proba(X), chances)
     assert_array_equal(model.predict(X), chances[:, 1] > 1 / 21)
     assert_array_equal(model.decision_function(X) > 0, model.predict(X))

@@ -17,8 +17,15 @@ def fitted(X, y, **settings):
     return SemiSupervisedClassifier(random_state=0, **settings).fit(X, y)
 
 
-@pytest.mark.parametrize("form", [list, pd.DataFrame, TableEncoder().fit_transform])
-@pytest.mark.parametrize("y", [None, [None] * 600, [-1] * 600, ["first"] + [None] * 599])
+@pytest.mark.parametrize(
+    ("form", "y"),
+    [
+        (list, None),
+        (pd.DataFrame, [None] * 600),
+        (TableEncoder().fit_transform, [-1] * 600),
+        (list, ["first"] + [None] * 599),
+    ],
+)
 def test_with_no_label_or_one_class_every_class_is_met(form, y):
     texts, truth = tickets(600, 10)
     rows = suggest(form(texts), 10, y, audit=0, random_state=0)

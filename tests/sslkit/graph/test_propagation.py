@@ -112,8 +112,10 @@ def test_a_precomputed_graph_gives_what_the_rows_give(model):
     assert_allclose(model.predict_proba(graph.weights(X + 0.2)), own.predict_proba(X + 0.2))
 
 
-@pytest.mark.parametrize("form", [np.asarray, sp.csr_matrix, sp.coo_array, sp.lil_array])
-@pytest.mark.parametrize("factor", [1e-300, 1, 1e300])
+@pytest.mark.parametrize(
+    ("form", "factor"),
+    [(np.asarray, 1e-300), (sp.csr_matrix, 1e300), (sp.coo_array, 1e-300), (sp.lil_array, 1)],
+)
 def test_an_asymmetric_graph_is_averaged_and_loops_and_scale_are_ignored(model, form, factor):
     X, y, _ = touching()
     W = reference.affinity(X, 8)

@@ -93,23 +93,25 @@ def test_hashed_features_and_a_query_with_unseen_ones(is_exact):
     assert_allclose(built.metric.distances(found.square_distances), 0.5, rtol=1e-6)
 
 
-@pytest.mark.parametrize(
-    ("form", "is_cosine"),
-    [("float64", False), ("float32", True), ("sparse", False), ("sparse", True)],
-)
-def test_the_approximate_search_finds_nearly_all_and_knows_it(form, is_cosine):
+@pytest.mark.parametrize(("dense", "is_cosine"), [("float64", False), ("float32", True)])
+def test_the_approximate_search_finds_nearly_all_and_knows_it(dense, is_cosine):
     X, new = sheet(3000), sheet(200, seed=1)
-    built, found = NeighborIndex.of(FORMS[form](X), is_cosine=is_cosine).link(10, is_exact=False)
-    achieved = recall(found.indices, brute_force(X, 10, is_cosine)[0])
-    assert achieved > 0.98
-    assert built.approximate.recall == pytest.approx(achieved, abs=0.01)
-    listed = np.take_along_axis(square_distances(X, X, is_cosine), found.indices, axis=1)
-    assert_allclose(found.square_distances, listed, rtol=1e-3)
-    assert (np.diff(np.sort(found.indices)) > 0).all()
-    answers = built.query(new, 10).indices
-    assert recall(answers, brute_force(X, 10, is_cosine, new)[0]) > 0.98
-    assert_array_equal(built.query(new[17:18], 10).indices, answers[17:18])
-    assert_array_equal(pickle.loads(pickle.dumps(built)).query(X, 3).indices[:, 0], range(3000))
+    distances = square_distances(X, X, is_cosine)
+    nearest = np.argpartition(distances + np.diag(np.full(3000, np.inf)), 10)[:, :10]
+    for form in dense, "sparse":
+        built, found = NeighborIndex.of(FORMS[form](X), is_cosine=is_cosine).link(
+            10, is_exact=False
+        )
+        achieved = recall(found.indices, nearest)
+        assert achieved > 0.98
+        assert built.approximate.recall == pytest.approx(achieved, abs=0.01)
+        listed = np.take_along_axis(distances, found.indices, axis=1)
+        assert_allclose(found.square_distances, listed, rtol=1e-3)
+        assert (np.diff(np.sort(found.indices)) > 0).all()
+        answers = built.query(new, 10).indices
+        assert recall(answers, brute_force(X, 10, is_cosine, new)[0]) > 0.98
+        assert_array_equal(built.query(new[17:18], 10).indices, answers[17:18])
+        assert_array_equal(pickle.loads(pickle.dumps(built)).query(X, 3).indices[:, 0], range(3000))
 
 
 def test_hard_data_gets_more_rounds_or_else_the_exact_search(monkeypatch):
