@@ -1,4 +1,4 @@
-"""Fits on a real cluster of two processes, on loopback."""
+"""Fits on Dask: with `client` on a real cluster of two processes, on loopback; else on threads."""
 
 import os
 import signal
@@ -15,6 +15,7 @@ import scipy.sparse as sp
 from distributed import Client, LocalCluster, wait
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from threadpoolctl import threadpool_limits
 
 from sslcore.methods.landmark.budget import MemoryBudget
 from sslcore.methods.s3vm import sharded_fit
@@ -30,14 +31,26 @@ X, Y, TRUTH = touching(n=3000, per_class=10)
 
 
 @pytest.fixture(scope="module")
-def client():
+def cluster():
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
         dask.config.set({"distributed.scheduler.work-stealing": False}),  # it moves small chunks
+        dask.config.set({"distributed.worker.profile.enabled": False}),
         LocalCluster(n_workers=2, silence_logs=60, **options) as cluster,
-        Client(cluster) as client,
     ):
+        yield cluster
+
+
+@pytest.fixture
+def client(cluster):
+    with Client(cluster) as client:
         yield client
+
+
+@pytest.fixture(autouse=True)
+def two_threads():
+    with threadpool_limits(2):
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -53,7 +66,9 @@ def assert_same(found, expected):
 
 @MODELS
 @pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
-def test_the_result_is_the_one_in_memory_and_predictions_are_lazy(client, model, form):
+def test_the_result_is_the_one_in_memory_and_predictions_are_lazy(model, form, request):
+    if form is sp.csr_array:  # test_rows_stay_on_their_workers gives the cluster dense chunks.
+        request.getfixturevalue("client")
     rows = da.from_array(X, chunks=((700, 0, 1299, 1, 1000), -1)).map_blocks(form)
     found = clone(model).fit(rows, da.from_array(Y, chunks=500))
     assert_same(found, clone(model).fit(form(X), Y))
@@ -151,9 +166,8 @@ def test_other_solvers_and_other_columns_are_refused():
 
 def test_a_program_that_never_imports_distributed():
     program = """
-import dask.array as da
-import dask.dataframe as dd
-import pandas as pd, sslkit
+import sys, dask.array as da, sslkit
+assert "distributed" not in sys.modules
 X = da.arange(12.0).reshape(6, 2)
 model = sslkit.LinearTSVM(solver="gradient").fit(X, [0, 0, 0, 1, 1, 1])
 print(*model.predict(X).compute())

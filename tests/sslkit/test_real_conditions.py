@@ -4,7 +4,9 @@ import subprocess
 import sys
 import threading
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -63,7 +65,7 @@ GAPS = {
 def test_a_null_is_no_class(estimator, form):
     found = fitted(estimator, X, y := GAPS[form]())
     is_numeric = "integers" in form or "masked" in form
-    expected = fitted(estimator, X, Y if is_numeric else NAMES).transduction_
+    expected = TRUTH if is_numeric else np.array(["ant", "bee", "cat"])[TRUTH]
     assert repr(found.transduction_.tolist()) == repr(expected.tolist())
     assert found.score(X, y) == 1
 
@@ -134,7 +136,8 @@ def test_dasks_threads_obey_a_limit(estimator, monkeypatch):
             at_once.release()
 
     monkeypatch.setattr(Block, "read", watched)
-    with threadpool_limits(1):
+    unlimited = ThreadPoolExecutor(2, initializer=_openmp.set_n_threads, initargs=[2])
+    with unlimited, dask.config.set(pool=unlimited), threadpool_limits(1):
         fitted(estimator, da.from_array(X, (10, -1)), Y)
     assert counts == {1}
 
@@ -197,13 +200,13 @@ def texts():
 
 @EVERY
 @pytest.mark.filterwarnings("ignore:No label reaches")
-@pytest.mark.parametrize("empty", [[0], range(220, 240)], ids=["labeled", "unlabeled"])
-def test_empty_rows_do_not_harm_the_others(estimator, texts, empty):
+def test_empty_rows_do_not_harm_the_others(estimator, texts):
     rows, y, truth = texts
     whole = fitted(estimator, sp.csr_array(rows), y).transduction_
-    rows = rows * ~np.isin(np.arange(240), empty)[:, None]
-    found = fitted(estimator, sp.csr_array(rows), y).transduction_
-    assert np.mean((found == truth)[15:220]) > np.mean((whole == truth)[15:220]) - 0.03
+    for empty in [0], range(220, 240):  # labeled, and unlabeled
+        emptied = rows * ~np.isin(np.arange(240), empty)[:, None]
+        found = fitted(estimator, sp.csr_array(emptied), y).transduction_
+        assert np.mean((found == truth)[15:220]) > np.mean((whole == truth)[15:220]) - 0.03, empty
 
 
 def test_an_empty_row_is_no_neighbour_and_distances_keep_their_unit(texts):

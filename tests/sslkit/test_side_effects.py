@@ -10,11 +10,13 @@ import pytest
 pytest.importorskip("distributed")
 
 
-@pytest.mark.parametrize("quota", [{}, {"LOKY_MAX_CPU_COUNT": "1"}], ids=["plain", "CPU quota"])
-def test_nothing_outside_sslkit_changes(quota):
+def test_nothing_outside_sslkit_changes():
+    """The pools start with all their threads, and a CPU quota tempts sslkit to lower them."""
+    unlimited = {name: value for name, value in os.environ.items() if "NUM_THREADS" not in name}
+    environment = unlimited | {"LOKY_MAX_CPU_COUNT": "1"}
     script = Path(__file__).parents[1] / "side_effects.py"
     done = subprocess.run(
-        [sys.executable, "-P", script], env=os.environ | quota, capture_output=True, text=True
+        [sys.executable, "-P", script], env=environment, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
     assert done.stdout.splitlines() == ["import: []", "fits: []", "threads: []", "torch: False"]
