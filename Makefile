@@ -4,14 +4,16 @@ VENV ?= .venv
 # An editable install rebuilds on import, with the ninja and Cython that it finds on PATH.
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 unexport MAKEFLAGS  # or ninja would look for a share in these jobs
+unexport PYTHONDONTWRITEBYTECODE  # or each process that a test starts would compile all it imports
 RUN = $(VENV)/bin/python -m
 INSTALL = $(RUN) pip install --quiet
 # A build of PyTorch to install first, so that the embed extra does not take the one for CUDA.
 TORCH ?=
 
 QUIET_THREADS = OMP_WAIT_POLICY=passive OPENBLAS_THREAD_TIMEOUT=4
+ONE_THREAD = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 PYTEST = pytest --numprocesses=auto --dist=worksteal
-COMPILED_TESTS = tests/sslcore tests/sslkit/test_hardening.py tests/sslkit/persistence
+COMPILED_TESTS = tests/sslcore tests/sslkit/test_hardening.py tests/sslkit/persistence/test_formats.py
 SCRATCH = set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT
 
 .PHONY: demo test lint packaging trial wheel bench clean
@@ -19,9 +21,9 @@ SCRATCH = set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT
 demo: $(VENV)/.built
 	$(VENV)/bin/python examples/digits.py demo.png
 
-# Idle threads sleep, and leave their core to the other process. SLOW=1 adds the slow tests.
+# A process for each core, so one thread each, but in the tests of threads. SLOW=1 adds the slow tests.
 test: $(VENV)/.built
-	$(QUIET_THREADS) $(RUN) $(PYTEST) $(if $(SLOW),,-m "not slow")
+	$(ONE_THREAD) $(QUIET_THREADS) $(RUN) $(PYTEST) $(if $(SLOW),,-m "not slow")
 
 lint: $(VENV)/.linters
 	$(RUN) ruff check .
@@ -32,7 +34,7 @@ lint: $(VENV)/.linters
 		$$(cd src && find . -name '*.pyi' | sed 's|^\./||; s|\.pyi$$||; s|/|.|g')
 
 # Builds a wheel with bounds checks from the sdist of the last commit. In a new environment, it runs
-# the demo and the tests that lean most on compiled code.
+# the demo and the tests that lean most on compiled code, with a thread for each core.
 packaging: $(VENV)/.linters
 	$(INSTALL) build patchelf
 	$(SCRATCH); \
@@ -41,7 +43,7 @@ packaging: $(VENV)/.linters
 	$(call demo_from,"$$scratch"/sslkit-*.whl); \
 	"$$scratch/venv/bin/pip" install --quiet pytest pytest-xdist; \
 	$(QUIET_THREADS) "$$scratch/venv/bin/python" -m $(PYTEST) --quiet $(COMPILED_TESTS) \
-		-k "not (every_wrong_shape or memory_does_not_grow or joblibs_processes)"
+		-k "not (memory_does_not_grow or joblibs_processes)"
 
 # A wheel to hand out, in dist/: auditwheel adds OpenMP's library.
 wheel: $(VENV)/.built
