@@ -8,10 +8,6 @@ project(
 py = import('python').find_installation(pure: false)
 openmp = dependency('openmp', language: 'c', required: get_option('openmp'))
 
-if not get_option('avx512')
-  add_project_arguments('-DWITHOUT_AVX512', language: 'c')
-endif
-
 checked = get_option('boundscheck') ? 'True' : 'False'
 add_project_arguments(
   '-I', meson.project_source_root() / 'src',

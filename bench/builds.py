@@ -1,4 +1,4 @@
-"""This build beside another: an earlier checkout, an install, or one without AVX-512.
+"""This build beside another: an earlier checkout, or an install.
 
 The machine's speed drifts by more than two builds differ, so they take turns at each case. Both run
 this checkout's cases, which use only public names.

@@ -6,25 +6,11 @@
 #include <stdint.h>
 #include <string.h>
 
-/* A VECTORISED function is compiled twice, and the loader picks the AVX2 one where it can run.
- * VECTORISED_512 adds a third version, for the loops that measure faster with AVX-512. An ONLY_512
- * function is shaped for its 32 registers, and may be called only if has_avx512(). */
+/* A VECTORISED function is compiled twice, and the loader picks the AVX2 one where it can run. */
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && __GNUC__ >= 12
 #define VECTORISED __attribute__((target_clones("arch=x86-64-v3", "default"), unused)) static
-#ifndef WITHOUT_AVX512
-#define VECTORISED_512                                                                            \
-    __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default"), unused)) static
-#define ONLY_512 __attribute__((target("arch=x86-64-v4"), unused)) static
-#define has_avx512() (__builtin_cpu_supports("x86-64-v4") != 0)
-#endif
 #else
 #define VECTORISED static inline
-#endif
-
-#ifndef VECTORISED_512
-#define VECTORISED_512 VECTORISED
-#define ONLY_512 static inline
-#define has_avx512() 0
 #endif
 
 /* A vector is as wide as a register: AVX2's, or else NEON's. GCC keeps a wider one in memory. */
@@ -39,13 +25,11 @@
 #if defined(__GNUC__)
 #define INLINE __attribute__((always_inline)) static inline
 #define AS_VECTOR __attribute__((vector_size(VECTOR_BYTES), aligned(4), may_alias))
-#define AS_VECTOR_512 __attribute__((vector_size(64), aligned(4), may_alias))
 #define PREFETCH(address) __builtin_prefetch(address, 0, 2)
 #define PREFETCH_NEAR(address) __builtin_prefetch(address, 0, 3)
 #else
 #define INLINE static inline
 #define AS_VECTOR
-#define AS_VECTOR_512
 #define PREFETCH(address) ((void)(address))
 #define PREFETCH_NEAR(address) ((void)(address))
 #endif

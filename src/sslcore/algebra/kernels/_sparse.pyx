@@ -6,8 +6,7 @@ weighted sum of lines, with no branch. Line 0 stays zero, and stands for all oth
 
 Rows that use a good share of few features, such as images, have a faster form. The panel then has a
 line for every feature, and the rows are cut into bands of features whose lines fit the L1 cache.
-With AVX-512, reading the lines would take longer than the arithmetic. So rows go in groups, which
-read a line once if any of them uses it. Adding a zero is exact, so all forms give the same sums.
+Adding a zero is exact, so both forms give the same sums.
 """
 
 import numpy as np
@@ -21,21 +20,7 @@ from sslcore.algebra.kernels cimport loops
 from sslcore.algebra.kernels._matrix cimport STRIDE, TILE, InnerProductMatrix
 from sslcore.algebra.kernels.loops cimport Csr
 
-from sslcore.base.blocks import aligned_empty, aligned_zeros
-
-
-cdef extern from "sslcore/algebra/kernels/groups.h" nogil:
-    enum: GROUP
-    enum: VECTOR_LANES
-    enum: PANEL_LANES
-
-    ctypedef struct Entry:
-        pass
-
-    bint has_avx512()
-    intp list_entries(Entry*, float*, intp)
-    void group_products(float*, intp, const Entry*, const int32_t*, intp, const float*, intp)
-    void vector_products(float*, intp, Csr, const intp*, intp, const float*, intp)
+from sslcore.base.blocks import aligned_zeros
 
 
 cdef enum:
@@ -44,15 +29,11 @@ cdef enum:
     FEW_ROWS = 64  # so few rows do not repay scattering all of a tile's columns
     FEWEST_PER_BAND = 8  # the stored values of a row that repay loading and storing its sums
 
-USES_AVX512 = has_avx512()
-
 
 def sparse_matrix(rows, columns, int degree, double offset):
     """The kernel matrix between two sets of CSR rows (PackedSparse), in the faster form."""
     n_bands, values_per_row = n_pieces(rows.n_features, BAND), _borrow(rows).values_per_row
     is_banded = 0 < n_bands <= min(MOST_BANDS, values_per_row / FEWEST_PER_BAND)
-    if is_banded and USES_AVX512 and rows.values.dtype == np.float32:
-        return GroupedMatrix(rows, columns, degree, offset)
     return (BandedMatrix if is_banded else SparseMatrix)(rows, columns, degree, offset)
 
 
@@ -119,71 +100,6 @@ cdef class BandedMatrix(InnerProductMatrix):
             _banded_products(self, rows, columns, <double*> out, thread)
         else:
             _banded_products(self, rows, columns, <float*> out, thread)
-
-
-cdef class GroupedMatrix(InnerProductMatrix):
-    """The same matrix as `BandedMatrix`, for float32 rows on a CPU with AVX-512.
-
-    A thread lists a tile's rows in its `entries`, and `ends` marks where each group stops.
-    `last_listed` holds those rows and then their number, as the next tile often has the same.
-    """
-
-    cdef Csr rows, columns
-    cdef object owners
-    cdef intp n_features
-    cdef float[:, ::1] panels, spread
-    cdef unsigned char[:, ::1] entries
-    cdef int32_t[:, ::1] ends
-    cdef intp[:, ::1] last_listed
-
-    def __init__(self, rows, columns, int degree, double offset):
-        super().__init__(rows, columns, degree, offset)
-        self.owners, self.n_features = (rows, columns), rows.n_features
-        self.rows, self.columns = _borrow(rows), _borrow(columns)
-        most = TILE // GROUP * self.n_features + 1
-        self.panels = aligned_zeros(self.n_threads, self.n_features * PANEL_LANES)
-        self.spread = aligned_empty(self.n_threads, self.n_features * GROUP)
-        self.entries = aligned_empty(self.n_threads, most * sizeof(Entry), np.uint8)
-        self.ends = np.empty((self.n_threads, TILE // GROUP), dtype=np.int32)
-        self.last_listed = np.zeros((self.n_threads, TILE + 1), dtype=np.intp)
-
-    cdef void products(self, Span rows, Span columns, void* out, int thread) noexcept nogil:
-        cdef float* panel = &self.panels[thread, 0]
-        cdef intp part, strip
-        cdef Span some
-        if rows.size <= min(2 * VECTOR_LANES, columns.size):
-            for part in range(n_pieces(rows.size, VECTOR_LANES)):
-                some = piece(rows, part, VECTOR_LANES)
-                _scatter(self.rows, some, panel, self.n_features, VECTOR_LANES)
-                vector_products(
-                    <float*> out + part * VECTOR_LANES * STRIDE, STRIDE, self.columns,
-                    columns.at, columns.size, panel, some.size,
-                )
-            return
-        if _is_new(rows, &self.last_listed[thread, 0]):
-            self._list(rows, thread)
-        for part in range(n_pieces(columns.size, PANEL_LANES)):
-            some = piece(columns, part, PANEL_LANES)
-            for strip in range(n_pieces(some.size, VECTOR_LANES)):
-                _scatter(
-                    self.columns, piece(some, strip, VECTOR_LANES),
-                    panel + strip * self.n_features * VECTOR_LANES, self.n_features, VECTOR_LANES,
-                )
-            group_products(
-                <float*> out + part * PANEL_LANES, STRIDE, <Entry*> &self.entries[thread, 0],
-                &self.ends[thread, 0], n_pieces(rows.size, GROUP), panel, self.n_features,
-            )
-
-    cdef void _list(self, Span rows, int thread) noexcept nogil:
-        """Fill this thread's `entries` and `ends` from at most TILE rows."""
-        cdef float* spread = &self.spread[thread, 0]
-        cdef intp group, count = 0
-        for group in range(n_pieces(rows.size, GROUP)):
-            _scatter(self.rows, piece(rows, group, GROUP), spread, self.n_features, GROUP)
-            count += list_entries(
-                <Entry*> &self.entries[thread, 0] + count, spread, self.n_features
-            )
-            self.ends[thread, group] = count
 
 
 cdef bint _is_new(Span rows, intp* last) noexcept nogil:

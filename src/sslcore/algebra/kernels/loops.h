@@ -17,8 +17,8 @@ enum { NARROW_BYTES = 2 * REGISTER }; /* a line of the panel that holds a few ro
 #define DEFINE_LOOPS(real, bits)                                                                  \
                                                                                                   \
 /* Turns a row of z.z' into exp(-|z - z'|^2 / 2); h is |z|^2 / 2, and halves |z'|^2 / 2. */       \
-VECTORISED_512 void rbf##bits(real *restrict row, real h, const real *restrict halves,            \
-                              ptrdiff_t n)                                                        \
+VECTORISED void rbf##bits(real *restrict row, real h, const real *restrict halves,                \
+                          ptrdiff_t n)                                                            \
 {                                                                                                 \
     for (ptrdiff_t j = 0; j < n; j++)                                                             \
         row[j] = decay##bits((h + halves[j]) - row[j]);                                           \
@@ -36,8 +36,8 @@ VECTORISED void poly##bits(real *restrict row, real offset, int degree, real *re
 }                                                                                                 \
                                                                                                   \
 /* out += sum of weights[k] * rows[k][start : start + n], four rows per pass over out. */         \
-VECTORISED_512 void add_rows##bits(double *restrict out, real *const *rows, const double *weights,\
-                                   ptrdiff_t count, ptrdiff_t start, ptrdiff_t n)                 \
+VECTORISED void add_rows##bits(double *restrict out, real *const *rows, const double *weights,    \
+                               ptrdiff_t count, ptrdiff_t start, ptrdiff_t n)                     \
 {                                                                                                 \
     for (; count >= 4; count -= 4, rows += 4, weights += 4) {                                     \
         const real *a = rows[0] + start, *b = rows[1] + start;                                    \
@@ -149,16 +149,16 @@ DEFINE_LOOPS(double, 64)
 /* A coarse value stands for a number from 0 to 1, as a multiple of 1 / COARSE_ONE. */
 enum { COARSE_ONE = UINT16_MAX };
 
-VECTORISED_512 void to_coarse(uint16_t *restrict out, const float *row, ptrdiff_t n)
+VECTORISED void to_coarse(uint16_t *restrict out, const float *row, ptrdiff_t n)
 {
     for (ptrdiff_t j = 0; j < n; j++)
         out[j] = (int32_t)(row[j] * COARSE_ONE + 0.5f);
 }
 
 /* add_rows for coarse rows. Eight rows at a time are summed in float, far within their rounding. */
-VECTORISED_512 void add_coarse_rows(double *restrict out, uint16_t *const *rows,
-                                    const double *weights, ptrdiff_t count, ptrdiff_t start,
-                                    ptrdiff_t n)
+VECTORISED void add_coarse_rows(double *restrict out, uint16_t *const *rows,
+                                const double *weights, ptrdiff_t count, ptrdiff_t start,
+                                ptrdiff_t n)
 {
     enum { TOGETHER = 8 };
     for (ptrdiff_t first = 0; first < count; first += TOGETHER) {
@@ -178,7 +178,7 @@ VECTORISED_512 void add_coarse_rows(double *restrict out, uint16_t *const *rows,
 }
 
 /* The dot product of row and weights, in 16 running sums so that the order of addition is fixed. */
-VECTORISED_512 double weighted_sum(const float *row, const double *weights, ptrdiff_t n)
+VECTORISED double weighted_sum(const float *row, const double *weights, ptrdiff_t n)
 {
     double sums[16] = {0}, total = 0;
     ptrdiff_t j = 0;

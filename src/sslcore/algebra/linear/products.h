@@ -129,8 +129,8 @@ DEFINE_PANELS(float, 32)
 DEFINE_PANELS(double, 64)
 
 /* out = scale (x - origin), for a piece of a dense row whose values lie step bytes apart. */
-VECTORISED_512 void load(double *restrict out, const char *x, int wide, ptrdiff_t step,
-                         const double *origin, double scale, int rounded, ptrdiff_t n)
+VECTORISED void load(double *restrict out, const char *x, int wide, ptrdiff_t step,
+                     const double *origin, double scale, int rounded, ptrdiff_t n)
 {
     if (!wide && step == sizeof(float) && rounded) {
         for (ptrdiff_t j = 0; j < n; j++)

@@ -16,8 +16,8 @@ VECTORISED int32_t least_bucket(const double *lengths)
 
 /* Shortens the paths to `count` ends by way of `node`. `lanes` is (n_nodes, LANES). offered[k] is
  * the least bucket of the lengths that link k shortened, or N_BUCKETS if there are none. */
-VECTORISED_512 void relax_links(double *lanes, ptrdiff_t node, const int32_t *ends,
-                                const double *lengths, ptrdiff_t count, int32_t *restrict offered)
+VECTORISED void relax_links(double *lanes, ptrdiff_t node, const int32_t *ends,
+                            const double *lengths, ptrdiff_t count, int32_t *restrict offered)
 {
     double from[LANES];
     memcpy(from, lanes + node * LANES, sizeof from);

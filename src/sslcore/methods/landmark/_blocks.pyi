@@ -6,7 +6,6 @@ from numpy.typing import NDArray
 from sslcore.base.types import Floats
 
 LANES: int
-USES_AVX512: bool
 
 def to_rbf(
     products: NDArray[Any], row_half_norms: NDArray[Any], half_norms: NDArray[Any]

@@ -16,18 +16,13 @@ cdef extern from "sslcore/methods/landmark/skinny.h" nogil:
 
 
 cdef extern from "sslcore/methods/landmark/sparse_rbf.h" nogil:
-    bint has_avx512()
-    void panel_rbf(float*, intp, Csr, intp, const float*, const float*, intp) noexcept
-    void panel_rbf_512(float*, intp, Csr, intp, const float*, const float*, intp) noexcept
-
-ctypedef void (*PanelRbf)(float*, intp, Csr, intp, const float*, const float*, intp) noexcept nogil
+    void panel_rbf(float*, intp, Csr, intp, const float*, const float*, intp)
 
 
 cdef enum:
     TILE = 24  # so many rows' features stay in the CPU core's cache between the two products
 
 LANES = PANEL_BYTES // sizeof(float)
-USES_AVX512 = has_avx512()
 
 
 def to_rbf(
@@ -61,13 +56,12 @@ def sparse_rbf(
     """
     cdef intp n = out.shape[0], m = out.shape[1], lanes = panels.shape[2], part, first
     cdef Csr x = Csr(NULL, NULL, &starts[0], 0)
-    cdef PanelRbf loop = panel_rbf_512 if USES_AVX512 else panel_rbf
     if values.shape[0]:
         x.values, x.features = &values[0], &columns[0]
     with nogil:
         for part in range(panels.shape[0]):
             first = part * lanes
-            loop(
+            panel_rbf(
                 &out[0, first], m, x, n, &panels[part, 0, 0], &offsets[first], min(lanes, m - first)
             )
 

@@ -4,9 +4,8 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from threadpoolctl import threadpool_limits
 
-from sslcore.algebra.kernels import _sparse
 from sslcore.algebra.kernels._dense import DenseMatrix
-from sslcore.algebra.kernels._sparse import BandedMatrix, GroupedMatrix, SparseMatrix
+from sslcore.algebra.kernels._sparse import BandedMatrix, SparseMatrix
 from sslcore.algebra.kernels.functions import Custom, Polynomial, Rbf, linear_gram, precomputed_gram
 from sslcore.algebra.kernels.moments import moments_of
 from sslcore.base import blocks
@@ -107,17 +106,14 @@ def test_float64_is_narrowed_only_where_that_costs_no_accuracy(monkeypatch):
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 1e-5), (np.float64, 1e-12)])
 @pytest.mark.parametrize("n_basis", [1, 17, 33, 64, 65, 598])
-@pytest.mark.parametrize("avx512", {False, _sparse.USES_AVX512})
 def test_banded_products_equal_the_reference_whichever_rows_are_in_the_panel(
-    avx512, n_basis, dtype, tolerance, monkeypatch
+    n_basis, dtype, tolerance
 ):
-    monkeypatch.setattr(_sparse, "USES_AVX512", avx512)
     rng = np.random.default_rng(0)
     X = (rng.random((601, 300)) * (rng.random((601, 300)) < rng.random((601, 1)) / 3)).astype(dtype)
     X[5], X[6, :128] = 0, 0
     S, kernel = sp.csr_array(X), Polynomial(1.0, 1, 0.0)
-    kind = GroupedMatrix if avx512 and dtype == np.float32 else BandedMatrix
-    assert isinstance(kernel.gram(S).matrix, kind)
+    assert isinstance(kernel.gram(S).matrix, BandedMatrix)
     expected = X[:n_basis].astype(float) @ X.T.astype(float)
     assert_allclose(kernel.values(S[:n_basis], S), expected, rtol=tolerance)
 
