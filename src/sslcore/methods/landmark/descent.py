@@ -22,6 +22,7 @@ from sslcore.algebra.optim.problem import Problem, SolverSettings, distinct_pair
 from sslcore.base.shards import SKIPPED, Marks, Shards, Sums
 from sslcore.base.status import Status
 from sslcore.base.types import Floats, Progress, no_progress
+from sslcore.methods.landmark.budget import BLOCK_ROWS
 from sslcore.methods.landmark.curvature import Curvature
 from sslcore.methods.landmark.loss import CERTAIN, LabelSetKinds, SoftHinge
 from sslcore.methods.landmark.sample import NEGLIGIBLE_KERNEL, LandmarkSample
@@ -170,8 +171,10 @@ def _stages(
         stages.append(
             (start_rows, loss(FINAL_TEMPERATURE, tilt, level), LOOSE_TOL if shares else 1)
         )
+    # A share is every so-manyth block, since picking rows from all blocks costs as much again.
+    block_numbers = np.arange(len(marks)) // min(BLOCK_ROWS, len(rows))
     for share in shares:
-        is_read = np.random.default_rng(0).random(len(marks)) < share
+        is_read = block_numbers % round(1 / share) == 0
         sampled_marks = np.where(is_read | (problem.codes >= 0), marks, SKIPPED).astype(np.int32)
         raised = n_pool / max(int(is_read[problem.pool].sum()), 1)
         stages.append((features.marked(sampled_marks), loss(FINAL_TEMPERATURE, tilt, raised), 1))
