@@ -111,7 +111,12 @@ def _operand(metric: Metric, points: Points, packed: PackedRows) -> ScanOperand:
 def _run(scan: ExactSearch, keys: Keys, progress: Progress) -> Neighbors:
     """Fill the lists `keys`, of shape (n_queries, k), block by block."""
     with serial_blas():
-        for block in row_blocks(len(keys), 1024):
-            progress(block.start / len(keys))
-            scan.fill(keys, block.start, min(block.stop, len(keys)))
+        if scan.is_symmetric:
+            for offset in range(scan.n_diagonals):
+                progress(1 - (1 - offset / scan.n_diagonals) ** 2)
+                scan.fill_diagonal(keys, offset)
+        else:
+            for block in row_blocks(len(keys), 1024):
+                progress(block.start / len(keys))
+                scan.fill(keys, block.start, min(block.stop, len(keys)))
     return Neighbors.from_keys(keys)

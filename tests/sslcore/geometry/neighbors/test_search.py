@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.neighbors import NearestNeighbors
 from threadpoolctl import threadpool_limits
 
 from sslcore.geometry.neighbors import _forest, approximate, index
@@ -50,6 +51,14 @@ def test_the_exact_search_for_its_own_rows_and_new_ones_of_any_form(form, is_cos
     assert np.mean(found.indices == indices) > 0.999
     for other in FORMS.values():
         assert_array_equal(built.query(other(new), 7).indices, brute_force(X, 7, is_cosine, new)[0])
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_threads_that_share_lists_lose_no_neighbour(threads):
+    X = np.random.default_rng(0).normal(size=(3300, 3))
+    with threadpool_limits(threads):
+        found = NeighborIndex.of(X).link(5, is_exact=True)[1]
+    assert_array_equal(found.indices, NearestNeighbors(n_neighbors=5).fit(X).kneighbors()[1])
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
