@@ -80,7 +80,7 @@ def test_ctrl_c_while_writing_leaves_the_old_files(run, monkeypatch):
     def interrupt(*_, **__):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("sslkit_app.files.delimited._escape", interrupt)
+    monkeypatch.setattr("sslkit_app.files.delimited._may_hold", interrupt)
     files = FILES | {"out.csv": "old", "model": "old"}
     assert run("label", "in.csv", "--method", "TSVM", "--save", "model", files=files).status == 130
 

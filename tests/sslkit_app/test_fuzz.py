@@ -15,6 +15,7 @@ import pytest
 from sslkit import TableEncoder
 from sslkit.encoding import parse_numbers
 from sslkit_app.command.columns import ColumnReader, training_columns
+from sslkit_app.files import delimited
 from sslkit_app.files.formats import read_table, spool_for, write_table
 from sslkit_app.files.header import Request
 from sslkit_app.files.source import Source
@@ -119,6 +120,38 @@ def test_a_mutated_file_is_read_or_its_fault_is_named(name):
             strangers += [] if is_ours(error) else [(text, error)]
     assert strangers == []
     assert 0 < n_read < N_CASES
+
+
+def test_blocks_that_arrow_reads_are_as_the_csv_module_reads_them(monkeypatch):
+    def outcome():
+        try:
+            with Source.open("in.csv", "utf-8") as source, spool_for(source) as spool:
+                file = read_table(spool, Request([]))
+                table = file.take(np.arange(len(file)))
+                return table.rows.tolist(), [c.to_pylist() for c in table.columns], file.set_aside
+        except ValueError as error:
+            return str(error)
+
+    rng, blocks, by_arrow = random.Random(0), [], delimited._plain_rows
+    odd_lines = "", ",,", " , ,", "x,y,z", "\ufeffx,y,z", "\ufeff1,2,3", "$,(kg),", "1,2", "1,2,3,4"
+    odd_cells = '"a,b"', '"a""b"', '"a\nb"', '""', '"', '5"', '"a"b', ' "a"', "\0", "NA", ""
+    cells = [*odd_cells, *"abc" * 15]
+    monkeypatch.setattr("sslkit_app.files.grid.BATCH_CELLS", 6)
+    for _ in range(N_CASES // 3):
+        lines = [",".join(rng.choices(cells, k=3)) for _ in range(6)]
+        lines.insert(rng.randrange(7), rng.choice(odd_lines))
+        text = rng.choice(["\n", "\r\n", "\r"]).join(["x,y,z", *lines, *[""] * rng.randrange(2)])
+        Path("in.csv").write_bytes(text.encode())
+
+        def recorded(*arguments, **dialect):
+            blocks.append(by_arrow(*arguments, **dialect))
+            return blocks[-1]
+
+        monkeypatch.setattr(delimited, "_plain_rows", recorded)
+        actual = outcome()
+        monkeypatch.setattr(delimited, "_plain_rows", lambda *_, **__: None)
+        assert actual == outcome(), text
+    assert 0.2 < np.mean([block is None for block in blocks]) < 0.8
 
 
 def test_any_cells_are_written_as_they_were_read():

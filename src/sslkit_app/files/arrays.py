@@ -11,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 TEXT = pa.large_string()
 JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,199})(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,2})?")
@@ -72,6 +73,12 @@ def texts_of(array: Any) -> Any:
         numbers = array.to_numpy(zero_copy_only=False)
         return pa.array(np.where(np.isnan(numbers), "", numbers.astype(str)).tolist(), TEXT)
     return pa.array([_text_of(value) for value in _python_values(array)], TEXT)
+
+
+def joined(parts: list[Any], separator: str) -> Any:
+    """Return each row's parts as one text. A part is an array of text, or one string for all."""
+    texts = (pa.scalar(part, TEXT) if isinstance(part, str) else part for part in parts)
+    return pc.binary_join_element_wise(*texts, pa.scalar(separator, TEXT))
 
 
 def stored_type_of(array: Any) -> str | None:

@@ -1,25 +1,25 @@
-"""CSV and TSV, through Python's csv module.
+"""CSV and TSV.
 
-The readers of pandas and pyarrow are faster, but they let a stray quote swallow rows, and either
-cut a long row or refuse a short one.
+Arrow's reader lets a stray quote swallow rows, and refuses a short one. So it gets only the blocks
+in which each line is plainly a row, and Python's csv module, which is far slower, reads the others.
 """
 
 import csv
-import io
 import re
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import cache
-from itertools import islice
+from itertools import chain, islice
 from typing import IO, Any
 
-import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 
-from sslkit_app.files.arrays import Heading
+from sslkit_app.files.arrays import TEXT, Heading, joined
 from sslkit_app.files.compression import suffixes_of
-from sslkit_app.files.grid import read_grid
+from sslkit_app.files.grid import holds_only_data, lines_of_batch, read_grid
 from sslkit_app.files.header import HEADER_WITHIN, Header, Request, find_header
 from sslkit_app.files.limits import MOST_CELL, check_columns, long_cell
 from sslkit_app.files.spool import Spool, TableFile
@@ -61,9 +61,17 @@ def read_csv(spool: Spool, request: Request) -> TableFile:
         # Two lines with the right number of commas are often one address.
         return n_spanned > (1 if delimiter == "\t" else 2) and is_a_row_a_line()
 
-    def rows() -> Iterator[list[str]]:
-        lines = islice(source.lines(), n_lines, None)
-        return _rows(lines, header.n_above + 1, dialect, swallows_rows)
+    def rows() -> Iterator[tuple[int, Any]]:
+        """Yield the header, and then the rows as `read_grid` takes them."""
+        lines, number = islice(source.lines(), n_lines, None), header.n_above + 1
+        yield (first := next(_rows([], lines, number, dialect, swallows_rows)))
+        number, names = number + 1, first[1]
+        while block := lines_of_batch(lines, len(names)):
+            if table := _plain_rows(block, names, **dialect):
+                yield number, table
+                number += len(table)
+            else:
+                number = yield from _rows(block, lines, number, dialect, swallows_rows)
 
     if delimiter != "\t":
         dialect["skipinitialspace"] = _is_padded(source.head[n_lines:], delimiter)
@@ -72,7 +80,7 @@ def read_csv(spool: Spool, request: Request) -> TableFile:
             deque(rows(), 0)
         except StrayQuote:  # Files with tabs often have no quoting at all.
             dialect["quoting"] = csv.QUOTE_NONE
-    header = Header(next(body := rows()), header.n_above, header.rank)
+    header = Header(next(body := rows())[1], header.n_above, header.rank)
     return read_grid(body, header, spool, style, lambda place, name: Heading(name, key=place))
 
 
@@ -80,24 +88,28 @@ def write_csv(stream: IO[bytes], name: str, batches: Iterable[Table], *, escapes
     """Write UTF-8, with the input's delimiter unless the name asks for another."""
     escaped: list[str] = []
     n_escaped = 0
+
+    def spelled(cells: Any, delimiter: str) -> Any:
+        nonlocal escaped, n_escaped
+        if escapes and _may_hold(cells, "-=+@"):
+            formulas = cells.filter(is_formula := _are_formulas(cells))
+            escaped, n_escaped = escaped or formulas[:1].to_pylist(), n_escaped + len(formulas)
+            cells = pc.replace_with_mask(cells, is_formula, joined(["'", formulas], ""))
+        if _may_hold(cells, special := f'{delimiter}"\r\n'):
+            quoted = joined(['"', pc.replace_substring(cells, '"', '""'), '"'], "")
+            cells = pc.if_else(pc.match_substring_regex(cells, f"[{special}]"), quoted, cells)
+        return cells
+
     for number, table in enumerate(batches):
-        delimiter = table.style.delimiter
-        by_suffix = {".tsv": "\t", ".tab": "\t", ".csv": delimiter.replace("\t", ",")}
-        columns = [table.texts(place) for place in range(len(table.names))]
-        texts = [column.to_numpy(zero_copy_only=False).tolist() for column in columns]
-        names = [] if number else list(table.names)
-        if escapes:
-            formulas = _escape(names, range(len(names)))
-            for column, cells in zip(columns, texts, strict=True):
-                screened = pc.match_substring_regex(column, FORMULA_START)
-                formulas += _escape(cells, np.flatnonzero(screened).tolist())
-            escaped, n_escaped = escaped or formulas[:1], n_escaped + len(formulas)
-        text = io.StringIO()
-        text.write("\ufeff" * (table.style.has_mark and not number))
-        writer = csv.writer(text, delimiter=by_suffix.get(suffixes_of(name)[0], delimiter))
-        writer.writerows([names] if names else [])
-        writer.writerows(zip(*texts, strict=True))
-        stream.write(text.getvalue().encode())
+        own = table.style.delimiter
+        by_suffix = {".tsv": "\t", ".tab": "\t", ".csv": own.replace("\t", ",")}
+        delimiter = by_suffix.get(suffixes_of(name)[0], own)
+        if not number:
+            header = delimiter.join(spelled(pa.array(table.names, TEXT), delimiter).to_pylist())
+            stream.write(("\ufeff" * table.style.has_mark + f"{header}\r\n").encode())
+        columns = [spelled(table.texts(place), delimiter) for place in range(len(table.names))]
+        lines = joined([joined(columns, delimiter), "\r\n"], "")
+        stream.write(lines.buffers()[2][: pc.sum(pc.binary_length(lines), min_count=0).as_py()])
     if n_escaped:
         warnings.warn(
             f"Cells that start like a formula, such as {listed(escaped)}, have an apostrophe in "
@@ -107,14 +119,16 @@ def write_csv(stream: IO[bytes], name: str, batches: Iterable[Table], *, escapes
         )
 
 
-def _escape(cells: list[str], places: Iterable[int]) -> list[str]:
-    """Put an apostrophe before the formulas among the cells at `places`, and return those."""
-    formulas = []
-    for place in places:
-        if not AMOUNT.fullmatch(cell := cells[place]) and FORMULA.match(cell):
-            formulas.append(cell)
-            cells[place] = f"'{cell}"
-    return formulas
+def _may_hold(cells: Any, characters: str) -> bool:
+    """Search all of an array's bytes at once, which spares most columns a look at each cell."""
+    data = bytes(cells.buffers()[2] or b"")
+    return any(character in data for character in characters.encode())
+
+
+def _are_formulas(cells: Any) -> Any:
+    screened = cells.filter(pc.match_substring_regex(cells, FORMULA_START)).unique().to_pylist()
+    formulas = [cell for cell in screened if not AMOUNT.fullmatch(cell) and FORMULA.match(cell)]
+    return pc.is_in(cells, pa.array(formulas, TEXT))
 
 
 def _header(lines: list[str], request: Request, name: str) -> tuple[Header, str, int]:
@@ -159,11 +173,42 @@ def _is_padded(lines: list[str], delimiter: str) -> bool:
     return True
 
 
+def _plain_rows(lines: list[str], names: list[str], delimiter: str, **quirks: Any) -> Any:
+    """Return an Arrow table if each line is a full row of data whose quotes close, or else None."""
+    text = "".join(lines)
+    if any(quirks.values()) or "\0" in text or text[0] == "\ufeff":  # Arrow would drop that mark.
+        return None
+    cell = rf'(?:"(?:[^"\r\n]|"")*"|[^"{delimiter}\r\n][^{delimiter}\r\n]*)?'
+    well_quoted = rf"^(?:{cell}[{delimiter}\r\n])*{cell}$"
+    if '"' in text and not pc.match_substring_regex(text, well_quoted).as_py():
+        return None
+    if not names or (len(text) > MOST_CELL and max(map(len, lines)) > MOST_CELL):
+        return None
+    data, types = text.encode(), dict.fromkeys(map(str, range(len(names))), TEXT)
+    try:
+        table = pa.csv.read_csv(
+            pa.py_buffer(data),
+            pa.csv.ReadOptions(column_names=list(types), block_size=len(data), use_threads=False),
+            pa.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
+            pa.csv.ConvertOptions(column_types=types, check_utf8=False),
+        )
+    except pa.ArrowInvalid:  # Some row is too short or too long.
+        return None
+    return table if holds_only_data(table, names) else None
+
+
 def _rows(
-    lines: Iterator[str], first: int, dialect: dict[str, Any], swallows_rows: Callable[[int], bool]
-) -> Iterator[list[str]]:
-    """Yield the rows from number `first` on. `swallows_rows` judges one by its count of lines."""
-    number, reader, n_lines = first, csv.reader(lines, strict=True, **dialect), 0
+    block: list[str],
+    rest: Iterator[str],
+    number: int,
+    dialect: dict[str, Any],
+    swallows_rows: Callable[[int], bool],
+) -> Generator[tuple[int, list[str]], None, int]:
+    """Yield the rows of a block of lines from this `number` on, and return the next number.
+
+    The last row may go on in the `rest`. `swallows_rows` judges a row by its count of lines.
+    """
+    reader, n_lines = csv.reader(chain(block, rest), strict=True, **dialect), 0
     try:
         for row in reader:
             if (n_spanned := reader.line_num - n_lines) > 1 and swallows_rows(n_spanned):
@@ -172,8 +217,10 @@ def _rows(
                     "though those lines look like rows. Put each of the two cells in quotes and "
                     "double the quotes in it; or if they are one cell, save the file as .xlsx."
                 )
-            yield row
+            yield number, row
             number, n_lines = number + 1, reader.line_num
+            if n_lines >= len(block):
+                break
     except csv.Error as error:
         is_long = "limit" in str(error)
         if is_long and reader.line_num == n_lines + 1:
@@ -183,3 +230,4 @@ def _rows(
             f"Row {number} opens a double quote that does not close at the end of a cell{within}. "
             "Put the cell in quotes, and double each quote in it."
         ) from None
+    return number

@@ -5,13 +5,16 @@ import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import takewhile
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from sslkit_app.files.arrays import TEXT, Heading
+from sslkit_app.files.arrays import TEXT, Heading, joined
 from sslkit_app.files.header import Header
 from sslkit_app.files.limits import check_cells, check_columns
+from sslkit_app.files.source import next_lines
 from sslkit_app.files.spool import BATCH_CELLS, BATCH_CHARACTERS, Spool, TableFile
 from sslkit_app.files.table import Style, listed
 
@@ -23,13 +26,17 @@ BLANK = " \t\r\n\xa0\x1a\ufeff"  # Old programs end a file with Ctrl-Z.
 
 
 def read_grid(
-    rows: Iterator[list[str]],
+    rows: Iterator[tuple[int, Any]],
     header: Header,
     spool: Spool,
     style: Style,
     heading_of: Callable[[int, str], Heading],
 ) -> TableFile:
-    """Read the rows below a header. `heading_of` takes a column's position and name, at the end."""
+    """Read the rows below a header. `heading_of` takes a column's position and name, at the end.
+
+    Each row is a list of cells after its number. An Arrow table that `holds_only_data` may stand
+    for many rows.
+    """
     check_columns(spool.source.name, len(header.names))
     width, set_aside = _spool_rows(rows, header, spool, style)
     if not spool.n_rows:
@@ -46,8 +53,23 @@ def read_grid(
     return replace(table, n_footers=len(footers), set_aside=set_aside | footers)
 
 
+def lines_of_batch(lines: Iterator[str], width: int) -> list[str]:
+    """Take as many lines as make a batch, if each is a row of this width."""
+    return next_lines(lines, -(-BATCH_CELLS // max(width, 1)), BATCH_CHARACTERS)
+
+
+def holds_only_data(rows: Any, names: list[str]) -> bool:
+    """Return whether no row of an Arrow table is blank, holds units, or repeats these names."""
+    firsts = pc.utf8_trim(rows[0], BLANK)
+    suspects = rows.filter(pc.is_in(firsts, pa.array(["", names[0].strip(BLANK)], TEXT)))
+    texts = pc.utf8_trim(joined(suspects.columns, ""), BLANK)
+    if {"", "".join(names).strip(BLANK)} & set(texts.unique().to_pylist()):
+        return False
+    return not all(UNIT.fullmatch(column[0].as_py()) for column in rows.columns)
+
+
 def _spool_rows(
-    rows: Iterator[list[str]], header: Header, spool: Spool, style: Style
+    rows: Iterator[tuple[int, Any]], header: Header, spool: Spool, style: Style
 ) -> tuple[int, dict[int, dict[int, str]]]:
     """Spool the rows of data. Return the width, and the rows that are set aside by their numbers.
 
@@ -69,7 +91,12 @@ def _spool_rows(
         numbers.clear()
         n_characters = 0
 
-    for number, row in enumerate(rows, first):
+    for number, row in rows:
+        if not isinstance(row, list):
+            flush(width)
+            columns = (column.combine_chunks() for column in row.columns)
+            spool.add(dict(enumerate(columns)), number + np.arange(len(row)))
+            continue
         if not (text := "".join(row).strip(BLANK)):
             if len(row) > 1 or width == 1 or style.format == "workbook":
                 set_aside[number] = {}

@@ -13,7 +13,7 @@ import pyarrow as pa
 from sslkit_app.files.arrays import TEXT, Heading, as_json, values_of
 from sslkit_app.files.header import Request
 from sslkit_app.files.limits import MOST_CELL, MOST_DEPTH, check_columns, deep_nesting, long_cell
-from sslkit_app.files.source import Source
+from sslkit_app.files.source import Source, next_lines
 from sslkit_app.files.spool import BATCH_CELLS, BATCH_CHARACTERS, Spool, TableFile
 from sslkit_app.files.table import Style, Table, folded
 
@@ -148,16 +148,13 @@ def _has_an_object_a_line(source: Source) -> bool:
 
 def _document(source: Source) -> Iterator[Any]:
     """Yield the objects of a text that is an array of them, or spreads each over several lines."""
-    lines, n_characters = [], 0
-    for line in source.lines(MOST_DOCUMENT):
-        lines.append(line)
-        if (n_characters := n_characters + len(line)) > MOST_DOCUMENT:
-            raise ValueError(
-                f"{source.name} has over {MOST_DOCUMENT:,} characters, which is the limit for a "
-                "JSON array. Save it as JSON Lines."
-            )
-    text, end = "".join(lines).rstrip(), 0
-    del lines
+    text = "".join(next_lines(source.lines(MOST_DOCUMENT), None, MOST_DOCUMENT + 1))
+    if len(text) > MOST_DOCUMENT:
+        raise ValueError(
+            f"{source.name} has over {MOST_DOCUMENT:,} characters, which is the limit for a "
+            "JSON array. Save it as JSON Lines."
+        )
+    text, end = text.rstrip(), 0
     if text.lstrip().startswith("[") and text.endswith("]"):  # Its items are then read one by one.
         text, end = text[:-1], text.index("[") + 1
     while (end := SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]

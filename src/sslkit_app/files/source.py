@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import chain
+from itertools import chain, islice
 from tempfile import TemporaryFile
 from typing import IO, Self
 
@@ -97,13 +97,8 @@ class Source:
     @cached_property
     def head(self) -> list[str]:
         """The first lines of a text file."""
-        lines, n_characters = [], 0
-        for line in self.lines():
-            lines.append(line)
-            n_characters += len(line)
-            if len(lines) >= HEAD_LINES or n_characters >= HEAD_CHARACTERS:
-                return lines
-        if not "".join(lines).strip():
+        lines = next_lines(self.lines(), HEAD_LINES, HEAD_CHARACTERS)
+        if len(lines) < HEAD_LINES and not "".join(lines).strip():
             raise ValueError(f"{self.name} is empty.")
         return lines
 
@@ -166,6 +161,16 @@ class Source:
         if self.progress:
             file = self.stream.fileno()
             self.progress(os.lseek(file, 0, os.SEEK_CUR) / max(os.fstat(file).st_size, 1))
+
+
+def next_lines(lines: Iterator[str], most_lines: int | None, most_characters: int) -> list[str]:
+    """Take lines until there are so many, or they hold at least so many characters."""
+    taken, n_characters = [], 0
+    for line in islice(lines, most_lines):
+        taken.append(line)
+        if (n_characters := n_characters + len(line)) >= most_characters:
+            break
+    return taken
 
 
 def _unpacker(stream: IO[bytes], name: str, size: int) -> tuple[IO[bytes] | None, str]:

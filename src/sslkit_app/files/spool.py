@@ -5,7 +5,7 @@ import threading
 from bisect import bisect
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import IO, Any
 
 import numpy as np
@@ -35,8 +35,11 @@ class Spool:
     n_rows: int = 0
     n_bytes: int = 0
     _keys: set[Hashable] = field(default_factory=set)
-    _extents: list[tuple[int, int, int]] = field(default_factory=list)
+    _offsets: list[int] = field(default_factory=list)
     _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def __post_init__(self) -> None:
+        self.batch = lru_cache(1)(self._read)  # A batch is read to be predicted, and to be written.
 
     def add(
         self, columns: Mapping[Any, Any], rows: Any, original: Mapping[str, Any] | None = None
@@ -50,18 +53,20 @@ class Spool:
             self.n_bytes += column.nbytes
             if key not in self.filled and column.type == TEXT and _has_text(column):
                 self.filled.add(key)
-        data = pickle.dumps((columns, original or {}))
-        start = self.store.seek(0, 2)
-        self._extents.append((start, self.store.write(pa.compress(data, "lz4")), len(data)))
+        # Buffer by buffer, since one large copy would cost more in fresh pages than in work.
+        buffers: list[pickle.PickleBuffer] = []
+        outline = pickle.dumps((columns, original or {}), 5, buffer_callback=buffers.append)
+        packed = [(pa.compress(data, "lz4", asbytes=True), len(data.raw())) for data in buffers]
+        self._offsets.append(self.store.seek(0, 2))
+        pickle.dump((outline, packed), self.store)
         self.rows.append(np.asarray(rows, np.intp))
         self.source.show_progress()
 
-    def __getitem__(self, number: int) -> tuple[dict[Hashable, Any], dict[str, Any]]:
-        start, n_stored, n_bytes = self._extents[number]
+    def _read(self, number: int) -> tuple[dict[Hashable, Any], dict[str, Any]]:
         with self._lock:
-            self.store.seek(start)
-            data = self.store.read(n_stored)
-        return pickle.loads(pa.decompress(data, n_bytes, "lz4"))
+            self.store.seek(self._offsets[number])
+            outline, packed = pickle.load(self.store)
+        return pickle.loads(outline, buffers=[pa.decompress(*each, "lz4") for each in packed])
 
 
 @dataclass(frozen=True)
@@ -146,7 +151,7 @@ class TableFile:
         return np.cumsum([0, *map(len, self.spool.rows)])
 
     def _batch(self, number: int) -> Table:
-        (columns, original), rows = self.spool[number], self.spool.rows[number]
+        (columns, original), rows = self.spool.batch(number), self.spool.rows[number]
         nothing = pa.nulls(len(rows), TEXT)
         arrays = [columns.get(key, nothing) for key in self.headings]
         return Table(list(self.headings.values()), arrays, rows, self.style, original)

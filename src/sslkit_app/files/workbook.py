@@ -46,7 +46,7 @@ def read_workbook(spool: Spool, request: Request) -> TableFile:
             sheet.reset_dimensions()  # The size that a sheet claims is often wrong.
     title, header = _choose(sheets, request, source)
     types = _CellTypes()
-    rows = _texts(sheets[title], source, types, header.n_above + 1)
+    rows = enumerate(_texts(sheets[title], source, types, header.n_above + 1), header.n_above + 2)
     table = read_grid(rows, header, spool, Style("workbook", has_mark=True), types.heading)
 
     member = sheets[title]._worksheet_path
