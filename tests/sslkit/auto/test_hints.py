@@ -196,7 +196,7 @@ def test_votes_in_any_container(crowd, form):
 
 def test_the_features_overrule_one_source_and_rules_for_one_class_are_read():
     X, truth = clouds(gap=3.5)
-    model = default().fit(X, votes=pd.Series(guessed(truth, 0.7), name="model"))
+    model = default().fit(X, votes=pd.Series(guessed(truth, 0.7, seed=1), name="model"))
     assert np.mean(model.transduction_ == truth) > 0.95
     assert model.report_.sources["model"].estimate == pytest.approx(0.7, abs=0.05)
     rules = pd.DataFrame({c: np.where(X[:, c] > 3.8, c, np.nan) for c in range(3)})
