@@ -222,6 +222,29 @@ def test_votes_on_a_rare_class_are_not_made_worse(n_sources, accuracy, gap):
     assert f1_score(truth, ours) > f1_score(truth, majority) + (0.05 if gap else -0.05)
 
 
+@pytest.mark.parametrize("accuracy", [0.85, 0.95])
+def test_a_lone_source_is_not_blamed_for_classes_that_the_columns_confuse(accuracy):
+    """Each cluster holds one class, but for a quarter of its rows that are of the last."""
+    rng = np.random.default_rng(0)
+    cluster = rng.integers(4, size=600)
+    X = rng.normal(size=(600, 5)) + 4 * np.eye(5)[cluster]
+    truth = np.where(rng.random(600) < 0.25, 3, cluster)
+    votes = guessed(truth, accuracy, n_classes=4)
+    model = default().fit(X, votes=votes)
+    assert np.mean(model.transduction_ == truth) >= np.mean(votes == truth) - 0.005
+
+
+def test_rules_that_fire_together_do_not_vouch_for_each_other():
+    X, truth = clouds(gap=3)
+    rules = {c: np.where(X[:, c] > 3, c, np.nan) for c in range(3)}
+    for seed in range(5):  # They vote for the class 0 on the same rows, of which a third have it.
+        fires = (X[:, 4] > 1) & (np.random.default_rng(seed).random(900) < 0.7)
+        rules[f"astray {seed}"] = np.where(fires, 0, np.nan)
+    sources = default().fit(X, votes=pd.DataFrame(rules)).report_.sources
+    for name, (_, low, high) in sources.items():
+        assert low <= np.mean((rules[name] == truth)[~np.isnan(rules[name])]) <= high
+
+
 def test_votes_are_no_evidence_for_the_promises():
     """One source is sure of a wrong rule, which the features can learn."""
     n_covered = n_kept = 0

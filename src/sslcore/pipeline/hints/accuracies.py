@@ -14,6 +14,7 @@ from sslcore.pipeline.hints.sources import RowHints
 # Sources that agree may be wrong together. So however many votes the model has judged, that is
 # worth only a few true labels, and so many more for each other source that votes on the same rows.
 GUESS_WORTH, WITNESS_WORTH, MOST_WORTH = 2.0, 3.0, 15.0
+RULE_WORTH = 1.0  # A rule for one class fires with its like, right or wrong, so they prove little.
 # A source is useless if it beats blind guessing by less than the first, and the classes' shares
 # depend less on its vote than the second. One that is wrong in a regular way still tells the class.
 USELESS, TELLING = 0.05, 0.1
@@ -36,8 +37,7 @@ class SourceAccuracies:
         `weights` (n_sources,) are under 1 for copies. `posterior` (n_rows, n_classes) is sure of a
         row's label.
         """
-        k, votes = hints.n_classes, hints.votes
-        by_kind = votes.sum(axis=0).reshape(-1, k)
+        k, votes, by_kind = hints.n_classes, hints.votes, hints.counts
         n_votes = by_kind.sum(axis=1)
         guessed, judged = (
             (votes.T @ masses).reshape(-1, k, k)
@@ -45,9 +45,8 @@ class SourceAccuracies:
         )
         guesses = np.einsum("jcc->j", guessed) / np.maximum(n_votes, 1)
         n_judged, hits = judged.sum(axis=(1, 2)), np.einsum("jcc->j", judged)
-        company = (votes.T @ (votes @ np.repeat(weights, k))).reshape(-1, k).sum(axis=1)
-        witnesses = np.maximum(company / np.maximum(n_votes, 1) - 1, 0)
-        worth = np.minimum(GUESS_WORTH + WITNESS_WORTH * witnesses, MOST_WORTH)
+        worth = np.minimum(GUESS_WORTH + WITNESS_WORTH * hints.witnesses(weights), MOST_WORTH)
+        worth[np.count_nonzero(by_kind, axis=1) == 1] = RULE_WORTH
         worth = np.minimum(worth, _worth_left(guesses, hits, n_judged))
         worth = np.minimum(worth, n_votes - n_judged) + 1e-9
         estimates = (hits + worth * guesses) / (n_judged + worth)

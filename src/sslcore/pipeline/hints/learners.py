@@ -1,6 +1,6 @@
 """Learners from the features, which predict each hinted row without its own hints."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -14,9 +14,11 @@ from sslcore.methods.predictors import Predictor
 from sslcore.methods.predictors.composed import Sum
 from sslcore.methods.predictors.kernel import KernelExpansion
 from sslcore.methods.predictors.linear import Linear
-from sslcore.methods.predictors.outputs import Affine
+from sslcore.methods.predictors.outputs import Affine, Mixed
 from sslcore.pipeline.candidate import Candidate, CandidateFit, FitRequest
 from sslcore.pipeline.candidates.kernel_ridge import WIDTH
+from sslcore.pipeline.candidates.svm import LinearSvm
+from sslcore.pipeline.candidates.trees import ExtraTrees
 from sslcore.pipeline.prepared import PreparedFeatures
 from sslcore.pipeline.validation import scores_of
 
@@ -63,7 +65,29 @@ class LeaveOneOutRidge:
         return coef - coef.mean(axis=0)  # Rounding leaves a little of the constant.
 
 
-def cross_fitted(method: Candidate[Labels], data: PreparedFeatures, labels: Labels) -> CandidateFit:
+def fit_to_guesses(data: PreparedFeatures, rows: Indices, posterior: Floats) -> CandidateFit | None:
+    """Fit trees or an SVM to the likeliest classes of these `rows`, if two have two rows each.
+
+    The scores have a column for each class of the `posterior`, and the mean 0 on those rows.
+    """
+    guesses, identity = posterior.argmax(axis=1), np.eye(posterior.shape[1])
+    if len(common := np.flatnonzero(np.bincount(guesses) > 1)) < 2:
+        return None
+    codes, weights = np.full(len(data), -1), np.ones(len(data))
+    codes[rows] = np.where(np.isin(guesses, common), common.searchsorted(guesses), -1)
+    weights[rows] = posterior.max(axis=1)
+    guessed = Labels(common, codes, np.ones(len(common)), False, None, weights).without_prior()
+    predictor, scores = _cross_fitted(ExtraTrees() if data.is_table else LinearSvm(), data, guessed)
+    # Two classes may have one column, for the second.
+    spread = identity[common] if scores.shape[1] > 1 else np.diff(identity[common], axis=0)
+    centre = -scores[rows].mean(axis=0) @ spread
+    predictor = Affine(Mixed(predictor, spread), 1.0, centre)
+    return CandidateFit(predictor, scores=scores @ spread + centre)
+
+
+def _cross_fitted(
+    method: Candidate[Labels], data: PreparedFeatures, labels: Labels
+) -> tuple[Predictor, Floats]:
     """Fit the method on each half of the labels, and score each half by the other's fit.
 
     Every class must have two labels. The pool and new rows get the mean of both fits.
@@ -76,5 +100,4 @@ def cross_fitted(method: Candidate[Labels], data: PreparedFeatures, labels: Labe
     scores = np.mean(tables, axis=0)
     for half, table in zip(halves, tables, strict=True):
         scores[half] = table[half]
-    mean = Affine(Sum([fit.predictor for fit in fits]), 0.5, np.zeros(scores.shape[1]))
-    return replace(fits[0], predictor=mean, scores=scores)
+    return Affine(Sum([fit.predictor for fit in fits]), 0.5, np.zeros(scores.shape[1])), scores

@@ -11,11 +11,11 @@ from sslcore.base.supervision.labels import Labels
 from sslcore.base.types import Floats
 from sslcore.methods.mixture.class_means import balanced_softmax
 from sslcore.pipeline.evaluation.calibration import log_of, softmax
-from sslcore.pipeline.hints.sources import RowHints, Trust
+from sslcore.pipeline.hints.sources import ENOUGH_LABELS, RowHints, Trust
 
 # A true label tells this many times more of a source than a guessed class does, or more: once there
 # are enough, together they weigh this share of all the rows.
-LABEL_WEIGHT, LABEL_SHARE, ENOUGH = 5.0, 0.5, 50
+LABEL_WEIGHT, LABEL_SHARE = 5.0, 0.5
 REACH = 1.5  # A step moves a typical row's logits by no more.
 N_STEPS, N_SCALINGS = 4, 3
 
@@ -67,9 +67,10 @@ class HintedRows:
     def retrusted(self, trust: Trust, logits: Floats) -> Trust:
         weights = np.ones(len(logits))
         # The features confirm any source that they can copy, so the labels must have their say.
-        factor = max(LABEL_WEIGHT, LABEL_SHARE * len(logits) / max(self.labels.n_labels, ENOUGH))
-        weights[~self.labels.pool] = factor * self.labels.label_weights
-        return trust.updated(self.hints, weights[:, None] * self.posterior(trust, logits))
+        factor = LABEL_SHARE * len(logits) / max(self.labels.n_labels, ENOUGH_LABELS)
+        weights[~self.labels.pool] = max(factor, LABEL_WEIGHT) * self.labels.label_weights
+        masses = weights[:, None] * self.posterior(trust, logits)
+        return trust.updated(self.hints, masses, self.labels.pool)
 
     def weighed(self, trust: Trust, views: Floats, mixture: Mixture) -> tuple[Trust, Mixture]:
         """Raise the likelihood of the hints, by a better mixture of the `views` and then trust.

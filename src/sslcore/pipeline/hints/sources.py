@@ -22,6 +22,8 @@ RULED_OUT = -1e4  # The log-likelihood of a class outside a row's set.
 USUAL_ACCURACY, USUAL_WORTH, SOURCE_WORTH = 0.8, 4.0, 50.0
 LEAST_LEAD, BEST_ACCURACY = 0.1, 0.99  # It starts so much better than chance, and at most here.
 NOISE_SHARE = 1 / 3  # At first, at most so many of the votes for the rarer classes are noise.
+LONE = 0.5  # A lone source's votes have fewer witnesses than this, on average.
+ENOUGH_LABELS = 50  # So many tell how far a source can be trusted.
 COPY_POWER = 8  # Two sources share their weight by their overlap to this power.
 
 
@@ -61,6 +63,17 @@ class RowHints:
     def n_classes(self) -> int:
         return int(self.members.shape[1])
 
+    @property
+    def counts(self) -> Floats:
+        """Each source's number of votes for each class, of shape (n_sources, n_classes)."""
+        return self.votes.sum(axis=0).reshape(-1, self.n_classes)
+
+    def witnesses(self, weights: Floats) -> Floats:
+        """The mean weight of the other votes on a row that a source voted on, (n_sources,)."""
+        by_kind = self.votes.T @ (self.votes @ np.repeat(weights, self.n_classes))
+        totals = by_kind.reshape(-1, self.n_classes).sum(axis=1)
+        return np.maximum(totals / np.maximum(self.counts.sum(axis=1), 1) - 1, 0)
+
     def log_likelihood(self, log_ratios: Floats) -> Floats:
         """Each row's, (n_rows, n_classes), from that of each kind of vote."""
         return self.votes @ log_ratios + self.sets @ (RULED_OUT * ~self.members)
@@ -83,41 +96,60 @@ class RowHints:
 class Trust:
     """P(class | source, vote) as a `table` (n_sources · n_classes, n_classes), and P(class).
 
-    `weights` (n_sources,) keep copies of a source from counting twice.
+    `weights` (n_sources,) keep copies of a source from counting twice. `is_lone`, of the same
+    shape, marks those that choose among classes with few votes or labels to check them.
     """
 
     table: Floats
     prior: Floats
     weights: Floats
+    is_lone: Mask
 
     @classmethod
-    def at_first(cls, hints: RowHints) -> Self:
+    def at_first(cls, hints: RowHints, n_labels: int) -> Self:
         """Start from equal classes, and the usual accuracy unless the counts deny it.
 
         Votes that are nearly all for one class cannot be wrong at random a fifth of the time. And a
         rule that fires on more rows than its class has must often err: were it believed, the
         features would copy it and overrule the narrow rules.
         """
-        n_rows, k = hints.votes.shape[0], hints.n_classes
-        by_kind = hints.votes.sum(axis=0).reshape(-1, k)
+        n_rows, k, by_kind = hints.votes.shape[0], hints.n_classes, hints.counts
         minority = 1 - by_kind.sum(axis=0).max() / max(by_kind.sum(), 1)
         usual = np.clip(1 - NOISE_SHARE * minority, USUAL_ACCURACY, BEST_ACCURACY)
         most = np.count_nonzero(by_kind, axis=1) * n_rows / k / np.maximum(by_kind.sum(axis=1), 1)
         accuracies, prior = np.clip(most, 1 / k + LEAST_LEAD, usual), np.full(k, 1 / k)
         lifts = (k - 1) * accuracies / (1 - accuracies)
-        return cls(_one_coin(lifts, prior), prior, hints.independence())
+        weights, names_several = hints.independence(), np.count_nonzero(by_kind, axis=1) > 1
+        is_lone = names_several & (hints.witnesses(weights) < LONE) & (n_labels < ENOUGH_LABELS)
+        return cls(_one_coin(lifts, prior), prior, weights, is_lone)
 
     @property
     def log_ratios(self) -> Floats:
         weights = np.repeat(self.weights, len(self.prior))[:, None]
         return weights * (log_of(self.table) - log_of(self.prior))
 
-    def updated(self, hints: RowHints, masses: Floats) -> Self:
-        """EM's M step, from the rows' weighted class probabilities, (n_rows, n_classes)."""
-        counts, k = hints.votes.T @ masses, len(self.prior)
+    def updated(self, hints: RowHints, masses: Floats, pool: Mask) -> Self:
+        """EM's M step, from the rows' weighted class probabilities, (n_rows, n_classes).
+
+        Only labels can show that a lone source favours some mistakes over others.
+        """
+        k = len(self.prior)
         prior = (masses.sum(axis=0) + 1) / (masses.sum() + k)
-        counts += SOURCE_WORTH * _one_coin(_lifts(counts.reshape(-1, k, k), prior), prior)
+        guessed, counts = (
+            (hints.votes.T @ (masses * rows[:, None])).reshape(-1, k, k) for rows in (pool, ~pool)
+        )
+        lone = guessed[self.is_lone]
+        accuracies = np.einsum("jcc->j", lone) / (lone.sum(axis=(1, 2)) + 1e-9)
+        guessed[self.is_lone] = even_mistakes(accuracies, k) * lone.sum(axis=1, keepdims=True)
+        counts += guessed
+        counts = counts.reshape(-1, k) + SOURCE_WORTH * _one_coin(_lifts(counts, prior), prior)
         return replace(self, table=counts / counts.sum(axis=1, keepdims=True), prior=prior)
+
+
+def even_mistakes(accuracies: Floats, k: int) -> Floats:
+    """P(vote | class), (n_sources, k, k), of sources whose mistakes are all as likely."""
+    accuracies = accuracies[:, None, None]
+    return np.where(np.eye(k), accuracies, (1 - accuracies) / (k - 1))
 
 
 def _lifts(counts: Floats, prior: Floats) -> Floats:

@@ -17,12 +17,11 @@ from sslcore.base.types import Floats, Indices, Mask, Matrix
 from sslcore.methods.predictors import Predictor
 from sslcore.methods.predictors.composed import Sum
 from sslcore.methods.predictors.linear import Linear
-from sslcore.methods.predictors.outputs import Affine, Mixed
+from sslcore.methods.predictors.outputs import Affine
 from sslcore.pipeline.candidate import CandidateFit
-from sslcore.pipeline.candidates.svm import LinearSvm
-from sslcore.pipeline.candidates.trees import ExtraTrees
 from sslcore.pipeline.evaluation.calibration import log_of
-from sslcore.pipeline.hints.learners import LeaveOneOutRidge, cross_fitted
+from sslcore.pipeline.hints.learners import LeaveOneOutRidge, fit_to_guesses
+from sslcore.pipeline.hints.lone_votes import weigh_views
 from sslcore.pipeline.hints.names import NamedClasses
 from sslcore.pipeline.hints.posterior import HintedRows, Mixture
 from sslcore.pipeline.hints.sources import RowHints, Trust
@@ -65,7 +64,7 @@ class Teacher:
     ) -> Self:
         groups = ~labels.pool, hints.has_hint, np.ones(len(features), bool)
         return cls(
-            features, labels, hints, names, _some_of_each(groups, SAMPLE_ROWS, features.seed)
+            features, labels, hints, names, _sample_of_groups(groups, SAMPLE_ROWS, features.seed)
         )
 
     @cached_property
@@ -112,9 +111,8 @@ class Teacher:
     @cached_property
     def _silence(self) -> Floats:
         """The log-likelihood of having no hint. It speaks for the classes that no hint names."""
-        hints, k = self.hints, self.hints.n_classes
-        counts = hints.votes.sum(axis=0).reshape(-1, k).sum(axis=0)
-        is_named = counts + hints.sets.sum(axis=0) @ hints.members > 0
+        hints = self.hints
+        is_named = hints.counts.sum(axis=0) + hints.sets.sum(axis=0) @ hints.members > 0
         return np.log(MISSED) * is_named * (not is_named.all())
 
     @cached_property
@@ -125,12 +123,12 @@ class Teacher:
 
     @cached_property
     def _first_trust(self) -> Trust:
-        return Trust.at_first(self.hints)
+        return Trust.at_first(self.hints, self.labels.n_labels)
 
     @cached_property
     def _ridge(self) -> tuple[Indices, LeaveOneOutRidge]:
         groups = ~self.labels.pool[self.rows], self._is_told[self.rows]
-        rows = _some_of_each(groups, RIDGE_ROWS, self.features.seed)
+        rows = _sample_of_groups(groups, RIDGE_ROWS, self.features.seed)
         return rows, LeaveOneOutRidge.of(self._data, rows)
 
     def _fit(self, labels: Labels) -> TeacherFit:
@@ -164,52 +162,25 @@ class Teacher:
         """Weigh the views on all hinted rows, and add a second learner where the ridge is weak."""
         data, rows = self._data, np.flatnonzero(self._is_told[self.rows] | ~labels.pool)
         evidence = HintedRows(self._hints[rows], labels.of_rows(rows), self._silence)
-        fit = _summed(views, mixture, data, rows, evidence, trust)
-        if len(rows) < LEAST_GUESSED or not (data.is_table or len(rows) > RIDGE_ROWS):
-            return fit
-        posterior = evidence.posterior(fit.trust, fit.scores[rows])
-        guesses, k = posterior.argmax(axis=1), labels.n_outputs
-        if len(common := np.flatnonzero(np.bincount(guesses) > 1)) < 2:
-            return fit
-        codes, weights = np.full(len(data), -1), np.ones(len(data))
-        codes[rows] = np.where(np.isin(guesses, common), common.searchsorted(guesses), -1)
-        weights[rows] = posterior.max(axis=1)
-        guessed = Labels(common, codes, np.ones(len(common)), False, None, weights).without_prior()
-        second = cross_fitted(ExtraTrees() if data.is_table else LinearSvm(), data, guessed)
-        scores = scores_of(second, data)
-        # Two classes may have one column, for the second.
-        spread = np.eye(k)[common] if scores.shape[1] > 1 else np.diff(np.eye(k)[common], axis=0)
-        centre = -scores[rows].mean(axis=0) @ spread
-        predictor = Affine(Mixed(second.predictor, spread), 1.0, centre)
-        views = [*views, CandidateFit(predictor, scores=scores @ spread + centre)]
-        return _summed(views, mixture.with_one_more(), data, rows, evidence, fit.trust)
+        tables = np.array([scores_of(view, data) for view in views])
+        trust, mixture = weigh_views(evidence, trust, tables[:, rows], mixture)
+        if len(rows) >= LEAST_GUESSED and (data.is_table or len(rows) > RIDGE_ROWS):
+            posterior = evidence.posterior(trust, mixture(tables[:, rows]))
+            if second := fit_to_guesses(data, rows, posterior):
+                views, tables = [*views, second], np.array([*tables, second.scores])
+                mixture = mixture.with_one_more()
+                trust, mixture = weigh_views(evidence, trust, tables[:, rows], mixture)
+        pairs = zip(views, mixture.scales.tolist(), strict=True)
+        offsets = mixture.offsets / len(views)
+        predictor = Sum([Affine(view.predictor, scale, offsets) for view, scale in pairs])
+        return TeacherFit(predictor, mixture(tables), trust)
 
 
-def _summed(
-    views: list[CandidateFit],
-    mixture: Mixture,
-    data: PreparedFeatures,
-    rows: Indices,
-    evidence: HintedRows,
-    trust: Trust,
-) -> TeacherFit:
-    """Add up the views, each by the scale that it earns on the `evidence` of these rows."""
-    tables = np.array([scores_of(view, data) for view in views])
-    trust, mixture = evidence.weighed(trust, tables[:, rows], mixture)
-    pairs, offsets = zip(views, mixture.scales.tolist(), strict=True), mixture.offsets / len(views)
-    predictor = Sum([Affine(view.predictor, scale, offsets) for view, scale in pairs])
-    return TeacherFit(predictor, mixture(tables), trust)
-
-
-def _some_of_each(groups: tuple[Mask, ...], size: int, seed: int) -> Indices:
+def _sample_of_groups(groups: tuple[Mask, ...], size: int, seed: int) -> Indices:
     """At most `size` sorted rows. Each group may fill half of the room left, and then any may."""
-    order, is_taken = (
-        np.random.default_rng(seed).permutation(len(groups[0])),
-        np.zeros_like(groups[0]),
-    )
-    for is_member, share in zip(
-        (*groups, np.any(groups, axis=0)), (*[0.5] * len(groups), 1), strict=True
-    ):
+    order = np.random.default_rng(seed).permutation(len(groups[0]))
+    is_taken, shares = np.zeros_like(groups[0]), [0.5] * len(groups) + [1]
+    for is_member, share in zip([*groups, np.any(groups, axis=0)], shares, strict=True):
         waiting = order[(is_member & ~is_taken)[order]]
         is_taken[waiting[: int(share * (size - is_taken.sum()))]] = True
     return np.flatnonzero(is_taken)
