@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_array, check_consistent_length, colum
 from sslcore.pipeline.evaluation.roc import truncated_roc_area
 from sslkit._base.labels import read_answers
 from sslkit._base.nesting import final_step, setting_of
-from sslkit._base.validation import check_count
+from sslkit._base.validation import check_count, paired
 
 
 def roc50_score(y_true: Any, y_score: Any, *, n_false_positives: int = 50) -> float:
@@ -63,7 +63,7 @@ def roc50_scorer(estimator: Any, X: Any, y: Any) -> float:
     classes, inner = np.asarray(estimator.classes_), final_step(estimator)
     if len(classes) > 2 and getattr(inner, "decision_function_shape", None) == "ovo":
         raise ValueError("ROC50 needs a score for each class: set decision_function_shape='ovr'.")
-    answers, rows = read_answers(y, setting_of(inner, "unlabeled", "auto"), classes)
+    answers, rows = read_answers(paired(X, y)[0], setting_of(inner, "unlabeled", "auto"), classes)
     check_consistent_length(scores, rows)
     present = [c for c, name in enumerate(classes) if (answers == name).any()]
     if len(present) < 2 or not np.isin(answers, classes).all():

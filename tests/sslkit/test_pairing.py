@@ -36,3 +36,44 @@ def test_some_columns_of_parquet_files(tmp_path):
     rows = dd.read_parquet(tmp_path)
     model = sslkit.LandmarkTSVM(random_state=0).fit(rows[["a", "b"]], rows["label"])
     assert_array_equal(model.predict(rows[["a", "b"]]).compute(), TRUTH)
+
+
+PLAIN = dd.from_pandas(X.assign(label=Y).reset_index(drop=True), npartitions=3)
+REORDERED = {
+    "by from_pandas": dd.from_pandas(X.assign(label=Y), npartitions=3),
+    "sorted": PLAIN.sort_values("b"),
+    "indexed": PLAIN.assign(key=PLAIN["b"]).set_index("key"),
+    "shuffled": PLAIN.shuffle("b"),
+    "sampled": PLAIN.sample(frac=1, random_state=0),
+    "merged": PLAIN.merge(PLAIN[["b"]], on="b"),
+    "without copies": PLAIN.drop_duplicates(),
+}
+
+
+@pytest.mark.parametrize("how", REORDERED)
+def test_positions_pair_nothing_with_a_frame_that_dask_reordered(how):
+    frame, model = REORDERED[how], sslkit.LandmarkTSVM(random_state=0)
+    rows, y = frame[["a", "b"]], frame["label"]
+    assert_array_equal(model.fit(rows, y).predict(X), TRUTH)
+    for arguments in (Y.to_numpy(),), (PLAIN["label"],), (y, np.linspace(1, 2, N)):
+        for method in model.fit, model.score:
+            with pytest.raises(ValueError, match="cannot be paired by position"):
+                method(rows, *arguments)
+
+
+def test_positions_pair_a_frame_that_kept_its_order():
+    for rows in PLAIN[["a", "b"]].repartition(npartitions=2), dd.from_pandas(X, 3, sort=False):
+        assert_array_equal(sslkit.TSVM().fit(rows, Y.to_numpy()).predict(X), TRUTH)
+
+
+def test_votes_calibration_and_every_score_follow_the_index():
+    rows, truth = dd.from_pandas(X, npartitions=3), pd.Series(TRUTH, X.index)
+    model = sslkit.SemiSupervisedClassifier(random_state=0).fit(rows, votes=truth.to_frame("a1"))
+    assert_array_equal(model.predict(X), TRUTH)
+    with pytest.raises(ValueError, match="or of votes"):
+        model.fit(rows, votes=TRUTH)
+    calibrated = sslkit.Calibrated(sslkit.TSVM()).fit(rows, Y)
+    assert_array_equal(calibrated.transduction_, truth.sort_index())
+    assert sslkit.roc50_scorer(calibrated, rows, Y) == 1
+    finder = sslkit.PositiveUnlabeledClassifier(random_state=0).fit(rows, truth * (X.index % 2))
+    assert finder.score(rows, truth) == finder.score(X, truth) > 0.8

@@ -18,6 +18,8 @@ from sslkit._base.markers import as_array
 from sslkit._base.rows import Batch, Rows, rows_of, size_of
 from sslkit._base.validation import is_dask
 
+REORDERING = "SortValues", "SetIndex", "RearrangeByColumn", "Sample", "Merge", "DropDuplicates"
+
 
 @dataclass(frozen=True)
 class DaskRows(Rows):
@@ -72,30 +74,48 @@ class DaskRows(Rows):
         )
 
 
-def aligned(X: Any, y: Any, weights: Any) -> tuple[Any, Any]:
-    """Put a pandas y and its weights in the order of a Dask frame that has the same index.
+def aligned(X: Any, y: Any, weights: Any, name: str) -> tuple[Any, Any]:
+    """Put y, which is called `name`, and its weights in the order of a Dask frame's rows."""
+    if not hasattr(X, "index"):
+        return y, weights
+    is_plain = not (is_dask(weights) or _is_pandas(weights))
+    if _is_pandas(y) and is_plain and np.shape(weights) == (len(y),):
+        weights = pd.Series(weights, y.index)
+    index = X.index.compute() if _is_pandas(y) or _is_pandas(weights) else None
+    return _in_order(X, index, y, name), _in_order(X, index, weights, "sample_weight")
 
-    Dask sorts a frame by its index, so the positions of the two may not correspond.
-    """
-    if is_dask(y) or not (hasattr(X, "index") and hasattr(y, "iloc")):
-        return y, weights
-    index = X.index.compute()
-    if index.equals(y.index) or len(index) != len(y) or not index.isin(y.index).all():
-        return y, weights
-    if not y.index.is_unique:
+
+def _in_order(X: Any, index: Any, column: Any, name: str) -> Any:
+    """Pair a column with X by X's `index` if that can tell, and else by position if that can."""
+    if column is None or (_is_pandas(column) and index.equals(column.index)):
+        return column
+    is_out_of_order = _reorderings(X) != _reorderings(column)
+    if _is_pandas(column) and len(index) == len(column) and index.isin(column.index).all():
+        if index.is_unique:  # It is not if each partition counts its own rows.
+            return X.map_partitions(lambda part: column.loc[part.index], meta=column.iloc[:0])
+        is_out_of_order |= not column.index.is_unique
+    if is_out_of_order:
         raise ValueError(
-            "X is a Dask frame whose rows are in another order than y's, and their index has "
-            "repeats, so they cannot be paired. Put y into the frame before it goes to Dask."
+            f"Dask has sorted or shuffled the rows of X or of {name}, so they cannot be paired by "
+            f"position. Put {name} into the frame before that, and pass its column; or pass it in "
+            "pandas, under X's index, which must have no repeats."
         )
-    if not index.is_unique:  # Each partition counts its own rows, so the index pairs nothing.
-        return y, weights
-    if weights is not None and not is_dask(weights):
-        weights = _by_index(X, weights if hasattr(weights, "iloc") else pd.Series(weights, y.index))
-    return _by_index(X, y), weights
+    return column
 
 
-def _by_index(X: Any, values: Any) -> Any:
-    return X.map_partitions(lambda part: values.loc[part.index], meta=values.iloc[:0])
+def _reorderings(collection: Any) -> set[str]:
+    """The kinds of step by which Dask has changed the order of a frame's rows."""
+    steps = collection.expr.walk() if is_dask(collection) and hasattr(collection, "index") else ()
+    return {
+        kind
+        for step in steps
+        if (kind := type(step).__name__) in REORDERING
+        or (kind == "FromPandas" and step.frame is not step.operand("frame"))  # It was sorted.
+    }
+
+
+def _is_pandas(column: Any) -> bool:
+    return hasattr(column, "iloc") and not is_dask(column)
 
 
 def _partitions(collection: Any) -> tuple[list[Any], list[Any]]:

@@ -121,7 +121,7 @@ def paired(X: Any, y: Any, weights: Any = None, name: str = "y") -> tuple[Any, A
     if is_dask(X):
         from sslkit._base.dask_rows import aligned
 
-        return aligned(X, y, weights)
+        return aligned(X, y, weights, name)
     y, weights = in_memory(y), in_memory(weights)
     _check_order(X, y, "X", name)
     first, indexed = ("X", X) if hasattr(X, "iloc") else ("y", y)

@@ -90,12 +90,23 @@ class BaseDefault(BaseEstimator, ABC, Generic[ModelT]):
     def _columns(self, results: RowResults) -> dict[str, Any]:
         """The columns of the table that `results` returns."""
 
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit on labeled and unlabeled rows, in any order.
+
+        Parameters
+        ----------
+        X : DataFrame, list of texts, array or sparse matrix of shape (n_rows, n_features)
+        y : array-like with an entry for each row, as the estimator's own docstring tells
+        sample_weight : array-like of shape (n_rows,) or None, default=None
+            How much each label counts; None is 1 for all. A weight of 0 makes the row unlabeled.
+        """
+        return self._fit(X, *check_fit_arguments(self, X, y, sample_weight), self._read_labels)
+
     def _fit(
         self, X: Any, y: Any, sample_weight: Any, read: ReadLabels, *, holds_all: bool = False
     ) -> Self:
-        """Run a whole fit. The estimator changes only at the end, so a failure changes nothing."""
+        """Fit to a y in X's order. Nothing changes until the end, so a failure does no harm."""
         self._check_params()
-        y, sample_weight = check_fit_arguments(self, X, y, sample_weight)
         X, seed = sized(X), seed_from(self.random_state)
         rows, answers, task = read_training_data(X, y, sample_weight, read)
 

@@ -26,7 +26,14 @@ from sslkit._base.labels import NO_SETS, has_sets, read_labels
 from sslkit._base.markers import as_array
 from sslkit._base.rows import rows_from, sized
 from sslkit._base.sample_weight import annotations_of
-from sslkit._base.validation import check_choice, check_count, check_number, is_dask, paired
+from sslkit._base.validation import (
+    check_choice,
+    check_count,
+    check_fit_arguments,
+    check_number,
+    is_dask,
+    paired,
+)
 from sslkit.auto.answers import ReadLabels
 from sslkit.auto.base import BaseDefaultClassifier, class_columns
 from sslkit.auto.class_report import Report
@@ -161,10 +168,11 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseDefaultClassifier[ClassModel
         is_hinted = self.classes is not None or votes is not None
         if is_hinted and y is None:
             y = np.full(rows_from(X := sized(X)).shape[0], np.nan)
-        if is_hinted or (y is not None and not is_dask(y) and has_sets(y)):
+        else:
+            y, sample_weight = check_fit_arguments(self, X, y, sample_weight)
+        if is_hinted or (not is_dask(y) and has_sets(y)):
             votes = pd.DataFrame(votes) if isinstance(votes, dict) else votes
             X = without_votes(X, votes)
-            y, sample_weight = paired(X, y, sample_weight)
             votes, _ = paired(X, votes, name="votes")
             y, read = as_array(y), partial(self._read_hints, links=links, votes=votes)
         return self._fit(X, y, sample_weight, read, holds_all=links is not None)

@@ -13,7 +13,7 @@ from sslcore.base.supervision.annotations import Annotations
 from sslcore.base.types import Floats, Indices
 from sslcore.pipeline.model import RowResults
 from sslcore.pipeline.regression.tags import TagModel, Tags, f1_of
-from sslkit._base.validation import check_label_count, in_memory, paired, warn
+from sslkit._base.validation import check_fit_arguments, check_label_count, in_memory, paired, warn
 from sslkit.auto.adapter import UserTagger
 from sslkit.auto.base import BaseDefaultClassifier, check_enough_labels, probability_columns
 from sslkit.auto.explanation import Explanation, explanations
@@ -87,6 +87,7 @@ class MultiLabelClassifier(ClassifierMixin, BaseDefaultClassifier[TagModel]):
         sample_weight : array-like of shape (n_rows,) or None, default=None
             How much each row's tags count; None is 1 for all. A weight of 0 makes it unlabeled.
         """
+        y, sample_weight = check_fit_arguments(self, X, y, sample_weight)
         return self._fit(X, in_memory(y), sample_weight, self._read_labels)
 
     @property

@@ -3,7 +3,7 @@
 import reprlib
 from collections.abc import Mapping
 from numbers import Real
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ from sslcore.pipeline.positive.task import Positives
 from sslkit._base.class_prior import read_prior
 from sslkit._base.markers import as_vector
 from sslkit._base.sample_weight import annotations_of
-from sslkit._base.validation import check_number
+from sslkit._base.validation import check_number, in_memory, paired
 from sslkit.auto.base import BaseDefaultClassifier, class_columns
 from sslkit.auto.target_reports import PositiveReport
 from sslkit.encoding import TableEncoder
@@ -37,7 +37,8 @@ class PositiveUnlabeledClassifier(ClassifierMixin, BaseDefaultClassifier[BlendMo
     of the unlabeled rows. Positives that were held out then give the positives' share of those
     rows, and the probabilities. The known positives must be a random sample of all positives.
 
-    X may be anything that `SemiSupervisedClassifier` takes. `score` needs the true classes.
+    X may be anything that `SemiSupervisedClassifier` takes. In y, True or 1 is a known positive,
+    and False, 0, -1 or a missing value is any other row.
 
     Parameters
     ----------
@@ -101,18 +102,9 @@ class PositiveUnlabeledClassifier(ClassifierMixin, BaseDefaultClassifier[BlendMo
         self.verbose = verbose
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit on known positives and unlabeled rows, in any order.
-
-        Parameters
-        ----------
-        X : DataFrame, list of texts, array or sparse matrix of shape (n_rows, n_features)
-        y : array-like of shape (n_rows,)
-            True or 1 for a known positive. False, 0, -1 or a missing value for any other row.
-        sample_weight : array-like of shape (n_rows,) or None, default=None
-            How much each known positive counts; None is 1 for all. One of weight 0 is not known.
-        """
-        return self._fit(X, y, sample_weight, self._read_labels)
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy, for a y that holds every row's true class."""
+        return super().score(X, *map(in_memory, paired(X, y, sample_weight)))
 
     def decision_function(self, X: Any) -> Any:
         """Return each row's log odds of being positive."""

@@ -1,7 +1,7 @@
 """The default for a quantity."""
 
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.base import RegressorMixin
@@ -30,6 +30,8 @@ class SemiSupervisedRegressor(RegressorMixin, BaseDefault[QuantityModel]):
     It tries trees, ridge and kernel ridge regression and three methods on the rows' neighbour graph
     by cross-validation, and blends them. If the values have a long tail, it tries their logarithm
     too. X may be anything that `SemiSupervisedClassifier` takes, and as large.
+
+    In y, NaN or None marks an unlabeled row. Here -1 is a value like any other.
 
     Parameters
     ----------
@@ -70,19 +72,6 @@ class SemiSupervisedRegressor(RegressorMixin, BaseDefault[QuantityModel]):
 
     _report_class = QuantityReport
     _adapter = UserRegressor
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit on labeled and unlabeled rows, in any order.
-
-        Parameters
-        ----------
-        X : DataFrame, list of texts, array or sparse matrix of shape (n_rows, n_features)
-        y : array-like of shape (n_rows,)
-            Each row's value, or NaN or None if it is unlabeled. Here -1 is a value like any other.
-        sample_weight : array-like of shape (n_rows,) or None, default=None
-            How much each value counts; None is 1 for all. A weight of 0 makes the row unlabeled.
-        """
-        return self._fit(X, y, sample_weight, self._read_labels)
 
     @property
     def scale_(self) -> float:

@@ -13,9 +13,10 @@ from sslcore.pipeline.active.audit import AUDIT_SHARE
 from sslcore.pipeline.active.outliers import FIRST_SHARE, Outliers, Standardisation
 from sslcore.pipeline.active.query import QueryPool
 from sslcore.pipeline.active.top_rows import TopRows
-from sslkit._base.labels import has_sets, read_seeds
+from sslkit._base.labels import read_classes
+from sslkit._base.markers import as_vector
 from sslkit._base.rows import Batch, rows_from, sized
-from sslkit._base.validation import check_count, check_label_count, is_dask, paired, seed_from
+from sslkit._base.validation import check_count, check_label_count, paired, seed_from
 from sslkit.auto.answers import Answers
 from sslkit.auto.base import pick_from
 from sslkit.auto.classifier import SemiSupervisedClassifier
@@ -67,16 +68,10 @@ def suggest(
     X = sized(X)
     labeled = np.empty(0, np.intp)
     if y is not None:
-        y, _ = paired(X, y)
-        if not is_dask(y) and has_sets(y):
-            model = SemiSupervisedClassifier(encoder=encoder, random_state=random_state).fit(X, y)
-            return model.suggest(n, audit=audit, skip=skip)
-        classes, codes = read_seeds(y, "auto")
+        classes, codes, _ = read_classes(*as_vector(paired(X, y)[0]), "auto", may_be_one=True)
         if len(classes) > 1:
-            model = SemiSupervisedClassifier(
-                encoder=encoder, unlabeled=-1, random_state=random_state
-            )
-            return model.fit(X, codes).suggest(n, audit=audit, skip=skip)
+            model = SemiSupervisedClassifier(encoder=encoder, random_state=random_state)
+            return model.fit(X, y).suggest(n, audit=audit, skip=skip)
         check_label_count(range(rows_from(X).shape[0]), codes)
         labeled = np.flatnonzero(codes >= 0)
     pool, _ = covering_pool(X, labeled, encoder, random_state)

@@ -15,7 +15,7 @@ from sslcore.pipeline.evaluation.calibration import Calibration, span_of
 from sslkit._base.estimator import best_classes, labeled_accuracy
 from sslkit._base.fitted import AnyEstimator, FittedClassifier
 from sslkit._base.nesting import check_gives_scores, final_step, scores_of, setting_of
-from sslkit._base.validation import all_or_nothing
+from sslkit._base.validation import all_or_nothing, is_dask, paired
 from sslkit.model_selection.held_out import EstimatorFolds
 
 INHERITED = ("n_features_in_", "feature_names_in_")
@@ -67,6 +67,7 @@ class Calibrated(MetaEstimatorMixin, ClassifierMixin, FittedClassifier):
         """Fit on labeled and unlabeled rows, as the estimator takes them."""
         with all_or_nothing(self):
             check_gives_scores(self.estimator)
+            y, _ = paired(X, y) if is_dask(X) else (y, None)  # Otherwise the estimator warns.
             fitted = self.estimator_ = clone(self.estimator).fit(X, y)
             held = EstimatorFolds.of(self.estimator, X, y, self.cv, self.random_state, fitted)
             labels, seen = held.labels, held.scores_by(fitted, X)
