@@ -8,9 +8,22 @@ from sklearn.cluster import KMeans, kmeans_plusplus
 
 from bench.tools.datasets import mnist_parity, newsgroups
 from bench.tools.measure import print_row, start_table, timed
-from sslcore.geometry.clustering.kmeans import kmeans
+from sslcore.base.threads import serial_blas
+from sslcore.geometry.clustering._lloyd import Lloyd
+from sslcore.geometry.clustering.lloyd import iterate
+from sslcore.geometry.neighbors.points import Metric
 
 K, N_ITER = 100, 20
+
+
+def inertia_from(X: Any, start: Any) -> float:
+    metric = Metric.of(X, is_cosine=False)
+    state, centres = Lloyd(metric.points(X), K), metric.points(start).matrix()
+    with serial_blas():
+        state.place(centres.toarray() if sp.issparse(centres) else centres)
+        iterate(state, N_ITER)
+        state.assign()
+    return state.square_distances().sum() / metric.scale**2
 
 
 def compare(name: str, X: Any) -> None:
@@ -22,7 +35,7 @@ def compare(name: str, X: Any) -> None:
     programs = {
         "scikit-learn": partial(peer, "lloyd"),
         **({} if sp.issparse(X) else {"scikit-learn, Elkan": partial(peer, "elkan")}),
-        "sslkit": lambda: kmeans(X, start, max_iter=N_ITER).inertia,
+        "sslkit": partial(inertia_from, X, start),
     }
     inertias = {program: run() for program, run in programs.items()}
     for program, run in programs.items():

@@ -6,42 +6,38 @@ from sslcore.base.findings import Finding
 from sslkit import persistence
 from sslkit._base.findings import FindingError, FindingWarning
 from sslkit._base.rows import RowSource
-from sslkit.auto import (
-    MultiLabelClassifier,
-    PositiveUnlabeledClassifier,
-    SemiSupervisedClassifier,
-    SemiSupervisedRegressor,
-    suggest,
-)
-from sslkit.cluster import (
-    BaggedKMeansKernel,
-    ClusterKernelSVC,
-    ConstrainedKMeans,
-    LowDensitySeparation,
-    RandomWalkKernel,
-    SpectralKernel,
-)
+from sslkit.auto.classifier import SemiSupervisedClassifier
+from sslkit.auto.multilabel import MultiLabelClassifier
+from sslkit.auto.positives import PositiveUnlabeledClassifier
+from sslkit.auto.regressor import SemiSupervisedRegressor
+from sslkit.auto.suggestion import suggest
+from sslkit.cluster.bagged import BaggedKMeansKernel
+from sslkit.cluster.constrained import ConstrainedKMeans
+from sslkit.cluster.low_density import LowDensitySeparation
+from sslkit.cluster.spectral import RandomWalkKernel, SpectralKernel
+from sslkit.cluster.svc import ClusterKernelSVC
 from sslkit.encoding import TableEncoder
 from sslkit.file_model import FileModel
-from sslkit.graph import (
-    AnchorGraphClassifier,
-    GraphKernel,
-    GraphPropagation,
-    LapRLS,
-    LapSVM,
-    ManifoldNeighbors,
-    NeighborGraph,
-    SpectralGraphTransducer,
-)
-from sslkit.logistic import EntropyLogisticRegression, InformationRegularization
-from sslkit.meta import CoTraining, CoTSVM, SelfTraining
+from sslkit.graph.anchors import AnchorGraphClassifier
+from sslkit.graph.kernel import GraphKernel
+from sslkit.graph.manifold import LapRLS, LapSVM
+from sslkit.graph.neighbors import NeighborGraph
+from sslkit.graph.propagation import GraphPropagation
+from sslkit.graph.spectral import ManifoldNeighbors, SpectralGraphTransducer
+from sslkit.logistic.regression import EntropyLogisticRegression, InformationRegularization
+from sslkit.meta.co_tsvm import CoTSVM
+from sslkit.meta.training import CoTraining, SelfTraining
 from sslkit.metrics import roc50_score, roc50_scorer
-from sslkit.mixture import EMGaussianMixture, EMNaiveBayes
-from sslkit.model_selection import Calibrated, LabeledKFold, compare, plot_learning_curve
+from sslkit.mixture.gaussian import EMGaussianMixture
+from sslkit.mixture.naive_bayes import EMNaiveBayes
+from sslkit.model_selection.calibrated import Calibrated
+from sslkit.model_selection.comparison import compare
+from sslkit.model_selection.curve import plot_learning_curve
+from sslkit.model_selection.folds import LabeledKFold
 from sslkit.persistence import load, save
-from sslkit.project import Project
+from sslkit.project.project import Project
 from sslkit.svm import TSVM, LandmarkTSVM, LinearTSVM, s3vm_objective
-from sslkit.tagging import SequenceTagger
+from sslkit.tagging.tagger import SequenceTagger
 
 __all__ = [
     "TSVM",

@@ -54,11 +54,20 @@ REORDERED = {
 def test_positions_pair_nothing_with_a_frame_that_dask_reordered(how):
     frame, model = REORDERED[how], sslkit.LandmarkTSVM(random_state=0)
     rows, y = frame[["a", "b"]], frame["label"]
-    assert_array_equal(model.fit(rows, y).predict(X), TRUTH)
+    if how not in ("by from_pandas", "sampled"):
+        with pytest.raises(ValueError, match="persist"):
+            model.fit(rows, y)
+    kept = frame.persist()
+    assert_array_equal(model.fit(kept[["a", "b"]], kept["label"]).predict(X), TRUTH)
     for arguments in (Y.to_numpy(),), (PLAIN["label"],), (y, np.linspace(1, 2, N)):
         for method in model.fit, model.score:
             with pytest.raises(ValueError, match="cannot be paired by position"):
                 method(rows, *arguments)
+
+
+def test_the_default_reads_a_shuffled_frame_together_with_its_column():
+    frame, model = REORDERED["shuffled"], sslkit.SemiSupervisedClassifier(random_state=0)
+    assert_array_equal(model.fit(frame[["a", "b"]], frame["label"]).predict(X), TRUTH)
 
 
 def test_positions_pair_a_frame_that_kept_its_order():
@@ -75,5 +84,5 @@ def test_votes_calibration_and_every_score_follow_the_index():
     calibrated = sslkit.Calibrated(sslkit.TSVM()).fit(rows, Y)
     assert_array_equal(calibrated.transduction_, truth.sort_index())
     assert sslkit.roc50_scorer(calibrated, rows, Y) == 1
-    finder = sslkit.PositiveUnlabeledClassifier(random_state=0).fit(rows, truth * (X.index % 2))
-    assert finder.score(rows, truth) == finder.score(X, truth) > 0.8
+    finder = sslkit.PositiveUnlabeledClassifier(class_prior=0.01, random_state=0).fit(rows, truth)
+    assert finder.score(rows, truth) == finder.score(X, truth) > 0.9

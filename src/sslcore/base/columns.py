@@ -29,10 +29,8 @@ class UsedColumns:
         """The columns of X that hold a value, or None if leaving out the others saves little."""
         if not sp.issparse(X) or (width := X.shape[1]) <= MANY:
             return None
-        is_quicker_to_count = width <= X.nnz
-        used = (
-            np.flatnonzero(np.bincount(X.indices)) if is_quicker_to_count else np.unique(X.indices)
-        )
+        # Counting is quicker than sorting, unless the columns outnumber the values.
+        used = np.flatnonzero(np.bincount(X.indices)) if width <= X.nnz else np.unique(X.indices)
         return cls(used.astype(np.intp), width) if 0 < len(used) < width / 2 else None
 
     def __call__(self, X: Matrix) -> Matrix:

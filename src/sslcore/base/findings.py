@@ -19,3 +19,9 @@ class Finding:
 
     code: str
     values: dict[str, Any] = field(default_factory=dict)
+
+
+def listing(items: list[str], most: int, separator: str = ", ") -> str:
+    """Join the first `most` items, and count the others."""
+    more = f" and {len(items) - most:,} more" if items[most:] else ""
+    return separator.join(items[:most]) + more

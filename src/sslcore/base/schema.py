@@ -114,9 +114,19 @@ class Layout:
     standalone: bool = False
 
     @cached_property
-    def checks(self) -> Mapping[str, Check]:
-        """Each field's check. The name of a field that may be absent ends in ?."""
-        return declared_fields(self.kind)
+    def hints(self) -> dict[str, Any]:
+        """The types of the fields that the class and its bases declare.
+
+        An estimator's fields are its annotated attributes with an underscore at either end, and any
+        parameter that is `Annotated`.
+        """
+        hints: dict[str, Any] = {}
+        for base in reversed(self.kind.__mro__):
+            if not base.__module__.startswith("sklearn"):
+                hints |= inspect.get_annotations(base, eval_str=True)
+        if is_dataclass(self.kind):
+            return {entry.name: hints[entry.name] for entry in fields(self.kind)}
+        return {name: hint for name, hint in hints.items() if _is_stored(name, hint)}
 
     @cached_property
     def parameters(self) -> Mapping[str, inspect.Parameter]:
@@ -127,11 +137,6 @@ class Layout:
     def defaults(self) -> dict[str, Any]:
         """The parameters' defaults, for a state that is older than a parameter."""
         return {name: p.default for name, p in self.parameters.items() if p.default is not p.empty}
-
-    @cached_property
-    def settings(self) -> set[str]:
-        """The attributes that the user sets, which may hold any plain data."""
-        return {*self.parameters, OUTPUT_SETTING}
 
     def state_of(self, value: Any) -> dict[str, Any]:
         """Return the object's attributes by name, without caches and lazy arrays."""
@@ -154,32 +159,37 @@ class Layout:
     def check(self, value: Any, sizes: Sizes, *, may_be_unfitted: bool = False) -> None:
         """Check the object's parameters, fields and rule, and refuse any unknown field."""
         state = self.state_of(value)
-        for name in (*self.parameters, f"{OUTPUT_SETTING}?"):
-            _check_field(state, name, plain, sizes)
-        fitted = state.keys() - self.settings
+        settings = dict.fromkeys(self.parameters, Any) | {OUTPUT_SETTING: Annotated[Any, IF_SET]}
+        for name, hint in settings.items():
+            _check_field(state, name, hint, sizes)
+        fitted = state.keys() - settings
         if may_be_unfitted and not fitted:
             return
-        unknown = fitted - {name.rstrip("?") for name in self.checks}
+        unknown = fitted - self.hints.keys()
         require(not unknown, f"{self.name} has no field {sorted(unknown)}")
         postponed = []
-        for name, check in self.checks.items():
+        for name, hint in self.hints.items():
             try:
-                _check_field(state, name, check, sizes)
+                _check_field(state, name, hint, sizes)
             except UnknownSize:  # A later field may set it.
                 postponed.append(name)
         for name in postponed:
-            _check_field(state, name, self.checks[name], sizes)
+            _check_field(state, name, self.hints[name], sizes)
         if self.rule:
             self.rule(value, sizes)
 
 
-def _check_field(state: Mapping[str, Any], key: str, check: Check, sizes: Sizes) -> None:
-    name = key.rstrip("?")
+def _is_stored(name: str, hint: Any) -> bool:
+    is_fitted = "_" in (name[0], name[-1]) and not name.startswith(CACHE)
+    return get_origin(hint) is Annotated or (is_fitted and get_origin(hint) is not ClassVar)
+
+
+def _check_field(state: Mapping[str, Any], name: str, hint: Any, sizes: Sizes) -> None:
     try:
         if name not in state:
-            require(key.endswith("?"), "it is missing")
+            require(IF_SET in getattr(hint, "__metadata__", ()), "it is missing")
         elif not isinstance(state[name], Unrecorded):
-            check(state[name], sizes)
+            _check_type(state[name], hint, sizes)
     except Mismatch as error:
         raise type(error)(f"{name}: {error}") from None
 
@@ -238,35 +248,23 @@ class Unrecorded:
 
 def check_model(model: Any, _: Sizes | None = None) -> None:
     """Check an object that validates its own input, and so shares no size. It may be unfitted."""
-    require(type(model) in LAYOUT_OF, f"it is a {type(model).__name__}")
+    _require_type(type(model) in LAYOUT_OF, model)
     layout = LAYOUT_OF[type(model)]
     require(layout.standalone or not is_dataclass(model), f"it is a {layout.name}")
     layout.check(model, Sizes(), may_be_unfitted=True)
 
 
-def plain(value: Any, _: Sizes | None = None) -> None:
-    """Check data of any form, so that no record hides in it and escapes its own checks."""
-    if type(value) in LAYOUT_OF:
-        check_model(value)
-    elif isinstance(value, dict):
-        plain(list(value.items()))
-    elif isinstance(value, list | tuple | set):
-        for item in value:
-            plain(item)
-
-
-def part(*kinds: Any, shares: str = "") -> Check:
-    """Return a check for a nested record of one of these classes, or of a stored subclass."""
+def part(kind: Any, shares: str = "") -> Check:
+    """Return a check for a nested record of this class, or of a stored subclass."""
 
     def check(value: Any, sizes: Sizes) -> None:
-        is_known = type(value) in LAYOUT_OF and any(kind in type(value).__mro__ for kind in kinds)
-        require(is_known, f"it is a {type(value).__name__}")
+        _require_type(type(value) in LAYOUT_OF and kind in type(value).__mro__, value)
         LAYOUT_OF[type(value)].check(value, sizes.sharing(shares))
 
     return check
 
 
-# From a field's type to its check.
+# A value against its field's type.
 
 
 @dataclass(frozen=True)
@@ -276,65 +274,67 @@ class shares:
     names: str
 
 
-STAND_INS: dict[Any, tuple[type, ...]] = {
+STAND_INS: dict[Any, Any] = {
     bool: (bool, np.bool_),
-    int: (Integral,),
-    float: (Real,),
+    int: Integral,
+    float: Real,
+    dict: Mapping,
     list: (list, tuple),
     tuple: (list, tuple),
     Sequence: (list, tuple),
-    None: (NoneType,),
-    Any: (object,),
+    Any: object,
     Literal: (str, Integral),
 }
 
 
-def declared_fields(kind: type) -> dict[str, Check]:
-    """Return the checks of the fields that a class and its bases declare.
-
-    An estimator's fields are its annotated attributes with an underscore at either end, and any
-    parameter that is `Annotated`.
-    """
-    hints: dict[str, Any] = {}
-    for base in reversed(kind.__mro__):
-        if not base.__module__.startswith("sklearn"):
-            hints |= inspect.get_annotations(base, eval_str=True)
-    if is_dataclass(kind):
-        return {entry.name: check_of(hints[entry.name]) for entry in fields(kind)}
-    checks = {}
-    for name, hint in hints.items():
-        marks = getattr(hint, "__metadata__", ())
-        is_fitted = "_" in (name[0], name[-1]) and get_origin(hint) is not ClassVar
-        if marks or (is_fitted and not name.startswith(CACHE)):
-            checks[f"{name}?" if IF_SET in marks else name] = check_of(hint)
-    return checks
-
-
-def check_of(hint: Any, shared: str = "") -> Check:
-    """Return the check for a type. Records at any depth in it share the sizes `shared`."""
+def _check_type(value: Any, hint: Any, sizes: Sizes, shared: str = "") -> None:
+    """Check a value against a type. Records at any depth in it share the sizes `shared`."""
+    if hint is Any:
+        return _check_plain(value)
     origin, arguments = _origin(hint), get_args(hint)
     if origin is Annotated:
-        return _annotated(arguments[0], arguments[1:], shared)
+        return _check_annotated(value, arguments[0], arguments[1:], sizes, shared)
+    _require_type(_has_type(value, hint), value)
     if origin in (Union, UnionType):
-        return _union(arguments, shared)
-    if origin is Any:
-        return plain
-    if origin is Callable:
-        return check_model
-    if origin is Literal:
-        return lambda value, _: require(value in arguments, f"it is {value!r}")
-    if origin in (dict, Mapping):
-        return _mapping(*(check_of(inner, shared) for inner in arguments))
-    if origin is tuple and ... not in arguments:
-        return _fixed_tuple([check_of(inner, shared) for inner in arguments])
-    if origin in (list, tuple, Sequence):
-        return each(check_of(arguments[0], shared))
-    if origin in STAND_INS:
-        return instance(*STAND_INS[origin])
-    record, other = part(origin, shares=shared), instance(origin)
-    if Protocol in origin.__bases__:
-        return record
-    return lambda value, sizes: (record if type(value) in LAYOUT_OF else other)(value, sizes)
+        if value is not None:
+            member = next(member for member in arguments if _has_type(value, member))
+            _check_type(value, member, sizes, shared)
+    elif origin is Callable:
+        check_model(value)
+    elif origin is Literal:
+        require(value in arguments, f"it is {value!r}")
+    elif origin in (dict, Mapping):
+        for key, item in value.items():
+            _check_type(key, arguments[0], sizes, shared)
+            _check_type(item, arguments[1], sizes, shared)
+    elif origin in (list, tuple, Sequence):
+        is_fixed = origin is tuple and ... not in arguments
+        hints = arguments if is_fixed else arguments[:1] * len(value)
+        require(len(value) == len(hints), f"it has {len(value)} items")
+        for item, inner in zip(value, hints, strict=True):
+            _check_type(item, inner, sizes, shared)
+    elif type(value) in LAYOUT_OF or Protocol in origin.__bases__:
+        part(origin, shared)(value, sizes)
+
+
+def _check_annotated(value: Any, hint: Any, marks: Any, sizes: Sizes, shared: str) -> None:
+    if value is None and NoneType in get_args(hint):
+        return
+    checks = [mark for mark in marks if callable(mark)]
+    shared = next((mark.names for mark in marks if isinstance(mark, shares)), shared)
+    if BY_RULE not in marks and not (hint is Any and checks):
+        _check_type(value, hint, sizes, shared)
+    for check in checks:
+        check(value, sizes)
+
+
+def _check_plain(value: Any) -> None:
+    """Check data of any form, so that no record hides in it and escapes its own checks."""
+    if type(value) in LAYOUT_OF:
+        check_model(value)
+    elif isinstance(value, dict | list | tuple | set):
+        for item in value.items() if isinstance(value, dict) else value:
+            _check_plain(item)
 
 
 def _origin(hint: Any) -> Any:
@@ -355,72 +355,11 @@ def _has_type(value: Any, hint: Any) -> bool:
     return isinstance(value, STAND_INS.get(origin, origin))
 
 
-def _annotated(hint: Any, marks: tuple[Any, ...], shared: str) -> Check:
-    checks = [mark for mark in marks if callable(mark)]
-    shared = next((mark.names for mark in marks if isinstance(mark, shares)), shared)
-    if BY_RULE not in marks and not (hint is Any and checks):
-        checks.insert(0, check_of(hint, shared))
-
-    def check_all(value: Any, sizes: Sizes) -> None:
-        for check in checks:
-            check(value, sizes)
-
-    return or_none(check_all) if NoneType in get_args(hint) else check_all
-
-
-def _union(members: tuple[Any, ...], shared: str) -> Check:
-    choices = [(member, check_of(member, shared)) for member in members if member is not NoneType]
-
-    def check(value: Any, sizes: Sizes) -> None:
-        matching = [check for member, check in choices if _has_type(value, member)]
-        require(matching, f"it is a {type(value).__name__}")
-        matching[0](value, sizes)
-
-    return or_none(check) if NoneType in members else check
-
-
-def _mapping(of_key: Check, of_value: Check) -> Check:
-    def check(mapping: Any, sizes: Sizes) -> None:
-        instance(Mapping)(mapping, sizes)
-        for key, value in mapping.items():
-            of_key(key, sizes)
-            of_value(value, sizes)
-
-    return check
-
-
-def _fixed_tuple(checks: list[Check]) -> Check:
-    def check(values: Any, sizes: Sizes) -> None:
-        instance(list, tuple)(values, sizes)
-        require(len(values) == len(checks), f"it has {len(values)} items")
-        for of_item, value in zip(checks, values, strict=True):
-            of_item(value, sizes)
-
-    return check
+def _require_type(holds: bool, value: Any) -> None:
+    require(holds, f"it is a {type(value).__name__}")
 
 
 # Checks of values.
-
-
-def instance(*kinds: type) -> Check:
-    """A check for an instance of one of these types."""
-    return lambda value, _: require(isinstance(value, kinds), f"it is a {type(value).__name__}")
-
-
-def or_none(check: Check) -> Check:
-    """A check that accepts None, or whatever `check` accepts."""
-    return lambda value, sizes: None if value is None else check(value, sizes)
-
-
-def each(check: Check) -> Check:
-    """A check for a list or tuple whose items pass `check`."""
-
-    def of_all(values: Any, sizes: Sizes) -> None:
-        instance(list, tuple)(values, sizes)
-        for value in values:
-            check(value, sizes)
-
-    return of_all
 
 
 def length(name: str) -> Check:
@@ -432,7 +371,7 @@ def number(low: float = -math.inf, high: float = math.inf, kind: type = Real) ->
     """A check for a number strictly between `low` and `high`."""
 
     def check(value: Any, sizes: Sizes) -> None:
-        instance(kind)(value, sizes)
+        _require_type(isinstance(value, kind), value)
         require(low < value < high, f"{value} is out of range")
 
     return check
@@ -452,7 +391,7 @@ def array(shape: str, *dtypes: type) -> Check:
     """A check for an array of this shape. Any dtype passes if none is named."""
 
     def check(value: Any, sizes: Sizes) -> None:
-        instance(np.ndarray)(value, sizes)
+        _require_type(isinstance(value, np.ndarray), value)
         require(not dtypes or value.dtype in dtypes, f"it holds {value.dtype}")
         sizes.meet_shape(shape, value.shape)
 

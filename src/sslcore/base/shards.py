@@ -38,9 +38,9 @@ def scratch(n_rows: int, width: int) -> NDArray[np.float32]:
     It is reused because fresh pages cost as much as filling them, and threads would wait for each
     other in the operating system's page faults.
     """
-    if len(getattr(_thread_local, "room", ())) < n_rows * width:
-        _thread_local.room = np.empty(n_rows * width, np.float32)
-    return _thread_local.room[: n_rows * width].reshape(n_rows, width)
+    if len(getattr(_thread_local, "buffer", ())) < n_rows * width:
+        _thread_local.buffer = np.empty(n_rows * width, np.float32)
+    return _thread_local.buffer[: n_rows * width].reshape(n_rows, width)
 
 
 class Shards(ABC):
@@ -111,9 +111,7 @@ class Block:
     def stored(self) -> "Block":
         """A block that holds all its rows already transformed."""
         rows, _ = replace(self, marks=np.zeros_like(self.marks)).read()
-        is_scratch = (
-            hasattr(_thread_local, "room") and getattr(rows, "base", None) is _thread_local.room
-        )
+        is_scratch = getattr(rows, "base", None) is getattr(_thread_local, "buffer", ())
         return Block(rows.copy() if is_scratch else rows, self.span, self.marks)
 
 

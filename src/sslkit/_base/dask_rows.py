@@ -18,7 +18,8 @@ from sslkit._base.markers import as_array
 from sslkit._base.rows import Batch, Rows, rows_of, size_of
 from sslkit._base.validation import is_dask
 
-REORDERING = "SortValues", "SetIndex", "RearrangeByColumn", "Sample", "Merge", "DropDuplicates"
+# Steps of a frame's expression that may give its rows, or its ties, a new order in each pass.
+SHUFFLES = {"SortValues", "SetIndex", "RearrangeByColumn", "Merge", "DropDuplicates"}
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ class DaskRows(Rows):
         )
 
 
-def aligned(X: Any, y: Any, weights: Any, name: str) -> tuple[Any, Any]:
+def aligned(X: Any, y: Any, weights: Any, name: str, in_one_pass: bool) -> tuple[Any, Any]:
     """Put y, which is called `name`, and its weights in the order of a Dask frame's rows."""
     if not hasattr(X, "index"):
         return y, weights
@@ -82,7 +83,13 @@ def aligned(X: Any, y: Any, weights: Any, name: str) -> tuple[Any, Any]:
     if _is_pandas(y) and is_plain and np.shape(weights) == (len(y),):
         weights = pd.Series(weights, y.index)
     index = X.index.compute() if _is_pandas(y) or _is_pandas(weights) else None
-    return _in_order(X, index, y, name), _in_order(X, index, weights, "sample_weight")
+    y, weights = _in_order(X, index, y, name), _in_order(X, index, weights, "sample_weight")
+    if y is not None and not in_one_pass and SHUFFLES & _reorderings(X):
+        raise ValueError(
+            f"Dask shuffles this frame anew for X and for {name}, so their rows may not pair. Call "
+            f"persist() on the frame that holds both, and then take X and {name} from it."
+        )
+    return y, weights
 
 
 def _in_order(X: Any, index: Any, column: Any, name: str) -> Any:
@@ -109,7 +116,7 @@ def _reorderings(collection: Any) -> set[str]:
     return {
         kind
         for step in steps
-        if (kind := type(step).__name__) in REORDERING
+        if (kind := type(step).__name__) in {*SHUFFLES, "Sample"}
         or (kind == "FromPandas" and step.frame is not step.operand("frame"))  # It was sorted.
     }
 

@@ -1,7 +1,7 @@
 """The base classes that keep the contract of docs/contract.md for every estimator."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
@@ -23,6 +23,7 @@ from sslcore.methods.s3vm.decision import finite
 from sslkit._base.findings import FindingWarning
 from sslkit._base.fitted import FittedClassifier
 from sslkit._base.labels import NO_SETS, read_answers, read_labels
+from sslkit._base.nesting import setting_of
 from sslkit._base.validation import (
     all_or_nothing,
     check_fit_arguments,
@@ -57,10 +58,23 @@ class FitResult:
     status: Status
     objective: float | None = None
     n_unreached: int = 0
-    cautions: tuple[str | Warning, ...] = ()
+    cautions: Sequence[str | Warning] = ()
 
 
-class BaseSemiSupervised(ClassifierMixin, FittedClassifier, ABC):
+class LabeledAccuracyMixin:
+    """A `score` that knows the unlabeled rows, by the outermost parameter `unlabeled`."""
+
+    def score(self: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy on the labeled rows of y. The unlabeled rows are skipped."""
+        y, sample_weight = paired(X, y, sample_weight)
+        predicted = np.asarray(self.predict(X))
+        answers, rows = read_answers(y, setting_of(self, "unlabeled", "auto"), self.classes_)
+        check_consistent_length(predicted, rows, sample_weight)
+        weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
+        return float(accuracy_score(answers, predicted[rows], sample_weight=weights))
+
+
+class BaseSemiSupervised(LabeledAccuracyMixin, ClassifierMixin, FittedClassifier, ABC):
     """The base of every classifier that learns from labeled and unlabeled rows.
 
     A subclass takes the four parameters below in its constructor, and writes the three abstract
@@ -138,10 +152,6 @@ class BaseSemiSupervised(ClassifierMixin, FittedClassifier, ABC):
         best = best_classes(self._checked_scores(X))
         return self.classes_[best]
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the accuracy on the labeled rows of y. The unlabeled rows are skipped."""
-        return labeled_accuracy(self, X, y, self.unlabeled, sample_weight)
-
     def _check_rows(self, X: Any, *, reset: bool) -> Matrix:
         return check_rows(self, X, reset=reset)
 
@@ -205,15 +215,6 @@ def progress_bar(name: str, is_shown: bool) -> Iterator[Progress]:
 
         yield advance
         advance(1)
-
-
-def labeled_accuracy(model: Any, X: Any, y: Any, unlabeled: Any, sample_weight: Any) -> float:
-    y, sample_weight = paired(X, y, sample_weight)
-    predicted = np.asarray(model.predict(X))
-    answers, rows = read_answers(y, unlabeled, model.classes_)
-    check_consistent_length(predicted, rows, sample_weight)
-    weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
-    return float(accuracy_score(answers, predicted[rows], sample_weight=weights))
 
 
 def as_scores(by_class: Floats) -> Floats:

@@ -7,7 +7,6 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags, get_tags
-from sklearn.utils.validation import check_is_fitted
 
 from sslcore.algebra.kernels.functions import (
     DEGREE,
@@ -66,10 +65,9 @@ class KernelParameters(BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        is_learned = isinstance(self.kernel, LearnedKernel)
-        tags.input_tags.pairwise = (
-            get_tags(self.kernel).input_tags.pairwise if is_learned else self._is_precomputed
-        )
+        tags.input_tags.pairwise = self._is_precomputed
+        if isinstance(self.kernel, LearnedKernel):
+            tags.input_tags.pairwise = get_tags(self.kernel).input_tags.pairwise
         return tags
 
     def _check_kernel(self, names: Collection[str] = FUNCTIONS) -> None:
@@ -142,7 +140,6 @@ class FeatureKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LearnedKe
 
     def transform(self, X: Any) -> Floats:
         """The features of these rows: a dense float64 array."""
-        check_is_fitted(self)
         features: Floats = self._features(check_rows(self, X, reset=False))
         return features
 

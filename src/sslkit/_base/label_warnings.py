@@ -7,15 +7,15 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from sslcore.base.findings import listing
 from sslkit._base.findings import FindingWarning
 from sslkit._base.validation import warn
 
 MOST_NAMED = 5
 # Numbers look like a quantity if there are so many, and their range is so many times their count.
 MANY_VALUES, SPARSE_RANGE = 20, 3
-MONEY = re.compile(
-    r"[^\w\[{(]{1,2}\d{1,3}(?:,\d{3})*(?:\.\d+)?"
-)  # The commas of $1,250 part no tags.
+# The commas of $1,250 part no tags.
+MONEY = re.compile(r"[^\w\[{(]{1,2}\d{1,3}(?:,\d{3})*(?:\.\d+)?")
 ONE_CLASS_A_ROW = (
     "This classifier gives a row one class: if a row may have several tags, use "
     "MultiLabelClassifier."
@@ -37,19 +37,14 @@ def _parts(name: str, separators: str) -> list[str]:
     return re.split(separators, "".join(name.casefold().split()))
 
 
-def _listed(items: list[str], separator: str) -> str:
-    more = [f"and {len(items) - MOST_NAMED} more"] if len(items) > MOST_NAMED else []
-    return separator.join(items[:MOST_NAMED] + more)
-
-
 def warn_of_spellings(names: list[str], kind: str) -> None:
     spellings = defaultdict(list)
     for name in names:
         spellings[tuple(sorted(_parts(name, ",")))].append(repr(name))
-    if groups := [_listed(group, ", ") for group in spellings.values() if len(group) > 1]:
+    if groups := [listing(group, MOST_NAMED) for group in spellings.values() if len(group) > 1]:
         warn(
             "Some labels differ only in case, spaces or the order of their parts, and are taken "
-            f"as separate {kind}: {_listed(groups, '; ')}. Spell each in one way."
+            f"as separate {kind}: {listing(groups, MOST_NAMED, '; ')}. Spell each in one way."
         )
 
 
@@ -74,7 +69,7 @@ def _warn_of_tags(names: list[str]) -> None:
         and any(len(set(places[tag])) > 1 for tag in tags)
     ]
     if joined:
-        labels = _listed(joined, ", ")
+        labels = listing(joined, MOST_NAMED)
         message = (
             "Some labels look like lists of tags, and each list is taken as a class of its own: "
             f"{labels}. {ONE_CLASS_A_ROW}"

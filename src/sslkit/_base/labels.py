@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from sslcore.base.supervision.labels import Labels
 from sslcore.base.supervision.sets import LabelSets
-from sslcore.base.types import Indices, Mask
+from sslcore.base.types import Floats, Indices, Mask
 from sslkit._base.class_prior import read_prior
 from sslkit._base.label_warnings import ONE_CLASS_A_ROW, warn_of_odd_classes
 from sslkit._base.markers import (
@@ -117,7 +117,7 @@ def read_classes(
     row_sets = list(compress(row_sets, ~ignored[has_set]))
     distinct = {members: code for code, members in enumerate(dict.fromkeys(row_sets))}
     if distinct:  # The sets' members are read as further rows.
-        members, is_missing = as_vector([member for each in distinct for member in each])
+        members, is_missing = as_vector([member for group in distinct for member in group])
         values, pool = np.append(values[~has_set], members), np.append(pool[~has_set], is_missing)
     elif has_set.any():
         values, pool = values[~has_set], pool[~has_set]
@@ -144,15 +144,26 @@ def read_classes(
         return classes, codes, None
 
     table = np.zeros((len(distinct), len(classes)), dtype=bool)
-    table[
-        np.repeat(np.arange(len(distinct)), np.fromiter(map(len, distinct), int)), codes[n_plain:]
-    ] = True
+    sizes = np.fromiter(map(len, distinct), int)
+    table[np.repeat(np.arange(len(distinct)), sizes), codes[n_plain:]] = True
     row_codes, set_codes = np.full((2, len(has_set)), -1, dtype=np.intp)
-    row_codes[~has_set], set_codes[has_set & ~ignored] = (
-        codes[:n_plain],
-        [distinct[each] for each in row_sets],
-    )
+    row_codes[~has_set] = codes[:n_plain]
+    set_codes[has_set & ~ignored] = [distinct[group] for group in row_sets]
     return classes, row_codes, LabelSets.of(table, set_codes) if distinct else None
+
+
+def answer_table(
+    places: Indices, n_classes: int, codes: Indices, sets: LabelSets | None
+) -> tuple[Floats, Indices]:
+    """Turn the results of `read_classes` into the `values` of annotations, and the rows' codes.
+
+    `places` are those of the classes that it found, among all `n_classes`.
+    """
+    table, codes = np.eye(n_classes), np.append(places, -1)[codes]
+    if sets:
+        codes[sets.rows] = n_classes + sets.codes[sets.rows]
+        table = np.vstack([table, sets.table[:-1] @ table[places]])
+    return table, codes
 
 
 def _take_sets(values: NDArray[Any]) -> tuple[Mask, list[frozenset[Any]]]:
@@ -161,7 +172,7 @@ def _take_sets(values: NDArray[Any]) -> tuple[Mask, list[frozenset[Any]]]:
     In `values`, of shape (n_rows,), a set of one class is replaced by that class.
     """
     has_set, row_sets = np.zeros(len(values), dtype=bool), []
-    if values.dtype.kind == "O" and not {set, frozenset}.isdisjoint(map(type, values)):
+    if has_sets(values):
         for row, value in enumerate(values):
             if isinstance(value, set | frozenset):
                 if not value:

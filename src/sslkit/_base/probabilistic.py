@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from scipy.special import log_softmax
-from sklearn.utils.validation import check_is_fitted
 
 from sslcore.base.types import Floats, Matrix
 from sslcore.methods.s3vm.decision import finite
@@ -19,7 +18,6 @@ class BaseProbabilistic(BaseSemiSupervised):
 
     def predict_log_proba(self, X: Any) -> Floats:
         """The logarithm of `predict_proba`, which does not underflow."""
-        check_is_fitted(self)
         return log_softmax(finite(self._logits(self._check_rows(X, reset=False))), axis=1)
 
     def predict_proba(self, X: Any) -> Floats:

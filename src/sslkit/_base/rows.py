@@ -141,10 +141,6 @@ def sized(X: Any) -> Any:
     return np.asarray(X) if hasattr(X, "__array__") and not is_known else X
 
 
-def is_lazy(X: Any) -> bool:
-    return is_dask(X) or isinstance(X, RowSource)
-
-
 def loaded(X: Any) -> Any:
     """X, read whole if it is a `RowSource`."""
     return X[:] if isinstance(X, RowSource) else X

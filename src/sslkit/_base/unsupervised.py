@@ -55,12 +55,8 @@ class BaseUnsupervised(FittedColumns, ABC):
         fitted, names = copy.copy(self), getattr(owner, "feature_names_in_", None)
         width = X.shape[1] if X.ndim == 2 else None  # a list of texts has no width
         if self._is_current:
-            fitted_names = getattr(self, "feature_names_in_", None)
-            renamed = (
-                fitted_names is not None
-                and names is not None
-                and not np.array_equal(fitted_names, names)
-            )
+            fitted_names: Any = getattr(self, "feature_names_in_", names)
+            renamed = names is not None and not np.array_equal(fitted_names, names)
             if renamed or getattr(self, "n_features_in_", None) != width:
                 raise ValueError(
                     f"The {type(self).__name__} was fitted on other columns than X's, or in "

@@ -19,6 +19,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import (
     check_array,
     check_consistent_length,
+    check_is_fitted,
     validate_data,
 )
 
@@ -91,6 +92,8 @@ def check_rows(estimator: BaseEstimator, X: Any, *, reset: bool) -> Matrix:
 
     Where only the user's own kernel function reads the rows, they may be a vector of strings.
     """
+    if not reset:
+        check_is_fitted(estimator)
     X = unmasked(in_memory(X))
     if getattr(estimator, "_takes_texts", False):
         is_texts = _is_texts(X)
@@ -113,15 +116,18 @@ def check_rows(estimator: BaseEstimator, X: Any, *, reset: bool) -> Matrix:
     return _canonical(X)
 
 
-def paired(X: Any, y: Any, weights: Any = None, name: str = "y") -> tuple[Any, Any]:
+def paired(
+    X: Any, y: Any, weights: Any = None, name: str = "y", *, in_one_pass: bool = False
+) -> tuple[Any, Any]:
     """Return y and the weights with their rows in the order of X's.
 
     In memory that is the order that they have. Dask reorders a frame, so there the index decides.
+    Unless the caller reads y and X `in_one_pass`, that order must also be the same in every pass.
     """
     if is_dask(X):
         from sslkit._base.dask_rows import aligned
 
-        return aligned(X, y, weights, name)
+        return aligned(X, y, weights, name, in_one_pass)
     y, weights = in_memory(y), in_memory(weights)
     _check_order(X, y, "X", name)
     first, indexed = ("X", X) if hasattr(X, "iloc") else ("y", y)
@@ -140,12 +146,14 @@ def _check_order(X: Any, y: Any, first: str, name: str) -> None:
         )
 
 
-def check_fit_arguments(estimator: Any, X: Any, y: Any, weights: Any = None) -> tuple[Any, Any]:
+def check_fit_arguments(
+    estimator: Any, X: Any, y: Any, weights: Any, *, in_one_pass: bool = False
+) -> tuple[Any, Any]:
     """Require a y, and return it and the weights `paired` with X."""
     if y is None:
         name = type(estimator).__name__
         raise ValueError(f"{name} requires y to be passed, but the target y is None.")
-    return paired(X, y, weights)
+    return paired(X, y, weights, in_one_pass=in_one_pass)
 
 
 def check_label_count(X: Any, codes: Any) -> None:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
-from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.base import clone, is_regressor
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
@@ -29,9 +29,7 @@ BY_CLASS = "class_weight", "class_prior", "costs"  # Parameters that may map cla
 
 def check_estimators(estimators: Any, owner: Any) -> None:
     """Require pairs of a name and an estimator of the `owner`'s kind."""
-    kind, is_of_kind = (
-        ("regressor", is_regressor) if is_regressor(owner) else ("classifier", is_classifier)
-    )
+    kind = "regressor" if is_regressor(owner) else "classifier"
     if not isinstance(estimators, list | tuple | None):
         raise TypeError(f"estimators must be a list of (name, {kind}), got {estimators!r}.")
     names = set()
@@ -41,7 +39,7 @@ def check_estimators(estimators: Any, owner: Any) -> None:
         name, estimator = pair
         if kind == "classifier":
             check_gives_scores(estimator)
-        if not (hasattr(estimator, "fit") and is_of_kind(estimator)):
+        if not (hasattr(estimator, "fit") and get_tags(estimator).estimator_type == kind):
             raise TypeError(f"In estimators, {name!r} is not a {kind}.")
         if name in names:
             raise ValueError(f"In estimators, two {kind}s are named {name!r}.")
@@ -74,10 +72,7 @@ class UserCandidate(Candidate[TakenT]):
     ) -> Any:
         """Fit a copy. Each of the `changes` is applied to any parameter of its name."""
         model, arguments = clone(self.estimator), {}
-        unseeded = [
-            key for key, given in settings_of(model, "random_state").items() if given is None
-        ]
-        model.set_params(**dict.fromkeys(unseeded, seed))
+        changes["random_state"] = lambda given: seed if given is None else given
         for name, change in changes.items():
             present = settings_of(model, name).items()
             model.set_params(**{key: change(given) for key, given in present})

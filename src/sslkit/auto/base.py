@@ -9,7 +9,7 @@ from typing import Annotated, Any, ClassVar, Generic, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -26,7 +26,7 @@ from sslcore.pipeline.model import RowResults
 from sslcore.pipeline.task import ModelT, Task
 from sslkit._base.estimator import progress_bar
 from sslkit._base.findings import FindingError, FindingWarning
-from sslkit._base.rows import is_lazy, sized
+from sslkit._base.rows import RowSource, sized
 from sslkit._base.validation import (
     check_count,
     check_fit_arguments,
@@ -100,7 +100,8 @@ class BaseDefault(BaseEstimator, ABC, Generic[ModelT]):
         sample_weight : array-like of shape (n_rows,) or None, default=None
             How much each label counts; None is 1 for all. A weight of 0 makes the row unlabeled.
         """
-        return self._fit(X, *check_fit_arguments(self, X, y, sample_weight), self._read_labels)
+        y, sample_weight = check_fit_arguments(self, X, y, sample_weight, in_one_pass=True)
+        return self._fit(X, y, sample_weight, self._read_labels)
 
     def _fit(
         self, X: Any, y: Any, sample_weight: Any, read: ReadLabels, *, holds_all: bool = False
@@ -126,7 +127,7 @@ class BaseDefault(BaseEstimator, ABC, Generic[ModelT]):
         unread = None
         if not holds_all:  # The rows outside the sample are predicted now, or when they are read.
             others = TrainingRows(rows, answers, fitted, evidence)
-            if is_lazy(X):
+            if is_dask(X) or isinstance(X, RowSource):
                 evidence, unread = replace(evidence, results=None), others
             else:
                 evidence = others.read_whole()
@@ -234,8 +235,7 @@ class BaseDefault(BaseEstimator, ABC, Generic[ModelT]):
 
     @property
     def _checked_evidence(self) -> Evidence:
-        if not self.__sklearn_is_fitted__():
-            check_is_fitted(self)
+        check_is_fitted(self)
         return self._evidence
 
     @property
@@ -286,7 +286,7 @@ class BaseDefault(BaseEstimator, ABC, Generic[ModelT]):
         return self.report_._repr_html_ if hasattr(self, "report_") else super()._repr_html_
 
 
-class BaseDefaultClassifier(BaseDefault[ModelT]):
+class BaseDefaultClassifier(ClassifierMixin, BaseDefault[ModelT]):
     """A default estimator whose outputs are the probabilities of its `classes_`."""
 
     @property

@@ -80,16 +80,12 @@ class Report(BaseReport):
                 f"right label ({trust}: {accuracy.low:.0%} to {accuracy.high:.0%})."
             )
         share = "share of unlabeled rows" if self.shares else "share assumed"
-        lines: list[tuple[str, ...]] = [
-            (
-                repr(name),
-                str(self.shares.get(name, f"{prior:.0%}")),
-                f"{self.class_errors[name]:.0%}" if name in self.class_errors else "?",
-            )
-            for name, prior in self.class_prior.items()
-        ]
         head = ("class", share, "missed in tests")[: 3 if self.class_errors else 2]
-        lines = [line[: len(head)] for line in lines]
+        lines: list[tuple[str, ...]] = []
+        for name, prior in self.class_prior.items():
+            missed = f"{self.class_errors[name]:.0%}" if name in self.class_errors else "?"
+            line = repr(name), str(self.shares.get(name, f"{prior:.0%}")), missed
+            lines.append(line[: len(head)])
         yield table_of(head, lines, list(self.class_prior.values()))
         if self.sources:
             lines = [

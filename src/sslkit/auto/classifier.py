@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import ClassifierMixin
 
 from sslcore.base.schema import stored
 from sslcore.base.shards import Columns
@@ -20,7 +19,7 @@ from sslcore.pipeline.classes.task import Classes
 from sslcore.pipeline.hints.task import HintedClasses
 from sslcore.pipeline.model import RowResults
 from sslkit._base.class_prior import read_prior
-from sslkit._base.estimator import as_scores, labeled_accuracy
+from sslkit._base.estimator import LabeledAccuracyMixin, as_scores
 from sslkit._base.findings import FindingError
 from sslkit._base.labels import NO_SETS, has_sets, read_labels
 from sslkit._base.markers import as_array
@@ -45,7 +44,7 @@ from sslkit.encoding import TableEncoder
 
 
 @stored()
-class SemiSupervisedClassifier(ClassifierMixin, BaseDefaultClassifier[ClassModel]):
+class SemiSupervisedClassifier(LabeledAccuracyMixin, BaseDefaultClassifier[ClassModel]):
     """Labels a table, texts or embeddings from a few labels, and says how far to trust the result.
 
     It tries trees, linear models, kernels and several semi-supervised methods by cross-validation,
@@ -166,11 +165,14 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseDefaultClassifier[ClassModel
         links = None if graph is None else read_links(graph, X)
         read: ReadLabels = partial(self._read_labels, links=links)
         is_hinted = self.classes is not None or votes is not None
+        is_hinted = is_hinted or (y is not None and not is_dask(y) and has_sets(y))
         if is_hinted and y is None:
             y = np.full(rows_from(X := sized(X)).shape[0], np.nan)
         else:
-            y, sample_weight = check_fit_arguments(self, X, y, sample_weight)
-        if is_hinted or (not is_dask(y) and has_sets(y)):
+            y, sample_weight = check_fit_arguments(
+                self, X, y, sample_weight, in_one_pass=not is_hinted
+            )
+        if is_hinted:
             votes = pd.DataFrame(votes) if isinstance(votes, dict) else votes
             X = without_votes(X, votes)
             votes, _ = paired(X, votes, name="votes")
@@ -181,16 +183,10 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseDefaultClassifier[ClassModel
         """Return a column of scores for each class, or of two classes the second's as a vector."""
         return self._checked_fit.apply(_scores, X)[0]
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the accuracy on the labeled rows of y. The unlabeled rows are skipped."""
-        return labeled_accuracy(self, X, y, self.unlabeled, sample_weight)
-
     def novelty_score(self, X: Any) -> Any:
         """Return how likely each row is to be of no labeled class, from 0 to 1."""
-        fitted = self._checked_fit
-        return fitted.by_blocks(partial(_novelty, fitted.encoder, self._model), X, (np.empty(0),))[
-            0
-        ]
+        work = partial(_novelty, self.encoder_, self._model)
+        return self._fitted.by_blocks(work, X, (np.empty(0),))[0]
 
     def novel_groups(self, n: int = 10) -> list[Indices]:
         """Return at most n groups of training rows that look like classes with no label.
@@ -215,21 +211,14 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseDefaultClassifier[ClassModel
     ) -> pd.DataFrame:
         """Return a table of all that the model says of each row, from one pass over them.
 
-        Parameters
-        ----------
-        X : as for `predict`, or None
-            New rows. With None they are the training rows, which keep their given labels.
-        rows : slice or ascending positions, default: all
-            Which of the training rows. Of a `RowSource`, only these are read.
-        max_error : float or None, default=None
-            Add the column "accepted", as from `confident`. New rows must be like the pool's.
+        It is of the new rows X, or else of the training `rows`, which keep their given labels.
+        `max_error` adds the column "accepted", as from `confident`. New rows must be like the pool.
         """
         results = self._results_of(X, rows)
-        is_new = X is not None
-        accepted = (
-            {} if max_error is None else {"accepted": self._accepted(results, max_error, is_new)}
-        )
-        return pd.DataFrame(self._columns(results) | accepted, copy=False)
+        columns = self._columns(results)
+        if max_error is not None:
+            columns["accepted"] = self._accepted(results, max_error, is_new=X is not None)
+        return pd.DataFrame(columns, copy=False)
 
     @property
     def class_prior_(self) -> Floats:

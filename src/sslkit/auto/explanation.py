@@ -39,9 +39,8 @@ class Reason:
 
     def __str__(self) -> str:
         points = 100 * self.effect
-        return (
-            f"{self._part} ({points:+.0f})" if abs(points) >= 1 else f"{self._part} ({points:+.1g})"
-        )
+        size = f"{points:+.0f}" if abs(points) >= 1 else f"{points:+.1g}"
+        return f"{self._part} ({size})"
 
     @property
     def _part(self) -> str:
@@ -67,9 +66,8 @@ class Explanation:
     def __repr__(self) -> str:
         pairs = zip(self.neighbors, self.neighbor_labels, strict=True)
         near = ", ".join(f"{row} ({shortened(repr(label), 60)})" for row, label in pairs)
-        why = (
-            self._on_a_number() if self.probability is None else self._on_a_class(self.probability)
-        )
+        chance = self.probability
+        why = self._on_a_number() if chance is None else self._on_a_class(chance)
         return f"{why} Nearest labeled rows: {near or 'none is alike'}."
 
     def _on_a_number(self) -> str:
@@ -107,13 +105,8 @@ class SplitText:
         pieces = WHOLE_WORD.split(column.texts[column.codes[row]])
         seen: dict[str, tuple[int, str]] = {}
         codes = [seen.setdefault(fold(word), (len(seen), word))[0] for word in pieces[1::2]]
-        return cls(
-            position,
-            features,
-            pieces,
-            [word for _, word in seen.values()],
-            np.array(codes, np.intp),
-        )
+        words = [word for _, word in seen.values()]
+        return cls(position, features, pieces, words, np.array(codes, np.intp))
 
     def without(self, masks: Mask, encoder: TableEncoder) -> Patch:
         """Return the features of the text without the words of each of `masks` (m, n_words)."""

@@ -32,21 +32,14 @@ class FittedModel:
     encoder: Annotated[TableEncoder, shares("x")]
     model: Annotated[Model, shares("d=x k z")]
 
-    def outputs(self, X: Any, *, are_new: bool = False) -> tuple[Floats, Floats]:
-        """Compute the outputs and the novelty of rows that are few enough to encode at once."""
-        return self.model(*encoded(self.encoder, X, are_new=are_new))
-
     def apply(self, finish: Finish, X: Any) -> Columns:
         """Compute the outputs of any number of rows, and `finish` them."""
-        work = partial(self._finished, finish)
-        if _is_small(X):
-            return work(X)
         like = finish(self.model, np.empty((0, self.model.n_outputs)), np.empty(0))
-        return self.by_blocks(work, X, like)
+        return self.by_blocks(partial(self._finished, finish), X, like)
 
     def by_blocks(self, work: Callable[[Any], Columns], X: Any, like: Columns) -> Columns:
         """Do some work on each block of X's rows. `like` is its result for no rows."""
-        if _is_small(X):
+        if not is_dask(X) and size_of(X)[0] <= FEW_ROWS:
             return work(X)
         if is_dask(X) and X.ndim == 2:  # Wrong columns are refused now, and not when computed.
             row, names = np.zeros((1, X.shape[1])), getattr(X, "columns", None)
@@ -54,7 +47,7 @@ class FittedModel:
         return rows_from(X, is_counted=False).shards().map_rows(partial(_on_X, work), like)
 
     def _finished(self, finish: Finish, X: Any) -> Columns:
-        return finish(self.model, *self.outputs(X, are_new=True))
+        return finish(self.model, *self.model(*encoded(self.encoder, X, are_new=True)))
 
 
 def encoded(encoder: TableEncoder, X: Any, *, are_new: bool = False) -> tuple[Matrix, Indices]:
@@ -69,10 +62,6 @@ def outputs_and_novelty(model: Model, outputs: Floats, novelty: Floats) -> Colum
 
 def decisions(model: Model, outputs: Floats, novelty: Floats) -> tuple[NDArray[Any]]:
     return (model.decide(outputs),)
-
-
-def _is_small(X: Any) -> bool:
-    return not is_dask(X) and size_of(X)[0] <= FEW_ROWS
 
 
 def _on_X(work: Callable[[Any], Columns], batch: Batch) -> Columns:

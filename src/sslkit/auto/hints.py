@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,7 +15,7 @@ from sslcore.base.supervision.annotations import Annotations, Origin
 from sslcore.base.types import Indices
 from sslkit._base.findings import FindingError
 from sslkit._base.label_warnings import warn_of_odd_classes
-from sslkit._base.labels import as_labels, read_classes
+from sslkit._base.labels import answer_table, as_labels, read_classes
 from sslkit._base.markers import as_vector, is_auto, rows_marked
 from sslkit._base.sample_weight import annotations_of, as_weights
 from sslkit._base.validation import in_memory, is_dask
@@ -62,7 +62,7 @@ def read_votes(votes: Any, n_rows: int, unlabeled: Any) -> list[SourceVotes]:
     if sp.issparse(votes):
         raise TypeError("A sparse matrix cannot tell a gap from 0. Use pandas' sparse columns.")
     sources = []
-    for name, column in _columns_of(in_memory(votes)):
+    for name, column in _as_frame(in_memory(votes)).items():
         if len(column) != n_rows:
             raise ValueError(f"votes has {len(column):,} rows, but X has {n_rows:,}.")
         is_stored = isinstance(column.dtype, pd.SparseDtype) and pd.isna(column.dtype.fill_value)
@@ -98,12 +98,12 @@ def without_votes(X: Any, votes: Any) -> Any:
     return X[kept] if copied and kept else X
 
 
-def _columns_of(votes: Any) -> Iterator[tuple[Any, pd.Series]]:
+def _as_frame(votes: Any) -> pd.DataFrame:
     if hasattr(votes, "to_pandas"):
         votes = votes.to_pandas()
     if isinstance(votes, list | tuple):
         votes = np.array(votes, object)
-    return iter(pd.DataFrame(votes, copy=False).items())
+    return pd.DataFrame(votes, copy=False)
 
 
 def read_hints(
@@ -119,14 +119,10 @@ def read_hints(
     if listed is not None and is_auto(unlabeled) and rows_marked(listed, -1).any():
         unlabeled = None
     ignored = None if weights is None else weights == 0
-    own, codes, sets = read_classes(values, is_gap, unlabeled, ignored, may_be_one=True)
-    classes = _all_classes(own, listed, votes)
-    k, places = len(classes), np.append(_places(own, classes, "y"), -1)
-
-    members = np.zeros((len(sets.table) - 1 if sets else 0, k))
-    members[:, places[:-1]] = sets.table[:-1] if sets else 0
-    table = np.vstack([np.eye(k), members])
-    codes = np.where(sets.codes >= 0, k + sets.codes, places[codes]) if sets else places[codes]
+    in_y, codes, sets = read_classes(values, is_gap, unlabeled, ignored, may_be_one=True)
+    classes = _all_classes(in_y, listed, votes)
+    k = len(classes)
+    table, codes = answer_table(_places(in_y, classes, "y"), k, codes, sets)
     answers = annotations_of(table, codes, weights if (codes >= 0).any() else None, None)
     parts = [replace(answers, origins=np.where(answers.codes < k, answers.origins, Origin.HINTED))]
     for number, source in enumerate(votes, 1):
@@ -136,18 +132,18 @@ def read_hints(
 
 
 def _all_classes(
-    own: NDArray[Any], listed: NDArray[Any] | None, votes: list[SourceVotes]
+    in_y: NDArray[Any], listed: NDArray[Any] | None, votes: list[SourceVotes]
 ) -> NDArray[Any]:
     if listed is not None:
         return listed
-    seen = [name for values in (own, *(one.values for one in votes)) for name in values.tolist()]
+    seen = in_y.tolist() + [name for source in votes for name in source.values.tolist()]
     classes = np.unique(as_labels(np.array(list(dict.fromkeys(seen)), object)))
     if len(classes) < 2:
         raise ValueError(
             f"y and votes hold only the classes {classes.tolist()}, and it takes two. If -1 is a "
             "class, list it in classes. For positives alone, use PositiveUnlabeledClassifier."
         )
-    warn_of_odd_classes(classes, sum(len(source.rows) for source in votes) + len(own) ** 2)
+    warn_of_odd_classes(classes, sum(len(source.rows) for source in votes) + len(in_y) ** 2)
     return classes
 
 

@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn import utils
-from sklearn.base import ClassifierMixin
 
 from sslcore.base.schema import stored
 from sslcore.base.supervision.annotations import Annotations
@@ -22,7 +21,7 @@ from sslkit.auto.target_reports import TagReport
 
 
 @stored()
-class MultiLabelClassifier(ClassifierMixin, BaseDefaultClassifier[TagModel]):
+class MultiLabelClassifier(BaseDefaultClassifier[TagModel]):
     """Gives every row any number of tags, from a few rows whose tags are known.
 
     It tries trees, kernels and two methods on the rows' neighbour graph by cross-validation, each
@@ -34,14 +33,8 @@ class MultiLabelClassifier(ClassifierMixin, BaseDefaultClassifier[TagModel]):
     estimators : list of (name, classifier) or None, default=None
         Your own candidates, tried beside the built-in ones on the encoded features. A copy
         is fitted for each tag.
-    encoder : TableEncoder or None, default=None
-        How columns become features. A copy is fitted on X. None is `TableEncoder()`.
-    warm_start : bool, default=False
-        Keep the encoding, projection and graph for the next fit, as long as X stays the same.
-    verbose : bool, default=False
-        Show a progress bar.
-    random_state : int, RandomState or None, default=None
-        For the folds, the samples and the candidates.
+    encoder, warm_start, verbose, random_state
+        As in `SemiSupervisedClassifier`.
 
     Attributes
     ----------
@@ -101,10 +94,8 @@ class MultiLabelClassifier(ClassifierMixin, BaseDefaultClassifier[TagModel]):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return micro-F1 on the known cells of y, for the tags that the model has."""
         y, sample_weight = paired(X, y, sample_weight)
-        predicted, table = (
-            self._model.as_cells(np.asarray(self.predict(X))),
-            read_tags(y, self.classes_),
-        )
+        predicted = self._model.as_cells(np.asarray(self.predict(X)))
+        table = read_tags(y, self.classes_)
         check_label_count(predicted, range(table.n_rows))
         truth = table.annotations(sample_weight)
         values = truth.values[truth.codes]

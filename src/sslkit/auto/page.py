@@ -89,13 +89,9 @@ def _listing(
     lines = ["".join(_cell(name, "th") for name in head)]
     for at in places:
         label, guess = names[overview.classes[at]], names[overview.guesses[at]]
-        cells_before = [
-            str(overview.rows[at]),
-            *[label] * has_label,
-            guess,
-            f"{overview.confidence[at]:.0%}",
-        ]
-        lines.append("".join(map(_cell, [*cells_before, *map(escape, cells[1 + at])])))
+        position, confidence = str(overview.rows[at]), f"{overview.confidence[at]:.0%}"
+        line = [position, *[label] * has_label, guess, confidence, *map(escape, cells[1 + at])]
+        lines.append("".join(map(_cell, line)))
     body = "".join(f"<tr>{line}</tr>" for line in lines)
     count = f"The worst {len(places)} of {overview.counts[mark]:,} are listed. "
     note = f"{meaning} {count * int(len(places) < overview.counts[mark])}{key}"

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
 from sslcore.base.schema import stored
@@ -19,9 +18,10 @@ from sslcore.pipeline.classes.model import BlendModel
 from sslcore.pipeline.model import RowResults
 from sslcore.pipeline.positive.task import Positives
 from sslkit._base.class_prior import read_prior
+from sslkit._base.estimator import LabeledAccuracyMixin
 from sslkit._base.markers import as_vector
 from sslkit._base.sample_weight import annotations_of
-from sslkit._base.validation import check_number, in_memory, paired
+from sslkit._base.validation import check_number
 from sslkit.auto.base import BaseDefaultClassifier, class_columns
 from sslkit.auto.target_reports import PositiveReport
 from sslkit.encoding import TableEncoder
@@ -30,7 +30,7 @@ MEANING = "y is True or 1 for a known positive, and False, 0, -1 or missing for 
 
 
 @stored()
-class PositiveUnlabeledClassifier(ClassifierMixin, BaseDefaultClassifier[BlendModel]):
+class PositiveUnlabeledClassifier(LabeledAccuracyMixin, BaseDefaultClassifier[BlendModel]):
     """Finds more rows like some known positives, when no row is known to be negative.
 
     It averages trees, kernels and linear models that each learn the positives against a small part
@@ -38,7 +38,7 @@ class PositiveUnlabeledClassifier(ClassifierMixin, BaseDefaultClassifier[BlendMo
     rows, and the probabilities. The known positives must be a random sample of all positives.
 
     X may be anything that `SemiSupervisedClassifier` takes. In y, True or 1 is a known positive,
-    and False, 0, -1 or a missing value is any other row.
+    and False, 0, -1 or a missing value is any other row. `score` needs the true classes.
 
     Parameters
     ----------
@@ -48,14 +48,8 @@ class PositiveUnlabeledClassifier(ClassifierMixin, BaseDefaultClassifier[BlendMo
     estimators : list of (name, classifier) or None, default=None
         Your own candidates, tried beside the built-in ones on the encoded features. Each learns
         the positives against parts of the pool.
-    encoder : TableEncoder or None, default=None
-        How columns become features. A copy is fitted on X. None is `TableEncoder()`.
-    warm_start : bool, default=False
-        Keep the encoding, projection and graph for the next fit, as long as X stays the same.
-    verbose : bool, default=False
-        Show a progress bar.
-    random_state : int, RandomState or None, default=None
-        For the parts of the pool, the folds and the trees.
+    encoder, warm_start, verbose, random_state
+        As in `SemiSupervisedClassifier`.
 
     Attributes
     ----------
@@ -101,10 +95,6 @@ class PositiveUnlabeledClassifier(ClassifierMixin, BaseDefaultClassifier[BlendMo
         self.warm_start = warm_start
         self.verbose = verbose
         self.random_state = random_state
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the accuracy, for a y that holds every row's true class."""
-        return super().score(X, *map(in_memory, paired(X, y, sample_weight)))
 
     def decision_function(self, X: Any) -> Any:
         """Return each row's log odds of being positive."""

@@ -37,14 +37,8 @@ class SemiSupervisedRegressor(RegressorMixin, BaseDefault[QuantityModel]):
     ----------
     estimators : list of (name, regressor) or None, default=None
         Your own candidates, tried beside the built-in ones on the encoded features.
-    encoder : TableEncoder or None, default=None
-        How columns become features. A copy is fitted on X. None is `TableEncoder()`.
-    warm_start : bool, default=False
-        Keep the encoding, projection and graph for the next fit, as long as X stays the same.
-    verbose : bool, default=False
-        Show a progress bar.
-    random_state : int, RandomState or None, default=None
-        For the folds, the samples and the candidates.
+    encoder, warm_start, verbose, random_state
+        As in `SemiSupervisedClassifier`.
 
     Attributes
     ----------

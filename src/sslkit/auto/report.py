@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, ClassVar, Self
 
-from sslcore.base.findings import Finding
+from sslcore.base.findings import Finding, listing
 from sslcore.pipeline.assessment import Assessment, CandidateSummary
 from sslcore.pipeline.evidence import Evidence
 from sslkit.auto.report_text import Section, as_html, as_text
@@ -65,22 +65,19 @@ class BaseReport:
         yield f"It learned from {rows}. Features: {self.scaling}."
         yield from self._column_lines()
         yield from self.notes
-        table: list[tuple[str, ...]] = [
-            ("method tried", "learns on", "weight", self._error_heading)
-        ]
+        lines: list[tuple[str, ...]] = []
         for name, summary in sorted(self.candidates.items(), key=lambda pair: -pair[1].weight):
             error = "?" if summary.error is None else self._error_text(summary.error)
             learns_on = "all rows" if summary.uses_unlabeled else "labels"
-            table.append((name, learns_on, f"{summary.weight:.2f}", error))
-        yield table
+            lines.append((name, learns_on, f"{summary.weight:.2f}", error))
+        yield [("method tried", "learns on", "weight", self._error_heading), *lines]
 
     def _column_lines(self) -> Iterator[str]:
         """A line for each kind of column, unless all are of one kind."""
         kinds = dict.fromkeys(self.columns.values())
         for kind in kinds if len(kinds.keys() - {"constant"}) > 1 else ():
             names = [repr(name) for name in self.columns if self.columns[name] == kind]
-            more = f" and {len(names) - MAX_COLUMNS:,} more" if names[MAX_COLUMNS:] else ""
-            yield f"Read as {kind}: {', '.join(names[:MAX_COLUMNS])}{more}."
+            yield f"Read as {kind}: {listing(names, MAX_COLUMNS)}."
 
     def __repr__(self) -> str:
         return as_text(self._sections())

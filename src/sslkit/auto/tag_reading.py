@@ -164,10 +164,8 @@ def _from_sets(sets: list[Any], names: NDArray[Any] | None) -> TagTable:
             raise ValueError("A set in Y holds an empty tag. Write None for a whole unlabeled row.")
         warn_of_spellings([tag for tag in tags if isinstance(tag, str)], "tags")
         names = np.array(tags, object if isinstance(tags[0], str) else None)
-    places, values = (
-        {tag: at for at, tag in enumerate(names.tolist())},
-        np.zeros((len(known), len(names))),
-    )
+    places = {tag: at for at, tag in enumerate(names.tolist())}
+    values = np.zeros((len(known), len(names)))
     for cells, tags in zip(values, known.values(), strict=True):
         cells[[places[tag] for tag in tags if tag in places]] = 1
     return TagTable(len(sets), np.array(list(known), np.intp), values, names)

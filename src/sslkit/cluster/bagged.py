@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Annotated, Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from sslcore.algebra.kernels.functions import Kernel, precomputed_gram
 from sslcore.base.schema import Sizes, array, require, shares, stored
@@ -143,7 +142,6 @@ class BaggedKMeansKernel(LearnedKernel):
         self.n_clusters_ = np.array([len(centres) for centres in self._bag.runs])
 
     def _clustered_rows(self, X: Any) -> ClusteredRows:
-        check_is_fitted(self)
         return self._features(check_rows(self, X, reset=False))
 
     def _features(self, X: Matrix) -> ClusteredRows:

@@ -7,20 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted
 
 from sslcore.base.schema import floats, indices, shares, stored
 from sslcore.base.status import Status
 from sslcore.base.types import Floats, Indices
-from sslcore.geometry.clustering.constrained import constrained_kmeans
-from sslcore.geometry.clustering.constrained_fit import (
-    in_units_of_x,
-    nearest_cluster,
-    sorted_by_size,
-)
+from sslcore.geometry.clustering.constrained import constrained_kmeans, nearest_cluster, unscaled
 from sslcore.geometry.clustering.groups import Groups
 from sslcore.geometry.neighbors.points import Metric
-from sslkit._base.estimator import labeled_accuracy, progress_bar
+from sslkit._base.estimator import LabeledAccuracyMixin, progress_bar
 from sslkit._base.fitted import FittedClassifier
 from sslkit._base.labels import read_seeds
 from sslkit._base.validation import (
@@ -41,7 +35,7 @@ DEFAULT_N_CLUSTERS = 8  # as in scikit-learn
 
 
 @stored()
-class ConstrainedKMeans(ClusterMixin, FittedClassifier):
+class ConstrainedKMeans(LabeledAccuracyMixin, ClusterMixin, FittedClassifier):
     """k-means that obeys labels, must-links and cannot-links, and can find classes with no label.
 
     Each class is one cluster, and keeps its labeled rows. Further clusters get new labels: the next
@@ -130,15 +124,13 @@ class ConstrainedKMeans(ClusterMixin, FittedClassifier):
             y, _ = paired(X, y)
             X = check_rows(self, X, reset=True)
             n, is_cosine = X.shape[0], self.metric == "cosine"
-            classes, codes = (
-                read_seeds(np.full(n, -1), -1) if y is None else read_seeds(y, self.unlabeled)
-            )
+            y, marker = (np.full(n, -1), -1) if y is None else (y, self.unlabeled)
+            classes, codes = read_seeds(y, marker)
             check_label_count(X, codes)
-            pairs = (
-                _check_pairs("must_link", must_link, n),
-                _check_pairs("cannot_link", cannot_link, n),
-            )
-            groups, k = Groups.of(codes, *pairs), self._count_clusters(len(classes), n)
+            must_link = _check_pairs("must_link", must_link, n)
+            cannot_link = _check_pairs("cannot_link", cannot_link, n)
+            groups = Groups.of(codes, must_link, cannot_link)
+            k = self._count_clusters(len(classes), n)
             self._metric = Metric.of(X, is_cosine=is_cosine)
             points = self._metric.points(X)
             n_bytes = k * (44.0 * points.width + 60 * len(groups.fixed))
@@ -153,11 +145,10 @@ class ConstrainedKMeans(ClusterMixin, FittedClassifier):
                 rng=rng,
                 progress=progress,
             )
-            run = sorted_by_size(run, len(classes))
             self._centres, self.labels_, self.n_iter_ = run.centres, run.labels, run.n_iter
             self.classes_ = _with_new_labels(classes, k - len(classes), self.unlabeled)
             self.transduction_ = self.classes_[run.labels]
-            centres, self.inertia_ = in_units_of_x(run, self._metric, X.shape[1])
+            centres, self.inertia_ = unscaled(run, self._metric, X.shape[1])
             self.cluster_centers_ = centres.toarray() if self._metric.used is None else centres
             if run.status is not Status.CONVERGED:
                 warn("ConstrainedKMeans did not converge. Raise max_iter.", ConvergenceWarning)
@@ -171,13 +162,8 @@ class ConstrainedKMeans(ClusterMixin, FittedClassifier):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the label of each row's nearest centre."""
-        check_is_fitted(self)
         X = check_rows(self, X, reset=False)
         return self.classes_[nearest_cluster(X, self._metric, self._centres)]
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy on the labeled rows of y; the unlabeled ones are skipped."""
-        return labeled_accuracy(self, X, y, self.unlabeled, sample_weight)
 
     def _count_clusters(self, n_classes: int, n_rows: int) -> int:
         if self.n_clusters is None:

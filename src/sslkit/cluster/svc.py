@@ -131,14 +131,12 @@ class ClusterKernelSVC(BaseSemiSupervised):
 
     def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> FitResult:
         kernel, labeled = self._unfitted_kernel(), ~labels.pool
-        if labels.pool.any() or kernel._is_current or not _is_function(kernel.kernel):
-            self.cluster_kernel_ = kernel._for(
-                self, X, within(progress, 0, 0.8), len(labels.classes)
-            )
+        k = len(labels.classes)
+        has_function = isinstance(kernel.kernel, str) or callable(kernel.kernel)  # A graph is none.
+        if labels.pool.any() or kernel._is_current or not has_function:
+            self.cluster_kernel_ = kernel._for(self, X, within(progress, 0, 0.8), k)
             # A few eigenvectors seldom separate the labels, so a hard margin would overfit.
-            default = (
-                min(len(labels.classes), DEFAULT_C) if isinstance(kernel, BaseSpectral) else None
-            )
+            default = min(k, DEFAULT_C) if isinstance(kernel, BaseSpectral) else None
             svm = TSVM(self.cluster_kernel_, C=self.C or default)
         else:
             base = {name: getattr(kernel, name) for name in ("kernel", "gamma", "degree", "coef0")}
@@ -161,8 +159,3 @@ class ClusterKernelSVC(BaseSemiSupervised):
 
     def _scores(self, X: Matrix) -> Floats:
         return self._svm._scores(X) * self._gains + self._shifts
-
-
-def _is_function(kernel: Any) -> bool:
-    """Return whether this is a kernel function, and not a graph, which is no kernel by itself."""
-    return isinstance(kernel, str) or callable(kernel)

@@ -38,9 +38,8 @@ class AnchorGraphClassifier(BaseVoting):
 
     Attributes
     ----------
-    classes_, class_prior_ : arrays of shape (n_classes,)
-    transduction_ : array of shape (n_rows,)
-        The given label of each labeled row, and the predicted one of every other row.
+    classes_, class_prior_, transduction_
+        As in `GraphPropagation`.
     anchors_ : array or CSR array of shape (n_anchors, n_features)
     unreached_ : bool array of shape (n_rows,)
         The unlabeled rows that no label reaches. They have the class prior.

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_array, check_is_fitted
+from sklearn.utils.validation import check_array
 
 from sslcore.base.schema import (
     COUNT,
@@ -112,7 +112,6 @@ class NeighborGraph(BaseUnsupervised):
         Each row of this CSR array sums to 1, or to 0 if the row is far from all the data. A
         training row gives all its weight to itself.
         """
-        check_is_fitted(self)
         return self._interpolation(check_rows(self, X, reset=False))
 
     def _learn(self, X: Matrix, progress: Progress) -> None:
@@ -133,9 +132,8 @@ class NeighborGraph(BaseUnsupervised):
         if length:
             self.distances_ = length * np.sqrt(2 * self.distances_)
         approximate = self._index.approximate
-        self.algorithm_, self.recall_ = (
-            ("approximate", approximate.recall) if approximate else ("exact", 1.0)
-        )
+        self.algorithm_ = "approximate" if approximate else "exact"
+        self.recall_ = approximate.recall if approximate else 1.0
 
     def _check_rows_are(self, X: Matrix) -> None:
         if not self._index.was_built_on(X):

@@ -51,11 +51,8 @@ class GraphPropagation(BaseTransductive, BaseWeighted):
     class_prior : None, "uniform", mapping or array, default=None
         The class shares of the unlabeled rows, which bound the class sizes. None estimates them
         from the labels, and the fewer labels there are, the looser the bounds.
-    unlabeled : "auto" or a label, default="auto"
-        What marks an unlabeled row in y, besides a missing value (None, NaN, pd.NA, ""). "auto" is
-        -1, unless y has missing values or just one other class. None means no marker.
-    verbose : bool, default=False
-        Show a progress bar.
+    unlabeled, verbose
+        As in `TSVM`.
     random_state : int, RandomState or None, default=None
         For the approximate search, which is used on large X.
 

@@ -85,9 +85,8 @@ class SpectralGraphTransducer(BaseTransductive):
     def _method(self, rows: Indices, n_classes: int) -> tuple[Method, PropagationSettings]:
         count = _checked_count(int(self.n_components), len(rows))
         self.C_ = float(self.C or DEFAULT_C)
-        return per_component(
-            partial(spectral_transducer_scores, count, self.C_)
-        ), PropagationSettings()
+        scorer = partial(spectral_transducer_scores, count, self.C_)
+        return per_component(scorer), PropagationSettings()
 
 
 @stored()

@@ -89,20 +89,12 @@ class BaseTransductive(GraphParameters, BaseVoting):
             propagated.votes, labels.prior
         )
         scores = as_scores(self.label_distributions_)
-        is_misled = (
-            self._relies_on_shares
-            and not labels.is_prior_given
-            and are_labels_too_uneven(
-                W if len(rows) == n else W[rows][:, rows], labels.of_rows(rows)
-            )
-        )
-        return FitResult(
-            scores,
-            propagated.n_iter,
-            propagated.status,
-            n_unreached=int(self.unreached_.sum()),
-            cautions=(FindingWarning(UNEVEN, "shares_uneven"),) if is_misled else (),
-        )
+        n_unreached, cautions = int(self.unreached_.sum()), []
+        if self._relies_on_shares and not labels.is_prior_given:
+            W = W if len(rows) == n else W[rows][:, rows]
+            if are_labels_too_uneven(W, labels.of_rows(rows)):
+                cautions.append(FindingWarning(UNEVEN, "shares_uneven"))
+        return FitResult(scores, propagated.n_iter, propagated.status, None, n_unreached, cautions)
 
     def _votes(self, X: Matrix) -> Floats:
         if self._is_precomputed:

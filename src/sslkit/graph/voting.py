@@ -4,7 +4,6 @@ from abc import abstractmethod
 from typing import Annotated, Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from sslcore.base.schema import array
 from sslcore.base.types import Floats, Mask, Matrix
@@ -25,12 +24,10 @@ class BaseVoting(BaseSemiSupervised):
 
         A row that no label reaches gets `class_prior_`, and a warning.
         """
-        check_is_fitted(self)
         return self._probabilities(check_rows(self, X, reset=False))
 
     def is_unreached(self, X: Any) -> Mask:
         """Mark the rows that no label reaches: far from all data, or amid `unreached_` rows."""
-        check_is_fitted(self)
         return self._votes(check_rows(self, X, reset=False)).sum(axis=1) == 0
 
     def _scores(self, X: Matrix) -> Floats:

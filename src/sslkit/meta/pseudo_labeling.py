@@ -103,10 +103,10 @@ class BasePseudoLabeling(MetaEstimatorMixin, BaseSemiSupervised):
             ]
             return [partial(_row_scores, *pair) for pair in zip(self._fitted, views, strict=True)]
 
-        taught = self_train(fit, labels, self.pool_share, int(self.n_rounds), rng, progress)
-        fit(taught.codes)
-        self.labeled_iter_ = taught.added_in
-        return FitResult(self._joint_scores(views), max(taught.n_rounds, 1), Status.CONVERGED)
+        result = self_train(fit, labels, self.pool_share, int(self.n_rounds), rng, progress)
+        fit(result.codes)
+        self.labeled_iter_ = result.added_in
+        return FitResult(self._joint_scores(views), max(result.n_rounds, 1), Status.CONVERGED)
 
     def _scores(self, X: Any) -> Floats:
         return self._joint_scores(self._views_of(X))

@@ -119,13 +119,10 @@ class EMNaiveBayes(BaseEM):
     def _fit(self, X: Matrix, labels: Labels, progress: Progress) -> FitResult:
         if X.max() == 0:
             raise ValueError("X holds only zeros, so there is no word to learn from.")
-        n_bytes = (
-            8.0 * WORKING_ARRAYS * len(labels.classes) * (X.shape[0] + min(X.shape[1], X.size))
-        )
+        (n, d), k = X.shape, len(labels.classes)
+        n_bytes = 8.0 * WORKING_ARRAYS * k * (n + min(d, X.size))
         check_memory("The counts", n_bytes, "Use fewer features or classes.")
-        self.smoothing_ = float(
-            self.smoothing or default_smoothing(X.shape[0], len(labels.classes))
-        )
+        self.smoothing_ = float(self.smoothing or default_smoothing(n, k))
         result = fit_naive_bayes(
             X,
             labels.codes,

@@ -12,9 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 from sslcore.base.schema import shares, stored
 from sslcore.base.types import Floats
 from sslcore.pipeline.evaluation.calibration import Calibration, span_of
-from sslkit._base.estimator import best_classes, labeled_accuracy
+from sslkit._base.estimator import LabeledAccuracyMixin, best_classes
 from sslkit._base.fitted import AnyEstimator, FittedClassifier
-from sslkit._base.nesting import check_gives_scores, final_step, scores_of, setting_of
+from sslkit._base.nesting import check_gives_scores, final_step, scores_of
 from sslkit._base.validation import all_or_nothing, is_dask, paired
 from sslkit.model_selection.held_out import EstimatorFolds
 
@@ -23,7 +23,7 @@ INHERITED_FROM_FINAL = ("n_iter_", "objective_")
 
 
 @stored()
-class Calibrated(MetaEstimatorMixin, ClassifierMixin, FittedClassifier):
+class Calibrated(LabeledAccuracyMixin, MetaEstimatorMixin, ClassifierMixin, FittedClassifier):
     """Adds a calibrated `predict_proba` to an estimator.
 
     The probabilities are softmax(β scores + α log prior). α and β are fitted to labels that were
@@ -69,10 +69,10 @@ class Calibrated(MetaEstimatorMixin, ClassifierMixin, FittedClassifier):
             check_gives_scores(self.estimator)
             y, _ = paired(X, y) if is_dask(X) else (y, None)  # Otherwise the estimator warns.
             fitted = self.estimator_ = clone(self.estimator).fit(X, y)
-            held = EstimatorFolds.of(self.estimator, X, y, self.cv, self.random_state, fitted)
-            labels, seen = held.labels, held.scores_by(fitted, X)
-            held_out = held.scores(held.trial.folds)
-            self._calibration = held.trial.calibrate(held_out, span_of(seen), uses_unlabeled=True)
+            tests = EstimatorFolds.of(self.estimator, X, y, self.cv, self.random_state, fitted)
+            labels, seen = tests.labels, tests.scores_by(fitted, X)
+            held_out = tests.scores(tests.trial.folds)
+            self._calibration = tests.trial.calibrate(held_out, span_of(seen), uses_unlabeled=True)
             predicted = best_classes(self._calibration(seen), labels.sets)
             self.classes_, self.class_prior_ = labels.classes, labels.prior
             self.transduction_ = labels.classes[np.where(labels.pool, predicted, labels.codes)]
@@ -89,10 +89,6 @@ class Calibrated(MetaEstimatorMixin, ClassifierMixin, FittedClassifier):
         """The most probable class."""
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy on the labeled rows of y; the unlabeled ones are skipped."""
-        return labeled_accuracy(self, X, y, setting_of(self, "unlabeled", "auto"), sample_weight)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,6 +1,7 @@
 """Did the unlabeled rows help?"""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -65,24 +66,24 @@ def compare(
     """
     check_number("confidence", confidence, "(0, 1)")
     scorer = None if scoring is None else read_scoring(scoring)
-    held = held_out_for_comparing(estimator, X, y, cv, random_state)
-    return compare_on(held, held.trial.folds, float(confidence), scorer, random_state)
+    tests = held_out_for_comparing(estimator, X, y, cv, random_state)
+    return compare_on(tests, tests.trial.folds, float(confidence), scorer, random_state)
 
 
 def held_out_for_comparing(
     estimator: Any, X: Any, y: Any, cv: Any, random_state: Any
 ) -> EstimatorFolds:
     y, _ = paired(X, y)
-    held = EstimatorFolds.of(estimator, X, y, cv, random_state)
-    if not held.labels.pool.any():
+    tests = EstimatorFolds.of(estimator, X, y, cv, random_state)
+    if not tests.labels.pool.any():
         raise ValueError("y has no unlabeled row, so there is nothing to compare.")
-    if not held.trial.importance.any():
+    if not tests.trial.importance.any():
         raise ValueError("Too few labels can be held out. Label two rows in each of two classes.")
-    return held
+    return tests
 
 
 def compare_on(
-    held: EstimatorFolds,
+    tests: EstimatorFolds,
     folds: Folds,
     confidence: float = 0.95,
     scoring: tuple[str, Any] | None = None,
@@ -92,21 +93,21 @@ def compare_on(
 
     `scoring` is a result of `read_scoring`, or None for the error rate.
     """
-    labels, trial, with_scores = held.labels, held.trial, scoring is not None
+    labels, trial, with_scores = tests.labels, tests.trial, scoring is not None
     supervised = folds.training_on([train[~labels.pool[train]] for train in folds.trains])
     if not labels.is_prior_given:
         weights = trial.importance_under(None)
-        baseline = held.predictions(supervised, with_scores=with_scores)
+        baseline = tests.predictions(supervised, with_scores=with_scores)
     else:
         # With no pool, an estimator ignores its prior. So the prior is applied here, or its worth
         # would be put down to the unlabeled rows.
-        blind = clone(held.estimator)
+        blind = clone(tests.estimator)
         blind.set_params(**dict.fromkeys(settings_of(blind, "class_prior")))
-        scores = replace(held, estimator=blind).scores(supervised)
+        scores = replace(tests, estimator=blind).scores(supervised)
         calibration = trial.calibrate(scores, span_of(scores), uses_unlabeled=False)
         weights = trial.importance
         baseline = HeldOutPredictions.of_logits(labels.classes, calibration(scores))
-    ours, truth = held.predictions(folds, with_scores=with_scores), labels.classes[trial.answers]
+    ours, truth = tests.predictions(folds, with_scores=with_scores), labels.classes[trial.answers]
     wrong, wrong_without = (side.outputs["predict"] != truth for side in (ours, baseline))
     result = Comparison.of(wrong, wrong_without, weights, confidence)
     if scoring is None:
@@ -114,10 +115,8 @@ def compare_on(
     name, scorer = scoring
 
     def scores_of(positions: Indices) -> tuple[float, float]:
-        first, second = (
-            score_of(scorer, side, truth, weights, positions) for side in (ours, baseline)
-        )
-        return first, second
+        score = partial(score_of, scorer, truth=truth, weights=weights, positions=positions)
+        return score(ours), score(baseline)
 
     rng = np.random.default_rng(seed_from(random_state))
     return result.scored(name, scores_of, folds.rows, trial.answers, rng)

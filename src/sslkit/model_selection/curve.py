@@ -62,23 +62,23 @@ def plot_learning_curve(
         raise ValueError(f"shares must be a list of numbers in (0, 1], got {shares!r}.")
     for share in shares:
         check_number("Each of shares", share, "(0, 1]")
-    held = held_out_for_comparing(estimator, X, y, cv, random_state)
-    codes, rng = held.labels.codes, np.random.default_rng(seed_from(random_state))
-    is_varied = held.labels.pool == (vary == "unlabeled")
+    tests = held_out_for_comparing(estimator, X, y, cv, random_state)
+    codes, rng = tests.labels.codes, np.random.default_rng(seed_from(random_state))
+    is_varied = tests.labels.pool == (vary == "unlabeled")
 
     def in_order(train: Indices) -> Indices:
         varied = train[is_varied[train]]
         return varied[stratified_order(codes[varied], rng)]
 
-    orders, sizes, results = list(map(in_order, held.trial.folds.trains)), [], []
+    orders, sizes, results = list(map(in_order, tests.trial.folds.trains)), [], []
     for share in sorted(shares):
         counts = [max(round(share * len(rows)), len(np.unique(codes[rows]))) for rows in orders]
         trains = [
             np.setdiff1d(train, rows[count:])
-            for train, rows, count in zip(held.trial.folds.trains, orders, counts, strict=True)
+            for train, rows, count in zip(tests.trial.folds.trains, orders, counts, strict=True)
         ]
         sizes.append(np.mean(counts))
-        results.append(compare_on(held, held.trial.folds.training_on(trains)))
+        results.append(compare_on(tests, tests.trial.folds.training_on(trains)))
 
     ax = pyplot.subplots()[1] if ax is None else ax
     ours, theirs = 100 * np.array([(result.error, result.supervised_error) for result in results]).T

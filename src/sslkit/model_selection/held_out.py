@@ -41,9 +41,8 @@ class EstimatorFolds:
             raise ValueError("This requires y to be passed, but the target y is None.")
         prior = setting_of(estimator, "class_prior", None)
         if isinstance(prior, str) and prior == "estimate":
-            prior = final_step(
-                clone(estimator).fit(X, y) if fitted is None else fitted
-            ).class_prior_
+            fitted = clone(estimator).fit(X, y) if fitted is None else fitted
+            prior = final_step(fitted).class_prior_
         labels = read_labels(y, setting_of(estimator, "unlabeled", "auto"), prior)
         check_label_count(X, labels.codes)
         X, y = indexable(in_memory(X), in_memory(y))

@@ -51,9 +51,8 @@ def read_scoring(scoring: Any) -> tuple[str, Any]:
         raise TypeError(f"scoring must be None, one scorer's name or a scorer, got {scoring!r}.")
     if isinstance(scoring, str):
         return scoring, get_scorer(scoring)
-    if getattr(scoring, "__module__", "").startswith("sklearn.metrics") and hasattr(
-        scoring, "__name__"
-    ):
+    is_sklearns = getattr(scoring, "__module__", "").startswith("sklearn.metrics")
+    if is_sklearns and hasattr(scoring, "__name__"):
         raise TypeError(f"scoring is a metric, not a scorer. Pass make_scorer({scoring.__name__}).")
     return getattr(scoring, "__name__", "Score"), scoring
 

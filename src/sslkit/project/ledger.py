@@ -66,7 +66,7 @@ class Ledger:
             return answers[0]
         if self.task != "class":
             return None
-        return narrowed(frozenset.intersection(*(frozenset(names_in(each)) for each in answers)))
+        return narrowed(frozenset.intersection(*(frozenset(names_in(given)) for given in answers)))
 
 
 def names_in(answer: Any) -> list[Any]:

@@ -24,7 +24,9 @@ from sslkit._base.validation import (
     is_dask,
     paired,
 )
-from sslkit.auto import MultiLabelClassifier, SemiSupervisedClassifier, SemiSupervisedRegressor
+from sslkit.auto.classifier import SemiSupervisedClassifier
+from sslkit.auto.multilabel import MultiLabelClassifier
+from sslkit.auto.regressor import SemiSupervisedRegressor
 from sslkit.auto.sampling import is_large
 from sslkit.auto.suggestion import covering_pool
 from sslkit.encoding import TableEncoder
@@ -187,7 +189,7 @@ class Project:
         digests = row_digests(self.rows, positions) if is_stored else [{}] * len(positions)
         with self._store.transaction():
             if (ledger := self._store.ledger()).task != "number":
-                names = [name for each in answers if each is not None for name in names_in(each)]
+                names = [name for cell in answers if cell is not None for name in names_in(cell)]
                 check_names(names, ledger.named or self.classes, is_closed=bool(ledger.named))
             ways = {row: question.picked for row, question in self._store.questions().items()}
             entries = [
@@ -358,11 +360,9 @@ class Project:
         self, by: str | None, n: int, audit: float, closed: Set[int]
     ) -> dict[int, str]:
         def is_open(row: int) -> bool:
-            return (
-                row < self._n_rows and row not in closed and not is_exact(self._given.y[row], task)
-            )
+            return row < self._n_rows and row not in closed and not is_exact(given[row], task)
 
-        task, questions = self.task, self._store.questions()
+        task, given, questions = self.task, self._given.y, self._store.questions()
         picks = {row: way for row, (asked, way) in questions.items() if asked == by}
         picks = {
             row: way for row, way in picks.items() if is_open(row) and (audit < 1 or way == AUDIT)

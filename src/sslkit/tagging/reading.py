@@ -11,7 +11,7 @@ from sslcore.base.supervision.annotations import Annotations
 from sslcore.base.types import Indices
 from sslcore.methods.tagging.sentences import starts_of, tokens_of
 from sslkit._base.label_warnings import warn_of_spellings
-from sslkit._base.labels import read_classes
+from sslkit._base.labels import answer_table, read_classes
 from sslkit._base.markers import as_vector, is_missing
 from sslkit._base.validation import warn
 from sslkit.tagging.spans import missing_begins
@@ -79,15 +79,10 @@ def read_tags(sentences: list[list[str]], tags: Any) -> tuple[NDArray[Any], Anno
     if -1 in names:
         warn("-1 is taken as a tag, since other tokens are marked as unknown by a missing value.")
 
-    table = np.eye(len(given))
-    if sets:
-        codes[sets.rows] = len(table) + sets.codes[sets.rows]
-        table = np.vstack([table, sets.table])
+    classes = np.array(sorted(names + missing_begins(names)), given.dtype)
+    values, codes = answer_table(classes.searchsorted(given), len(classes), codes, sets)
     if not (codes >= 0).any():
         raise ValueError("Every set holds all the tags, and so says nothing. Tag some tokens.")
-    classes = np.array(sorted(names + missing_begins(names)), given.dtype)
-    values = np.zeros((len(table), len(classes)))
-    values[:, classes.searchsorted(given)] = table
     tokens = tokens_of(starts_of(np.fromiter(map(len, sentences), np.intp)), listed)[0]
     return classes, Annotations.of(tokens[codes >= 0], values, codes[codes >= 0])
 

@@ -134,7 +134,7 @@ class SequenceTagger(BaseEstimator):
             return float(accuracy_score(answers, predicted[is_known]))
         cells[is_known], cells[~is_known] = answers, None
         given = _by_sentence(cells.tolist(), starts_of(np.fromiter(map(len, predictions), np.intp)))
-        whole = [place for place, each in enumerate(given) if each and None not in each]
+        whole = [place for place, known in enumerate(given) if known and None not in known]
         return span_f1([given[place] for place in whole], [predictions[place] for place in whole])
 
     def suggest(self, n: int = 10, *, skip: Any = ()) -> Indices:

@@ -42,11 +42,11 @@ def test_a_large_graphs_eigenvectors_come_near_those_of_lanczos(graph):
     W = graph()
     D = sp.diags_array(W.sum(axis=1))
     exact = np.sort(eigsh(sp.csc_array(D - W), 13, sp.csc_array(D), sigma=-1e-9)[0])[1:]
-    found = laplacian_eigenvectors(W, 12)
-    V = found.vectors
+    V = laplacian_eigenvectors(W, 12)
+    values = np.diag(V.T @ (D - W) @ V)
     assert_allclose(V.T @ D @ V, np.eye(12), atol=1e-6)
-    assert_allclose(V.T @ (D - W) @ V, np.diag(found.values), atol=1e-7)
-    assert_allclose(found.values, exact, rtol=0.15)
+    assert_allclose(V.T @ (D - W) @ V, np.diag(values), atol=1e-7)
+    assert_allclose(values, exact, rtol=0.15)
 
 
 def test_the_transducer_equals_the_closed_form_of_joachims():

@@ -79,10 +79,8 @@ class Annotations:
 
     def voted_by(self, source: int) -> Self:
         """The same answers as the votes of this source."""
-        sources, origins = (
-            np.full_like(self.sources, source),
-            np.full_like(self.origins, Origin.HINTED),
-        )
+        sources = np.full_like(self.sources, source)
+        origins = np.full_like(self.origins, Origin.HINTED)
         return replace(self, sources=sources, origins=origins)
 
     @property

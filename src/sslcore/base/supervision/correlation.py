@@ -7,7 +7,7 @@ from sslcore.base.blocks import row_blocks
 from sslcore.base.types import Floats
 
 N_FACTORS = 16
-DOUBT = 5  # A correlation that was seen in n rows is shrunk by n / (n + DOUBT).
+PRIOR_ROWS = 5  # A correlation that was seen in n rows is shrunk by n / (n + PRIOR_ROWS).
 LEAST_NOISE = 0.05
 
 
@@ -20,7 +20,7 @@ def expected_from_others(R: Floats) -> Floats:
     is_known, R = (~np.isnan(R)).astype(np.float64), np.nan_to_num(R)
     deviations = np.sqrt(np.square(R).sum(axis=0) / np.maximum(is_known.sum(axis=0), 1))
     R = R / np.where(deviations > 0, deviations, 1)
-    correlations = np.clip(R.T @ R / (is_known.T @ is_known + DOUBT), -1, 1)
+    correlations = np.clip(R.T @ R / (is_known.T @ is_known + PRIOR_ROWS), -1, 1)
     values, U = (part[..., -N_FACTORS:] for part in eigh(correlations, driver="evd"))
     F = U * np.sqrt(np.maximum(values - LEAST_NOISE, 0))
     precisions = is_known / np.maximum(1 - np.square(F).sum(axis=1), LEAST_NOISE)

@@ -56,9 +56,8 @@ class Prior:
         """
         z2_over_n = Z**2 / min(self.n_labels, GIVEN_PRIOR_LABELS, Z**2 * n_rows)
         centre = (self.shares + z2_over_n / 2) / (1 + z2_over_n)
-        half = np.sqrt(z2_over_n * self.shares * (1 - self.shares) + z2_over_n**2 / 4) / (
-            1 + z2_over_n
-        )
+        spread = np.sqrt(z2_over_n * self.shares * (1 - self.shares) + z2_over_n**2 / 4)
+        half = spread / (1 + z2_over_n)
         return np.floor(n_rows * (centre - half) + 1e-9), np.ceil(n_rows * (centre + half) - 1e-9)
 
     def offsets(self, logits: Floats, rows: Mask | slice = slice(None)) -> Floats:
@@ -79,9 +78,8 @@ class Prior:
             targets = np.clip(counts, low, high).astype(np.intp)
             for c in np.flatnonzero(np.abs(targets - counts) > (high - low) // 50):
                 shifted[:, c] = -np.inf
-                offset = _offset_for_count(
-                    shifted.max(axis=1) - logits[:, c], int(targets[c]), offsets[c]
-                )
+                deficits = shifted.max(axis=1) - logits[:, c]
+                offset = _offset_for_count(deficits, int(targets[c]), offsets[c])
                 offsets[c] = np.clip(offset, -most, most)
                 shifted[:, c] = logits[:, c] + offsets[c]
             if np.array_equal(offsets, before):
@@ -149,9 +147,7 @@ def prior_scale_and_shift(f: Floats, prior: Prior) -> tuple[Floats, Floats]:
     if f.size == 0:
         return np.ones(len(f)), np.zeros(len(f))
     shares = (1 + (np.vstack([-f, f]) if len(f) == 1 else f).T) / 2
-    factors = mass_factors(
-        np.clip(shares, 0, 1), np.ones(len(shares), dtype=bool), prior.shrunk_shares
-    )
+    factors = mass_factors(np.clip(shares, 0, 1), np.ones(len(shares), bool), prior.shrunk_shares)
     scores = shares * factors
     unit = sharpness(scores)
     shifts = factors + 2 * prior.offsets(unit * scores) / unit

@@ -15,6 +15,6 @@ def stratified_sample(codes: Indices, size: int, rng: np.random.Generator) -> In
         return np.arange(len(codes))
     labeled, pool = np.flatnonzero(codes >= 0), np.flatnonzero(codes < 0)
     n_pool = min(len(pool), max(size - len(labeled), size // 2, 1))
-    one_each = labeled[np.unique(codes[labeled], return_index=True)[1]]
+    firsts = labeled[np.unique(codes[labeled], return_index=True)[1]]
     others = rng.choice(labeled, min(len(labeled), max(size - n_pool, 0)), replace=False)
-    return np.unique(np.concatenate([one_each, others, rng.choice(pool, n_pool, replace=False)]))
+    return np.unique(np.concatenate([firsts, others, rng.choice(pool, n_pool, replace=False)]))

@@ -25,14 +25,11 @@ class LabelSets:
 
         A set of all classes says nothing, and is dropped.
         """
-        is_informative = ~table.all(axis=1)
+        if not (is_informative := ~table.all(axis=1)).any():
+            return None
         new_codes = np.append(np.where(is_informative, np.cumsum(is_informative) - 1, -1), -1)
         everything = np.ones((1, table.shape[1]), dtype=bool)
-        return (
-            cls(np.vstack([table[is_informative], everything]), new_codes[codes])
-            if is_informative.any()
-            else None
-        )
+        return cls(np.vstack([table[is_informative], everything]), new_codes[codes])
 
     def __getitem__(self, rows: Indices | Mask) -> Self:
         return type(self)(self.table, self.codes[rows])

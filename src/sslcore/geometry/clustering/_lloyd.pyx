@@ -256,8 +256,8 @@ cdef class Lloyd:
                 count = 0
         return 0
 
-    cdef void _search(self, const intp* some, intp count, int thread) noexcept nogil:
-        """Assign the points `some` (IN), of shape (count,), from float32 inner products.
+    cdef void _search(self, const intp* points, intp count, int thread) noexcept nogil:
+        """Assign the `points` (IN), of shape (count,), from float32 inner products.
 
         With z and c measured from the origin, ½‖z - c‖² = ½‖z‖² + ½‖c‖² - z·c. The float32 product
         is within slack (½‖z‖² + ½‖c‖²) of z·c, which gives an upper and a lower bound.
@@ -270,7 +270,7 @@ cdef class Lloyd:
         cdef intp t, i, c, part, breadth
         cdef double upper, lower
         for t in range(count):
-            i, least[t], second[t], nearest[t] = some[t], INFINITY, INFINITY, 0
+            i, least[t], second[t], nearest[t] = points[t], INFINITY, INFINITY, 0
             if self.half_norms[i] < 0:
                 self.half_norms[i] = distance_from(&self.x, i, &self.origin[0], 0) / 2
             if not self.x.features:
@@ -279,7 +279,7 @@ cdef class Lloyd:
             breadth = min(step, self.size - part * step)
             if self.x.features:
                 lane_products(
-                    tile, STRIDE, &self.x, some, count, self.values_per_point,
+                    tile, STRIDE, &self.x, points, count, self.values_per_point,
                     &self.shifted[part, 0], breadth, &self.gathered[thread, 0],
                 )
             else:
@@ -293,7 +293,7 @@ cdef class Lloyd:
                     self.floors[c], c, count,
                 )
         for t in range(count):
-            i = some[t]
+            i = points[t]
             upper = least[t] + (1 + self.slack) * self.half_norms[i]
             upper += 2.01 * self.slack * self.floors[nearest[t]]
             lower = second[t] + (1 - self.slack) * self.half_norms[i]

@@ -6,19 +6,21 @@ Lloyd's steps, and the constrained groups are assigned after them. No step raise
 breaks a constraint.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.sparse as sp
 
+from sslcore.base.blocks import row_blocks, stored_per_row
+from sslcore.base.columns import UsedColumns, WideMatrix
 from sslcore.base.status import Status
 from sslcore.base.threads import serial_blas
-from sslcore.base.types import Floats, Indices, Progress, no_progress
+from sslcore.base.types import Floats, Indices, Matrix, Progress, no_progress
 from sslcore.geometry.clustering._lloyd import Lloyd
 from sslcore.geometry.clustering.colouring import colour, conflicts, improved
 from sslcore.geometry.clustering.groups import Groups
-from sslcore.geometry.clustering.lloyd import SETTLED, iterate, seed_centres
-from sslcore.geometry.neighbors.points import Points
+from sslcore.geometry.clustering.lloyd import SETTLED, iterate, nearest_centres, seed_centres
+from sslcore.geometry.neighbors.points import Metric, Points
 
 N_SEARCHES = 3  # attempts at a colouring that keeps every cannot-link
 
@@ -50,11 +52,9 @@ def constrained_kmeans(
 ) -> ConstrainedRun:
     """The run of least inertia among n_init runs of constrained k-means with k clusters.
 
-    In `groups`, row rows[i] is in the group members[i], `fixed` is each group's class or -1, and
-    `apart` is the graph of cannot-links. Each run first roughly converges without the cannot-links,
-    and then enforces them.
+    Each run first roughly converges without the cannot-links, and then enforces them.
     """
-    assigner, runs = GroupAssigner(points, groups), []
+    assigner, runs = GroupAssigner(points, groups), list[ConstrainedRun]()
     with serial_blas():
         for done in range(n_init):
             state = _initial_state(points, assigner, k, is_spherical, rng)
@@ -64,12 +64,38 @@ def constrained_kmeans(
             n_iter, has_converged = iterate(state, max_iter, assign=assigner.assign)
             status = Status.CONVERGED if has_converged else Status.MAX_ITER
             inertia = float(state.square_distances().sum())
-            runs.append(
-                ConstrainedRun(state.centres, state.labels.astype(np.intp), inertia, n_iter, status)
-            )
-            runs = [min(runs, key=lambda run: run.inertia)]
+            labels = state.labels.astype(np.intp)
+            run = ConstrainedRun(state.centres, labels, inertia, n_iter, status)
+            runs = [min([*runs, run], key=lambda run: run.inertia)]
             progress((done + 1) / n_init)
-    return runs[0]
+    return _sorted_by_size(runs[0], groups.fixed.max(initial=-1) + 1)
+
+
+def _sorted_by_size(run: ConstrainedRun, n_classes: int) -> ConstrainedRun:
+    """Renumber the clusters that follow the first n_classes by falling size."""
+    sizes = np.bincount(run.labels, minlength=len(run.centres))
+    sizes[:n_classes] = len(run.labels)
+    order = np.argsort(-sizes, kind="stable")
+    return replace(run, centres=run.centres[order], labels=np.argsort(order)[run.labels])
+
+
+def unscaled(run: ConstrainedRun, metric: Metric, n_columns: int) -> tuple[WideMatrix, float]:
+    """Return the centres, (n_clusters, n_columns), and the inertia, without the metric's scale."""
+    unit = 1.0 if metric.is_cosine else metric.scale
+    used = np.arange(n_columns) if metric.used is None else metric.used
+    centres = run.centres[:, : len(used)].astype(np.float64) / unit
+    return WideMatrix(centres, UsedColumns(used, n_columns)), run.inertia / unit**2
+
+
+def nearest_cluster(X: Matrix, metric: Metric, centres: Floats) -> Indices:
+    """Return the nearest centre, (n_rows,), to each row of X, (n_rows, n_columns).
+
+    `centres` has a row for each cluster, in the coordinates of the metric's points.
+    """
+    per_row = stored_per_row(X) if metric.is_sparse else X.shape[1]
+    blocks = (metric.points(X[rows]) for rows in row_blocks(X.shape[0], per_row))
+    with serial_blas():
+        return np.concatenate([next(nearest_centres(points, [centres])) for points in blocks])
 
 
 class GroupAssigner:

@@ -1,1 +1,1 @@
-"""Principal component analysis and classical multidimensional scaling."""
+"""Principal component analysis."""

@@ -176,8 +176,8 @@ def _width_needed(pca: PCA, X: Matrix) -> int:
     The total variance is 1 in the projection's units.
     """
     Z = pca.axes.project(pca.metric.points(X))
-    held = np.cumsum(np.square(Z if pca.metric.is_cosine else Z - Z.mean(axis=0)).mean(axis=0))
-    return STEP * (1 + int(np.searchsorted(held, VARIANCE_KEPT)) // STEP)
+    totals = np.cumsum(np.square(Z if pca.metric.is_cosine else Z - Z.mean(axis=0)).mean(axis=0))
+    return STEP * (1 + int(np.searchsorted(totals, VARIANCE_KEPT)) // STEP)
 
 
 def _commonest_columns(X: Matrix, count: int) -> Matrix:

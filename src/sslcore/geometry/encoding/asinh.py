@@ -75,14 +75,14 @@ def medians_and_spreads(X: Matrix, columns: Indices) -> tuple[Floats, Floats]:
 
 
 def _of_dense_columns(X: Matrix) -> Floats:
-    values, each = np.array(X.T, np.float64, order="C"), np.arange(X.shape[1])
+    values, columns = np.array(X.T, np.float64, order="C"), np.arange(X.shape[1])
     values.sort()  # NaN goes last.
     n_known = len(X) - np.count_nonzero(np.isnan(values), axis=1)
-    medians = values[each, (n_known - 1) // 2]
+    medians = values[columns, (n_known - 1) // 2]
     np.abs(values - medians[:, None], out=values).sort()
     middle = np.count_nonzero(values == 0, axis=1) + n_known - 1
     below, above = middle // 2, np.minimum((middle + 1) // 2, n_known - 1)
-    return np.array([medians, (values[each, below] + values[each, above]) / 2])
+    return np.array([medians, (values[columns, below] + values[columns, above]) / 2])
 
 
 def _of_sparse_column(stored: Floats, n_rows: int) -> tuple[float, float]:

@@ -10,15 +10,15 @@ cdef extern from *:
     """
     #include "sslcore/base/simd.h"
 
-    /* out[j] = the share of the runs in which `own` and row at[j] of `ids` agree. */
-    VECTORISED void agreement(double *restrict out, const uint16_t *own, const uint16_t *ids,
+    /* out[j] = the share of the runs in which `row` and row at[j] of `ids` agree. */
+    VECTORISED void agreement(double *restrict out, const uint16_t *row, const uint16_t *ids,
                               ptrdiff_t n_runs, const ptrdiff_t *at, ptrdiff_t n)
     {
         for (ptrdiff_t j = 0; j < n; j++) {
             const uint16_t *other = ids + at[j] * n_runs;
             uint16_t count = 0;
             for (ptrdiff_t run = 0; run < n_runs; run++)
-                count += own[run] == other[run];
+                count += row[run] == other[run];
             out[j] = count;
         }
         for (ptrdiff_t j = 0; j < n; j++)

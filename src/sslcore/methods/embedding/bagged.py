@@ -64,13 +64,8 @@ class BaggedKMeans:
     def ids(self, projected: NDArray[np.floating]) -> Ids:
         """Return the clusters, (n_rows, n_runs), of `projected`, (n_rows, n_components)."""
         with serial_blas():
-            return np.stack(
-                [
-                    labels.astype(np.uint16)
-                    for labels in nearest_centres(_as_points(projected), self.runs)
-                ],
-                axis=1,
-            )
+            runs = nearest_centres(_as_points(projected), self.runs)
+            return np.stack([labels.astype(np.uint16) for labels in runs], axis=1)
 
 
 def _as_points(projected: NDArray[np.floating]) -> Points:

@@ -19,12 +19,12 @@ from sslcore.base.blocks import row_blocks, stored_per_row
 from sslcore.base.schema import COUNT, POSITIVE, floats, shares, stored
 from sslcore.base.types import Floats, Indices, Matrix, Progress, no_progress, within
 from sslcore.geometry.clustering.kmeans import kmeans_landmarks
-from sslcore.geometry.decomposition.mds import principal_axes
 from sslcore.geometry.neighbors.coarsening import inverse_permutation, levels_of, orders_of
 from sslcore.geometry.neighbors.index import NeighborIndex
 from sslcore.geometry.neighbors.lists import Neighbors
 from sslcore.geometry.neighbors.points import Points
 from sslcore.methods.embedding._paths import shorten
+from sslcore.methods.embedding.kernel_pca import principal_axes
 
 MAX_EXPONENT = 600.0  # the cap on ρd, so that sums of exp(ρd) stay within float64
 MAX_AXES = 200
@@ -167,10 +167,8 @@ class PathEmbedding:
     def _direct_costs(self, X: Matrix) -> Floats:
         """Return the cost, (n_new, n_landmarks), of one step from each landmark to each row."""
         metric, landmarks = self.index.metric, self.landmarks
-        rows, blocks = (
-            metric.points(X).matrix(),
-            row_blocks(len(landmarks), landmarks.stored_per_point),
-        )
+        rows = metric.points(X).matrix()
+        blocks = row_blocks(len(landmarks), landmarks.stored_per_point)
         squares = np.vstack([square_distances(landmarks[b].matrix(), rows) for b in blocks])
         return self._cost(metric.gain * squares).T
 

@@ -92,11 +92,9 @@ def _diagonal_cuts(diagonal: Floats, degrees: Floats) -> Floats:
     """Return how much to subtract from each entry of `diagonal`. All arrays are (n_rows,)."""
     others = np.maximum(degrees - diagonal, 0)
     typical = np.median(others / np.where(diagonal > 0, diagonal, np.inf))
-    return (
-        np.maximum(diagonal - MAX_SELF_SIMILARITY * others / typical, 0)
-        if typical > 1
-        else np.zeros(len(diagonal))
-    )
+    if not typical > 1:
+        return np.zeros(len(diagonal))
+    return np.maximum(diagonal - MAX_SELF_SIMILARITY * others / typical, 0)
 
 
 def _iterate(K: Matrix, roots: Floats, cuts: Floats, count: int) -> tuple[Floats, Floats]:

@@ -29,10 +29,8 @@ def per_component(scorer: Scorer) -> Method:
         has_class = np.zeros((problem.components.max() + 1, len(problem.prior.shares)), dtype=bool)
         has_class[problem.components[labeled], problem.codes[labeled]] = True
         order = np.argsort(problem.components, kind="stable")
-        W, ends = (
-            problem.W[order][:, order],
-            np.append(0, np.cumsum(np.bincount(problem.components))),
-        )
+        W = problem.W[order][:, order]
+        ends = np.append(0, np.cumsum(np.bincount(problem.components)))
         logits = np.where(has_class, 0.0, -np.inf)[problem.components[order]]
         for component in np.flatnonzero(has_class.sum(axis=1) > 1):
             progress(ends[component] / n)

@@ -7,7 +7,6 @@ frequency, and a few rounds of a Chebyshev filter remove it, in time linear in t
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 import scipy.linalg
@@ -23,28 +22,19 @@ CHEBYSHEV_ROOTS = np.cos(np.pi * (np.arange(DEGREE) + 0.5) / DEGREE)
 SETTLED = 0.03  # the share by which an eigenvalue may still fall in the last round
 
 
-@dataclass(frozen=True)
-class Eigenpairs:
-    """Rising eigenvalues, (count,), and eigenvectors, (n_nodes, count), with vᵀDv = 1."""
-
-    values: Floats
-    vectors: Floats
-
-
-def laplacian_eigenvectors(W: Matrix, count: int) -> Eigenpairs:
-    """Return at most `count` eigenpairs of W, (n_nodes, n_nodes), without the constant one."""
+def laplacian_eigenvectors(W: Matrix, count: int) -> Floats:
+    """Return at most `count` columns v with vᵀDv = 1, the smoothest first, but not the constant."""
     wanted = min(count + 1, W.shape[0])
     with serial_blas():
-        values, V = _smallest_eigenpairs(W, W.sum(axis=1), coarsenings(W), wanted)
-    return Eigenpairs(np.maximum(values[1:wanted], 0), V[:, 1:wanted])
+        return _coarse_to_fine(W, W.sum(axis=1), coarsenings(W), wanted)[:, 1:wanted]
 
 
-def _smallest_eigenpairs(
+def _coarse_to_fine(
     W: Matrix, masses: Floats, coarser: Iterator[tuple[Level, Matrix]], wanted: int
-) -> tuple[Floats, Floats]:
+) -> Floats:
     """Solve L v = λ M v, for the Laplacian L of W and M = diag(masses), (n_nodes,).
 
-    Return values, (width,), and vectors, (n_nodes, width), where width includes some spare pairs.
+    Return the vectors, (n_nodes, width), where width includes some spare ones.
     `coarser` yields the remaining levels of the graph.
     """
     n, roots = len(masses), np.sqrt(masses)[:, None]
@@ -52,24 +42,20 @@ def _smallest_eigenpairs(
     width = wanted + max(wanted // 4, 6)
     if n <= max(DIRECT_NODES, 4 * width):
         A = (np.diag(W.sum(axis=1)) - W.toarray()) / roots / roots.T
-        values, U = scipy.linalg.eigh(A, subset_by_index=[0, min(width, n) - 1])
-        return values, U / roots
+        return scipy.linalg.eigh(A, subset_by_index=[0, min(width, n) - 1])[1] / roots
 
     system, (level, merged) = Laplacian(W, np.zeros(n)), next(coarser)
     if len(level.cuts) >= width:
-        V = _smallest_eigenpairs(merged, level.totals(masses), coarser, wanted)[1][
-            level.groups[system.order]
-        ]
+        coarse = _coarse_to_fine(merged, level.totals(masses), coarser, wanted)
+        V = coarse[level.groups[system.order]]
     else:  # Hubs have merged the graph into too few groups, so start at random.
         V = np.random.default_rng(0).standard_normal((n, width)) / roots[system.order]
-    values, V = _subspace_iteration(system, masses[system.order], V, wanted)
-    return values, V[inverse_permutation(system.order)]
+    V = _subspace_iteration(system, masses[system.order], V, wanted)
+    return V[inverse_permutation(system.order)]
 
 
-def _subspace_iteration(
-    system: Laplacian, masses: Floats, V: Floats, wanted: int
-) -> tuple[Floats, Floats]:
-    """Refine the vectors V, (n_nodes, width), and return their eigenvalues and the new V.
+def _subspace_iteration(system: Laplacian, masses: Floats, V: Floats, wanted: int) -> Floats:
+    """Refine the vectors V, (n_nodes, width), and return them.
 
     The filter is Π (1 - M⁻¹L / θ), where the θ are Chebyshev roots spread over the unwanted
     eigenvalues. Twice the largest diagonal entry of M⁻¹L bounds those from above.
@@ -83,7 +69,7 @@ def _subspace_iteration(
         before, (values, V) = values, _rayleigh_ritz(system, masses, V)
         if (before - values <= SETTLED * values + 1e-12)[:wanted].all():
             break
-    return values, V
+    return V
 
 
 def _rayleigh_ritz(system: Laplacian, masses: Floats, V: Floats) -> tuple[Floats, Floats]:

@@ -64,9 +64,8 @@ def fit_manifold(
             C_graph = penalty.default_cost(links.data @ K[links.row, links.col]) / gram.unit
         # The problem's C_unlabeled holds C_graph, so that both costs are put in K's units.
         problem = Problem(codes, prior.shares, C, C_graph).in_units_of(gram.unit)
-        loss = LabeledLoss(
-            problem.labeled, problem.signs(codes[problem.labeled]), problem.C, is_hinge
-        )
+        signs = problem.signs(codes[problem.labeled])
+        loss = LabeledLoss(problem.labeled, signs, problem.C, is_hinge)
         space = KernelSpace(K, np.arange(n), float(np.mean(gram.resolution)))
         optimum = minimise(
             space, loss, penalty, problem.C_unlabeled, settings.tol, settings.max_iter, progress
@@ -74,11 +73,8 @@ def fit_manifold(
         coef, bias, outputs = space.expansion(optimum.w, optimum.bias)
         unreached = find_unreached(cache, codes >= 0) if gram.is_local else np.zeros(n, dtype=bool)
 
-    status = (
-        Status.IMPRECISE
-        if gram.is_too_imprecise(coef) or space.ridge > MAX_RIDGE
-        else optimum.status
-    )
+    is_imprecise = gram.is_too_imprecise(coef) or space.ridge > MAX_RIDGE
+    status = Status.IMPRECISE if is_imprecise else optimum.status
     if C_graph > 0:
         scales, shifts = prior_scale_and_shift(outputs[:, balanced], prior)
         coef, bias = scales[:, None] * coef, scales * bias + shifts

@@ -11,7 +11,7 @@ from sslcore.methods.manifold.unfolding import unfold
 
 def in_eigenmap(count: int, W: Matrix, _: Indices, codes: Indices) -> Floats:
     """Score the nodes by their nearest labels in `count` Laplacian eigenvectors."""
-    return _nearest_label_scores(laplacian_eigenvectors(W, count).vectors, codes)
+    return _nearest_label_scores(laplacian_eigenvectors(W, count), codes)
 
 
 def in_unfolding(count: int, lengths: Matrix, W: Matrix, nodes: Indices, codes: Indices) -> Floats:

@@ -44,9 +44,8 @@ class LaplacianPenalty:
         scales = sp.diags_array(np.where(degrees > 0, degrees, 1) ** -0.5)
         S = scales @ W @ scales
         degrees = S.sum(axis=1)
-        L = sp.csr_array(sp.diags_array(degrees) - S) / (
-            degrees[degrees > 0].mean() if W.nnz else 1.0
-        )
+        mean_degree = degrees[degrees > 0].mean() if W.nnz else 1.0
+        L = sp.csr_array(sp.diags_array(degrees) - S) / mean_degree
         return cls(L, power or (1 if depth > SHALLOW else 2), depth)
 
     def times(self, F: Floats) -> Floats:

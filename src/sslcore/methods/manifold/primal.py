@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sslcore.algebra.optim.problem import Solution
 from sslcore.algebra.optim.space import Space
 from sslcore.base.status import Status
 from sslcore.base.types import Floats, Indices, Progress, no_progress
@@ -37,17 +38,6 @@ class LabeledLoss:
         return (f - self.y) * active, active.astype(np.float64)
 
 
-@dataclass(frozen=True)
-class PrimalSolution:
-    """The minimiser: w of shape (n_outputs, space.size), and `bias` of shape (n_outputs,)."""
-
-    w: Floats
-    bias: Floats
-    objective: float
-    n_iter: int
-    status: Status
-
-
 def minimise(
     space: Space,
     loss: LabeledLoss,
@@ -56,7 +46,7 @@ def minimise(
     tol: float,
     max_iter: int,
     progress: Progress = no_progress,
-) -> PrimalSolution:
+) -> Solution:
     """Minimise the objective by nonlinear conjugate gradients.
 
     ½‖gradient‖² bounds what is left to gain, and the loop stops when it is under tol of the
@@ -89,13 +79,11 @@ def minimise(
         curvature = space.inner(direction, direction) + _dots(change, graph_change)
         step, bias = _line_search(loss, f[:, labeled], change[:, labeled], bias, slope, curvature)
         step = step[:, None]
-        w, f, graph_slopes = (
-            w + step * direction,
-            f + step * change,
-            graph_slopes + step * graph_change,
-        )
+        w = w + step * direction
+        f = f + step * change
+        graph_slopes = graph_slopes + step * graph_change
     status = Status.CONVERGED if excess <= 1 else Status.MAX_ITER
-    return PrimalSolution(w, bias, float(values.sum()), n_iter, status)
+    return Solution(w, bias, f + bias[:, None], float(values.sum()), n_iter, status)
 
 
 def _line_search(

@@ -23,18 +23,18 @@ def spectral_transducer_scores(
     W has the shape (n_nodes, n_nodes), `codes` (n_nodes,), and the result (n_nodes, n_classes). V
     has `count` columns.
     """
-    V = laplacian_eigenvectors(W, count).vectors
+    V = laplacian_eigenvectors(W, count)
     V -= V.mean(axis=0)
     V /= np.linalg.norm(V, axis=0)
     known, given = V[codes >= 0], codes[codes >= 0]
     scores = np.empty((len(V), given.max() + 1))
     for label in range(scores.shape[1]):
-        is_own = given == label
-        share = is_own.mean()
+        in_class = given == label
+        share = in_class.mean()
         high, low = ((1 - share) / share) ** 0.5, -((share / (1 - share)) ** 0.5)
-        weighted = known.T * c / (2 * np.where(is_own, share, 1 - share))
+        weighted = known.T * c / (2 * np.where(in_class, share, 1 - share))
         G = np.diag(np.arange(1.0, V.shape[1] + 1) ** 2) + weighted @ known
-        w = least_on_sphere(G, weighted @ np.where(is_own, high, low), len(V) ** 0.5)
+        w = least_on_sphere(G, weighted @ np.where(in_class, high, low), len(V) ** 0.5)
         scores[:, label] = (V @ w - low) / (high - low)
     return scores
 
@@ -48,11 +48,8 @@ def least_on_sphere(G: Floats, b: Floats, radius: float) -> Floats:
     values, vectors = np.linalg.eigh(G)
     gaps, b_rotated = values - values[0], vectors.T @ b / radius
     # If b had no component along the first eigenvector, the radius might be out of reach.
-    b_rotated[0] = np.copysign(
-        max(abs(b_rotated[0]), 1e-12 * (np.linalg.norm(b_rotated) or 1)), b_rotated[0]
-    )
+    least = 1e-12 * (np.linalg.norm(b_rotated) or 1)
+    b_rotated[0] = np.copysign(max(abs(b_rotated[0]), least), b_rotated[0])
     bounds = np.log([abs(b_rotated[0]) / 2, 2 * np.linalg.norm(b_rotated)])
-    shift = np.exp(
-        brentq(lambda t: np.log(np.linalg.norm(b_rotated / (gaps + np.exp(t)))), *bounds)
-    )
-    return radius * vectors @ (b_rotated / (gaps + shift))
+    log_shift = brentq(lambda t: np.log(np.linalg.norm(b_rotated / (gaps + np.exp(t)))), *bounds)
+    return radius * vectors @ (b_rotated / (gaps + np.exp(log_shift)))

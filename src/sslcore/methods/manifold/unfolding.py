@@ -30,7 +30,7 @@ def unfold(W: Matrix, lengths: Matrix, count: int) -> Floats:
     W and `lengths` have the shape (n_nodes, n_nodes), and the links of `lengths` must connect the
     graph.
     """
-    Q, links = laplacian_eigenvectors(W, count).vectors, sp.coo_array(lengths)
+    Q, links = laplacian_eigenvectors(W, count), sp.coo_array(lengths)
     sample = np.random.default_rng(0).permutation(links.nnz)[:MAX_LINKS]
     unit = np.sqrt(np.mean(links.data[sample] ** 2))
     E = Q[links.row[sample]] - Q[links.col[sample]]

@@ -16,8 +16,9 @@ from sslcore.base.types import Floats, Mask, Matrix
 from sslcore.methods.predictors.linear import Linear
 
 LOGIT_SPAN = 6.0  # A median row's logits span this much, from its best prototype to its worst.
+EM_STEPS = 8
 SPAN_ROWS = 500  # About so many rows give that median.
-OWN_SHARE = 0.5  # The rest of a row's smoothed score is its neighbours' mean.
+SELF_SHARE = 0.5  # The rest of a row's smoothed score is its neighbours' mean.
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def fit_prototypes(
     """
     given = _label_masses(labels, settings.label_mass).astype(X.dtype)
     assignments, prior = given, labels.prior_belief.shrunk_shares
-    own_share = 1.0 if averaging is None else OWN_SHARE
+    self_share = 1.0 if averaging is None else SELF_SHARE
     self_products = _square_norms(X)[:, None] if settings.leaves_out else None
     for step in range(settings.n_steps):
         sums = X.T @ assignments if step else X[~labels.pool].T @ given[~labels.pool]
@@ -59,21 +60,21 @@ def fit_prototypes(
         lengths[lengths == 0] = np.inf
         directions /= lengths
         scores = X @ directions.astype(X.dtype) - (mean @ directions).astype(X.dtype)
-        fair = scores
+        left_out = scores
         if self_products is not None:
-            fair = scores - assignments * self_products / lengths.astype(X.dtype)
-        linked = 0 * fair if averaging is None else averaging @ ((1 - own_share) * fair)
-        logits = own_share * fair + linked
+            left_out = scores - assignments * self_products / lengths.astype(X.dtype)
+        linked = 0 * left_out if averaging is None else averaging @ ((1 - self_share) * left_out)
+        logits = self_share * left_out + linked
         sample = logits[:: 1 + len(logits) // SPAN_ROWS]
         gain = LOGIT_SPAN / (float(np.median(row_maxima(sample) + row_maxima(-sample))) or np.inf)
         assignments, offsets = balanced_softmax(gain * logits, labels.pool, prior, n_steps=6)
         assignments[~labels.pool] = given[~labels.pool]
-    coef = gain * own_share * directions.T
-    total = gain * (own_share * scores + linked).astype(np.float64) + offsets
+    coef = gain * self_share * directions.T
+    total = gain * (self_share * scores + linked).astype(np.float64) + offsets
     return Linear(coef, offsets - coef @ mean), gain * linked.astype(np.float64), total
 
 
-def fit_tied_gaussians(Z: NDArray[Any], labels: Labels, n_steps: int = 8) -> Linear:
+def fit_tied_gaussians(Z: NDArray[Any], labels: Labels) -> Linear:
     """EM for a Gaussian a class with one shared covariance, whose logits are linear in the rows.
 
     Z has the shape (n, d). The first step sees the labels alone, and so shrinks the covariance
@@ -84,7 +85,7 @@ def fit_tied_gaussians(Z: NDArray[Any], labels: Labels, n_steps: int = 8) -> Lin
     Z, given = exact.astype(Z.dtype), _label_masses(labels, 0.5).astype(Z.dtype)
     ridge = (exact.var(axis=0).mean() or 1.0) * np.eye(Z.shape[1])
     assignments, log_prior = given, np.log(np.maximum(labels.prior, 1e-12))
-    for step in range(n_steps):
+    for step in range(EM_STEPS):
         if step < 2:  # From the second step on, each row's total weight stays the same.
             scatter = (exact.T * assignments.sum(axis=1)) @ exact
         sizes = (np.ones(len(Z), Z.dtype) @ assignments).astype(np.float64)

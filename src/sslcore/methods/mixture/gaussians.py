@@ -19,7 +19,7 @@ from sslcore.base.blocks import row_blocks
 from sslcore.base.schema import FINITE, Sizes, floats, indices, require, shares, stored
 from sslcore.base.threads import in_threads, serial_blas
 from sslcore.base.types import Floats, Indices, Matrix, Progress
-from sslcore.geometry.clustering.kmeans import kmeans
+from sslcore.geometry.clustering.kmeans import kmeans_labels
 from sslcore.methods.mixture.em import RAREST, EMResult, Maximise, RowConstraints, expect_maximise
 
 SHAPES = ("tied", "full", "diag", "spherical")
@@ -144,20 +144,15 @@ def gaussian_fitter(X: Matrix, prior: Floats, shape: str, shrinkage: float) -> M
         of_means = sizes[:, None, None] * means[:, :, None] * means[:, None, :]
         weights = memberships
         if shape == "tied":
-            of_means, weights = (
-                of_means.sum(axis=0, keepdims=True),
-                memberships.sum(axis=0, keepdims=True),
-            )
-        scatters = (
-            sum(units.map_blocks(X, lambda Z, rows: _second_moments(Z, weights[:, rows])))
-            - of_means
-        )
+            of_means = of_means.sum(axis=0, keepdims=True)
+            weights = memberships.sum(axis=0, keepdims=True)
+        moments = units.map_blocks(X, lambda Z, rows: _second_moments(Z, weights[:, rows]))
+        scatters = sum(moments) - of_means
         if shape == "diag":
             scatters *= identity
         elif shape == "spherical":
-            scatters = (
-                identity * np.einsum("cii->c", scatters)[:, None, None] / (len(identity) or 1)
-            )
+            traces = np.einsum("cii->c", scatters)[:, None, None]
+            scatters = identity * traces / (len(identity) or 1)
         counts = weights.sum(axis=1)[:, None, None] + shrinkage
         roots = np.linalg.cholesky((scatters + shrinkage * identity) / counts)
         whiteners = np.linalg.inv(roots).transpose(0, 2, 1)
@@ -181,7 +176,7 @@ def split_classes(X: Matrix, memberships: Floats, count: int, seed: int) -> Floa
     parts, winners = np.zeros((len(memberships), count, X.shape[0])), memberships.argmax(axis=0)
     for c in np.unique(winners):
         rows = np.flatnonzero((winners == c) & (memberships[c] > 0))
-        labels = kmeans(X[rows], min(count, len(rows)), max_iter=20, seed=seed).labels
+        labels = kmeans_labels(X[rows], min(count, len(rows)), max_iter=20, seed=seed)
         parts[c, labels, rows] = memberships[c, rows]
     return parts.reshape(-1, X.shape[0])
 

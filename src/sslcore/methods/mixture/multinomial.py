@@ -46,10 +46,8 @@ class Multinomial:
             return (block @ self.feature_log_prob.T).T * _inverses(block.sum(axis=1))
 
         blocks = row_blocks(X.shape[0], 4 * stored_per_row(X))
-        return (
-            self.length * np.hstack([mean_log_prob(X[rows]) for rows in blocks])
-            + self.class_log_prior[:, None]
-        )
+        means = np.hstack([mean_log_prob(X[rows]) for rows in blocks])
+        return self.length * means + self.class_log_prior[:, None]
 
 
 def default_smoothing(n_rows: int, n_classes: int) -> float:

@@ -26,10 +26,8 @@ def attributes_of(word: str) -> tuple[str, ...]:
     word = DIGIT.sub("0", word)
     kinds = "".join("A" if char.isupper() else "a" if char.isalpha() else char for char in word)
     shape, word = RUN.sub(r"\1", kinds), word.lower()
-    suffixes, prefixes = (
-        (word[-1:], word[-2:], word[-3:], word[-4:]),
-        (word[:2], word[:3], word[:4]),
-    )
+    suffixes = (word[-1:], word[-2:], word[-3:], word[-4:])
+    prefixes = (word[:2], word[:3], word[:4])
     return "", word, shape, shape[:1], shape[-1:], *suffixes, *prefixes
 
 

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from sslcore.base.supervision.labels import Labels
 from sslcore.base.supervision.targets import Targets
 from sslcore.base.types import Floats, Indices
 from sslcore.methods.predictors import Predictor
 from sslcore.methods.predictors.composed import Composed
 from sslcore.methods.predictors.scaling import ColumnScaling
-from sslcore.methods.trees.boosting import boost
+from sslcore.methods.trees.boosting import LossName, boost
 from sslcore.methods.trees.forest import ForestFit, grow_forest
 from sslcore.pipeline.candidate import Candidate, CandidateFit, FitRequest
 from sslcore.pipeline.prepared import PreparedFeatures
@@ -49,10 +48,12 @@ class RandomForest(Candidate[Targets]):
         return CandidateFit(rows.reading(forest.trees))
 
 
-class BoostedTrees(Candidate[Labels]):
+class BoostedTrees(Candidate[Targets]):
     """Gradient boosting, whose trees get deeper with the number of labels."""
 
     name = "boosted trees"
+    loss: LossName = "softmax"
+    n_rounds, learning_rate, column_share = 100, 0.1, 0.3
 
     def applies(self, data: PreparedFeatures, labels: Targets) -> bool:
         return data.is_table and can_rank_columns(labels) and labels.n_outputs <= MAX_CLASSES
@@ -63,19 +64,19 @@ class BoostedTrees(Candidate[Labels]):
             rows.X,
             rows.labels.tree_targets,
             rows.labels.label_weights,
-            loss="softmax",
-            n_rounds=100,
-            learning_rate=0.1,
+            loss=self.loss,
+            n_rounds=self.n_rounds,
+            learning_rate=self.learning_rate,
             max_depth=int(np.clip(np.log2(n) / 2, 3, 7)),
             min_leaf=max(min(3, n // 6), round(n**0.5 / 5), 1),
             l2=1,
             subsample=0.7,
-            max_features=max(2, round(0.3 * len(rows.columns))),
+            max_features=max(2, round(self.column_share * len(rows.columns))),
             seed=request.data.seed,
             n_classes=rows.labels.n_outputs,
             progress=request.progress,
         )
-        return CandidateFit(rows.reading(boosted.trees), n_iter=100)
+        return CandidateFit(rows.reading(boosted.trees), n_iter=self.n_rounds)
 
 
 def can_rank_columns(labels: Targets) -> bool:
@@ -89,12 +90,17 @@ def learned_scaling(request: FitRequest[Targets], power: float) -> ColumnScaling
     The importances are those of the extra trees on the same labels. The variances sum to 1.
     """
     rows, forest = request.shared(_extra_trees)
-    shares, variances = forest.importances**power, request.data.variances(rows.columns)
+    return scaling_to(forest.importances**power, rows.columns, request.data)
+
+
+def scaling_to(shares: Floats, columns: Indices, data: PreparedFeatures) -> ColumnScaling:
+    """Scales that give the `columns` variances in these proportions, with the sum 1."""
+    variances = data.variances(columns)
     kept = np.flatnonzero((shares > 1e-6 * shares.max()) & (variances > 0))
     if len(kept) == 0:  # No column tells the labeled rows apart.
-        return ColumnScaling(rows.columns[:1], np.zeros(1))
+        return ColumnScaling(columns[:1], np.zeros(1))
     scales = np.sqrt(shares[kept] / shares[kept].sum()) / np.sqrt(variances[kept])
-    return ColumnScaling(rows.columns[kept], scales)
+    return ColumnScaling(columns[kept], scales)
 
 
 @dataclass(frozen=True)

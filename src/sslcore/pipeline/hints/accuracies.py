@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from sslcore.base.findings import Finding
+from sslcore.base.findings import Finding, listing
 from sslcore.base.types import Floats, Mask
 from sslcore.pipeline.evaluation.interval import Interval
 from sslcore.pipeline.hints.sources import RowHints
@@ -37,12 +37,10 @@ class SourceAccuracies:
         `weights` (n_sources,) are under 1 for copies. `posterior` (n_rows, n_classes) is sure of a
         row's label.
         """
-        k, votes, by_kind = hints.n_classes, hints.votes, hints.counts
+        by_kind = hints.counts
         n_votes = by_kind.sum(axis=1)
-        guessed, judged = (
-            (votes.T @ masses).reshape(-1, k, k)
-            for masses in (posterior, posterior * is_judge[:, None])
-        )
+        guessed = hints.confusions(posterior)
+        judged = hints.confusions(posterior * is_judge[:, None])
         guesses = np.einsum("jcc->j", guessed) / np.maximum(n_votes, 1)
         n_judged, hits = judged.sum(axis=(1, 2)), np.einsum("jcc->j", judged)
         worth = np.minimum(GUESS_WORTH + WITNESS_WORTH * hints.witnesses(weights), MOST_WORTH)
@@ -70,13 +68,10 @@ class SourceAccuracies:
     def findings(self, names: list[Any], weights: Floats) -> Iterator[Finding]:
         if not self.is_checked:
             yield Finding("sources_unchecked")
-        for code, is_named in (
-            ("sources_useless", self.is_useless),
-            ("sources_copied", weights < COPY),
-        ):
+        groups = {"sources_useless": self.is_useless, "sources_copied": weights < COPY}
+        for code, is_named in groups.items():
             if listed := [repr(names[place]) for place in np.flatnonzero(is_named)]:
-                more = f" and {len(listed) - 10:,} more" * (len(listed) > 10)
-                yield Finding(code, {"names": ", ".join(listed[:10]) + more})
+                yield Finding(code, {"names": listing(listed, 10)})
 
 
 def _interval(share: float, n: float) -> Interval:

@@ -106,8 +106,8 @@ def _hidden_tests(
         judges = ~trial.labels.pool if trial.judges is None else trial.judges
         labels = replace(plan.labels.of_rows(plan.sample), prior=model.prior)
         trial = replace(trial, labels=labels, judges=judges, is_covariate_shift=True)
-    taught = (fit.as_new_rows or fit).if_known[probe_rows]
-    probes = shared_out(taught, model.present, selection.probes)
+    teachers = (fit.as_new_rows or fit).if_known[probe_rows]
+    probes = shared_out(teachers, model.present, selection.probes)
     held_out = hidden.held_out(model.present, selection)
 
     if hints:

@@ -50,9 +50,8 @@ class LeaveOneOutRidge:
 
     def scores(self, targets: Floats) -> Floats:
         """Each row's prediction from the others, less the targets' mean: (n, n_outputs)."""
-        return (
-            targets - targets.mean(axis=0) - self._coef(targets) / self.inverse.diagonal()[:, None]
-        )
+        residuals = self._coef(targets) / self.inverse.diagonal()[:, None]
+        return targets - targets.mean(axis=0) - residuals
 
     def predictor(self, targets: Floats) -> Predictor:
         coef = np.ascontiguousarray(self._coef(targets).T)

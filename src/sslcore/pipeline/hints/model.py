@@ -71,10 +71,10 @@ class HintedModel(BlendModel):
         return super().uncertainty(outputs, novelty) + unlabeled
 
 
-def shared_out(taught: Floats, present: Indices, among_present: Floats) -> Floats:
-    """Share out the present classes' part of `taught` (n, n_classes) as `among_present` does."""
-    probabilities = taught.copy()
-    probabilities[:, present] = taught[:, present].sum(axis=1, keepdims=True) * among_present
+def shared_out(teachers: Floats, present: Indices, among_present: Floats) -> Floats:
+    """Share out the present classes' part of `teachers` (n, n_classes) as `among_present` does."""
+    probabilities = teachers.copy()
+    probabilities[:, present] = teachers[:, present].sum(axis=1, keepdims=True) * among_present
     return probabilities
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from sslcore.base.blocks import row_maxima
+from sslcore.base.blocks import row_maxima, unit_rows
 from sslcore.base.supervision.labels import Labels
 from sslcore.base.types import Floats, Matrix
 from sslcore.methods.mixture.class_means import balanced_softmax
@@ -40,7 +40,7 @@ class NamedClasses:
 
     @classmethod
     def of(cls, data: PreparedFeatures, names: Matrix) -> Self:
-        vectors = _directions(names.toarray() if sp.issparse(names) else names)
+        vectors = unit_rows(names.toarray() if sp.issparse(names) else names)
         similarities = data.X @ vectors.T
         nearest = np.eye(len(vectors))[similarities.argmax(axis=1)]
         nearest *= similarities.any(axis=1)[:, None]
@@ -57,7 +57,7 @@ class NamedClasses:
             return self._clustered(labels, log_likelihood)
         X, known = self.data.X, ~labels.pool
         # A name counts as one more label of its class.
-        directions = _directions(self.vectors + (X[known].T @ labels.matrix).T)
+        directions = unit_rows(self.vectors + (X[known].T @ labels.matrix).T)
         gain = (NAME_WEIGHT + MEAN_WEIGHT) * _unit(scores := X @ directions.T) / 2
         linear = Linear(gain * directions.astype(np.float64), np.zeros(len(directions)))
         return CandidateFit(linear, scores=gain * scores.astype(np.float64))
@@ -73,11 +73,11 @@ class NamedClasses:
             gain = _unit(scores + data.averaging @ scores)
             return gain * directions, gain * scores
 
-        named, by_name = scaled(_directions(self.vectors - self.vectors.mean(axis=0)))
+        named, by_name = scaled(unit_rows(self.vectors - self.vectors.mean(axis=0)))
         coef, scores = named, by_name
         for step in range(N_STEPS + 1):
-            own = NAME_WEIGHT * by_name + MEAN_WEIGHT * scores
-            logits = own + (linked := data.averaging @ own)
+            direct = NAME_WEIGHT * by_name + MEAN_WEIGHT * scores
+            logits = direct + (linked := data.averaging @ direct)
             logits += (offsets := balance * balanced_softmax(logits, pool, prior, 3)[1])
             if step == N_STEPS:
                 break
@@ -91,10 +91,6 @@ class NamedClasses:
         vote = NeighborVote(graph.index, graph.radii, graph.n_neighbors, linked)
         predictor = Sum([Linear(coef, offsets - coef @ mean), Composed(data.pca, vote)])
         return CandidateFit(predictor, scores=logits, n_iter=N_STEPS)
-
-
-def _directions(vectors: NDArray[Any]) -> NDArray[Any]:
-    return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-30)
 
 
 def _unit(scores: NDArray[Any]) -> float:

@@ -1,4 +1,4 @@
-"""The steps of EM: the rows' classes, the sources' tables, and the mixture of the views."""
+"""The steps of EM: the rows' classes, the sources' tables, and the stacking of the views."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -21,7 +21,7 @@ N_STEPS, N_SCALINGS = 4, 3
 
 
 @dataclass(frozen=True)
-class Mixture:
+class Stacking:
     """The map from views (n_views, n_rows, n_classes) to the logits Σ scale · view + offsets."""
 
     scales: Floats
@@ -36,16 +36,16 @@ class Mixture:
 
 @dataclass(frozen=True)
 class HintedRows:
-    """Some rows' hints and labels. `silence` (n_classes,) is the log-likelihood of no hint."""
+    """Some rows' hints and labels. `abstention` (n_classes,) is the log-likelihood of no hint."""
 
     hints: RowHints
     labels: Labels
-    silence: Floats
+    abstention: Floats
 
     def posterior(self, trust: Trust, logits: Floats) -> Floats:
         """The class probabilities, (n_rows, n_classes), given the features' `logits`."""
         logits = logits + log_of(trust.prior) + self.hints.log_likelihood(trust.log_ratios)
-        posterior = softmax(logits + np.outer(~self.hints.has_hint, self.silence))
+        posterior = softmax(logits + np.outer(~self.hints.has_hint, self.abstention))
         posterior[~self.labels.pool] = self.labels.matrix
         return posterior
 
@@ -64,7 +64,7 @@ class HintedRows:
         counts = self.hints.sets.sum(axis=0) @ members + self.labels.matrix.sum(axis=0) + 1
         return counts / counts.sum()
 
-    def retrusted(self, trust: Trust, logits: Floats) -> Trust:
+    def updated_trust(self, trust: Trust, logits: Floats) -> Trust:
         weights = np.ones(len(logits))
         # The features confirm any source that they can copy, so the labels must have their say.
         factor = LABEL_SHARE * len(logits) / max(self.labels.n_labels, ENOUGH_LABELS)
@@ -72,30 +72,28 @@ class HintedRows:
         masses = weights[:, None] * self.posterior(trust, logits)
         return trust.updated(self.hints, masses, self.labels.pool)
 
-    def weighed(self, trust: Trust, views: Floats, mixture: Mixture) -> tuple[Trust, Mixture]:
-        """Raise the likelihood of the hints, by a better mixture of the `views` and then trust.
+    def em_steps(self, trust: Trust, views: Floats, stacking: Stacking) -> tuple[Trust, Stacking]:
+        """Raise the likelihood of the hints, by a better stacking of the `views` and then trust.
 
-        The mixture takes the steps of a logistic regression on the posterior: Newton's in the
+        The stacking takes the steps of a logistic regression on the posterior: Newton's in the
         scales, which stay positive, and then iterative scaling in the offsets.
         """
         m = len(views)
         for _ in range(N_STEPS):
-            logits = mixture(views)
-            posterior, expected = (
-                self.posterior(trust, logits),
-                softmax(logits + log_of(trust.prior)),
-            )
+            logits = stacking(views)
+            posterior = self.posterior(trust, logits)
+            expected = softmax(logits + log_of(trust.prior))
             deviations = views - np.einsum("jic,ic->ji", views, expected)[:, :, None]
             slopes = np.tensordot(deviations, posterior, 2)
             curvature = (deviations * expected).reshape(m, -1) @ deviations.reshape(m, -1).T
             curvature += np.diag(1e-3 * curvature.diagonal() + 1e-9)
-            free, steps = np.flatnonzero((mixture.scales > 0) | (slopes > 0)), np.zeros(m)
+            free, steps = np.flatnonzero((stacking.scales > 0) | (slopes > 0)), np.zeros(m)
             steps[free] = np.linalg.solve(curvature[np.ix_(free, free)], slopes[free])
             # Among many classes the curvature grows fast, so a full step would overshoot.
             steps /= max(row_maxima(np.abs(np.tensordot(steps, deviations, 1))).mean() / REACH, 1)
-            mixture = replace(mixture, scales=np.maximum(mixture.scales + steps, 0))
+            stacking = replace(stacking, scales=np.maximum(stacking.scales + steps, 0))
             for _ in range(N_SCALINGS):
-                sizes = softmax(mixture(views) + log_of(trust.prior)).sum(axis=0)
+                sizes = softmax(stacking(views) + log_of(trust.prior)).sum(axis=0)
                 moves = np.log((posterior.sum(axis=0) + 1) / (sizes + 1))
-                mixture = replace(mixture, offsets=mixture.offsets + moves)
-        return self.retrusted(trust, mixture(views)), mixture
+                stacking = replace(stacking, offsets=stacking.offsets + moves)
+        return self.updated_trust(trust, stacking(views)), stacking

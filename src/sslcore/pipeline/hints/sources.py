@@ -68,6 +68,10 @@ class RowHints:
         """Each source's number of votes for each class, of shape (n_sources, n_classes)."""
         return self.votes.sum(axis=0).reshape(-1, self.n_classes)
 
+    def confusions(self, masses: Floats) -> Floats:
+        """Sum the rows' class `masses` (n_rows, n_classes) by source, vote and class."""
+        return (self.votes.T @ masses).reshape(-1, self.n_classes, self.n_classes)
+
     def witnesses(self, weights: Floats) -> Floats:
         """The mean weight of the other votes on a row that a source voted on, (n_sources,)."""
         by_kind = self.votes.T @ (self.votes @ np.repeat(weights, self.n_classes))
@@ -135,13 +139,11 @@ class Trust:
         """
         k = len(self.prior)
         prior = (masses.sum(axis=0) + 1) / (masses.sum() + k)
-        guessed, counts = (
-            (hints.votes.T @ (masses * rows[:, None])).reshape(-1, k, k) for rows in (pool, ~pool)
-        )
+        guessed = hints.confusions(masses * pool[:, None])
         lone = guessed[self.is_lone]
         accuracies = np.einsum("jcc->j", lone) / (lone.sum(axis=(1, 2)) + 1e-9)
         guessed[self.is_lone] = even_mistakes(accuracies, k) * lone.sum(axis=1, keepdims=True)
-        counts += guessed
+        counts = guessed + hints.confusions(masses * ~pool[:, None])
         counts = counts.reshape(-1, k) + SOURCE_WORTH * _one_coin(_lifts(counts, prior), prior)
         return replace(self, table=counts / counts.sum(axis=1, keepdims=True), prior=prior)
 

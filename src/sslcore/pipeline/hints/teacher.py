@@ -23,7 +23,7 @@ from sslcore.pipeline.evaluation.calibration import log_of
 from sslcore.pipeline.hints.learners import LeaveOneOutRidge, fit_to_guesses
 from sslcore.pipeline.hints.lone_votes import weigh_views
 from sslcore.pipeline.hints.names import NamedClasses
-from sslcore.pipeline.hints.posterior import HintedRows, Mixture
+from sslcore.pipeline.hints.posterior import HintedRows, Stacking
 from sslcore.pipeline.hints.sources import RowHints, Trust
 from sslcore.pipeline.prepared import SAMPLE_ROWS, PreparedFeatures
 from sslcore.pipeline.validation import scores_of
@@ -63,9 +63,8 @@ class Teacher:
         cls, features: PreparedFeatures, labels: Labels, hints: RowHints, names: Matrix | None
     ) -> Self:
         groups = ~labels.pool, hints.has_hint, np.ones(len(features), bool)
-        return cls(
-            features, labels, hints, names, _sample_of_groups(groups, SAMPLE_ROWS, features.seed)
-        )
+        rows = _sample_of_groups(groups, SAMPLE_ROWS, features.seed)
+        return cls(features, labels, hints, names, rows)
 
     @cached_property
     def named(self) -> NamedClasses | None:
@@ -94,10 +93,10 @@ class Teacher:
         trust, labels = self.fit(hidden).trust, self.labels.hiding(hidden)
         if not self.hints.votes.nnz:
             return trust
-        rows = np.flatnonzero(self._is_told | ~labels.pool)
-        evidence = HintedRows(self.hints[rows], labels.of_rows(rows), self._silence)
+        rows = np.flatnonzero(self._is_hinted | ~labels.pool)
+        evidence = HintedRows(self.hints[rows], labels.of_rows(rows), self._abstention)
         for _ in range(N_ROUNDS):
-            trust = evidence.retrusted(trust, log_of(probabilities[rows]) - log_of(trust.prior))
+            trust = evidence.updated_trust(trust, log_of(probabilities[rows]) - log_of(trust.prior))
         return trust
 
     @cached_property
@@ -109,16 +108,16 @@ class Teacher:
         return self.hints[self.rows]
 
     @cached_property
-    def _silence(self) -> Floats:
+    def _abstention(self) -> Floats:
         """The log-likelihood of having no hint. It speaks for the classes that no hint names."""
         hints = self.hints
         is_named = hints.counts.sum(axis=0) + hints.sets.sum(axis=0) @ hints.members > 0
         return np.log(MISSED) * is_named * (not is_named.all())
 
     @cached_property
-    def _is_told(self) -> Mask:
+    def _is_hinted(self) -> Mask:
         """The rows of which the hints say something."""
-        is_any_row = self.names is not None or self._silence.any()
+        is_any_row = self.names is not None or self._abstention.any()
         return self.hints.has_hint | is_any_row
 
     @cached_property
@@ -127,53 +126,51 @@ class Teacher:
 
     @cached_property
     def _ridge(self) -> tuple[Indices, LeaveOneOutRidge]:
-        groups = ~self.labels.pool[self.rows], self._is_told[self.rows]
+        groups = ~self.labels.pool[self.rows], self._is_hinted[self.rows]
         rows = _sample_of_groups(groups, RIDGE_ROWS, self.features.seed)
         return rows, LeaveOneOutRidge.of(self._data, rows)
 
     def _fit(self, labels: Labels) -> TeacherFit:
         data, hints, trust, k = self._data, self._hints, self._first_trust, labels.n_outputs
-        views = (
-            [self.named.fit(labels, hints.log_likelihood(trust.log_ratios))] if self.named else []
-        )
+        views = []
+        if self.named:
+            views.append(self.named.fit(labels, hints.log_likelihood(trust.log_ratios)))
         if not hints.has_hint.any():
             blank = CandidateFit(Linear(np.zeros((k, data.X.shape[1])), np.zeros(k)))
             view = views[0] if views else blank
             return TeacherFit(view.predictor, scores_of(view, data), trust)
 
         rows, ridge = self._ridge
-        evidence = HintedRows(hints[rows], labels.of_rows(rows), self._silence)
-        witnesses = np.array(
-            [*(scores_of(view, data, rows) for view in views), np.zeros((len(rows), k))]
-        )
-        mixture = Mixture(np.ones(len(views)), np.zeros(k)).with_one_more()
+        evidence = HintedRows(hints[rows], labels.of_rows(rows), self._abstention)
+        by_names = [scores_of(view, data, rows) for view in views]
+        tables = np.array([*by_names, np.zeros((len(rows), k))])
+        stacking = Stacking(np.ones(len(views)), np.zeros(k)).with_one_more()
         for _ in range(N_ROUNDS if hints.votes.nnz else N_ROUNDS_FOR_SETS):
-            witnesses[-1] = ridge.scores(targets := evidence.targets(trust, mixture(witnesses)))
-            trust, mixture = evidence.weighed(trust, witnesses, mixture)
+            tables[-1] = ridge.scores(targets := evidence.targets(trust, stacking(tables)))
+            trust, stacking = evidence.em_steps(trust, tables, stacking)
         scores = scores_of(CandidateFit(predictor := ridge.predictor(targets)), data)
-        scores[rows] = witnesses[-1]
-        return self._completed(
-            [*views, CandidateFit(predictor, scores=scores)], mixture, labels, trust
-        )
+        scores[rows] = tables[-1]
+        views.append(CandidateFit(predictor, scores=scores))
+        return self._completed(views, stacking, labels, trust)
 
     def _completed(
-        self, views: list[CandidateFit], mixture: Mixture, labels: Labels, trust: Trust
+        self, views: list[CandidateFit], stacking: Stacking, labels: Labels, trust: Trust
     ) -> TeacherFit:
         """Weigh the views on all hinted rows, and add a second learner where the ridge is weak."""
-        data, rows = self._data, np.flatnonzero(self._is_told[self.rows] | ~labels.pool)
-        evidence = HintedRows(self._hints[rows], labels.of_rows(rows), self._silence)
+        data, rows = self._data, np.flatnonzero(self._is_hinted[self.rows] | ~labels.pool)
+        evidence = HintedRows(self._hints[rows], labels.of_rows(rows), self._abstention)
         tables = np.array([scores_of(view, data) for view in views])
-        trust, mixture = weigh_views(evidence, trust, tables[:, rows], mixture)
+        trust, stacking = weigh_views(evidence, trust, tables[:, rows], stacking)
         if len(rows) >= LEAST_GUESSED and (data.is_table or len(rows) > RIDGE_ROWS):
-            posterior = evidence.posterior(trust, mixture(tables[:, rows]))
+            posterior = evidence.posterior(trust, stacking(tables[:, rows]))
             if second := fit_to_guesses(data, rows, posterior):
                 views, tables = [*views, second], np.array([*tables, second.scores])
-                mixture = mixture.with_one_more()
-                trust, mixture = weigh_views(evidence, trust, tables[:, rows], mixture)
-        pairs = zip(views, mixture.scales.tolist(), strict=True)
-        offsets = mixture.offsets / len(views)
+                stacking = stacking.with_one_more()
+                trust, stacking = weigh_views(evidence, trust, tables[:, rows], stacking)
+        pairs = zip(views, stacking.scales.tolist(), strict=True)
+        offsets = stacking.offsets / len(views)
         predictor = Sum([Affine(view.predictor, scale, offsets) for view, scale in pairs])
-        return TeacherFit(predictor, mixture(tables), trust)
+        return TeacherFit(predictor, stacking(tables), trust)
 
 
 def _sample_of_groups(groups: tuple[Mask, ...], size: int, seed: int) -> Indices:

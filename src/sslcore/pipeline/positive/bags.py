@@ -19,14 +19,11 @@ FEWEST_NEGATIVES = 8  # In a pool too small for that, the parts do overlap.
 
 @dataclass(frozen=True)
 class Bag:
-    """The positions of one model's positive rows, and of the rows that it takes as negative.
-
-    `trust` holds the positives' weights.
-    """
+    """The positions of one model's positive rows, and of the rows that it takes as negative."""
 
     positives: Indices
     negatives: Indices
-    trust: Floats
+    label_weights: Floats  # of the positives
 
     @property
     def rows(self) -> Indices:
@@ -45,7 +42,7 @@ class Bag:
     @property
     def weights(self) -> Floats:
         """Weights of `rows` with a mean of 1, under which the two sides count alike."""
-        given = np.append(self.trust, np.ones(len(self.negatives)))
+        given = np.append(self.label_weights, np.ones(len(self.negatives)))
         return len(given) / 2 * given / np.bincount(self.codes, given)[self.codes]
 
 
@@ -65,12 +62,12 @@ class BagFold:
     def local_bags(self) -> list[Bag]:
         """The bags, with their positions among `rows`."""
         find = self.rows.searchsorted
-        return [Bag(find(bag.positives), find(bag.negatives), bag.trust) for bag in self.bags]
+        return [Bag(find(b.positives), find(b.negatives), b.label_weights) for b in self.bags]
 
 
-def deal_bags(trust: Floats, rng: np.random.Generator) -> list[BagFold]:
-    """Deal the rows into folds of bags. `trust` (n_rows,) is over 0 in two or more positives."""
-    is_known = trust > 0
+def deal_bags(weights: Floats, rng: np.random.Generator) -> list[BagFold]:
+    """Deal the rows into folds of bags. `weights` (n_rows,) are over 0 in two or more positives."""
+    is_known = weights > 0
     positives, pool = (rng.permutation(np.flatnonzero(side)) for side in (is_known, ~is_known))
     n_bags = N_FOLDS * BAGS_PER_FOLD
     size = min(max(-(-len(pool) // n_bags), FEWEST_NEGATIVES), MOST_NEGATIVES, len(pool))
@@ -79,7 +76,7 @@ def deal_bags(trust: Floats, rng: np.random.Generator) -> list[BagFold]:
     for number, fold_parts in enumerate(parts):
         is_held_out = np.arange(len(positives)) % period == number % period
         kept = positives[~is_held_out]
-        drawn = [rng.permutation(kept)[:MOST_POSITIVES] for _ in fold_parts]
-        bags = [Bag(rows, part, trust[rows]) for rows, part in zip(drawn, fold_parts, strict=True)]
+        drawn = [(rng.permutation(kept)[:MOST_POSITIVES], part) for part in fold_parts]
+        bags = [Bag(rows, part, weights[rows]) for rows, part in drawn]
         folds.append(BagFold(bags, positives[is_held_out]))
     return folds

@@ -18,11 +18,11 @@ from sslcore.methods.predictors.linear import Linear
 from sslcore.methods.predictors.scaling import ColumnScaling
 from sslcore.methods.trees.forest import grow_forest
 from sslcore.pipeline.candidate import Candidate, FitRequest
+from sslcore.pipeline.candidates.trees import MAX_COLUMNS, scaling_to
 from sslcore.pipeline.positive.bags import Bag, BagFold
 from sslcore.pipeline.prepared import PreparedFeatures
 
 TREES_PER_BAG = 10
-MAX_COLUMNS = 512  # Of more sparse columns, the trees read those that are used most.
 WIDTH = 0.5  # Gamma times the rows' total variance.
 C = 10.0  # The rows have a total variance of 1.
 
@@ -43,7 +43,7 @@ def fit_members(
         trees, importances = _extra_trees(choice(X), bags, seed)
         members["extra trees"] = Composed(choice, trees)
     if data.is_table:
-        scaling = _scaling_by(importances, columns, data.variances(columns))
+        scaling = scaling_to(importances**1.5, columns, data)
         weighted = _kernel_ridge(scaling(X), bags, WIDTH)
         members["kernel ridge, weighted columns"] = Composed(scaling, weighted)
         logistic = _whitened_logistic(data.Z[fold.rows], bags, data.whitening)
@@ -115,12 +115,3 @@ def _tree_columns(X: Matrix, bags: list[Bag]) -> Indices:
     used, places = np.unique(np.append(X.indices, 0), return_inverse=True)
     uses = np.bincount(places[:-1], np.repeat(weights, np.diff(X.indptr)), len(used))
     return np.sort(used[np.argsort(-uses, kind="stable")[:MAX_COLUMNS]]).astype(np.intp)
-
-
-def _scaling_by(importances: Floats, columns: Indices, variances: Floats) -> ColumnScaling:
-    """Scales that give the columns variances which follow their importances, and sum to 1."""
-    shares = importances**1.5
-    kept = np.flatnonzero((shares > 1e-6 * shares.max()) & (variances > 0))
-    if len(kept) == 0:  # No column tells the rows apart.
-        return ColumnScaling(columns[:1], np.zeros(1))
-    return ColumnScaling(columns[kept], np.sqrt(shares[kept] / shares.sum() / variances[kept]))

@@ -17,13 +17,14 @@ from sslcore.methods.predictors.composed import Sum
 from sslcore.methods.s3vm.decision import finite
 from sslcore.pipeline.assessment import Assessment, CandidateSummary
 from sslcore.pipeline.candidate import Candidate
+from sslcore.pipeline.candidates.trees import MAX_COLUMNS
 from sslcore.pipeline.classes.model import BlendModel
 from sslcore.pipeline.evaluation.attribution import REFERENCE_ROWS
 from sslcore.pipeline.evaluation.calibration import Calibration
 from sslcore.pipeline.evaluation.label_noise import CLEARLY_SUSPECT
 from sslcore.pipeline.evaluation.ranks import quantiles_in
 from sslcore.pipeline.positive.bags import deal_bags
-from sslcore.pipeline.positive.members import MAX_COLUMNS, fit_members
+from sslcore.pipeline.positive.members import fit_members
 from sslcore.pipeline.positive.share import estimate_share, estimate_slope, offsets_for
 from sslcore.pipeline.predictor import BlendedPredictor, CalibratedPredictor
 from sslcore.pipeline.prepared import PreparedFeatures
@@ -37,10 +38,10 @@ TEMPERING, MOST_EVIDENCE = 0.1, 100  # A positive's say in the weights, and how 
 
 @dataclass(frozen=True)
 class BagPlan:
-    """The rows, their `trust` (n_rows,), which is 0 in the pool, and the user's `candidates`."""
+    """The rows, their `weights` (n_rows,), which are 0 in the pool, and the user's `candidates`."""
 
     features: PreparedFeatures
-    trust: Floats
+    weights: Floats
     candidates: Sequence[Candidate[Any]]
 
 
@@ -80,14 +81,14 @@ class Positives(Task[BagPlan, BagSelection, Refinement[BlendModel]]):
         annotations: Annotations,
         candidates: Sequence[Candidate[Any]],
     ) -> BagPlan:
-        labeled, _, weights = annotations.by_row(features.positions)
-        trust = np.zeros(len(features))
-        trust[labeled] = weights
-        return BagPlan(features, trust, candidates)
+        labeled, _, given = annotations.by_row(features.positions)
+        weights = np.zeros(len(features))
+        weights[labeled] = given
+        return BagPlan(features, weights, candidates)
 
     def select(self, plan: BagPlan, progress: Progress) -> BagSelection:
         features, rng = plan.features, np.random.default_rng(plan.features.seed)
-        folds, pool = deal_bags(plan.trust, rng), np.flatnonzero(plan.trust == 0)
+        folds, pool = deal_bags(plan.weights, rng), np.flatnonzero(plan.weights == 0)
         fits, held_out = [], []
         for done, fold in enumerate(folds, 1):
             fits.append(fit_members(features, fold, plan.candidates, int(rng.integers(2**31))))
@@ -99,7 +100,7 @@ class Positives(Task[BagPlan, BagSelection, Refinement[BlendModel]]):
             progress(done / len(folds))
 
         # With fewer positives than folds, the first folds have already held out each of them.
-        tested = np.concatenate([fold.held_out for fold in folds])[: np.count_nonzero(plan.trust)]
+        tested = np.concatenate([fold.held_out for fold in folds])[: np.count_nonzero(plan.weights)]
         positives, probes = map(np.vstack, zip(*held_out, strict=True))
         positives = positives[: len(tested)]
         above = 1 - np.array(list(map(quantiles_in, probes.T, positives.T)))
@@ -118,7 +119,7 @@ class Positives(Task[BagPlan, BagSelection, Refinement[BlendModel]]):
         slope = estimate_slope(selection.positives, selection.probes, share)
         # The sum of all folds is less noisy than one fold, so it has a scale and offset of its own.
         scores = _scores(methods, X, progress)
-        pool = scores[plan.trust == 0]
+        pool = scores[plan.weights == 0]
         factors = weights / _spread(pool)
         factors *= slope / _spread(pool @ factors)
         offset = float(offsets_for(pool @ factors, np.ones(len(pool)), np.array(share)))
@@ -138,13 +139,13 @@ class Positives(Task[BagPlan, BagSelection, Refinement[BlendModel]]):
         positives, probes, share = selection.positives, selection.probes, refinement.model.prior[1]
         auc = float(quantiles_in(probes, positives).mean())
         # Ranks of rows like the pool's are uniform, with the variance 1/12.
-        deviation = ((1 / len(positives) + 1 / np.sum(plan.trust == 0)) / 12) ** 0.5
+        deviation = ((1 / len(positives) + 1 / np.sum(plan.weights == 0)) / 12) ** 0.5
         is_ranked = auc - 0.5 >= LEAST_SEPARATION * deviation
         slope = estimate_slope(positives, probes, share)
         offset = offsets_for(slope * probes, np.ones(len(probes)), share)
         chances = expit(slope * positives + offset)[np.argsort(selection.tested)]
         rng = np.random.default_rng(plan.features.seed)
-        typical = rng.permutation(np.flatnonzero(plan.trust == 0))[:REFERENCE_ROWS]
+        typical = rng.permutation(np.flatnonzero(plan.weights == 0))[:REFERENCE_ROWS]
         rows = zip(selection.methods, selection.weights, selection.errors, strict=True)
         return Assessment(
             candidates={

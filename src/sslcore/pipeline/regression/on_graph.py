@@ -92,15 +92,13 @@ class Eigenvectors(RidgeOnLandmarks):
 
     def functions(self, space: LandmarkSpace) -> Floats:
         scatter = np.atleast_2d(np.cov(space.values.T))
-        scatter += (RESOLVED * scatter.trace() + 1e-12) * np.eye(len(scatter))
+        identity = np.eye(len(scatter))
+        scatter += (RESOLVED * scatter.trace() + 1e-12) * identity
         # The tiny multiple of the norm keeps functions that do not vary from counting as smooth.
-        penalty = space.roughness + 1e-4 * space.roughness.trace() / len(scatter) * np.eye(
-            len(scatter)
-        )
+        penalty = space.roughness + 1e-4 * space.roughness.trace() / len(scatter) * identity
         roughness, V = (part[..., :N_EIGENVECTORS] for part in eigh(penalty, scatter))
-        return V / np.sqrt(
-            np.maximum(roughness, 0) + max(roughness[: 1 + len(V) // 50].mean(), 1e-12)
-        )
+        floor = max(roughness[: 1 + len(V) // 50].mean(), 1e-12)
+        return V / np.sqrt(np.maximum(roughness, 0) + floor)
 
 
 class Harmonic(Candidate[NumericTargets]):

@@ -11,10 +11,14 @@ from sslcore.base.supervision.numbers import NumericTargets
 from sslcore.methods.predictors.composed import Composed
 from sslcore.methods.predictors.linear import Linear
 from sslcore.methods.predictors.outputs import Affine, Exponential
-from sslcore.methods.trees.boosting import boost
 from sslcore.pipeline.candidate import Candidate, CandidateFit, FitRequest
 from sslcore.pipeline.candidates.kernel_ridge import MAX_LABELS
-from sslcore.pipeline.candidates.trees import can_rank_columns, learned_scaling, training_rows
+from sslcore.pipeline.candidates.trees import (
+    BoostedTrees,
+    can_rank_columns,
+    learned_scaling,
+    training_rows,
+)
 from sslcore.pipeline.prepared import PreparedFeatures
 
 FLOOR_QUANTILE = 0.25
@@ -53,32 +57,11 @@ class WeightedRidge(Candidate[NumericTargets]):
         return CandidateFit(Composed(scaling, linear))
 
 
-class SquaredBoosting(Candidate[NumericTargets]):
+class SquaredBoosting(BoostedTrees):
     """Gradient boosting of the squared error."""
 
-    name = "boosted trees"
-
-    def applies(self, data: PreparedFeatures, labels: NumericTargets) -> bool:
-        return data.is_table and can_rank_columns(labels)
-
-    def fit(self, request: FitRequest[NumericTargets]) -> CandidateFit:
-        rows, n = training_rows(request), request.labels.n_labels
-        boosted = boost(
-            rows.X,
-            rows.labels.matrix,
-            rows.labels.label_weights,
-            loss="squared",
-            n_rounds=150,
-            learning_rate=0.06,
-            max_depth=int(np.clip(np.log2(n) / 2, 3, 7)),
-            min_leaf=max(min(3, n // 6), round(n**0.5 / 5), 1),
-            l2=1,
-            subsample=0.7,
-            max_features=max(2, round(0.5 * len(rows.columns))),
-            seed=request.data.seed,
-            progress=request.progress,
-        )
-        return CandidateFit(rows.reading(boosted.trees), n_iter=150)
+    loss = "squared"
+    n_rounds, learning_rate, column_share = 150, 0.06, 0.5
 
 
 class OnLogScale(Candidate[NumericTargets]):

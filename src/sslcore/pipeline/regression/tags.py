@@ -63,11 +63,9 @@ class TagCalibration:
 
     def __call__(self, scores: Floats) -> Floats:
         """The probabilities for scores of shape (n_rows, n_tags)."""
-        probabilities = expit(
-            np.tensordot(self.coef[:-1], _features(scores, self.shares), 1) + self.coef[-1]
-        )
+        logits = np.tensordot(self.coef[:-1], _features(scores, self.shares), 1) + self.coef[-1]
         is_settled = (self.shares == 0) | (self.shares == 1)
-        return np.clip(np.where(is_settled, self.shares, probabilities), SURE, 1 - SURE)
+        return np.clip(np.where(is_settled, self.shares, expit(logits)), SURE, 1 - SURE)
 
 
 @stored()

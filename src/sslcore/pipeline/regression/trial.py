@@ -13,7 +13,7 @@ from sslcore.pipeline.evaluation.cross_validation import Folds
 from sslcore.pipeline.trial import Trial
 
 N_FOLDS, FEW_FOLDS, MANY_LABELS = 5, 3, 500
-SLOPE_DOUBT = 0.15  # The prior's deviation of a candidate's slope from 1.
+SLOPE_PRIOR = 0.15  # The prior's deviation of a candidate's slope from 1.
 ROW_LOSS = 0.3  # The blend is tuned to Brier's loss, which is about this much a row.
 
 
@@ -35,9 +35,7 @@ class RegressionTrial(Trial[NumericTargets]):
         rows, order = np.flatnonzero(~labels.pool), rng.permutation(len(labels.matrix))
         sorted_rows = rows[order[np.argsort(labels.matrix.sum(axis=1)[order], kind="stable")]]
         count = min(N_FOLDS if len(sorted_rows) < MANY_LABELS else FEW_FOLDS, len(sorted_rows))
-        fold_ids = np.concatenate([rng.permutation(count) for _ in sorted_rows[::count]])[
-            : len(sorted_rows)
-        ]
+        fold_ids = np.concatenate([rng.permutation(count) for _ in rows[::count]])[: len(rows)]
         tests = [np.sort(sorted_rows[fold_ids == fold]) for fold in range(count)]
         return cls(labels, Folds.of(len(labels.values), tests))
 
@@ -71,7 +69,7 @@ class RegressionTrial(Trial[NumericTargets]):
         """Stretch the outputs about the mean by their slope, under a normal prior about 1."""
         means, weights = self.labels.means, self.importance
         x, y = held_out - means, self.answers - means
-        pull = np.average(np.square(y - x), weights=weights) / SLOPE_DOUBT**2 + 1e-300
+        pull = np.average(np.square(y - x), weights=weights) / SLOPE_PRIOR**2 + 1e-300
         slope = max((np.sum(weights * x * y) + pull) / (np.sum(weights * x * x) + pull), 0)
         return Rescaling(float(slope), (1 - slope) * means)
 

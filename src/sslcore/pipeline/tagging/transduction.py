@@ -39,15 +39,15 @@ def transduce(
         tags[tokens] = np.where(is_tagged, bound.best_path(), model.decide(free))
 
         is_settled[block] = np.maximum.reduceat(allowed.sum(axis=1), firsts) == 1
-        n_wrong = np.add.reduceat(_doubts(bound), firsts)
+        n_wrong = np.add.reduceat(_uncertainties(bound), firsts)
         uncertainty[block] = n_wrong / (np.diff(starts) + SENTENCE_COST)
         # These ignore the given tags and are rounded, so that copies of a sentence coincide.
-        weights = _doubts(free).round(2)[:, None] + 0.01
+        weights = _uncertainties(free).round(2)[:, None] + 0.01
         Z[block] = unit_rows(np.add.reduceat(weights * model.pca(features.dense), firsts))
         progress((block[-1] + 1) / n)
     return tags, QueryPool(np.arange(n), Z, is_settled, uncertainty, np.zeros(n), seed)
 
 
-def _doubts(lattice: Lattice) -> Floats:
+def _uncertainties(lattice: Lattice) -> Floats:
     """Return the probability that each token's likeliest tag is wrong."""
     return np.maximum(1 - lattice.marginals().max(axis=1), 0)

@@ -1,5 +1,6 @@
 from collections import Counter
 from itertools import permutations
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,14 +13,33 @@ from sklearn.datasets import make_blobs
 from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 
-from sslcore.base.status import Status
 from sslcore.geometry.clustering._lloyd import Lloyd
-from sslcore.geometry.clustering.kmeans import kmeans, kmeans_landmarks
-from sslcore.geometry.clustering.lloyd import seed_centres
-from sslcore.geometry.neighbors.points import Points
+from sslcore.geometry.clustering.kmeans import kmeans_labels, kmeans_landmarks
+from sslcore.geometry.clustering.lloyd import iterate, seed_centres
+from sslcore.geometry.neighbors.points import Metric, Points
 from tests.reference.kernels import dense
 
 FORMS = pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+
+
+def kmeans(X, start, is_spherical=False, max_iter=300):
+    """Lloyd's steps from these centres, or from so many seeds, with the results in X's units."""
+    metric = Metric.of(X, is_cosine=is_spherical)
+    state = Lloyd(metric.points(X), len(start) if np.ndim(start) else start, is_spherical)
+    if np.ndim(start):
+        state.place(dense(metric.points(start).matrix()))
+    else:
+        seed_centres(state, start, np.random.default_rng(0))
+    n_iter, has_converged = iterate(state, max_iter)
+    state.assign()
+    unit = 1 if is_spherical else metric.scale
+    return SimpleNamespace(
+        centres=state.centres[:, : X.shape[1]] / unit,
+        labels=state.labels,
+        inertia=state.square_distances().sum() / unit**2,
+        n_iter=n_iter,
+        has_converged=has_converged,
+    )
 
 
 def rows(n=3000, d=20, density=1.0):
@@ -42,7 +62,7 @@ def test_iterations_equal_scikit_learns_from_the_same_start(form, dtype, k, d, d
     assert_allclose(dense(found.centres), peer.cluster_centers_, atol=1e-12)
     assert found.inertia == pytest.approx(peer.inertia_)
     assert found.n_iter == peer.n_iter_
-    assert (found.status is Status.CONVERGED) == (kmeans(X, start).n_iter <= max_iter)
+    assert found.has_converged == (kmeans(X, start).n_iter <= max_iter)
 
 
 @FORMS
@@ -52,9 +72,9 @@ def test_spherical_iterations_equal_a_slow_twins(form):
     for _ in range(6):
         labels = np.argmax(directions @ centres.T, axis=1)
         centres = normalize([directions[labels == c].sum(axis=0) for c in range(9)])
-    found = kmeans(form(np.vstack([X, np.zeros(30)])), X[:9], is_spherical=True, max_iter=6)
+    found = kmeans(form(X), X[:9], is_spherical=True, max_iter=6)
     assert_allclose(dense(found.centres), centres, atol=1e-12)
-    assert_array_equal(found.labels, [*np.argmax(directions @ centres.T, axis=1), -1])
+    assert_array_equal(found.labels, np.argmax(directions @ centres.T, axis=1))
 
 
 @pytest.mark.parametrize("offset", [0, 1e5])
@@ -111,7 +131,7 @@ def test_threads_change_nothing(form):
 def test_hashed_columns_cost_nothing():
     X = sp.csr_array(rows(200, 10, 0.5))
     wide = sp.csr_array((X.data, X.indices.astype(np.int64) << 36, X.indptr), shape=(200, 1 << 40))
-    assert_array_equal(kmeans(wide, 5).labels, kmeans(X, 5).labels)
+    assert_array_equal(kmeans_labels(wide, 5, 300, 0), kmeans(X, 5).labels)
     assert kmeans_landmarks(wide, 5, is_cosine=False, seed=0)[0].shape == (5, 1 << 40)
 
 

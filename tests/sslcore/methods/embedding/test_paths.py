@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist, pdist
 
-from sslcore.geometry.decomposition.mds import principal_axes
 from sslcore.geometry.neighbors.index import NeighborIndex
+from sslcore.methods.embedding.kernel_pca import principal_axes
 from sslcore.methods.embedding.paths import PathEmbedding
 from tests.problems import blobs, touching
 from tests.reference.cluster import path_costs
