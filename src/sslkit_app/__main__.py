@@ -7,7 +7,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from functools import partial
-from typing import NoReturn
+from typing import Any, NoReturn
 
 INTERRUPTED = 130  # A shell reports Ctrl-C so.
 KINDS = {
@@ -17,6 +17,7 @@ KINDS = {
     "numeric": "columns of numbers, even if they look like ids",
     "ignore": "columns not to learn from",
 }
+SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
 # Every command has these options, though only some let the user set them.
 UNSET: dict[str, object] = {
     **dict.fromkeys(["method", "calibrate", "prior", "costs", "positive", "links", "report"]),
@@ -74,11 +75,9 @@ def parser() -> Parser:
     learning("--method", metavar="NAME", help="another classifier of sslkit's, such as LinearTSVM")
     learning(
         "--set",
-        nargs="+",
-        action="extend",
-        default=[],
         metavar="NAME=VALUE",
         help="its parameters, such as C=1 solver=annealing",
+        **SEVERAL,
     )
     learning("--calibrate", action="store_true", help="fit it five more times, for probabilities")
     learning(
@@ -138,27 +137,18 @@ def _add_training(command: argparse.ArgumentParser) -> None:
     add("--classes", metavar="LIST", help="a file of the classes, perhaps described and grouped")
     add(
         "--votes",
-        nargs="+",
-        action="extend",
-        default=[],
         metavar="COLUMN",
         help="columns with the guesses of rules, language models or people",
+        **SEVERAL,
     )
     add("--project", metavar="PROJECT", help="the file that keeps all the answers")
     add("--drop-changed", action="store_true", help="withdraw its answers to rows that changed")
-    add(
-        "--answers",
-        nargs="+",
-        action="extend",
-        default=[],
-        metavar="SHEET",
-        help="sheets from suggest, with labels filled in",
-    )
+    add("--answers", metavar="SHEET", help="sheets from suggest, with labels filled in", **SEVERAL)
     add("--answers-encoding", metavar="ENCODING", help="of those that are not Unicode")
     add = command.add_argument_group("a table's columns").add_argument
     add("--label", metavar="COLUMN", help="the one with the labels (default: label)")
     for kind, meaning in KINDS.items():
-        add(f"--{kind}", nargs="+", action="extend", default=[], metavar="COLUMN", help=meaning)
+        add(f"--{kind}", metavar="COLUMN", help=meaning, **SEVERAL)
     add("--weights", metavar="COLUMN", help="the one with each label's weight")
     add(
         "--embed",

@@ -37,8 +37,7 @@ def read_answers(name: str, file: InputFile, encoding: str) -> Iterator[Answer]:
         sheet.cells(sheet.find(column)).by_row() for column in (file.label, ROW, CHECKSUM)
     )
     if not any(labels):
-        message = f"{name} holds no answer. They belong in its column {file.label!r}."
-        warnings.warn(message, stacklevel=1)
+        warnings.warn(f"{name} holds no answer. They belong in its column {file.label!r}.")
         return
     index = pd.Index(file.table.rows)
     readings = [[row for row in _whole_readings(text) if row in index] for text in numbers]

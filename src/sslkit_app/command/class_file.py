@@ -9,10 +9,8 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
-import numpy as np
-
 from sslkit_app.command.spellings import MAX_CLASSES, key_of
-from sslkit_app.files.formats import read_table, spool_for
+from sslkit_app.files.formats import read_whole
 from sslkit_app.files.header import Request
 from sslkit_app.files.source import Source
 from sslkit_app.files.table import folded, listed, tidied
@@ -76,8 +74,7 @@ class ClassList:
 
 def _entries_in(source: Source) -> Iterator[NamedClass]:
     if source.format in ("workbook", "parquet") or source.suffix in (".jsonl", ".ndjson"):
-        with spool_for(source) as spool:
-            table = read_table(spool, Request([])).take(np.arange(spool.n_rows))
+        table = read_whole(source, Request([]))
         columns = [table.cells(place).by_row() for place in range(len(table.names))]
         return _of_table([table.names, *map(list, zip(*columns, strict=True))])
     lines = [line.rstrip() for line in source.lines() if line.strip() and line[:3] != "```"] or [""]

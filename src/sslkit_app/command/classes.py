@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from sslkit.encoding import ERROR_CELL
 from sslkit_app.command.spellings import (
-    ERROR_CELL,
     MARKS,
     MAX_CLASSES,
     NUMBER,
@@ -35,6 +35,7 @@ POSSIBLE_MARKS = {"none", "-", "--", "–", "—", "_", "??", "???", "tbd", "tbc
     *("missing", "blank", "(blank)", "empty", "nil", "unk", "unset", "undefined", "unassigned"),
     *("unclassified", "uncategorized", "not labeled", "no label", "pending", "\\n", "-99", "-999"),
 }
+USUAL_MARKS = MARKS | LIKELY_MARKS | POSSIBLE_MARKS
 
 
 def mark_in(cells: Cells, marker: str | None, *, is_sparse: bool) -> str | None:
@@ -133,7 +134,7 @@ class ClassColumn(LabelColumn):
         """Return the column with only its single classes, for a method that takes no others."""
         if self.n_sets:
             message = "Only the default method learns from labels that leave several classes open"
-            warnings.warn(f"{message}. Those are taken as no label: {self.n_sets:,}.", stacklevel=1)
+            warnings.warn(f"{message}. Those are taken as no label: {self.n_sets:,}.")
         values = np.fromiter((label if _is_class(label) else None for label in self.values), object)
         return replace(self, values=values, others=frozenset())
 
@@ -166,15 +167,15 @@ class ClassColumn(LabelColumn):
             )
         self.check_count(cells.name, 0)
         if _are_quantities(self.names, sum(self.counts.values())):
-            message = (
+            warnings.warn(
                 f"The labels in column {cells.name!r} look like a quantity, but each is taken "
                 "as a class. To predict a number, pass --task number."
             )
-            warnings.warn(message, stacklevel=1)
         for name, other in (slip for slip in self._slips() if key_of(slip[0]) in keys):
             place = cells.place_of(cells.where(lambda value, slip=name: tidied(value) == slip))
-            message = f"{place}. It is taken as a class of its own, though it is near {other!r}."
-            warnings.warn(message, stacklevel=1)
+            warnings.warn(
+                f"{place}. It is taken as a class of its own, though it is near {other!r}."
+            )
 
     def check_count(self, column: str, least: int) -> None:
         """Refuse too few classes, and too many."""
@@ -212,7 +213,7 @@ class ClassColumn(LabelColumn):
             )
             if likely:
                 raise ValueError(message)
-            warnings.warn(f"{message} Here it was taken as a class.", stacklevel=1)
+            warnings.warn(f"{message} Here it was taken as a class.")
 
     def _slips(self) -> Iterator[tuple[str, str]]:
         """Yield each class that may be a misspelling, with the class that it is near."""

@@ -55,6 +55,7 @@ WORDS = {
     "--image-dir.",
     "unreadable": "which is no {expected}, and most cells there are so. {cure}",
 }
+OTHER_KIND = "Name the column in --categorical, --text or --ignore."
 MOST_WARNINGS, SAMPLED_CELLS, LARGEST = 5, 20_000, 1e100
 
 
@@ -172,7 +173,7 @@ class ColumnReader:
         encoder = TableEncoder(kinds=columns.kinds or None, **models, **self.settings)
         with self.noting(columns):
             yield encoder
-        self._check("Name the column in --categorical, --text or --ignore.")
+        self._check(OTHER_KIND)
 
     @contextmanager
     def noting(self, columns: TrainingColumns | None = None) -> Iterator[None]:
@@ -184,7 +185,7 @@ class ColumnReader:
             if finding.code in WORDS:
                 self._count(finding)
             else:
-                warnings.warn(warning.message, stacklevel=1)
+                warnings.warn(warning.message)
 
     def rows_for(self, model: FileModel, batch: Table) -> Any:
         """Return a batch of a new file as the saved model's estimator takes it."""
@@ -219,7 +220,7 @@ class ColumnReader:
             n_rows = self._n_counted(code, column)
             n_warnings[code] += 1
             if n_warnings[code] <= MOST_WARNINGS:
-                warnings.warn(_worded(finding, n_rows=n_rows), stacklevel=1)
+                warnings.warn(_worded(finding, n_rows=n_rows))
             if code == "odd_cells":
                 n_odd[column] = n_rows
         counts = ", ".join(f"{count:,} in {name!r}" for name, count in n_odd.most_common(12))
@@ -255,7 +256,7 @@ class ColumnReader:
                 raise columns.nothing_left(error.finding.values["kinds"]) from None
             if error.finding.code not in WORDS:
                 raise
-            cure = "Name the column in --categorical, --text or --ignore." if columns else ""
+            cure = OTHER_KIND if columns else ""
             raise ValueError(_worded(error.finding, cure=cure)) from None
 
 

@@ -5,7 +5,7 @@ import re
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
@@ -17,12 +17,8 @@ from sslkit_app.files.spool import TableFile
 from sslkit_app.files.table import Cells, folded, listed
 
 ACCEPT, REJECT, IGNORE = VERDICTS = "accept", "reject", "ignore"
-CONTROLS = (
-    "choices",
-    "taxonomy",
-    "rating",
-    "number",
-)  # Label Studio's kinds that label a whole task.
+# These kinds of Label Studio's label a whole task.
+CONTROLS = "choices", "taxonomy", "rating", "number"
 
 
 @dataclass(frozen=True)
@@ -34,7 +30,6 @@ class Export:
     returns None if the file has none such.
     """
 
-    tool: str
     matches: Callable[[TableFile], bool]
     bookkeeping: str
     labels: Callable[[TableFile, str], Cells | None]
@@ -91,8 +86,7 @@ def _label_studio_json(table: TableFile, name: str) -> Cells | None:
         tied_rows += [row] * is_tied
         texts.append("" if is_tied else ranked[0][0])
     if tied_rows:
-        message = f"Rows whose annotators are evenly split have no label: {listed(tied_rows)}."
-        warnings.warn(message, stacklevel=1)
+        warnings.warn(f"Rows whose annotators are evenly split have no label: {listed(tied_rows)}.")
     return _cells(table, control, texts)
 
 
@@ -173,23 +167,21 @@ def _doccano(table: TableFile, name: str) -> Cells | None:
         return cells
     if any(map(JOINING_HASH.search, cells.values)):
         cells = split_at_hashes(cells)
-    return replace(cells, values=["" if text == "[]" else text for text in cells.values])
+    return cells.without(cells.where("[]".__eq__))
 
 
 EXPORTS = [
-    Export("Label Studio", _is_label_studio_json, r"(?!data\.).*", _label_studio_json),
+    Export(_is_label_studio_json, r"(?!data\.).*", _label_studio_json),
     Export(
-        "Label Studio",
         lambda table: _has(table, "annotator", "annotation_id"),
         r"id|annotator|annotation_id|(created|updated)_at|lead_time|agreement|history|.*\.choices",
         _label_studio_flat,
     ),
     Export(
-        "Prodigy",
         _is_prodigy,
         r"_.*|answer|accept|label|options|config\..*|(meta\.)?(score|pattern)|priority|spans|tokens"
         r"|flagged",
         _prodigy,
     ),
-    Export("doccano", _is_doccano, r"id|Comments", _doccano),
+    Export(_is_doccano, r"id|Comments", _doccano),
 ]

@@ -88,10 +88,9 @@ def _with_first(cells: Cells, first: str) -> Cells:
 def _first_number(keys: Any, n_rows: int, options: Namespace) -> int:
     if options.first_index is not None or "0" in keys or str(n_rows) in keys:
         return int("0" not in keys if options.first_index is None else options.first_index)
-    message = (
+    warnings.warn(
         f"The rows in {options.links} are taken to count from 0. If not, pass --first-index 1."
     )
-    warnings.warn(message, stacklevel=1)
     return 0
 
 

@@ -72,8 +72,7 @@ def sheet_answers(cells: AnsweredCells, labels: NDArray[Any]) -> dict[str, dict[
             warnings.warn(
                 f"{answer.place} says {answer.label!r}, but the file labels its row {row} "
                 f"{cells.values[cells.codes[answer.position]]!r}, and that label is kept. If it "
-                "marks no label, pass --unlabeled.",
-                stacklevel=1,
+                "marks no label, pass --unlabeled."
             )
     return sheets
 
@@ -97,8 +96,7 @@ def warn_of_conflicts(project: Project, numbers: Indices) -> None:
         lines.append(f"On row {numbers[row]}, {', and '.join(said)}.")
     fate = "are votes, which the model weighs" if project.votes is not None else "are left out"
     warnings.warn(
-        f"Rows whose answers disagree: {len(conflicts):,}. Those answers {fate}. {' '.join(lines)}",
-        stacklevel=1,
+        f"Rows whose answers disagree: {len(conflicts):,}. Those answers {fate}. {' '.join(lines)}"
     )
 
 

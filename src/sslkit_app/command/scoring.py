@@ -2,7 +2,6 @@
 
 from argparse import Namespace
 from collections import Counter
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,16 +9,10 @@ from numpy.typing import NDArray
 from scipy.stats import binomtest
 
 from sslkit import FileModel
-from sslkit_app.command.classes import (
-    LIKELY_MARKS,
-    POSSIBLE_MARKS,
-    ClassColumn,
-    LabelColumn,
-    mark_in,
-)
+from sslkit_app.command.classes import USUAL_MARKS, ClassColumn, LabelColumn, mark_in
 from sslkit_app.command.columns import ColumnReader
 from sslkit_app.command.input_file import InputFile
-from sslkit_app.command.spellings import MARKS, key_of, warn_of_non_answers
+from sslkit_app.command.spellings import key_of, warn_of_non_answers
 from sslkit_app.command.targets import read_targets, task_of
 from sslkit_app.files.table import Cells, counted
 
@@ -84,11 +77,11 @@ def _class_errors(guesses: NDArray[Any], labels: NDArray[Any], model: FileModel)
 
 def _without_marks(cells: Cells, model: FileModel, *, is_sparse: bool) -> Cells:
     """Empty the cells that hold a usual mark of an unlabeled row, and no class of the model."""
-    marks = MARKS | LIKELY_MARKS | POSSIBLE_MARKS | (SPARSE_MARKS if is_sparse else set())
+    marks = USUAL_MARKS | (SPARSE_MARKS if is_sparse else set())
     marks = (marks & _keys(cells.values)) - _keys(model.classes_.tolist())
     is_mark = cells.where(lambda value: key_of(value) in marks)
     warn_of_non_answers(cells, is_mark, marks)
-    return replace(cells, values=np.where(is_mark, "", np.array(cells.values, object)).tolist())
+    return cells.without(is_mark)
 
 
 def _keys(labels: Any) -> set[str]:

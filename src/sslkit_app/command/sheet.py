@@ -7,12 +7,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 
 from sslkit_app.command.spellings import value_key_of
 from sslkit_app.files.arrays import TEXT, Heading
-from sslkit_app.files.formats import read_table, spool_for, write_table
+from sslkit_app.files.formats import read_whole, write_table
 from sslkit_app.files.header import LacksColumns, Request
 from sslkit_app.files.source import Source
 from sslkit_app.files.table import Table, folded
@@ -92,16 +91,14 @@ def read_sheet(name: str, label: str, encoding: str) -> Table:
     except ValueError as error:
         raise ValueError(error if name in str(error) else f"In {name}: {error}") from None
     for warning in caught:
-        warnings.warn(f"In {name}: {warning.message}", stacklevel=1)
+        warnings.warn(f"In {name}: {warning.message}")
     return sheet
 
 
 def _read(name: str, columns: list[str], encoding: str) -> Table:
-    with (
-        Source.open(name, encoding) as source,
-        spool_for(replace(source.as_unicode(), option="--answers-encoding")) as spool,
-    ):
-        return read_table(spool, Request(columns)).take(np.arange(spool.n_rows))
+    with Source.open(name, encoding) as source:
+        source = replace(source.as_unicode(), option="--answers-encoding")
+        return read_whole(source, Request(columns))
 
 
 def _read_own(name: str) -> Table:

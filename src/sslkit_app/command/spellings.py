@@ -5,13 +5,12 @@ import warnings
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
 
+from sslkit.encoding import ERROR_CELL
 from sslkit_app.files.table import Cells, folded, listed
 from sslkit_app.files.types import Mask
 
 MAX_CLASSES = 1000
 NUMBER = re.compile(r"[-+]?[0-9]+(?:[.,][0-9]*)?(?:e[-+]?[0-9]{1,2})?")
-# A spreadsheet's errors in several languages, such as #DIV/0!, #NAME?, #NV and Err:502.
-ERROR_CELL = re.compile(r"#[¡¿]?[^\Wa-z][^\sa-z]{1,14}[!?]|#N[/.]?[ABDV]|#{3,}|Err:5\d\d")
 # These nearly always mark an unlabeled row, but NA may be North America.
 MARKS = {"na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", ".", "unlabeled", "unlabelled"}
 NON_ANSWER = re.compile(
@@ -69,8 +68,7 @@ def warn_of_non_answers(cells: Cells, has_one: Mask, words: Iterable[str]) -> No
     if n_rows := cells.counts[has_one].sum():
         warnings.warn(
             f"{cells.place_of(has_one)}. Answers that say {listed(sorted(words))} are taken as no "
-            f"label: {n_rows:,}. If they are labels, pass --unlabeled=''.",
-            stacklevel=1,
+            f"label: {n_rows:,}. If they are labels, pass --unlabeled=''."
         )
 
 

@@ -61,7 +61,7 @@ def _check_picks(picked: Indices, n: int) -> None:
         )
     if len(picked) < n:
         reason = "the others have a label or an answer, or are copies"
-        warnings.warn(f"Only {len(picked):,} rows are suggested: {reason}.", stacklevel=1)
+        warnings.warn(f"Only {len(picked):,} rows are suggested: {reason}.")
 
 
 def _guesses(fit: FileFit, picked: Indices, options: Namespace) -> list[list[str]]:

@@ -84,8 +84,7 @@ def _numbers(cells: Cells, used: Indices, reader: ColumnReader) -> Floats:
         first = f"{cells.place_of(is_odd)}, which is no number."
         if is_odd.sum() > len(used) / 2:
             raise ValueError(f"{first} With --task number, labels are numbers.")
-        message = f"{first} Different cells there that are taken as gaps: {is_odd.sum():,}."
-        warnings.warn(message, stacklevel=1)
+        warnings.warn(f"{first} Different cells there that are taken as gaps: {is_odd.sum():,}.")
     return values
 
 

@@ -180,8 +180,7 @@ class TrainingData:
             return arguments
         if has_fit_parameter(estimator, "sample_weight"):
             return arguments | {"sample_weight": weights}
-        message = "This method takes no weights, so the file's cost: fields are not used."
-        warnings.warn(message, stacklevel=1)
+        warnings.warn("This method takes no weights, so the file's cost: fields are not used.")
         return arguments
 
 
@@ -217,10 +216,9 @@ def _label_cells(file: InputFile, options: Namespace) -> tuple[AnsweredCells, st
     """Return the file's labels with the sheets' answers, and the mark of an unlabeled row."""
     if (cells := file.labels(file.label)) is None:
         if options.label and not has_other_labels(options):
-            message = (
+            warnings.warn(
                 f"{file.name} has no column {options.label!r}, so it has no labels of its own."
             )
-            warnings.warn(message, stacklevel=1)
         cells = Cells(file.label, [""], np.zeros(len(file.table), np.intp), file.table.rows)
     marker = mark_in(cells, options.unlabeled, is_sparse=file.sparse is not None)
     encoding = options.answers_encoding or options.encoding

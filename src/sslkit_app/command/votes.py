@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from sslkit_app.command.classes import LIKELY_MARKS, POSSIBLE_MARKS, ClassColumn, LabelColumn
+from sslkit_app.command.classes import USUAL_MARKS, ClassColumn, LabelColumn
 from sslkit_app.command.input_file import InputFile
-from sslkit_app.command.spellings import MARKS, MAX_CLASSES, key_of
+from sslkit_app.command.spellings import MAX_CLASSES, key_of
 from sslkit_app.command.vocabulary import Vocabulary
 
-ABSTENTIONS = MARKS | LIKELY_MARKS | POSSIBLE_MARKS | {"abstain"}  # Snorkel's is -1.
+ABSTENTIONS = USUAL_MARKS | {"abstain"}  # Snorkel's is -1.
 
 
 def read_votes(
@@ -26,9 +26,7 @@ def read_votes(
         cells = file.labels(name)
         assert cells, "the file has that column"
         gaps = ABSTENTIONS - set(map(key_of, classes)) if marker != "" else set()
-        cells = replace(
-            cells, values=["" if key_of(text) in gaps else text for text in cells.values]
-        )
+        cells = cells.without(cells.where(lambda text, gaps=gaps: key_of(text) in gaps))
         votes = ClassColumn.of(cells, marker, replace(known, classes=sorted(classes)))
         classes |= set() if known.is_closed else set(votes.names)
         if len(classes) > MAX_CLASSES:
@@ -37,8 +35,7 @@ def read_votes(
         if (is_odd := pd.notna(votes.values) & (codes < 0)).any():
             warnings.warn(
                 f"{cells.place_of(is_odd)}, which is not one of the classes. Such cells are taken "
-                f"as no vote: {np.sum(cells.counts[is_odd]):,}.",
-                stacklevel=1,
+                f"as no vote: {np.sum(cells.counts[is_odd]):,}."
             )
         columns[cells.name] = pd.Categorical.from_codes(codes[cells.codes], names)
     return pd.DataFrame(columns)

@@ -114,8 +114,7 @@ def write_csv(stream: IO[bytes], name: str, batches: Iterable[Table], *, escapes
         warnings.warn(
             f"Cells that start like a formula, such as {listed(escaped)}, have an apostrophe in "
             f"front in {name}, so that a spreadsheet does not run them: {n_escaped:,}. To keep "
-            "them as they are, pass --no-escape, or write .xlsx, .parquet or .jsonl.",
-            stacklevel=1,
+            "them as they are, pass --no-escape, or write .xlsx, .parquet or .jsonl."
         )
 
 

@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 
+import numpy as np
+
 from sslkit_app.files import workbook_writer
 from sslkit_app.files.compression import compressing, suffixes_of
 from sslkit_app.files.delimited import read_csv, write_csv
@@ -37,6 +39,12 @@ def read_table(spool: Spool, request: Request) -> TableFile:
     if request.sheet is not None and source.format != "workbook":
         raise ValueError(f"--sheet is for a workbook, and {source.name} is none.")
     return READERS.get(source.format, read_csv)(spool, request)
+
+
+def read_whole(source: Source, request: Request) -> Table:
+    """Return all the rows of a small file, even those that look like a footer."""
+    with spool_for(source) as spool:
+        return read_table(spool, request).take(np.arange(spool.n_rows))
 
 
 def format_of(name: str) -> str:

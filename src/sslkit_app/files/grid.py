@@ -42,8 +42,7 @@ def read_grid(
     if not spool.n_rows:
         raise ValueError(f"{spool.source.name} has a header, but no rows.")
     if header.n_above:
-        message = f"The header is row {header.n_above + 1}. Those above are left out."
-        warnings.warn(message, stacklevel=1)
+        warnings.warn(f"The header is row {header.n_above + 1}. Those above are left out.")
     names = header.names + [""] * (width - len(header.names))
     used = {at: name for at, name in enumerate(names) if name.strip() or at in spool.filled}
     table = TableFile(spool, {at: heading_of(at, name) for at, name in used.items()}, style)
@@ -102,8 +101,9 @@ def _spool_rows(
                 set_aside[number] = {}
             continue
         if number == first and width > 1 and all(map(UNIT.fullmatch, row)):
-            message = f"Row {number} looks like the columns' units. It is copied and gets no label."
-            warnings.warn(message, stacklevel=1)
+            warnings.warn(
+                f"Row {number} looks like the columns' units. It is copied and gets no label."
+            )
             set_aside[number] = dict(enumerate(row))
             continue
         if text == again and width > 1:
@@ -124,7 +124,7 @@ def _spool_rows(
             flush(width)
     flush(width)
     if repeats:
-        warnings.warn(f"Rows that repeat the header are left out: {listed(repeats)}.", stacklevel=1)
+        warnings.warn(f"Rows that repeat the header are left out: {listed(repeats)}.")
     return width, set_aside
 
 
@@ -146,8 +146,7 @@ def _footers(table: TableFile) -> dict[int, dict[int, str]]:
         return {}
     warnings.warn(
         f"Row {tail.rows[-count]}, {listed(rows[-count][:1])}, looks like a footer. From there on, "
-        "rows are copied and get no label.",
-        stacklevel=1,
+        "rows are copied and get no label."
     )
     return {
         int(tail.rows[at]): {key: cells[at] for key, cells in columns.items()}

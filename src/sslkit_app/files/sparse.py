@@ -80,8 +80,7 @@ class SparseFile:
             warnings.warn(
                 "The file's indices fit the model whether they start at 0 or at 1, and are read as "
                 "starting at 1. If scikit-learn wrote the file, pass --first-index 0; otherwise "
-                "--first-index 1 ends this warning.",
-                stacklevel=1,
+                "--first-index 1 ends this warning."
             )
         X = self.X[:, first:]
         X.resize(X.shape[0], count)
@@ -89,8 +88,7 @@ class SparseFile:
             warnings.warn(
                 f"The model has the indices {first} to {first + count - 1:,}. Values outside them "
                 f"were left out: {self.X.nnz - X.nnz:,}. If the file's indices start at "
-                f"{1 - first}, pass --first-index {1 - first}.",
-                stacklevel=1,
+                f"{1 - first}, pass --first-index {1 - first}."
             )
         return X
 

@@ -78,6 +78,10 @@ class Cells:
         value = listed([self.values[self.codes[position]]])
         return f"Row {self.rows[position]} has {value} in column {self.name!r}"
 
+    def without(self, gone: Mask) -> Self:
+        """Return the column with the values that are `gone` (n_values,) as empty cells."""
+        return replace(self, values=np.where(gone, "", np.array(self.values, object)).tolist())
+
     def where(self, test: Any) -> Mask:
         """Return which distinct values pass the test, with shape (n_values,)."""
         return np.fromiter(map(bool, map(test, self.values)), bool, len(self.values))
@@ -175,11 +179,8 @@ class Table:
         return texts_of(self.columns[place])
 
     def cells(self, place: int) -> Cells:
-        """Return the column at this position by its distinct values. The last one is cached."""
-        if place not in self._last_cells:
-            self._last_cells.clear()
-            self._last_cells[place] = Cells.of(self.names[place], self.texts(place), self.rows)
-        return self._last_cells[place]
+        """Return the column at this position by its distinct values."""
+        return Cells.of(self.names[place], self.texts(place), self.rows)
 
     @cached_property
     def _places(self) -> dict[Callable[[str], str], dict[str, list[int]]]:
@@ -189,7 +190,3 @@ class Table:
             for place, name in enumerate(self.names):
                 by_name.setdefault(form(name), []).append(place)
         return places
-
-    @cached_property
-    def _last_cells(self) -> dict[int, Cells]:
-        return {}

@@ -147,7 +147,7 @@ def _choose(sheets: dict[str, Any], request: Request, source: Source) -> tuple[s
     headers[best].check(f"Sheet {best!r} of {source.name}", request)
     if rivals:
         message = f"Sheet {best!r} of {source.name} is read, and not {listed(rivals)}."
-        warnings.warn(f"{message} To read another, pass --sheet.", stacklevel=1)
+        warnings.warn(f"{message} To read another, pass --sheet.")
     return best, headers[best]
 
 
