@@ -110,11 +110,18 @@ INPUTS = {
 }
 
 
+@pytest.fixture(scope="module")
+def clean_results(tmp_path_factory):
+    (file := tmp_path_factory.mktemp("clean") / "in.csv").write_bytes(CSV)
+    words = "label", str(file), "--method", "LinearTSVM", "-q", "--no-escape"
+    assert main([*words, "-o", str(file.with_stem("out"))]) == 0
+    return results(file.with_stem("out"))
+
+
 @pytest.mark.parametrize("name", INPUTS)
-def test_every_input_gives_the_result_of_the_csv(label, name):
-    label("clean.csv", CSV, "--no-escape", output="clean_out.csv")
+def test_every_input_gives_the_result_of_the_csv(label, name, clean_results):
     label(name, INPUTS[name], "--no-escape")
-    assert results()[:N] == results("clean_out.csv")
+    assert results()[:N] == clean_results
     assert [row[0] for row in results()[:N]] == TRUTH
 
 

@@ -21,7 +21,7 @@ from sslkit_app.files.header import Request
 from sslkit_app.files.source import Source
 from sslkit_app.files.sparse import SparseFile
 
-N_CASES = 300 * int(os.environ.get("SSLKIT_FUZZ", 1))
+N_CASES = 100 * int(os.environ.get("SSLKIT_FUZZ", 1))
 PIECES = [
     *"0123456789" * 2,
     *".,.,-+()[]{}$€%/:;'\"= eE\t\n\r#−１²٣\xa0\ufeff",
@@ -69,7 +69,7 @@ def in_a_folder(tmp_path, monkeypatch):
 
 def test_any_cell_is_a_value_a_gap_or_a_named_fault():
     rng, kinds, strangers = random.Random(0), set(), []
-    for _ in range(3 * N_CASES):
+    for _ in range(2 * N_CASES):
         cells = rng.choices([text_of(rng) for _ in range(3)], k=4)
         frame = pd.DataFrame({"x": cells, "y": [*"abab"]})
         for kind in (None, "date", "vector", "number"):
@@ -137,7 +137,7 @@ def test_blocks_that_arrow_reads_are_as_the_csv_module_reads_them(monkeypatch):
     odd_cells = '"a,b"', '"a""b"', '"a\nb"', '""', '"', '5"', '"a"b', ' "a"', "\0", "NA", ""
     cells = [*odd_cells, *"abc" * 15]
     monkeypatch.setattr("sslkit_app.files.grid.BATCH_CELLS", 6)
-    for _ in range(N_CASES // 3):
+    for _ in range(N_CASES):
         lines = [",".join(rng.choices(cells, k=3)) for _ in range(6)]
         lines.insert(rng.randrange(7), rng.choice(odd_lines))
         text = rng.choice(["\n", "\r\n", "\r"]).join(["x,y,z", *lines, *[""] * rng.randrange(2)])

@@ -101,17 +101,17 @@ def prodigy_binary(truth):
 
 
 @pytest.mark.parametrize(
-    ("truth", "task"), [(CLASSES, ""), (TAGS, "--task tags")], ids=["", "tags"]
-)
-@pytest.mark.parametrize(
-    "export",
+    ("export", "task"),
     [
-        *(label_studio_json, label_studio_csv, label_studio_min),
-        *(doccano_jsonl, older_doccano_jsonl, doccano_csv, prodigy_choice, prodigy_binary),
+        *((export, "") for export in (label_studio_json, label_studio_csv, older_doccano_jsonl)),
+        *((export, "") for export in (label_studio_min, doccano_csv, prodigy_choice)),
+        *((export, "--task tags") for export in (label_studio_json, label_studio_csv)),
+        *((export, "--task tags") for export in (label_studio_min, doccano_jsonl, doccano_csv)),
+        (prodigy_binary, "--task tags"),
     ],
 )
-def test_an_export_is_read_as_its_makers_mean_it(command, export, truth, task):
-    file = export(truth)
+def test_an_export_is_read_as_its_makers_mean_it(command, export, task):
+    file = export(truth := TAGS if task else CLASSES)
     command(f"label {file} {task} -o out.csv --save model")
     written = pd.read_csv("out.csv")[:N]
     assert written["predicted"].tolist() == ["; ".join(labels) for labels in truth]

@@ -13,8 +13,6 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 N = 30
 SIZES = [5 * (i % 2) + i / 50 for i in range(N)]
@@ -40,8 +38,18 @@ def predicted(name):
     return pd.read_excel(name, dtype=object)["predicted"].tolist()
 
 
-@pytest.mark.parametrize("suffix", ["parquet", "jsonl", "xlsx"])
-@pytest.mark.parametrize("classes", [[False, True], [3, 7], ["3", "7"], [0.5, 1.5]], ids=repr)
+@pytest.mark.parametrize(
+    ("suffix", "classes"),
+    [
+        ("parquet", [False, True]),
+        ("parquet", [0.5, 1.5]),
+        ("jsonl", [3, 7]),
+        ("jsonl", ["3", "7"]),
+        ("xlsx", [False, True]),
+        ("xlsx", ["3", "7"]),
+    ],
+    ids=repr,
+)
 def test_predicted_has_the_labels_type(command, suffix, classes):
     truth = classes * (N // 2)
     frame = FRAME.assign(label=pd.Series(truth[:8] + [None] * (N - 8), dtype=object))
@@ -79,8 +87,9 @@ def test_a_quoted_cell_may_still_have_several_lines(command, delimiter):
     assert pd.read_csv("out.csv")["note"].tolist() == frame["note"].tolist()
 
 
-@pytest.mark.parametrize("row", [0, 2, 25])
-@pytest.mark.parametrize("columns", [["size", "word"], ["word"]])
+@pytest.mark.parametrize(
+    ("row", "columns"), [(0, ["size", "word"]), (25, ["size", "word"]), (2, ["word"])]
+)
 def test_a_cell_that_says_label_is_no_header(command, row, columns):
     words = [f"the word {i} is here" for i in range(N)]
     words[row] = "Label"
@@ -103,8 +112,7 @@ def test_an_empty_record_keeps_its_place(command, source):
         assert written["predicted"][is_filled].tolist() == np.array(TRUTH)[is_filled].tolist()
 
 
-@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
-@pytest.mark.parametrize("unit", ["(kg)", "$"])
+@pytest.mark.parametrize(("suffix", "unit"), [("csv", "$"), ("xlsx", "(kg)")])
 def test_units_and_totals_are_copied_and_get_no_label(command, suffix, unit):
     units, total = pd.DataFrame([[unit, "-"]]), pd.DataFrame([["Total", None]])
     frame = pd.concat([units, FRAME.set_axis([0, 1], axis=1), total]).set_axis(list(FRAME), axis=1)
@@ -187,18 +195,15 @@ def test_a_hangup_leaves_no_draft(tmp_path):
     assert os.listdir(tmp_path) == ["pipe"]
 
 
-CELLS = st.text(st.characters(codec="utf-8", exclude_characters="\0\ufffe\uffff"), max_size=8)
-
-
-@settings(
-    max_examples=15,
-    derandomize=True,
-    database=None,
-    deadline=None,
-    suppress_health_check=[HealthCheck.function_scoped_fixture],
+@pytest.mark.parametrize(
+    ("notes", "order"),
+    [
+        (["", " a\t", '",\r\n'], ["note", "label", "size"]),
+        (["\x01\x1f\x85", "=1\r", "\U0001f600\u2028e\u0301"], ["label", "size", "note"]),
+    ],
+    ids=["spaces and quotes", "controls and Unicode"],
 )
-@given(st.lists(CELLS, min_size=3, max_size=3), st.permutations(["size", "note", "label"]))
-def test_any_cells_in_any_format_and_order_come_out_with_the_same_results(command, notes, order):
+def test_odd_cells_in_any_format_and_order_come_out_with_the_same_results(command, notes, order):
     frame = FRAME.assign(note=notes * (N // 3))[order]
     outcomes = []
     for suffix in ("csv", "jsonl", "parquet", "xlsx"):

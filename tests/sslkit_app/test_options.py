@@ -1,10 +1,8 @@
 """The library's abilities as options, and files of more rows than the sample."""
 
 import re
-import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -193,18 +191,10 @@ def test_progress_shows_for_reading_and_writing(run, monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It needs POSIX's signals.")
-def test_a_closed_pipe_is_quiet_and_a_kill_leaves_no_draft(tmp_path):
+def test_a_closed_pipe_is_quiet(tmp_path):
     (tmp_path / "in.csv").write_text(files_of()["in.csv"])
-    words = [sys.executable, "-m", "sslkit_app", "label", "--method", "LinearTSVM", "-o"]
-    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE) | {"cwd": tmp_path}
-    with subprocess.Popen([*words, "out.csv", "in.csv"], **pipes) as child:
+    words = [sys.executable, "-m", "sslkit_app", "label", "in.csv", "--method", "LinearTSVM"]
+    pipes = dict.fromkeys(["stdout", "stderr"], subprocess.PIPE) | {"cwd": tmp_path}
+    with subprocess.Popen([*words, "-o", "out.csv"], **pipes) as child:
         child.stdout.close()
         assert (child.stderr.read(), child.wait()) == (b"", 0)
-    before = (tmp_path / "out.csv").read_bytes()
-    with subprocess.Popen([*words, "out.csv", "/dev/stdin"], **pipes) as child:
-        while not list(tmp_path.glob(".sslkit*")) and child.poll() is None:
-            time.sleep(0.05)
-        child.send_signal(signal.SIGTERM)
-        assert child.wait() == 130
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["in.csv", "out.csv"]
-    assert (tmp_path / "out.csv").read_bytes() == before

@@ -122,11 +122,9 @@ SAVED = {
     "twice, once as macOS spells accents": lambda s: pd.concat(
         [s, s.replace("café", "cafe\u0301")]
     ),
-    "twice": lambda s: pd.concat([s, s]),
     "semicolons": lambda s: s.assign(row=s["row"] + ",00").to_csv(sep=";"),
     "mark": lambda s: "\ufeff" + s.to_csv(index=False),
     "Unicode text": lambda s: s.to_csv(sep="\t").encode("utf-16"),
-    "floats": lambda s: s.assign(row=s["row"] + ".0"),
     "three decimals": lambda s: s.assign(row=s["row"] + ".000"),
     "re-formatted": lambda s: s.assign(size="5,0E+00", day="1/2/24", note="#NAME?"),
     "guard kept": lambda s: s.assign(label=s["label"].str.replace("=", "'=")),

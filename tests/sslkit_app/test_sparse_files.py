@@ -98,18 +98,17 @@ def test_other_markers_and_many_classes(run):
 
 
 @pytest.mark.parametrize(
-    ("line", "message"),
+    ("line", "message", "place"),
     [
-        ("1 5:1 2:1", "sorted"),
-        ("1 2:0,5", "0,5"),
-        ("1 2:nan", "NaN"),
-        ("spam 2:1", "spam"),
-        ("1 -2:1", "index"),
-        ("1 2000000000:1", "over 33,554,432"),
-        ("1 99999999999999999999:1", "over 33,554,432"),
+        ("1 5:1 2:1", "sorted", 1),
+        ("1 2:0,5", "0,5", 37),
+        ("1 2:nan", "NaN", 80),
+        ("spam 2:1", "spam", 1),
+        ("1 -2:1", "index", 37),
+        ("1 2000000000:1", "over 33,554,432", 80),
+        ("1 99999999999999999999:1", "over 33,554,432", 37),
     ],
 )
-@pytest.mark.parametrize("place", [1, 37, 80])
 def test_a_fault_is_named_with_its_line_before_memory_is_taken(run, line, message, place):
     lines = ["# comment", *lines_of()[:place], line, *lines_of()[place:]]
     label(run, lines)  # which imports

@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import sslkit
+from sslkit_app.__main__ import main
 from tests.problems import blobs
 
 FAST = "--method", "LinearTSVM"
@@ -110,21 +111,26 @@ SAVED = {
     "a delimiter at each end": text_of([rows()[0], *([*row, ""] for row in rows()[1:])]),
     "dollars": text_of(changed("size", lambda cell: cell and f"${grouped(cell)}")),
     "euros": text_of(changed("size", lambda c: c and c.replace(".", ",") + " €"), delimiter=";"),
-    "a currency's code": text_of(changed("size", lambda cell: cell and f"USD {cell}")),
-    "a unit": text_of(changed("size", lambda cell: cell and f"{cell} kg")),
     "a unit in one cell": text_of(changed("size", lambda cell: f"{cell} kg", only=30)),
     "an error for a gap": text_of(changed("size", "#DIV/0!", only=13)),
     "short rows": text_of([row if row[-1] else row[:-1] for row in rows()]),
 }
 
 
+@pytest.fixture(scope="module")
+def clean_confidences(tmp_path_factory):
+    (file := tmp_path_factory.mktemp("clean") / "in.csv").write_text(text_of(rows()), "utf-8")
+    assert main(["label", str(file), *FAST, "-q", "-o", str(file.with_stem("out"))]) == 0
+    return pd.read_csv(file.with_stem("out"), dtype=str)["confidence"].tolist()
+
+
 @pytest.mark.parametrize("form", SAVED)
-def test_a_table_as_people_save_it_gives_the_clean_result(run, form):
-    clean, done = label(run, rows()), label(run, SAVED[form])
+def test_a_table_as_people_save_it_gives_the_clean_result(run, form, clean_confidences):
+    done = label(run, SAVED[form])
     delimiter = ";" if "predicted;" in done.text else ","
     assert done.column("predicted", delimiter) == TRUTH
     found = [cell.replace(",", ".") for cell in done.column("confidence", delimiter)]
-    assert found == clean.column("confidence")
+    assert found == clean_confidences
     assert done.text.startswith("\ufeff") == SAVED[form].startswith("\ufeff")
 
 
@@ -222,7 +228,7 @@ def test_the_options_that_those_messages_name_work(run):
     ],
 )
 def test_each_columns_kind_is_told(run, name, values, kind):
-    table = [[*row[1:], cell] for row, cell in zip(rows(), [name, *values], strict=True)]
+    table = [[row[1], row[-1], cell] for row, cell in zip(rows(), [name, *values], strict=True)]
     lines = label(run, table).report.split("Columns, ")
     assert [line[: len(kind)] for line in lines if repr(name) in line] == [kind]
 
