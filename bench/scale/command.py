@@ -4,7 +4,6 @@ import os
 import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,7 +18,9 @@ from bench.tools.peers import last_number, run_program
 
 WATCHER = """import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)"""
+PANDAS = "import pandas, sys; pandas.read_csv(sys.argv[1]).to_csv(sys.argv[2], index=False)"
 
 
 def ours(options: str, folder: str) -> float:
@@ -53,37 +54,42 @@ def svmlin_example() -> None:
             print_row(f"sslkit label {method}", *errors)
 
 
-def measured(file: Path) -> tuple[float, int]:
-    """The wall seconds and the peak megabytes of `sslkit label` on one thread.
+def measured(*words: str | Path) -> tuple[float, int]:
+    """The CPU seconds and the peak megabytes of a program on one thread.
 
     A small process starts it, since a child's peak would count this one's memory too.
     """
-    words = [SSLKIT, "label", file, "-o", file.with_stem("out"), "-q"]
-    start = time.perf_counter()
-    peak = subprocess.check_output(
+    seconds, peak = subprocess.check_output(
         [sys.executable, "-c", WATCHER, *words], env=os.environ | ONE_THREAD
-    )
-    return time.perf_counter() - start, int(peak) >> 10
+    ).split()
+    return float(seconds), int(peak) >> 10
+
+
+def labeled(file: Path) -> tuple[float, int]:
+    return measured(SSLKIT, "label", file, "-o", file.with_stem("out"), "-q")
 
 
 def flights() -> None:
-    start_table("rows", "file, MB", "AUC", "wall, s", "peak, MB")
+    start_table("rows", "file, MB", "AUC", "CPU, s", "peak, MB", "pandas, s", "times pandas")
     for n_rows in (500_000, 5_000_000):
         job = jobs.flights(n_rows)
         y = job.labeling(np.arange(1000))
         with TemporaryDirectory() as folder:
             frame = job.X.assign(label=np.array(["0", "1", ""])[y])
             frame.to_csv(file := Path(folder, "rows.csv"), index=False)
-            cost = measured(file)
+            copy = sys.executable, "-c", PANDAS, file, file.with_stem("copy")
+            before, (seconds, peak), after = measured(*copy), labeled(file), measured(*copy)
+            peer = (before[0] + after[0]) / 2
             out = pd.read_csv(file.with_stem("out"), usecols=["predicted", "confidence"])
             chances = out["confidence"].where(out["predicted"] == 1, 1 - out["confidence"])
             auc = 100 * roc_auc_score(job.truth[1000:], chances[1000:])
-            print_row(f"{n_rows:,}", file.stat().st_size >> 20, auc, *cost)
+            size = file.stat().st_size >> 20
+            print_row(f"{n_rows:,}", size, auc, seconds, peak, peer, seconds / peer)
 
 
 def columns() -> None:
     """A hundred rows of random numbers, of which 20 are labeled."""
-    start_table("columns", "wall, s", "peak, MB")
+    start_table("columns", "CPU, s", "peak, MB")
     for n_columns in (10, 1000, 10_000):
         truth = np.arange(100) % 2
         values = np.random.default_rng(0).normal(truth[:, None], size=(100, n_columns))
@@ -92,7 +98,7 @@ def columns() -> None:
             frame.assign(label=pd.Series(truth[:20], dtype="Int64")).to_csv(
                 file := Path(folder, "rows.csv"), index=False
             )
-            print_row(f"{n_columns:,}", *measured(file))
+            print_row(f"{n_columns:,}", *labeled(file))
 
 
 if __name__ == "__main__":
