@@ -7,7 +7,7 @@ from libc.math cimport INFINITY, exp, fabs, log
 from libc.stdint cimport int32_t, int64_t
 
 from sslcore.base.types cimport intp, n_pieces
-from sslcore.algebra.kernels.loops cimport Csr, rbf32, rbf64
+from sslcore.algebra.kernels.loops cimport PANEL_BYTES, Csr, rbf32, rbf64
 
 
 cdef extern from "sslcore/methods/landmark/skinny.h" nogil:
@@ -16,14 +16,13 @@ cdef extern from "sslcore/methods/landmark/skinny.h" nogil:
 
 
 cdef extern from "sslcore/methods/landmark/sparse_rbf.h" nogil:
-    enum: LINE
     void panel_rbf(float*, intp, Csr, intp, const float*, const float*, intp)
 
 
 cdef enum:
     TILE = 24  # so many rows' features stay in the CPU core's cache between the two products
 
-LANES = LINE
+LANES = PANEL_BYTES // sizeof(float)
 
 
 def to_rbf(

@@ -1,16 +1,15 @@
 /* The Gaussian features of sparse rows, from a panel of their exponents' terms (see panels.h). */
 #include "sslcore/algebra/kernels/loops.h"
 
-/* With half the usual line, the CPU overlaps one row's exponentials with the next row's loads. */
-enum { LINE = PANEL_BYTES / 2 / sizeof(float) };
+enum { LINE = PANEL_BYTES / sizeof(float), ROWS_AHEAD = 6 };
 
 /* out[i][j] = exp(row i of x times the panel's lane j - offsets[j]), for i < n and j < width. */
 VECTORISED void panel_rbf(float *restrict out, ptrdiff_t stride, const Csr x, ptrdiff_t n,
                           const float *panel, const float *offsets, ptrdiff_t width)
 {
-    enum { WIDTH = LINE * sizeof(float) / sizeof(vector32), ROWS_AHEAD = 12 };
+    enum { WIDTH = PANEL_BYTES / sizeof(vector32) };
     for (ptrdiff_t i = 0; i < n; i++, out += stride) {
-        prefetch_bytes(out + ROWS_AHEAD * stride, LINE * sizeof(float) + 1);
+        prefetch_bytes(out + ROWS_AHEAD * stride, PANEL_BYTES + 1);
         vector32 sums[WIDTH];
         float products[LINE];
         for (int part = 0; part < WIDTH; part++)
