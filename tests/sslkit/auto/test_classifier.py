@@ -315,7 +315,7 @@ def test_rare_classes_do_not_make_the_labels_lie_apart():
     truth = np.repeat(range(4), [1000, 45, 45, 45])
     X = np.random.default_rng(0).normal(size=(len(truth), 4)) + 4 * np.eye(4)[truth]
     model = fitted(X, hide(truth, 25), class_prior="estimate")
-    assert "graph" in model.report_.candidates
+    assert "graph, any shares" in model.report_.candidates
     assert model.class_prior_[0] == pytest.approx(975 / 1035, abs=0.04)
 
 

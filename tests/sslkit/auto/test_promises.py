@@ -297,4 +297,5 @@ class TestOnRealSets:
     def test_two_rounds_vouch_for_no_row(self, name):
         model, y = last_of(jobs.embedding(name).shuffled(2000), [20, 20])
         assert_array_equal(model.confident(0.1), y >= 0)
-        assert model.report_.answers_needed > 20
+        needed = model.report_.answers_needed
+        assert needed is None or needed > 20  # None says that the model is sure of no row.

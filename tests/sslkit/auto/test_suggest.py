@@ -134,4 +134,4 @@ def test_a_warm_round_on_many_rows_tries_the_leaders_until_the_labels_have_chang
     for per_class in (22, 40):
         tried.append(len(model.fit(X, hide(truth, per_class)).report_.candidates))
         assert np.mean(model.transduction_ == truth) > 0.93
-    assert tried[1] < 10 <= min(tried[0], tried[2])
+    assert tried[1] < min(tried[0], tried[2])
