@@ -8,19 +8,11 @@ from sslcore.methods.trees._nodes import NodeTable
 from sslcore.methods.trees.forest import ForestProblem
 
 def grow_trees(
-    problem: ForestProblem,
-    seeds: NDArray[np.uint64],
-    in_bag: NDArray[np.uint8] | None,
-    progress: Progress,
+    problem: ForestProblem, seeds: NDArray[np.uint64], progress: Progress
 ) -> list[NodeTable]: ...
 
 @final
 class Grower:
     def __init__(
-        self,
-        problem: ForestProblem,
-        seeds: NDArray[np.uint64],
-        in_bag: NDArray[np.uint8] | None,
-        first_tree: int,
-        stop_tree: int,
+        self, problem: ForestProblem, seeds: NDArray[np.uint64], first_tree: int, stop_tree: int
     ) -> None: ...

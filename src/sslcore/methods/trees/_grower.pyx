@@ -16,7 +16,7 @@ from cpython.exc cimport PyErr_CheckSignals
 from cpython.time cimport monotonic
 from cython.parallel cimport prange
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from sslcore.base._openmp cimport max_threads
@@ -26,7 +26,6 @@ from sslcore.methods.trees.splitting cimport draw_between, halfway, interpolate,
 
 
 cdef enum:
-    TRIES = 8  # weighted draws from all columns, before one from those that are left
     CLOCKED = 4096  # rows of nodes between looks at the clock
 
 cdef double TURN = 0.1  # seconds of growth between looks at Ctrl-C
@@ -43,15 +42,14 @@ cdef struct Split:
     double threshold, gain
 
 
-def grow_trees(problem, const uint64_t[::1] seeds, uint8_t[:, ::1] in_bag, progress):
+def grow_trees(problem, const uint64_t[::1] seeds, progress):
     """Grow a tree from each seed, and return tables that hold the trees in order.
 
     seeds: (n_trees,) IN.
-    in_bag: (n_trees, n_rows) zeros IN, bootstrap counts OUT; or None for no bootstrap.
     """
     cdef intp n_trees = seeds.shape[0], n_threads = min(max_threads(), n_trees), i, n_done = 0
     growers = [
-        Grower(problem, seeds, in_bag, i * n_trees // n_threads, (i + 1) * n_trees // n_threads)
+        Grower(problem, seeds, i * n_trees // n_threads, (i + 1) * n_trees // n_threads)
         for i in range(n_threads)
     ]
     cdef size_t[::1] addresses = np.array([id(grower) for grower in growers], np.uintp)
@@ -74,18 +72,17 @@ cdef class Grower:
     cdef const double[:, ::1] columns, targets
     cdef const int32_t[:, ::1] order, ranks
     cdef const int32_t[::1] codes
-    cdef const double[::1] row_weights, column_weights, cumulative
+    cdef const double[::1] row_weights
     cdef const uint64_t[::1] seeds
-    cdef uint8_t[:, ::1] in_bag
     cdef intp n_rows, n_columns, n_outputs, max_features, min_leaf
-    cdef bint has_classes, has_column_weights, bootstrap, random_thresholds
+    cdef bint has_classes, bootstrap, random_thresholds
 
     # These belong to the tree. A node's rows are a run of `members`.
     cdef NodeTable table
     cdef intp first_tree, n_trees, n_done, n_pending
     cdef uint64_t state
     cdef intp[:, ::1] stack
-    cdef int32_t[::1] members, spare, drawn, places
+    cdef int32_t[::1] members, spare, drawn
     cdef double[::1] weights, values
     cdef uint64_t[::1] marks, marked_words
 
@@ -95,24 +92,20 @@ cdef class Grower:
     cdef int32_t[::1] present
     cdef intp n_present
 
-    def __init__(self, problem, seeds, in_bag, intp first_tree, intp stop_tree):
+    def __init__(self, problem, seeds, intp first_tree, intp stop_tree):
         self.columns, self.order, self.ranks = problem.columns, problem.order, problem.ranks
         self.codes, self.targets, self.row_weights = problem.codes, problem.targets, problem.weights
         self.n_columns, self.n_rows = problem.columns.shape
         self.n_outputs, self.min_leaf = problem.n_outputs, problem.min_leaf
-        self.max_features, self.seeds, self.in_bag = problem.max_features, seeds, in_bag
-        self.has_classes, self.bootstrap = problem.codes is not None, self.in_bag is not None
+        self.max_features, self.seeds = problem.max_features, seeds
+        self.has_classes, self.bootstrap = problem.codes is not None, problem.bootstrap
         self.random_thresholds = problem.order is None
-        self.has_column_weights = problem.column_weights is not None
-        if self.has_column_weights:
-            self.column_weights = problem.column_weights
-            self.cumulative = np.cumsum(problem.column_weights)
 
         self.first_tree, self.n_trees = first_tree, stop_tree - first_tree
         self.table = NodeTable(self.n_trees, self.n_outputs)
         self.stack = np.empty((self.n_rows + 1, 4), np.intp)
         self.members, self.spare = np.empty((2, self.n_rows + 1), np.int32)
-        self.drawn, self.places = np.empty((2, self.n_columns), np.int32)
+        self.drawn = np.empty(self.n_columns, np.int32)
         self.weights, self.values = np.empty((2, self.n_rows))
         self.marks = np.zeros(self.n_rows // 64 + 1, np.uint64)
         self.marked_words = np.zeros(self.n_rows // 4096 + 1, np.uint64)
@@ -139,17 +132,17 @@ cdef class Grower:
 
     cdef intp _start_tree(self) noexcept nogil:
         """Draw the next tree's rows, and return their number."""
-        cdef intp tree = self.first_tree + self.n_done, size = 0, i, count, _draw
+        cdef intp tree = self.first_tree + self.n_done, size = 0, i, turn
         self.state = self.seeds[tree]
         for i in range(self.n_columns):
-            self.drawn[i] = self.places[i] = i
-        if self.bootstrap:
-            for _draw in range(self.n_rows):
-                self.in_bag[tree, draw_between(&self.state, 0, self.n_rows)] += 1
+            self.drawn[i] = i
+        self.weights[:] = 0
+        for turn in range(self.n_rows):
+            i = draw_between(&self.state, 0, self.n_rows) if self.bootstrap else turn
+            self.weights[i] += self.row_weights[i]
         for i in range(self.n_rows):
-            count = self.in_bag[tree, i] if self.bootstrap else 1
-            self.members[size], self.weights[i] = i, count * self.row_weights[i]
-            size += count > 0
+            self.members[size] = i
+            size += self.weights[i] > 0
         return size
 
     cdef intp _grow_node(self, Pending* top) except -1 nogil:
@@ -157,23 +150,23 @@ cdef class Grower:
 
         top: (2,) the node IN, its children OUT.
         """
-        cdef Pending own = top[0]
-        cdef int32_t* rows = &self.members[own.first]
+        cdef Pending at = top[0]
+        cdef int32_t* rows = &self.members[at.first]
         cdef Split best = Split(-1, 0, -INFINITY)
         cdef bint is_mixed
         if self.has_classes:
-            is_mixed = self._count_classes(rows, own.size)
+            is_mixed = self._count_classes(rows, at.size)
         else:
-            is_mixed = self._average_targets(rows, own.size)
-        if is_mixed and own.size >= 2 * self.min_leaf:
-            own.n_constant = self._search(rows, own.size, own.n_constant, &best)
+            is_mixed = self._average_targets(rows, at.size)
+        if is_mixed and at.size >= 2 * self.min_leaf:
+            at.n_constant = self._search(rows, at.size, at.n_constant, &best)
         if best.column < 0:
-            self.table.make_leaf(own.node, &self.mean[0])
+            self.table.make_leaf(at.node, &self.mean[0])
             return 0
-        cdef intp n_left = self._partition(rows, own.size, best)
-        cdef intp left = self.table.split(own.node, best.column, best.threshold, max(best.gain, 0))
-        top[0] = Pending(left + 1, own.first + n_left, own.size - n_left, own.n_constant)
-        top[1] = Pending(left, own.first, n_left, own.n_constant)
+        cdef intp n_left = self._partition(rows, at.size, best)
+        cdef intp left = self.table.split(at.node, best.column, best.threshold, max(best.gain, 0))
+        top[0] = Pending(left + 1, at.first + n_left, at.size - n_left, at.n_constant)
+        top[1] = Pending(left, at.first, n_left, at.n_constant)
         return 2
 
     cdef bint _count_classes(self, const int32_t* rows, intp size) noexcept nogil:
@@ -230,7 +223,7 @@ cdef class Grower:
         cdef intp n_drawn = n_constant, column
         cdef bint varies
         while n_drawn < self.n_columns and n_drawn - n_constant < self.max_features:
-            self._swap(n_drawn, self._draw_place(n_drawn))
+            self._swap(n_drawn, draw_between(&self.state, n_drawn, self.n_columns))
             column = self.drawn[n_drawn]
             if self.random_thresholds:
                 varies = self._try_random_threshold(column, rows, size, best)
@@ -242,34 +235,8 @@ cdef class Grower:
             n_drawn += 1
         return n_constant
 
-    cdef inline void _swap(self, intp one, intp other) noexcept nogil:
-        self.drawn[one], self.drawn[other] = self.drawn[other], self.drawn[one]
-        self.places[self.drawn[one]], self.places[self.drawn[other]] = one, other
-
-    cdef intp _draw_place(self, intp n_drawn) noexcept nogil:
-        """Return the place in `drawn` of a random column that the node has not yet seen."""
-        if not self.has_column_weights:
-            return draw_between(&self.state, n_drawn, self.n_columns)
-        cdef intp column, count, half, place, _try
-        cdef double point = 0
-        for _try in range(TRIES):
-            point = uniform(&self.state) * self.cumulative[self.n_columns - 1]
-            column, count = 0, self.n_columns
-            while count > 1:
-                half = count // 2
-                column += half * (self.cumulative[column + half - 1] <= point)
-                count -= half
-            if self.places[column] >= n_drawn:
-                return self.places[column]
-        point = 0
-        for place in range(n_drawn, self.n_columns):
-            point += self.column_weights[self.drawn[place]]
-        point *= uniform(&self.state)
-        for place in range(n_drawn, self.n_columns - 1):
-            point -= self.column_weights[self.drawn[place]]
-            if point < 0:
-                return place
-        return self.n_columns - 1
+    cdef inline void _swap(self, intp i, intp j) noexcept nogil:
+        self.drawn[i], self.drawn[j] = self.drawn[j], self.drawn[i]
 
     cdef bint _try_random_threshold(
         self, intp column, const int32_t* rows, intp size, Split* best

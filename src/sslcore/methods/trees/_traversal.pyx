@@ -10,7 +10,7 @@ import numpy as np
 cimport cython
 from cython cimport floating
 from cython.parallel cimport prange, threadid
-from libc.stdint cimport UINT64_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport UINT64_MAX, int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from sslcore.base._openmp cimport max_threads
@@ -68,16 +68,12 @@ cdef class Traversal:
             for i in range(self.roots.shape[0]):
                 self.total_depth += self.heights[self.roots[i]]
 
-    def add_leaves(
-        self, const floating[:, :] X, const intp[::1] columns, double[:, ::1] sums,
-        const uint8_t[:, :] skipped=None,
-    ):
+    def add_leaves(self, const floating[:, :] X, const intp[::1] columns, double[:, ::1] sums):
         """Add to each row's sums the values of its leaves, tree after tree.
 
         X: (n_rows, n_columns) IN.
         columns: (n_used,) IN, the column of X for each column of a tile.
         sums: (n_rows, n_outputs) IN and OUT.
-        skipped: (n_trees, n_rows) IN, not 0 where a tree is to pass over a row.
         """
         cdef intp n = X.shape[0], width = max(columns.shape[0], 1), block, first, size, tree
         cdef intp n_trees = self.roots.shape[0], per_row = width + sums.shape[1]
@@ -87,7 +83,6 @@ cdef class Traversal:
         step = LANES * n_pieces(max(step, 1), LANES)
         cdef uint64_t[:, ::1] tiles = np.zeros((max_threads(), step * width), np.uint64)
         cdef uint32_t[:, ::1] reached = np.empty((max_threads(), step), np.uint32)
-        cdef bint skips = skipped is not None
         for block in prange(
             n_pieces(n, step), nogil=True, schedule="dynamic", num_threads=max_threads()
         ):
@@ -99,13 +94,7 @@ cdef class Traversal:
                     self.nodes, self.roots[tree], self.heights[self.roots[tree]],
                     &tiles[threadid(), 0], width, size, &reached[threadid(), 0],
                 )
-                if skips:
-                    self._add_some(
-                        &reached[threadid(), 0], size, &sums[first, 0], sums.shape[1],
-                        &skipped[tree, first], skipped.strides[1],
-                    )
-                else:
-                    self._add_all(&reached[threadid(), 0], size, &sums[first, 0], sums.shape[1])
+                self._add_all(&reached[threadid(), 0], size, &sums[first, 0], sums.shape[1])
 
     cdef void _add_all(
         self, const uint32_t* reached, intp size, double* sums, intp n_outputs
@@ -124,19 +113,6 @@ cdef class Traversal:
                 self._add(reached[i], sums + 2 * i, 2)
         else:
             for i in range(size):
-                self._add(reached[i], sums + n_outputs * i, n_outputs)
-
-    cdef void _add_some(
-        self, const uint32_t* reached, intp size, double* sums, intp n_outputs,
-        const uint8_t* skipped, intp stride,
-    ) noexcept nogil:
-        """Add the leaves of the rows that are not skipped.
-
-        reached: (size,) IN. sums: (size, n_outputs) IN and OUT. skipped: (size,) strided, IN.
-        """
-        cdef intp i
-        for i in range(size):
-            if not skipped[i * stride]:
                 self._add(reached[i], sums + n_outputs * i, n_outputs)
 
     cdef inline void _add(self, intp node, double* sums, intp n_outputs) noexcept nogil:

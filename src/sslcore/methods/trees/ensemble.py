@@ -48,17 +48,12 @@ class TreeEnsemble(Predictor):
     leaf_values: Annotated[Floats, floats("values")]
     intercept: Annotated[Floats, floats("m+")]
 
-    def __call__(self, X: Matrix, skipped: NDArray[np.uint8] | None = None) -> Floats:
-        """Return the intercept plus each row's leaves, of shape (n_rows, n_outputs).
-
-        Where `skipped`, of shape (n_trees, n_rows), is not 0, that tree passes over that row.
-        """
+    def __call__(self, X: Matrix) -> Floats:
+        """Return the intercept plus each row's leaves, of shape (n_rows, n_outputs)."""
         n_rows, n_trees = X.shape[0], len(self.roots)
         used, traversal = self._packed
         if len(used) and used[-1] >= X.shape[1]:
             raise ValueError(f"The trees read {used[-1] + 1} columns, but X has {X.shape[1]}.")
-        if skipped is not None and skipped.shape != (n_trees, n_rows):
-            raise ValueError("skipped must have a row for each tree and a column for each row.")
         sums = np.tile(self.intercept, (n_rows, 1))
         # Blocks bound both the dense copy of sparse rows and the time until Ctrl-C is seen.
         n_adds = n_trees * len(self.leaf_values) / max(len(self.leaf_starts) - 1, 1)
@@ -67,9 +62,7 @@ class TreeEnsemble(Predictor):
                 block, columns = X[rows][:, used].toarray(), np.arange(len(used))
             else:
                 block, columns = X[rows], used
-            traversal.add_leaves(
-                block, columns, sums[rows], None if skipped is None else skipped[:, rows]
-            )
+            traversal.add_leaves(block, columns, sums[rows])
         return sums
 
     @cached_property

@@ -183,36 +183,14 @@ def test_constant_columns_do_not_count_and_a_pure_leaf_is_one_value(fit):
     assert len(trees.leaf_values) == 7 * 150
 
 
-def test_columns_are_drawn_by_their_weights():
-    X, y, _ = problem(20, d=4)
-    shares = np.array([0.1, 0, 0.6, 0.3])
-    trees = extra_trees(X, y, n_trees=2000, max_features=1, column_weights=shares).trees
-    assert_allclose(np.bincount(trees.features[trees.roots]) / 2000, shares, atol=0.04)
-    # The heavy column is used up at the root, so the light ones are drawn from what is left.
-    X[:, 1] = np.arange(20) % 2
-    trees = forest(X, y, n_trees=2000, max_features=1, column_weights=shares + 1e9 * (shares == 0))
-    second = trees.trees.features[trees.trees.children[trees.trees.roots]]
-    assert_allclose(np.bincount(second) / 2000, shares, atol=0.04)
-
-
-def test_out_of_bag_rows_get_no_vote_from_a_tree_that_saw_them():
-    X, y = problem()[0], np.arange(80)
-    votes = forest(X, y, n_trees=60, bootstrap=True).out_of_bag
-    assert not votes.diagonal().any()
-    assert_allclose(votes.sum(axis=1), 1)
-    assert forest(X, y).out_of_bag is None
-
-
 @pytest.mark.parametrize("peer", [RandomForestClassifier, ExtraTreesClassifier])
 def test_forests_agree_with_scikit_learn(peer):
     (X, y, _), Z = problem(), problem(300, seed=1)[0]
     bags = peer is RandomForestClassifier
-    theirs = peer(400, max_features=2, oob_score=bags, random_state=0).fit(X, y)
+    theirs = peer(400, max_features=2, random_state=0).fit(X, y)
     ours = forest(X, y, n_trees=4000, bootstrap=bags, random_thresholds=not bags)
     assert np.abs(ours.trees(Z) - theirs.predict_proba(Z)).mean() < 0.02
     assert_allclose(ours.importances, theirs.feature_importances_, atol=0.02)
-    if bags:
-        assert np.abs(ours.out_of_bag - theirs.oob_decision_function_).mean() < 0.035
 
 
 @pytest.mark.parametrize("case", [2, 3, 20, "logistic", "squared"])
