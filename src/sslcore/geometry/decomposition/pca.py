@@ -12,7 +12,7 @@ from sslcore.algebra.kernels.moments import moments_of
 from sslcore.base.blocks import aligned_zeros, row_blocks, stored_per_row, unit_rows
 from sslcore.base.schema import ANY_FLOAT, Sizes, floats, indices, require, shares, stored
 from sslcore.base.threads import serial_blas
-from sslcore.base.types import Indices, Matrix
+from sslcore.base.types import Floats, Indices, Matrix
 from sslcore.geometry.neighbors.points import Metric, Points
 
 Projected: TypeAlias = NDArray[np.float32]  # of shape (n_rows, n_components)
@@ -24,6 +24,7 @@ VARIANCE_KEPT = 0.85
 # Sample sizes in rows, and a budget of stored values that shrinks the sample of a wide X.
 SEARCH_SAMPLE, FULL_SAMPLE, MIN_SAMPLE, SAMPLE_VALUES = 2048, 32_768, 256, 1 << 23
 POWER_STEPS = 2
+NARROW = 4  # With at most so many columns for each component, the exact axes are the cheaper.
 LARGEST = 1e12  # Coordinates are clipped to this, so that their products fit in float32.
 
 
@@ -74,7 +75,10 @@ class PrincipalAxes:
             columns, centre = slice(None), points.median().astype(A.dtype)
             centre *= not keeps_angles
             A -= centre
-        axes = _subspace_iteration(A.astype(dtype, copy=False), width, not keeps_angles, rng)
+        if not sp.issparse(A) and A.shape[1] <= min(NARROW * width, len(A)):
+            axes = _scatter_eigenvectors(A.astype(np.float64), width, not keeps_angles)
+        else:
+            axes = _subspace_iteration(A.astype(dtype, copy=False), width, not keeps_angles, rng)
         basis = np.zeros((len(axes), STEP * -(-axes.shape[1] // STEP)), dtype=dtype)
         np.multiply(axes, np.sqrt(gain), out=basis[:, : axes.shape[1]])
         return cls(columns, centre, basis)
@@ -187,6 +191,12 @@ def _commonest_columns(X: Matrix, count: int) -> Matrix:
     X = sp.csr_array((X.data * (ranks < count)[columns], X.indices, X.indptr), X.shape, copy=True)
     X.eliminate_zeros()
     return X
+
+
+def _scatter_eigenvectors(A: Floats, width: int, is_centred: bool) -> Floats:
+    """A's leading right singular vectors, (n_columns, width), exactly. A is overwritten."""
+    A -= is_centred * A.mean(axis=0)
+    return np.linalg.eigh(A.T @ A).eigenvectors[:, : -width - 1 : -1]
 
 
 def _subspace_iteration(
