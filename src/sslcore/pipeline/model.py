@@ -61,6 +61,10 @@ class Model(ABC):
         `empty` are the rows that held nothing but gaps before they were encoded.
         """
 
+    def if_known(self, X: Matrix) -> Floats:
+        """Compute the outputs that new rows would have if none were novel."""
+        return self(X)[0]
+
     @abstractmethod
     def decide(self, outputs: Floats, is_labeled: Mask | None = None) -> NDArray[Any]:
         """Choose each row's answer. The outputs of a row that `is_labeled` hold its label."""

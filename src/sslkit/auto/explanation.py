@@ -171,7 +171,8 @@ def _reasons(
         of_columns, *of_words = np.hsplit(masks, ends[:-1])
         pairs = zip(texts, of_words, strict=True)
         patches = [text.without(words, fitted.encoder) for text, words in pairs if words.any()]
-        outputs = typical.mean_outputs(lambda X: fitted.model(X)[0], x, of_columns, patches)
+        # A changed copy may look novel, which says nothing of why the row has its class.
+        outputs = typical.mean_outputs(fitted.model.if_known, x, of_columns, patches)
         return outputs @ claim.against
 
     size = len(typical.features) + sum(len(piece) for text in texts for piece in text.pieces)

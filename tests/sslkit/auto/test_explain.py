@@ -115,7 +115,7 @@ def test_a_very_wide_sparse_matrix_keeps_its_positions():
     columns = np.column_stack([rng.integers(0, 300, (N, 4)) * 1000, 900_001 + TRUTH]).ravel()
     X = sp.csr_array((np.ones(5 * N), (np.repeat(np.arange(N), 5), columns)), (N, 1 << 20))
     for own, one in zip(columns.reshape(N, 5)[-4:], fit(X).explain(X[-4:]), strict=True):
-        # A noise column may be named too, if the row would be novel without it.
+        assert one.reasons[0].column in (900_001, 900_002)
         assert {own[-1]} <= {reason.column for reason in one.reasons} <= {*own, 900_001, 900_002}
 
 

@@ -36,7 +36,11 @@ class BlendModel(Model):
         return len(self.classes)
 
     def __call__(self, X: Matrix, empty: Indices | None = None) -> tuple[Floats, Floats]:
-        return finite(self.predictor(X)), np.zeros(X.shape[0])
+        return self.if_known(X), np.zeros(X.shape[0])
+
+    def if_known(self, X: Matrix) -> Floats:
+        with serial_blas():
+            return finite(self.predictor(X))
 
     def novelty_of(self, X: Matrix, empty: Indices | None) -> Floats:
         """Compute the novelty alone."""
