@@ -55,10 +55,8 @@ ADVICE = {
     "suspect_label": f"1 label disagrees {SUSPECTS}",
     "suspect_labels": f"{{count:,}} labels disagree {SUSPECTS}",
     "label_more": f"{GAIN}. suggest() picks them.",
-    "could_stop": (
-        f"{GAIN}, so you could stop here. A class that has no label is very likely under "
-        "{unseen:.0%} of the rows."
-    ),
+    "could_stop": f"{GAIN}, so you could stop here.",
+    "no_class_left": "A class that has no label is very likely under {share:.0%} of the rows.",
     "audit_more": (
         "confident() accepts no row unread yet. To vouch for an error of 5% takes about "
         "{count:,} more random labels: suggest({count}, audit=1) draws them."

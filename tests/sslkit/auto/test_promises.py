@@ -56,6 +56,17 @@ def test_the_audit_takes_its_share_of_a_batch_in_the_fixed_order(audit, slots):
     assert not np.isin(np.delete(rows, list(slots)), ORDER[:6]).any()
 
 
+@pytest.mark.parametrize("is_audit", [True, False])
+def test_only_an_audit_vouches_that_no_class_is_left(is_audit):
+    """A user may bring random labels of only the classes that they know."""
+    truth = np.arange(1000) % 2
+    X = np.random.default_rng(0).normal(size=(1000, 2)) + 12 * truth[:, None]
+    y = np.where(np.isin(np.arange(1000), ORDER[:100] if is_audit else ORDER[-100:]), truth, -1)
+    text = " ".join(str(fitted(X, y).report_).split())
+    assert "could stop" in text
+    assert ("has no label is very likely under 3%" in text) == is_audit
+
+
 def test_batches_of_one_have_an_audit_too():
     job, rows = made_up(0), []
     for _ in range(8):

@@ -138,12 +138,15 @@ def promises_of(plan: ClassPlan, tests: HiddenTests, fit: ClassRefinement) -> Pr
     hits = np.bincount(trial.answers, ~is_wrong, len(names))
     is_settled &= bool(np.all((hits > LEAST_RECALL * tries + 1) | (model.prior < RAREST)))
     can_stop = is_settled and gain < WORTH_LABELING and n_judges >= ENOUGH_JUDGES
-    values = {"batch": batch, "points": 100 * gain, "unseen": 3 / n_judges}
+    values = {"batch": batch, "points": 100 * gain}
     findings = [
         Finding("could_stop" if can_stop else "label_more", values),
         _on_acceptance(needed),
         *_on_the_judges(plan, tests, n_judges, p_by_class),
     ]
+    # Only the audit can vouch for this, since a user's own labels may leave classes out.
+    if can_stop and (n_audit := int(plan.provenance.audit.sum())) >= ENOUGH_JUDGES:
+        findings.append(Finding("no_class_left", {"share": 3 / n_audit}))
     if len(missed):
         findings.append(
             Finding("classes_missed", {"names": reprlib.repr(model.classes[missed].tolist())})
