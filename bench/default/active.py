@@ -118,15 +118,14 @@ def discovery() -> None:
 
 
 def a_round() -> None:
-    """On 100,000 flights: ten more labels, a warm fit, and the next suggestions."""
-    job = jobs.flights(100_000)
-    start_table("labels", "first fit, G", "a round, G")
-    for count in (100, 1000):
+    """Ten more labels, a warm fit, and the next suggestions, seven times over."""
+    start_table("set", "labels", "first fit, G", "median round, G", "mean round, G")
+    flights = jobs.flights(100_000)
+    for job, count in [(jobs.embedding("banking77"), 300), (flights, 100), (flights, 1000)]:
         model = SemiSupervisedClassifier(warm_start=True, random_state=0)
         one_round = partial(label_ten_more, job, job.random_labels(count, 0), model)
-        print_row(
-            count, timed(one_round).cost, np.median([timed(one_round).cost for _ in range(3)])
-        )
+        first, *later = (timed(one_round).cost for _ in range(8))
+        print_row(job.name, count, first, np.median(later), np.mean(later))
 
 
 if __name__ == "__main__":

@@ -3,12 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, Self
+from typing import Any, Generic, Self, TypeAlias
 
 from sslcore.base.types import Floats, Mask
-from sslcore.pipeline.candidate import TargetsT
+from sslcore.pipeline.candidate import Candidate, CandidateFit, TargetsT
 from sslcore.pipeline.evaluation.calibration import Calibration
 from sslcore.pipeline.evaluation.cross_validation import Folds
+
+# A candidate and its fit, by its name and the fold's number.
+FoldFits: TypeAlias = dict[tuple[str, int], tuple[Candidate[Any], CandidateFit]]
 
 
 @dataclass(frozen=True)
@@ -16,12 +19,14 @@ class Trial(ABC, Generic[TargetsT]):
     """The labels on which candidates are tried. `memo` holds what their fits share.
 
     Only the labels among the `judges` (n_rows,) may vouch for the result, and None is all.
+    `fits`, if it is not None, keeps the folds' fits for a later round, or has them from an earlier.
     """
 
     labels: TargetsT
     folds: Folds
     memo: dict[Hashable, Any] = field(default_factory=dict, repr=False)
     judges: Mask | None = None
+    fits: FoldFits | None = field(default=None, repr=False)
 
     def first_folds(self, count: int) -> Self:
         """The same trial with only so many of its folds."""

@@ -16,7 +16,7 @@ from sslcore.pipeline.blend import LEAST_WEIGHT, Blend
 from sslcore.pipeline.candidate import Candidate, CandidateFit, FitRequest
 from sslcore.pipeline.evaluation.calibration import Calibration, span_of
 from sslcore.pipeline.prepared import PreparedFeatures
-from sslcore.pipeline.trial import Trial
+from sslcore.pipeline.trial import FoldFits, Trial
 
 PROBE_VALUES, MOST_PROBES = 40_000, 1000  # Probe rows times classes, and probe rows, at most.
 LEAST_EVIDENCE = 40  # Fewer held-out labels rule no candidate out.
@@ -119,13 +119,22 @@ class _FoldScores:
         self, request: FitRequest[Any], trial: Trial[Any], test: Indices, probe_rows: Indices
     ) -> None:
         """Fit the fold that hides the rows `test`, and score those and the probes."""
-        self.fit = self.candidate.fit(request)
+        self.fit = self._fitted(request, trial.fits)
         rows = np.append(test, probe_rows)
         scores = trial.outputs(scores_of(self.fit, request.data, rows if len(rows) else None))
         self.head_starts.append(self.fit.head_start)
         self.held_out.append(scores[: len(test)])
         self.probes.append(scores[len(test) : len(rows)])
         self.spans.append(span_of(scores))
+
+    def _fitted(self, request: FitRequest[Any], kept: FoldFits | None) -> CandidateFit:
+        key = self.candidate.name, len(self.held_out)
+        if kept and key in kept and kept[key][0] is self.candidate:
+            return kept[key][1]
+        fit = self.candidate.fit(request)
+        if kept is not None:
+            kept[key] = self.candidate, fit.on_new_rows()
+        return fit
 
     def calibrated(self, trial: Trial[Any], data: PreparedFeatures) -> CandidateResult:
         """The result on the trial's folds, which must be the ones that were added."""

@@ -74,7 +74,8 @@ class SemiSupervisedClassifier(LabeledAccuracyMixin, BaseDefaultClassifier[Class
     warm_start : bool, default=False
         Keep the encoding, projection and graph for the next fit, as long as X stays the same. On
         more than 10,000 rows, a fit with few new labels also tries only the candidates that led.
-        The features of all rows are then held in memory, unless X is on Dask.
+        There, and with many classes, it tests them by the last fit's folds. The features of all
+        rows are held in memory, unless X is on Dask.
     class_prior : None, "estimate", "uniform", mapping or array, default=None
         The unlabeled rows' class shares. None starts from the labels' shares, and moves as far as
         the unlabeled rows call for. "estimate" says that the labels were not picked at random.

@@ -14,6 +14,7 @@ from sslcore.base.types import Floats, Indices, Mask, Matrix
 from sslcore.pipeline.candidate import Candidate
 from sslcore.pipeline.classes.novelty import Novelty, fit_novelty, novel_regions
 from sslcore.pipeline.classes.trial import ClassTrial
+from sslcore.pipeline.classes.warm_folds import with_warm_folds
 from sslcore.pipeline.evaluation.overlap import lie_apart
 from sslcore.pipeline.plan import Plan
 from sslcore.pipeline.prepared import PreparedFeatures
@@ -52,7 +53,7 @@ def plan_for(
     sample = stratified_sample(labels.codes, _sample_size(features, labels, candidates), rng)
     if len(sample) < len(features):
         sample = np.union1d(sample, _extreme_rows(features.X))
-    sampled, trial = features.of_rows(sample), ClassTrial.of(labels.of_rows(sample), rng)
+    sampled, trial = features.of_rows(sample), _trial_on(sample, features, labels, rng)
 
     kind = _kind_of_pool(sampled, trial.labels)
     regions = novel_regions(sampled, trial) if kind in ("mixed", "apart") else None
@@ -60,7 +61,7 @@ def plan_for(
     scores = novelty.of_training_rows(features, labels.pool)
     if kind == "mixed" and _is_notable(is_novel := scores[sample] >= 0.5, trial.labels):
         sample = sample[~is_novel]
-        sampled, trial = features.of_rows(sample), ClassTrial.of(labels.of_rows(sample), rng)
+        sampled, trial = features.of_rows(sample), _trial_on(sample, features, labels, rng)
 
     usable = [method for method in candidates if kind == "mixed" or not method.uses_unlabeled]
     return ClassPlan(
@@ -85,6 +86,12 @@ def plan_for(
 def least_pool(labels: Labels) -> int:
     """The fewest unlabeled rows that are worth learning from."""
     return max(POOL_PER_CLASS * len(labels.classes), int(np.ceil(POOL_PER_LABEL * labels.n_labels)))
+
+
+def _trial_on(
+    sample: Indices, features: PreparedFeatures, labels: Labels, rng: np.random.Generator
+) -> ClassTrial:
+    return with_warm_folds(ClassTrial.of(labels.of_rows(sample), rng), features, sample)
 
 
 def _sample_size(
