@@ -25,7 +25,13 @@ from bench.tools.datasets import (
     two_moons,
 )
 from bench.tools.suite import SUITE, svc_error
-from sslkit import ClusterKernelSVC, EMNaiveBayes, LandmarkTSVM
+from sslkit import (
+    ClusterKernelSVC,
+    EMNaiveBayes,
+    LandmarkTSVM,
+    LinearTSVM,
+    SemiSupervisedClassifier,
+)
 
 pytestmark = pytest.mark.usefixtures("real_data")
 
@@ -176,3 +182,29 @@ def test_the_default_classifier_beats_the_forest_on_tables_that_chose_no_setting
     ours, forest = np.transpose(errors)
     assert jobs.removed(ours, forest) > 0.09
     assert np.max(ours - forest) < 1
+
+
+def test_with_ten_labels_of_text_the_default_keeps_up_with_the_linear_tsvm():
+    tasks = list(draws("text", 10, 2))
+    theirs = mean_pool_error(LinearTSVM(), tasks)
+    for seed in (0, 1):
+        assert mean_pool_error(SemiSupervisedClassifier(random_state=seed), tasks) < theirs + 1
+
+
+@pytest.mark.filterwarnings("ignore:.*collapsed")
+def test_a_column_of_many_categories_does_not_cost_the_forests_their_lead():
+    """The 51 states of churn must not make it count as wide, which costs three points of AUC."""
+    job, gaps = jobs.table("churn"), []
+    for y in (job.random_labels(100, seed) for seed in range(2)):
+        model = jobs.fitted_default(job.X, y)
+        assert "prototypes" not in model.report_.candidates
+        both = model.label_distributions_, jobs.peer_probabilities(job, y)
+        gaps.append(np.subtract(*(jobs.pool_auc_loss(job, y, table) for table in both)))
+    assert np.mean(gaps) < 2.5
+
+
+def test_noise_in_the_counts_of_many_classes_is_not_taken_for_their_shares():
+    """Held-out labels favour the classes that drew more of them. That cost 1.6 points here."""
+    job = jobs.embedding("clinc150")
+    y = job.random_labels(5 * job.n_classes, 0)
+    assert jobs.pool_error(job, y, jobs.fitted_default(job.X, y).label_distributions_) < 14.7

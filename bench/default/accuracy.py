@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from bench.tools import jobs
+from bench.tools.datasets import draws, load, mean_pool_error, transductive
 from bench.tools.jobs import (
     Job,
     against,
@@ -18,7 +19,7 @@ from bench.tools.jobs import (
     removed,
 )
 from bench.tools.measure import print_row, run_tables, start_table
-from sslkit import TableEncoder
+from sslkit import LinearTSVM, SemiSupervisedClassifier, TableEncoder
 
 Method = Callable[[Job, np.ndarray], np.ndarray]
 
@@ -106,6 +107,20 @@ def texts() -> None:
     judge(sets, lambda job: max(100, 5 * job.n_classes), 1, {"labels alone": labels_alone})
 
 
+def few_labels_of_text() -> None:
+    """Two classes, in eight draws with as many labels of each, and in eight at random."""
+    start_table("set", "labels", "drawn", "LinearTSVM", "ours")
+    for name, count in [("text", 10), ("text", 20), ("book_text", 10)]:
+        job = Job(name, load(name)["X"], load(name)["y"].astype(np.intp))
+        at_random = (np.flatnonzero(job.random_labels(count, seed) >= 0) for seed in range(8))
+        for way, splits in {
+            "by class": list(draws(name, count, 8)),
+            "at random": [transductive(job.X, job.truth, rows) for rows in at_random],
+        }.items():
+            models = LinearTSVM(), SemiSupervisedClassifier(random_state=0)
+            print_row(name, count, way, *(mean_pool_error(model, splits) for model in models))
+
+
 def embedded_texts() -> None:
     """What a sentence model gains over tf-idf, on 1,500 rows of each set. It downloads one."""
     encoders = None, TableEncoder(embed="all-MiniLM-L6-v2")
@@ -119,4 +134,13 @@ def embedded_texts() -> None:
 
 
 if __name__ == "__main__":
-    run_tables(__doc__, tables, tables_30, tables_1000, embeddings, texts, embedded_texts)
+    run_tables(
+        __doc__,
+        tables,
+        tables_30,
+        tables_1000,
+        embeddings,
+        texts,
+        few_labels_of_text,
+        embedded_texts,
+    )

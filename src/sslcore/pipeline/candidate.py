@@ -15,7 +15,8 @@ T = TypeVar("T")
 TargetsT = TypeVar("TargetsT", bound=Targets, covariant=True)
 TakenT = TypeVar("TakenT", bound=Targets, contravariant=True)
 
-TABLE_HANDICAP, ENOUGH_LABELS = 1.5, 60
+TABLE_HANDICAP, WIDE_HEAD_START, ENOUGH_LABELS = 1.5, 2.0, 60
+SAFE_GUESS = 0.9  # The head start of forests, which need no scale and ignore useless columns.
 PROMISING = 0.15
 
 
@@ -76,6 +77,8 @@ class Candidate(ABC, Generic[TakenT]):
     uses_unlabeled = False
     needs_prior = False  # It holds the pool to the class prior, so a wrong prior misleads it.
     reads_links = False  # It scores the training rows alone, and always learns on all of them.
+    # Log-odds for a method that is known to suit bags of words, or narrow tables.
+    text_head_start = table_head_start = 0.0
     follows: tuple[str, ...] = ()  # A costly method waits to see how well these do.
 
     def applies(self, data: PreparedFeatures, labels: TakenT) -> bool:
@@ -89,14 +92,22 @@ class Candidate(ABC, Generic[TakenT]):
     def handicap(self, data: PreparedFeatures, labels: TakenT) -> float:
         """How far its log-odds in the blend start behind, before any label is held out.
 
-        Most narrow tables have no clusters. With very few labels, the pool is still the best hope.
+        Most narrow tables have no clusters. With very few labels the pool is the best hope, and
+        in many columns above all for a method that is held to the classes' shares.
         """
-        is_doubted = self.uses_unlabeled and not data.is_wide
-        return is_doubted * TABLE_HANDICAP * min(labels.n_labels / ENOUGH_LABELS, 1)
+        enough = min(labels.n_labels / ENOUGH_LABELS, 1)
+        if data.is_wide:
+            head_start = WIDE_HEAD_START * self.needs_prior + self.text_head_start * data.is_text
+            return -head_start * (1 - enough)
+        return TABLE_HANDICAP * self.uses_unlabeled * enough - self.table_head_start
 
     def prepare(self, data: PreparedFeatures, labels: TakenT) -> Any:
         """Do the work that the folds share. It may read which rows are labeled, but not as what."""
         return None
+
+    def prepare_more(self, prepared: Any, data: PreparedFeatures, labels: TakenT) -> Any:
+        """The same for all the rows, given what was `prepared` for their sample."""
+        return self.prepare(data, labels)
 
     @abstractmethod
     def fit(self, request: FitRequest[TakenT]) -> CandidateFit:

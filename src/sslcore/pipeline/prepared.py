@@ -25,6 +25,7 @@ SPARSE_WIDTH = 128  # In text, no few components hold most of the variance.
 AXIS_VALUES = 1 << 20  # The PCA's basis holds at most this many numbers.
 OUTLYING = 30  # A row this many times farther from the middle than most rows sets no scale.
 WIDE = 48  # From so many columns in use, distances to class means say more than single columns.
+EVENLY_WIDE = 32  # A table is wide only if its variance is spread over about so many columns.
 EMBEDDING_DENSITY, TEXT_DENSITY = 0.5, 0.04
 NOISE_FLOOR = 0.02  # Whitening adds this share of the mean variance to every component's.
 MAX_INDEXED = 2000  # Distances are taken to at most so many labeled rows.
@@ -139,18 +140,29 @@ class PreparedFeatures:
 
     @property
     def is_wide(self) -> bool:
-        return self._n_varying >= WIDE
+        """Whether many columns share the variance. A category's many rare flags do not."""
+        if self._n_varying < WIDE:
+            return False
+        shares = self.moments.variance / self.moments.variance.sum()
+        return self._are_directions or self.is_sparse or bool(1 / (shares @ shares) >= EVENLY_WIDE)
 
     @property
     def is_embedding(self) -> bool:
         """Whether the rows are dense directions, whose single columns mean nothing."""
-        return self.pca.metric.is_cosine and self.is_wide and self._density > EMBEDDING_DENSITY
+        return self._are_directions and self._density > EMBEDDING_DENSITY
+
+    @property
+    def is_text(self) -> bool:
+        """Whether the rows are bags of words."""
+        return self._are_directions and self.is_sparse
 
     @property
     def is_table(self) -> bool:
-        """Whether the rows are neither embeddings nor bags of words."""
-        is_text = self.pca.metric.is_cosine and self.is_wide and self.is_sparse
-        return not (is_text or self.is_embedding)
+        return not (self.is_text or self.is_embedding)
+
+    @property
+    def _are_directions(self) -> bool:
+        return self.pca.metric.is_cosine and self._n_varying >= WIDE
 
     @property
     def _density(self) -> float:

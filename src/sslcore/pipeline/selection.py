@@ -99,7 +99,10 @@ class Selection(ABC, Generic[TrialT]):
         kept = [self.results[place].candidate for place in order[:count]]
         # The pool's gain is measured against the best supervised candidate, so that one stays.
         kept.append(self.supervised.results[self.supervised.blend.weights.argmax()].candidate)
-        return frozenset(name for leader in kept for name in (leader.name, *leader.follows))
+        names = {leader.name for leader in kept}
+        for result in reversed(self.dropped + self.results):  # A follower is tried later.
+            names.update(result.candidate.follows if result.candidate.name in names else ())
+        return frozenset(names)
 
     def unseen_outputs(self, features: PreparedFeatures, rows: Indices) -> Floats:
         """Blend the last fold's fits on rows that the trial did not hold, and so never saw."""

@@ -2,6 +2,7 @@
 
 from sslcore.pipeline.candidates.class_means import GaussianMixture, Prototypes, SmoothedPrototypes
 from sslcore.pipeline.candidates.graph import GraphAbsorption, GraphMbo
+from sslcore.pipeline.candidates.graph_of_angles import GraphOfAngles
 from sslcore.pipeline.candidates.graph_ridge import GraphRidge
 from sslcore.pipeline.candidates.kernel_ridge import KernelRidge, WeightedKernelRidge
 from sslcore.pipeline.candidates.logistic import WeightedLogistic, WhitenedLogistic
@@ -22,6 +23,7 @@ CANDIDATES = (
     GraphAbsorption(),
     GraphMbo(),
     GraphRidge(),
+    GraphOfAngles(),
     GaussianMixture(),
     Prototypes(),
     SmoothedPrototypes(),

@@ -17,8 +17,10 @@ from sslcore.methods.predictors.neighbors import NeighborVote
 from sslcore.pipeline.candidate import Candidate, CandidateFit, FitRequest
 from sslcore.pipeline.prepared import PreparedFeatures
 
-GAUSSIAN_COMPONENTS = 48
+# A mixture reads the most components, or of a table so many for each class, within these bounds.
+PER_CLASS, LEAST_COMPONENTS, MOST_COMPONENTS = 5, 16, 48
 MAX_WHITENED = 1536  # With more columns, their covariance costs too much.
+WHITENING_ROWS = 4000
 SHRINKAGE = 8.0  # This many times the mean variance is added before whitening.
 
 
@@ -29,8 +31,10 @@ class GaussianMixture(Candidate[Labels]):
     uses_unlabeled = needs_prior = True
 
     def fit(self, request: FitRequest[Labels]) -> CandidateFit:
-        Z = request.data.Z
-        linear = fit_tied_gaussians(Z[:, :GAUSSIAN_COMPONENTS], request.labels)
+        Z, width = request.data.Z, MOST_COMPONENTS
+        if request.data.is_table:
+            width = min(max(PER_CLASS * request.labels.n_outputs, LEAST_COMPONENTS), width)
+        linear = fit_tied_gaussians(Z[:, :width], request.labels)
         coef = np.pad(linear.coef, [(0, 0), (0, Z.shape[1] - linear.coef.shape[1])])
         return CandidateFit(Linear(coef, linear.intercept), reads_projection=True)
 
@@ -40,6 +44,7 @@ class Prototypes(Candidate[Labels]):
 
     name = "prototypes"
     uses_unlabeled = needs_prior = True
+    text_head_start = 3.0
 
     def applies(self, data: PreparedFeatures, labels: Labels) -> bool:
         return data.is_wide and not data.is_embedding
@@ -50,14 +55,13 @@ class Prototypes(Candidate[Labels]):
         return CandidateFit(linear, scores=scores, n_iter=settings.n_steps)
 
 
-class SmoothedPrototypes(Candidate[Labels]):
+class SmoothedPrototypes(Prototypes):
     """Soft k-means of partly whitened rows, whose scores are averaged with their neighbours'."""
 
     name = "prototypes and neighbours"
-    uses_unlabeled = needs_prior = True
 
     def applies(self, data: PreparedFeatures, labels: Labels) -> bool:
-        return not data.is_table or data.is_wide
+        return data.is_wide
 
     def prepare(self, data: PreparedFeatures, labels: Labels) -> Floats | None:
         return data.shared(shrunk_precision)
@@ -80,7 +84,7 @@ class SmoothedPrototypes(Candidate[Labels]):
 
 def shrunk_precision(data: PreparedFeatures) -> Floats | None:
     """The inverse of the shrunk covariance, up to a factor, or None if X has too many columns."""
-    X, mean = data.X, data.moments.full_mean
+    X, mean = data.X[:: 1 + len(data) // WHITENING_ROWS], data.moments.full_mean
     if (d := X.shape[1]) > MAX_WHITENED:
         return None
     scatter = np.zeros((d, d))

@@ -31,6 +31,11 @@ class GraphMbo(Candidate[Labels]):
 
     name = "graph"
     uses_unlabeled = needs_prior = True
+    follows = ("graph, any shares",)
+
+    def is_promising(self, data: PreparedFeatures, merit: float) -> bool:
+        # In many dimensions a walk from few labels forgets where it began, and this may still win.
+        return data.is_wide or super().is_promising(data, merit)
 
     def fit(self, request: FitRequest[Labels]) -> CandidateFit:
         return _vote(request, mbo_votes(request))

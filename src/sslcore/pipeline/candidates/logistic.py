@@ -10,6 +10,7 @@ from sslcore.pipeline.candidates.trees import can_rank_columns, learned_scaling
 from sslcore.pipeline.prepared import PreparedFeatures
 
 C = 10.0  # The rows have a total variance of 1.
+TOL = 0.02
 
 
 class WeightedLogistic(Candidate[Labels]):
@@ -40,4 +41,4 @@ class WhitenedLogistic(Candidate[Labels]):
 
 
 def _regression(X: Floats, labels: Labels) -> Linear:
-    return softmax_regression(X, labels.codes, labels.label_weights, len(labels.classes), C)
+    return softmax_regression(X, labels.codes, labels.label_weights, len(labels.classes), C, TOL)

@@ -9,7 +9,8 @@ from sslcore.pipeline.candidates.svm import fit_linear_svm
 from sslcore.pipeline.prepared import PreparedFeatures
 
 MAX_CLASSES = 64  # The time to balance the classes grows with their square.
-ROUGH_TOL = 0.03  # With many classes, a finer tolerance trebles the time and gains little.
+ROUGH_TOL = 0.03  # A finer tolerance takes twice as long or more, and gains nothing.
+PROMISING_ON_TEXT = 0.05  # It is under an equal share, which is all that few labels give.
 
 
 class LowDensity(Candidate[Labels]):
@@ -17,14 +18,17 @@ class LowDensity(Candidate[Labels]):
 
     name = "low density"
     uses_unlabeled = needs_prior = True
+    text_head_start = 4.0
     follows = ("prototypes", "prototypes and neighbours")
 
     def applies(self, data: PreparedFeatures, labels: Labels) -> bool:
         return len(labels.classes) <= MAX_CLASSES and (data.is_sparse or not data.is_table)
 
+    def is_promising(self, data: PreparedFeatures, merit: float) -> bool:
+        return merit >= PROMISING_ON_TEXT if data.is_text else super().is_promising(data, merit)
+
     def fit(self, request: FitRequest[Labels]) -> CandidateFit:
         data, labels, is_dense = request.data, request.labels, not sp.issparse(request.data.X)
-        settings = SolverSettings(ROUGH_TOL) if len(labels.classes) > 2 else SolverSettings()
-        rows = data.Z if is_dense else data.X
+        rows, settings = data.Z if is_dense else data.X, SolverSettings(ROUGH_TOL)
         linear, solution = fit_linear_svm(rows, labels, "annealing", settings, request.progress)
         return CandidateFit(linear, is_dense, None, solution.n_iter, solution.status)

@@ -95,4 +95,4 @@ def fit_linear_svm(
 
 def _problem(labels: Labels, variance: float) -> Problem:
     costs = default_costs(None, None, labels.pool, variance, labels.weights)
-    return Problem(labels.codes, labels.prior, *costs, weights=labels.weights)
+    return Problem(labels.codes, labels.pool_shares, *costs, weights=labels.weights)

@@ -6,45 +6,59 @@ import numpy as np
 import scipy.sparse as sp
 
 from sslcore.base.supervision.targets import Targets
-from sslcore.base.types import Floats, Indices
+from sslcore.base.types import Floats, Indices, Matrix
 from sslcore.methods.predictors import Predictor
-from sslcore.methods.predictors.composed import Composed
+from sslcore.methods.predictors.composed import Composed, Sum
+from sslcore.methods.predictors.outputs import Affine
 from sslcore.methods.predictors.scaling import ColumnScaling
 from sslcore.methods.trees.boosting import LossName, boost
 from sslcore.methods.trees.forest import ForestFit, grow_forest
-from sslcore.pipeline.candidate import Candidate, CandidateFit, FitRequest
+from sslcore.pipeline.candidate import SAFE_GUESS, Candidate, CandidateFit, FitRequest
 from sslcore.pipeline.prepared import PreparedFeatures
 
 MAX_COLUMNS = 512  # Of more, the trees read those whose class means differ most.
 LEAST_LABELS = 12
 MAX_CLASSES = 30  # With more classes, searching for the best split is slow and gains nothing.
 FULLY_GROWN = 2000  # Beyond so many labels, leaves grow with them, which bounds the model's size.
+N_RANKING = 30  # So many extra trees are enough to rank the columns.
+N_COMPONENTS = 20
 
 
 class ExtraTrees(Candidate[Targets]):
-    """Extremely randomised trees."""
+    """Extremely randomised trees, of which half split the principal components.
+
+    Those follow a boundary that runs aslant of correlated columns.
+    """
 
     name = "extra trees"
+    table_head_start = SAFE_GUESS
 
     def applies(self, data: PreparedFeatures, labels: Targets) -> bool:
         return not data.is_embedding and can_rank_columns(labels)
 
     def fit(self, request: FitRequest[Targets]) -> CandidateFit:
-        rows, forest = request.shared(_extra_trees)
-        return CandidateFit(rows.reading(forest.trees))
+        data, (rows, ranking) = request.data, request.shared(_ranking_trees)
+        n_trees = N_RANKING * (1 if request.is_fold else 2)
+        plain = ranking if request.is_fold else _extra_trees(request, rows.X, n_trees)
+        Z = data.Z[~request.labels.pool, :N_COMPONENTS]
+        oblique = Composed(data.pca, _extra_trees(request, Z, n_trees).trees)
+        both = Sum([rows.reading(plain.trees), oblique])
+        return CandidateFit(Affine(both, 0.5, np.zeros(request.labels.n_outputs)))
 
 
 class RandomForest(Candidate[Targets]):
     """Breiman's forest."""
 
     name = "random forest"
+    table_head_start = SAFE_GUESS
 
     def applies(self, data: PreparedFeatures, labels: Targets) -> bool:
         return data.is_table and can_rank_columns(labels) and labels.n_outputs <= MAX_CLASSES
 
     def fit(self, request: FitRequest[Targets]) -> CandidateFit:
         rows = training_rows(request)
-        forest = _grow(request, rows, 100, round(len(rows.columns) ** 0.5), is_random=False)
+        n_trees, n_tried = 50 if request.is_fold else 100, round(len(rows.columns) ** 0.5)
+        forest = _grow(request, rows.X, n_trees, n_tried, is_random=False)
         return CandidateFit(rows.reading(forest.trees))
 
 
@@ -89,7 +103,7 @@ def learned_scaling(request: FitRequest[Targets], power: float) -> ColumnScaling
 
     The importances are those of the extra trees on the same labels. The variances sum to 1.
     """
-    rows, forest = request.shared(_extra_trees)
+    rows, forest = request.shared(_ranking_trees)
     return scaling_to(forest.importances**power, rows.columns, request.data)
 
 
@@ -145,25 +159,31 @@ def _best_columns(request: FitRequest[Targets]) -> Indices:
     return np.sort(used[np.argsort(-merits, kind="stable")[:MAX_COLUMNS]]).astype(np.intp)
 
 
-def _extra_trees(request: FitRequest[Targets]) -> tuple[TreeInput, ForestFit]:
+def _ranking_trees(request: FitRequest[Targets]) -> tuple[TreeInput, ForestFit]:
     rows = training_rows(request)
-    n_tried = max(round(min(len(rows.columns), 100) / 2), 1)
-    return rows, _grow(request, rows, 120, n_tried, is_random=True)
+    return rows, _extra_trees(request, rows.X, N_RANKING)
+
+
+def _extra_trees(request: FitRequest[Targets], X: Matrix, n_trees: int) -> ForestFit:
+    n_tried = max(round(min(X.shape[1], 100) / 2), 1)
+    return _grow(request, X, n_trees, n_tried, is_random=True)
 
 
 def _grow(
-    request: FitRequest[Targets], rows: TreeInput, n_trees: int, n_tried: int, is_random: bool
+    request: FitRequest[Targets], X: Matrix, n_trees: int, n_tried: int, is_random: bool
 ) -> ForestFit:
+    """A forest on X, which holds some features of the labeled rows."""
+    labels = request.labels.without_pool()
     return grow_forest(
-        rows.X,
-        rows.labels.tree_targets,
-        rows.labels.label_weights,
-        n_trees=n_trees // 2 if request.is_fold else n_trees,
+        X,
+        labels.tree_targets,
+        labels.label_weights,
+        n_trees=n_trees,
         max_features=n_tried,
-        min_leaf=1 + len(rows.X) // FULLY_GROWN,
+        min_leaf=1 + len(X) // FULLY_GROWN,
         bootstrap=not is_random,
         random_thresholds=is_random,
         seed=request.data.seed,
-        n_classes=rows.labels.n_outputs,
+        n_classes=labels.n_outputs,
         progress=request.progress,
     )

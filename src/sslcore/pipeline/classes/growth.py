@@ -15,7 +15,7 @@ from sslcore.base.findings import Finding
 from sslcore.base.limits import available_memory
 from sslcore.base.types import Floats, Progress, no_progress
 from sslcore.pipeline.active.audit import audit_keys
-from sslcore.pipeline.candidates.graph import GraphMbo
+from sslcore.pipeline.candidates.graph import GraphAbsorption, GraphMbo
 from sslcore.pipeline.candidates.graph_ridge import GraphRidge
 from sslcore.pipeline.candidates.larger_pool import (
     OnLargerPool,
@@ -83,7 +83,7 @@ def growth_findings(plan: ClassPlan, choice: ClassChoice, drifted: list[str]) ->
 def _has_room(selection: ClassSelection) -> bool:
     """Whether the graph was tried, and the classes are clear enough, but not yet told apart."""
     trial, tried = selection.trial, selection.results + selection.dropped
-    if not any(isinstance(result.candidate, GraphMbo) for result in tried):
+    if not any(isinstance(result.candidate, GraphAbsorption) for result in tried):
         return False
     by_prior = _loss(selection, np.broadcast_to(trial.shares, selection.held_out.shape))
     has_mistakes = trial.mistakes(selection.held_out).sum() >= LEAST_MISTAKES

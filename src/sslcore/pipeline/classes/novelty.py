@@ -183,7 +183,8 @@ def _remoteness(
     for a table, where a new class tends to lie far out, and such a model is surest there. The
     second is of distance alone, and the third is not smoothed, for rows that form no region.
     """
-    nearest = rankdata([distances[seen].min(axis=0) for seen in is_seen], axis=1)
+    sets = (distances.min(axis=0, where=seen[:, None], initial=np.inf) for seen in is_seen)
+    nearest = rankdata(list(sets), axis=1)
     original, mass = data.graph.index.original, np.zeros(nearest.T.shape)
     np.add.at(mass, original[labeled], is_seen.T)
     distant = _smoothed_ranks(data, nearest)

@@ -136,7 +136,7 @@ def _fit_winners(
         method = result.candidate
         grows = has_more_labels or method.reads_links or (has_more_pool and method.uses_unlabeled)
         if grows:
-            fit = on_all.fit(result, method.prepare(features, labels), stage)
+            fit = on_all.fit(result, method.prepare_more(result.prepared, features, labels), stage)
             scores = trial.outputs(scores_of(fit, features))
             calibration = _rescaled(result, scores[probe_rows])
             probes = calibration(scores[probe_rows])

@@ -1,13 +1,13 @@
 """Ensemble selection for classes: which candidates are tried, and under which class prior."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from sslcore.base.caching import cached_property
-from sslcore.base.types import Floats, Progress, no_progress, within
+from sslcore.base.types import Floats, Progress, in_stages, no_progress, within
 from sslcore.pipeline.candidate import Candidate
 from sslcore.pipeline.classes.plan import ClassPlan
 from sslcore.pipeline.classes.sampling import Sampling, judge_sampling
@@ -64,7 +64,14 @@ class ClassSelection(Selection[ClassTrial]):
         )
         weights = trial.judging if trial.judging.any() else trial.importance
         if not trial.is_covariate_shift:
-            return Calibration.temperature(logits, trial.answers, weights, prior)
+            calibration = Calibration.temperature(logits, trial.answers, weights, prior)
+            if trial.labels.is_prior_given:
+                return calibration
+            # Hidden labels have the very shares that were counted, so they confirm the counts'
+            # noise. Halfway to the shrunk shares is safe whether the pool is even or not.
+            counted = trial.labels.without_prior().prior_belief
+            halfway = np.sqrt(counted.shares * counted.shrunk_shares)
+            return calibration.moved(counted.shares, halfway)
         calibration = Calibration.touch_up(logits, trial.answers, weights, prior)
         if trial.labels.is_prior_given:
             return calibration.with_mean(log_of(self._raw_probes), prior)
@@ -148,37 +155,46 @@ class ClassChoice:
 
 
 def select_classes(plan: ClassPlan, by_class: bool, progress: Progress) -> ClassChoice:
-    """Cross-validate the candidates in three rounds, and find how the labels were sampled.
+    """Cross-validate the candidates in rounds, and find how the labels were sampled.
 
     Held-out labels cannot show that a prior is wrong for the pool. So the candidates that need no
-    prior go first, and their outputs estimate it. The others follow under that estimate, and last
-    the costly ones whose cheaper relatives were promising. `by_class` says that the labels' shares
+    prior go first, and their outputs estimate it. The others follow under that estimate, the costly
+    ones only once their cheaper relatives were promising. `by_class` says that the labels' shares
     are known not to be the pool's.
     """
-    features, cheap = plan.sampled, [method for method in plan.candidates if not method.follows]
-
-    first = [method for method in cheap if not method.needs_prior]
+    features = plan.sampled
+    first = [method for method in plan.candidates if not method.needs_prior]
     selection = ClassSelection(plan.trial).trying(first, features, within(progress, 0, 0.4))
     sampling = judge_sampling(plan, selection.blend.held_out, selection.mean_probes, by_class)
 
-    second = [method for method in cheap if method.needs_prior]
-    selection = selection.under(sampling.trial).trying(second, features, within(progress, 0.4, 0.7))
-
-    third = _promising(plan, selection)
-    selection = selection.trying(third, features, within(progress, 0.7, 1))
+    selection = selection.under(sampling.trial)
+    rounds = list(_rounds([method for method in plan.candidates if method.needs_prior]))
+    for ready, stage in zip(rounds, in_stages(within(progress, 0.4, 1), len(rounds)), strict=True):
+        selection = selection.trying(_promising(ready, features, selection), features, stage)
     if plan.features.exceeds_sample and not selection.semi_supervised_dominates:
         # On many rows, the semi-supervised candidates cost too much for a small part.
         selection = replace(selection, supervised_only=True)
     return ClassChoice(selection.with_links(plan.on_links, features), selection, sampling)
 
 
-def _promising(plan: ClassPlan, selection: ClassSelection) -> list[Candidate[Any]]:
-    """The costly candidates whose cheaper relatives earn a weight by their merit alone."""
+def _rounds(waiting: list[Candidate[Any]]) -> Iterator[list[Candidate[Any]]]:
+    """Groups of the candidates, in which each comes after those that it follows."""
+    while waiting:
+        names = {method.name for method in waiting}
+        yield (ready := [method for method in waiting if names.isdisjoint(method.follows)])
+        waiting = [method for method in waiting if method not in ready]
+
+
+def _promising(
+    candidates: list[Candidate[Any]], features: PreparedFeatures, selection: ClassSelection
+) -> list[Candidate[Any]]:
+    """The cheap candidates, and those whose cheaper relatives earn a weight by merit alone."""
     names = [result.candidate.name for result in selection.results]
     weights = replace(selection.blend, starts=np.zeros(len(names))).weights
     merits = dict(zip(names, weights, strict=True))
     return [
         method
-        for method in plan.candidates
-        if any(method.is_promising(plan.sampled, merits.get(name, 0)) for name in method.follows)
+        for method in candidates
+        if not method.follows
+        or any(method.is_promising(features, merits.get(name, 0)) for name in method.follows)
     ]
