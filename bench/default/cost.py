@@ -1,21 +1,18 @@
-"""What the default costs, from one row to ten million, beside a random forest."""
+"""What the default costs, beside a random forest."""
 
 import time
 from functools import partial
 from statistics import median
-from tempfile import TemporaryDirectory
 
-import dask.dataframe as dd
 import numpy as np
 
 from bench.tools import jobs
-from bench.tools.dask_cluster import local_client
 from bench.tools.jobs import (
     Job,
     pool_auc_loss,
     pool_error,
 )
-from bench.tools.measure import peak_megabytes, print_row, run_tables, start_table, timed
+from bench.tools.measure import print_row, run_tables, start_table, timed
 from sslkit import SemiSupervisedClassifier
 
 SMALL_TABLES = "adult", "spambase", "churn", "optdigits"
@@ -73,37 +70,5 @@ def one_row() -> None:
         print_row(job.name, job.X.shape[1], 1000 * median(times))
 
 
-def many_rows() -> None:
-    """Flights with 1,000 labels. Memory is the peak that tracemalloc sees, less the results."""
-    start_table("rows", "AUC", "one thread, s", "two threads, s", "times one", "memory, MB")
-    for n_rows in (10**6, 10**7):
-        job, model = jobs.flights(n_rows), default()
-        fit = partial(model.fit, job.X, y := first_labeled(job))
-        serial, parallel = (timed(fit, threads).wall for threads in (1, 2))
-        results = model.transduction_, model.label_distributions_, model.novelty_
-        auc = 100 - pool_auc_loss(job, y, model.label_distributions_)
-        memory = peak_megabytes(fit) - (sum(array.nbytes for array in results) >> 20)
-        print_row(f"{n_rows:,}", auc, serial, parallel, serial / parallel, memory)
-
-
-def workers() -> None:
-    """Ten million flights in Parquet files: the fit, and a count of the lazy labels."""
-    job = jobs.flights(10**7)
-    start_table("workers", "fit, s", "with all labels, s")
-    with TemporaryDirectory() as folder:
-        dd.from_pandas(job.X.assign(label=first_labeled(job)), npartitions=40).to_parquet(folder)
-        for count in (1, 2):
-            with local_client(count, memory_limit="2 GiB"):
-                frame, start = dd.read_parquet(folder), time.perf_counter()
-                model = default().fit(frame.drop(columns="label"), frame["label"])
-                fitted = time.perf_counter()
-                model.transduction_.sum().compute()
-                print_row(count, fitted - start, time.perf_counter() - start)
-
-
-def first_labeled(job: Job) -> np.ndarray:
-    return job.labeling(np.arange(1000))
-
-
 if __name__ == "__main__":
-    run_tables(__doc__, forest, many_classes, one_row, many_rows, workers)
+    run_tables(__doc__, forest, many_classes, one_row)

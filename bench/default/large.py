@@ -33,24 +33,11 @@ def measured(X: Any, first: Job, n_labels: int) -> list[float]:
 
 
 def daily_sports() -> None:
-    """190 labels among the first 5,000 rows, on which the errors count. It draws the plot too."""
-    job, table = large("daily_sports"), []
-    first = job.rows(np.arange(5000))
+    """190 labels among the first 5,000 rows, on which the errors count."""
+    first = (job := large("daily_sports")).rows(np.arange(5000))
     start_table(*HEADINGS)
     for n_rows in (5000, 50_000, len(job.truth)):
-        table.append([n_rows, *measured(job.X[:n_rows], first, 190)])
-        print_row(*table[-1])
-    plot(np.transpose(table))
-
-
-def plot(columns: np.ndarray) -> None:
-    from matplotlib.figure import Figure
-
-    figure = Figure((9, 2.6), layout="constrained")
-    for axes, name, values in zip(figure.subplots(1, 3), HEADINGS[1:], columns[1:], strict=True):
-        axes.plot(columns[0], values, "o-")
-        axes.set(xscale="log", xlabel="rows", title=name, ylim=(0, 1.1 * values.max()))
-    figure.savefig("large_pool.png", dpi=90)
+        print_row(n_rows, *measured(job.X[:n_rows], first, 190))
 
 
 def mnist() -> None:

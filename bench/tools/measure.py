@@ -65,6 +65,20 @@ def peak_megabytes(work: Callable[[], Any]) -> int:
         tracemalloc.stop()
 
 
+class AddedMemory:
+    """How far this process's resident memory rises from now on. It needs Linux."""
+
+    def __init__(self) -> None:
+        Path("/proc/self/clear_refs").write_text("5")  # This resets the peak.
+        self.start = self._peak()
+
+    def megabytes(self) -> int:
+        return self._peak() - self.start
+
+    def _peak(self) -> int:
+        return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) >> 10
+
+
 @cache
 def unit() -> float:
     """G: the CPU seconds of one float32 product of two 4096 × 4096 matrices, on one thread."""
