@@ -221,3 +221,13 @@ def test_easy_labels_vouch_for_no_row():
     model = fitted(X, y := np.where(np.isin(range(500), easy), truth, -1))
     assert not model.report_.intervals_hold
     assert_array_equal(model.confident(0.05), y >= 0)
+
+
+def test_a_weak_classifier_does_not_move_the_shares_of_many_random_labels():
+    """The pool's mean probabilities lie three deviations from the labels', as they may by chance."""
+    rng = np.random.default_rng(0)
+    X, truth = rng.normal(size=(3000, 1)), rng.random(3000)
+    truth = (truth < 0.25 + 0.07 * X[:, 0]).astype(int)
+    X[1000:] -= X[1000:].mean() - X[:1000].mean() + 0.12
+    model = SemiSupervisedClassifier(random_state=0).fit(X, np.r_[truth[:1000], [-1] * 2000])
+    assert model.class_prior_[1] == pytest.approx(truth[:1000].mean(), abs=0.01)

@@ -60,6 +60,9 @@ def judge_sampling(plan: ClassPlan, held_out: Floats, probes: Floats, by_class: 
     if not labels.is_prior_given:
         # The posterior is safe, but shrinks a strong skew. EM does not, but can run wild.
         posterior = posterior_shares(trial, held_out, probes, p_by_class)
+        if p_by_class <= P_BY_CLASS and posterior.p_by_class < 0.5:
+            # Under a weak classifier, a slight doubt of random labels would move the shares far.
+            posterior = posterior_shares(trial, held_out, probes, 0.0)
         likeliest = em_shares(probes, labels.prior, labels.prior_belief.n_labels)
         shares = posterior.mean + posterior.p_by_class / 2 * (likeliest - posterior.mean)
 
