@@ -78,8 +78,10 @@ class NovelRegions(NamedTuple):
     scattered: float
 
 
-def fit_novelty(data: PreparedFeatures, pool: Mask, regions: NovelRegions | None) -> Novelty:
-    """Learn how far the pool lies from the labels."""
+def fit_novelty(
+    data: PreparedFeatures, pool: Mask, regions: NovelRegions | None, n_rows: int = 0
+) -> Novelty:
+    """Learn how far the pool lies from the labels. The data may be a sample of `n_rows`."""
     index, places = data.index_of(labeled := np.flatnonzero(~pool))
     known = np.flatnonzero(pool if regions is None else pool & (regions.chances < 0.5))
     reference = np.empty(0)
@@ -104,7 +106,7 @@ def fit_novelty(data: PreparedFeatures, pool: Mask, regions: NovelRegions | None
 
     if surplus(far) < 0:
         far = brentq(surplus, reference.min() - 40 * width, far)
-    is_faint = len(data) > MANY_ROWS and regions.chances.max() < FAINT
+    is_faint = max(len(data), n_rows) > MANY_ROWS and regions.chances.max() < FAINT
     return Novelty(index, far, width, None if is_faint else _vote(data, pool, regions.chances))
 
 

@@ -57,7 +57,7 @@ def plan_for(
 
     kind = _kind_of_pool(sampled, trial.labels)
     regions = novel_regions(sampled, trial) if kind in ("mixed", "apart") else None
-    novelty = fit_novelty(sampled, trial.labels.pool, regions)
+    novelty = fit_novelty(sampled, trial.labels.pool, regions, len(features))
     scores = novelty.of_training_rows(features, labels.pool)
     if kind == "mixed" and _is_notable(is_novel := scores[sample] >= 0.5, trial.labels):
         sample = sample[~is_novel]
@@ -100,7 +100,7 @@ def _sample_size(
     """How many rows to try the candidates on. Supervised ones need the pool only as probes."""
     if not features.exceeds_sample or any(method.uses_unlabeled for method in candidates):
         return features.sample_size
-    return min(labels.n_labels + MOST_PROBES, features.sample_size)
+    return min(labels.n_labels + max(MOST_PROBES, labels.n_labels), features.sample_size)
 
 
 def _extreme_rows(X: Matrix) -> Indices:
