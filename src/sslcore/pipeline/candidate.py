@@ -77,6 +77,7 @@ class Candidate(ABC, Generic[TakenT]):
     uses_unlabeled = False
     needs_prior = False  # It holds the pool to the class prior, so a wrong prior misleads it.
     reads_links = False  # It scores the training rows alone, and always learns on all of them.
+    predicts_quickly = False  # It costs a row far less than a forest or a kernel does.
     # Log-odds for a method that is known to suit bags of words, or narrow tables.
     text_head_start = table_head_start = 0.0
     follows: tuple[str, ...] = ()  # A costly method waits to see how well these do.

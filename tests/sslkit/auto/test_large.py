@@ -258,3 +258,16 @@ def test_a_memory_map_is_not_read_whole(tmp_path):
     tracemalloc.stop()
     assert peak < X.nbytes / 2
     assert np.mean(found.transduction_ == truth) > 0.99
+
+
+@pytest.mark.parametrize("is_linear", [True, False])
+def test_slow_candidates_predict_many_rows_only_if_they_are_better(monkeypatch, is_linear):
+    monkeypatch.setattr("sslkit.auto.sampling.MOST_ROWS", 3000)
+    monkeypatch.setattr("sslcore.pipeline.prepared.SAMPLE_ROWS", 1000)
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 4))
+    margin = X.sum(axis=1) + rng.logistic(size=4000) if is_linear else X[:, 0] * X.sum(axis=1) - 0.5
+    y = np.where(np.arange(4000) < 400, margin > 0, -1)
+    tried = SemiSupervisedClassifier(random_state=0).fit(X, y).report_.candidates
+    slow = [name for name in tried if name.startswith(("kernel", "extra", "random"))]
+    assert (sum(tried[name].weight for name in slow) == 0) == is_linear

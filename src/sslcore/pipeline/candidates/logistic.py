@@ -17,6 +17,7 @@ class WeightedLogistic(Candidate[Labels]):
     """Logistic regression that favours the columns that are important to the trees."""
 
     name = "logistic regression"
+    predicts_quickly = True
 
     def applies(self, data: PreparedFeatures, labels: Labels) -> bool:
         return data.is_table and can_rank_columns(labels)
@@ -30,6 +31,7 @@ class WhitenedLogistic(Candidate[Labels]):
     """Logistic regression on whitened components, to find a signal between correlated columns."""
 
     name = "logistic regression, whitened"
+    predicts_quickly = True
 
     def applies(self, data: PreparedFeatures, labels: Labels) -> bool:
         return data.is_table and can_rank_columns(labels)

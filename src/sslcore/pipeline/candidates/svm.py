@@ -52,6 +52,7 @@ class LinearSvm(Candidate[Labels]):
     """The linear SVM with the squared hinge loss."""
 
     name = "linear SVM"
+    predicts_quickly = True
 
     def applies(self, data: PreparedFeatures, labels: Labels) -> bool:
         has_many_labels = labels.n_labels > kernel_ridge.MAX_LABELS

@@ -66,6 +66,7 @@ class BoostedTrees(Candidate[Targets]):
     """Gradient boosting, whose trees get deeper with the number of labels."""
 
     name = "boosted trees"
+    predicts_quickly = True
     loss: LossName = "softmax"
     n_rounds, learning_rate, column_share = 100, 0.1, 0.3
 

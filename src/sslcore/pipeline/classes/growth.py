@@ -48,7 +48,7 @@ def with_larger_pool(
     if not plan.features.exceeds_sample or is_served or plan.on_links or not _has_room(selection):
         return choice
     loss_on_sample, view, held = _best_view(plan, selection)
-    if loss_on_sample > WITHIN_REACH * _loss(selection, selection.held_out):
+    if loss_on_sample > WITHIN_REACH * selection.loss(selection.held_out):
         return choice
 
     sizes = 1, plan.labels.n_outputs, held.Z.shape[1]
@@ -85,9 +85,9 @@ def _has_room(selection: ClassSelection) -> bool:
     trial, tried = selection.trial, selection.results + selection.dropped
     if not any(isinstance(result.candidate, GraphAbsorption) for result in tried):
         return False
-    by_prior = _loss(selection, np.broadcast_to(trial.shares, selection.held_out.shape))
+    by_prior = selection.loss(np.broadcast_to(trial.shares, selection.held_out.shape))
     has_mistakes = trial.mistakes(selection.held_out).sum() >= LEAST_MISTAKES
-    return bool(has_mistakes and _loss(selection, selection.held_out) < MOST_LOSS * by_prior)
+    return bool(has_mistakes and selection.loss(selection.held_out) < MOST_LOSS * by_prior)
 
 
 def _best_view(plan: ClassPlan, selection: ClassSelection) -> tuple[float, View, PreparedFeatures]:
@@ -95,7 +95,7 @@ def _best_view(plan: ClassPlan, selection: ClassSelection) -> tuple[float, View,
     features, loss = plan.features, np.inf
     for result in selection.results:
         if isinstance(result.candidate, GraphMbo):
-            loss = _loss(selection, selection.trial.link(result.held_out))
+            loss = selection.loss(selection.trial.link(result.held_out))
     if scaled := features.shared(noise_scaled):
         scaling, held = scaled
         rows = held.of_rows(plan.sample)
@@ -109,7 +109,7 @@ def _tested(
     graph: OnLargerPool, plan: ClassPlan, selection: ClassSelection, progress: Progress
 ) -> tuple[CandidateResult, float]:
     (result,), _ = cross_validate([graph], [], plan.sampled, selection.trial, progress)
-    return result, _loss(selection, selection.trial.link(result.held_out))
+    return result, selection.loss(selection.trial.link(result.held_out))
 
 
 def _joined(
@@ -126,7 +126,3 @@ def _joined(
     dropped = [r for r in selection.results + selection.dropped if r.candidate.name not in names]
     joined = ClassSelection(selection.trial, [*results, graph], dropped)
     return joined.trying(kernels, sampled, no_progress)
-
-
-def _loss(selection: ClassSelection, probabilities: Floats) -> float:
-    return float(np.square(selection.trial.residuals(probabilities)).sum())

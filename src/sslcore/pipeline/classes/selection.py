@@ -18,6 +18,7 @@ from sslcore.pipeline.prepared import PreparedFeatures
 from sslcore.pipeline.selection import Selection
 
 MOSTLY = 0.6
+SLIGHT_LOSS = 0.01  # On very many rows, this share of the loss is given up for quick predictions.
 
 
 @dataclass(frozen=True)
@@ -128,6 +129,26 @@ class ClassSelection(Selection[ClassTrial]):
         return min(
             sum(weight for result, weight in self.winners if result.candidate.reads_links), 1
         )
+
+    def quickest(self) -> Self:
+        """The selection without its slow supervised candidates, if the rest do about as well."""
+        is_slow = [
+            not (result.candidate.uses_unlabeled or result.candidate.predicts_quickly)
+            for result in self.results
+        ]
+        quick = replace(
+            self,
+            results=self._only([not slow for slow in is_slow]).results,
+            dropped=self.dropped + self._only(is_slow).results,
+        )
+        if not (self.supervised_only and quick.supervised.results and self.trial.importance.any()):
+            return self
+        is_as_good = quick.loss(quick.held_out) <= (1 + SLIGHT_LOSS) * self.loss(self.held_out)
+        return quick if is_as_good else self
+
+    def loss(self, probabilities: Floats) -> float:
+        """The Brier loss of these probabilities of the held-out rows."""
+        return float(np.square(self.trial.residuals(probabilities)).sum())
 
     def under(self, trial: ClassTrial) -> Self:
         """The same fits, moved by Bayes' rule to the shares of another view of the same trial."""

@@ -64,7 +64,11 @@ class Classes(Task[ClassPlan, ClassChoice, ClassRefinement]):
 
     def select(self, plan: ClassPlan, progress: Progress) -> ClassChoice:
         choice = select_classes(plan, self.by_class, within(progress, 0, 0.7))
-        return with_larger_pool(plan, choice, self.unheld, within(progress, 0.7, 1))
+        choice = with_larger_pool(plan, choice, self.unheld, within(progress, 0.7, 1))
+        if self.unheld is None:
+            return choice
+        quickest = choice.for_new_rows.quickest()  # Predicting will take most of the time.
+        return replace(choice, for_training_rows=quickest, for_new_rows=quickest)
 
     def refine(
         self, plan: ClassPlan, selection: ClassChoice, progress: Progress
