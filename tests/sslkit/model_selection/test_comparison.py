@@ -76,6 +76,7 @@ def test_knowing_the_prior_is_not_put_down_to_the_unlabeled_rows():
     assert result.verdict != "helped"
 
 
+@pytest.mark.filterwarnings("ignore:.*collapsed")
 def test_an_estimated_prior_weights_the_errors_too():
     truth = (np.arange(1200) % 10 == 0).astype(int)
     X = np.random.default_rng(0).normal(size=(1200, 4)) + truth[:, None]
