@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from numpy.typing import DTypeLike, NDArray
 
 from sslcore.algebra.kernels.moments import moments_of
-from sslcore.base.blocks import aligned_zeros, row_blocks, stored_per_row, unit_rows
+from sslcore.base.blocks import aligned_zeros, row_blocks, unit_rows
 from sslcore.base.schema import ANY_FLOAT, Sizes, floats, indices, require, shares, stored
 from sslcore.base.threads import serial_blas
 from sslcore.base.types import Floats, Indices, Matrix
@@ -75,10 +75,12 @@ class PrincipalAxes:
             columns, centre = slice(None), points.median().astype(A.dtype)
             centre *= not keeps_angles
             A -= centre
+        # The start is always drawn, so that later draws do not depend on the form of X.
+        start = rng.standard_normal((A.shape[0], min(width, *A.shape)), dtype=np.float32)
         if not sp.issparse(A) and A.shape[1] <= min(NARROW * width, len(A)):
             axes = _scatter_eigenvectors(A.astype(np.float64), width, not keeps_angles)
         else:
-            axes = _subspace_iteration(A.astype(dtype, copy=False), width, not keeps_angles, rng)
+            axes = _subspace_iteration(A.astype(dtype, copy=False), start, not keeps_angles)
         basis = np.zeros((len(axes), STEP * -(-axes.shape[1] // STEP)), dtype=dtype)
         np.multiply(axes, np.sqrt(gain), out=basis[:, : axes.shape[1]])
         return cls(columns, centre, basis)
@@ -133,8 +135,7 @@ class PCA:
 
     def __call__(self, X: Matrix) -> Projected:
         """Project X in float64 and then round, so that no row depends on its batch."""
-        per_row = stored_per_row(X) if self.metric.is_sparse else X.shape[1]
-        blocks = row_blocks(X.shape[0], per_row + CLUSTER_WIDTH)
+        blocks = row_blocks(X.shape[0], self.metric.stored_per_row(X) + CLUSTER_WIDTH)
         exact = replace(self.axes, basis=self.axes.basis.astype(np.float64, copy=False))
         Z = np.vstack([exact.project(self.metric.points(X[block])) for block in blocks])
         return unit_rows(Z) if self.metric.is_cosine else Z
@@ -199,11 +200,8 @@ def _scatter_eigenvectors(A: Floats, width: int, is_centred: bool) -> Floats:
     return np.linalg.eigh(A.T @ A).eigenvectors[:, : -width - 1 : -1]
 
 
-def _subspace_iteration(
-    A: Matrix, width: int, is_centred: bool, rng: np.random.Generator
-) -> NDArray[Any]:
-    """A's leading right singular vectors, of shape (n_columns, width), by falling variance."""
-    scores = rng.standard_normal((A.shape[0], min(width, *A.shape)), dtype=np.float32)
+def _subspace_iteration(A: Matrix, scores: NDArray[Any], is_centred: bool) -> NDArray[Any]:
+    """A's leading right singular vectors, (n_columns, width), from random scores (n, width)."""
     for _ in range(1 + POWER_STEPS):
         scores = scores - is_centred * scores.mean(axis=0, dtype=A.dtype)
         axes = scipy.linalg.qr((scores.T @ A).T, overwrite_a=True, mode="economic")[0]

@@ -151,6 +151,10 @@ class Metric:
             moments.used,
         )
 
+    def stored_per_row(self, X: Matrix) -> float:
+        """The mean number of values in the points that X's rows become."""
+        return stored_per_row(X) if self.is_sparse else X.shape[1]
+
     @property
     def horizon(self) -> float:
         """The squared distance beyond which points are not neighbours."""

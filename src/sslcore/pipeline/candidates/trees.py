@@ -22,6 +22,7 @@ MAX_CLASSES = 30  # With more classes, searching for the best split is slow and 
 FULLY_GROWN = 2000  # Beyond so many labels, leaves grow with them, which bounds the model's size.
 N_RANKING = 30  # So many extra trees are enough to rank the columns.
 N_COMPONENTS = 20
+ROUNDING = 1e-5  # A component that is so much weaker than the first ones may be rounding error.
 
 
 class ExtraTrees(Candidate[Targets]):
@@ -41,6 +42,8 @@ class ExtraTrees(Candidate[Targets]):
         n_trees = N_RANKING * (1 if request.is_fold else 2)
         plain = ranking if request.is_fold else _extra_trees(request, rows.X, n_trees)
         Z = data.Z[~request.labels.pool, :N_COMPONENTS]
+        spreads = Z.std(axis=0)
+        Z = Z * (spreads > ROUNDING * np.median(spreads[:2]))
         oblique = Composed(data.pca, _extra_trees(request, Z, n_trees).trees)
         both = Sum([rows.reading(plain.trees), oblique])
         return CandidateFit(Affine(both, 0.5, np.zeros(request.labels.n_outputs)))
