@@ -36,7 +36,10 @@ from sslkit.model_selection.curve import plot_learning_curve
 from sslkit.model_selection.folds import LabeledKFold
 from sslkit.persistence import load, save
 from sslkit.project.project import Project
-from sslkit.svm import TSVM, LandmarkTSVM, LinearTSVM, s3vm_objective
+from sslkit.svm.landmark import LandmarkTSVM
+from sslkit.svm.linear_tsvm import LinearTSVM
+from sslkit.svm.s3vm import s3vm_objective
+from sslkit.svm.tsvm import TSVM
 from sslkit.tagging.tagger import SequenceTagger
 
 __all__ = [

@@ -15,6 +15,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import _check_feature_names_in, check_is_fitted
 
+from sslcore.base.findings import listing
 from sslcore.base.schema import Sizes, length, require, shares, stored
 from sslcore.base.types import Indices, Matrix
 from sslkit._base.findings import FindingError, FindingWarning
@@ -265,8 +266,7 @@ class TableEncoder(TransformerMixin, FittedColumns):
     def _summary(self) -> str:
         """One sentence for a report, without its full stop, on what the columns became."""
         left = [f"{name!r} ({kind})" for name, kind in self.kinds_.items() if kind in LEFT_OUT]
-        more = f" and {len(left) - 5:,} more" if left[5:] else ""
-        return f"{self.scaling_}; left out: {', '.join(left[:5])}{more}" if left else self.scaling_
+        return f"{self.scaling_}; left out: {listing(left, 5)}" if left else self.scaling_
 
     def _described(self, features: Indices) -> Iterator[Feature]:
         """Yield the column of each of the `features` (m,), and its word or category if any."""

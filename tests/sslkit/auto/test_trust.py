@@ -224,7 +224,7 @@ def test_easy_labels_vouch_for_no_row():
 
 
 def test_a_weak_classifier_does_not_move_the_shares_of_many_random_labels():
-    """The pool's mean probabilities lie three deviations from the labels', as they may by chance."""
+    """The pool's mean probabilities lie three deviations from the labels' by chance."""
     rng = np.random.default_rng(0)
     X, truth = rng.normal(size=(3000, 1)), rng.random(3000)
     truth = (truth < 0.25 + 0.07 * X[:, 0]).astype(int)

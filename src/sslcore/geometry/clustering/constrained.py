@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy.sparse as sp
 
-from sslcore.base.blocks import row_blocks, stored_per_row
+from sslcore.base.blocks import row_blocks
 from sslcore.base.columns import UsedColumns, WideMatrix
 from sslcore.base.status import Status
 from sslcore.base.threads import serial_blas
@@ -92,7 +92,7 @@ def nearest_cluster(X: Matrix, metric: Metric, centres: Floats) -> Indices:
 
     `centres` has a row for each cluster, in the coordinates of the metric's points.
     """
-    per_row = stored_per_row(X) if metric.is_sparse else X.shape[1]
+    per_row = metric.stored_per_row(X)
     blocks = (metric.points(X[rows]) for rows in row_blocks(X.shape[0], per_row))
     with serial_blas():
         return np.concatenate([next(nearest_centres(points, [centres])) for points in blocks])

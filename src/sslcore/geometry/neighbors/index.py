@@ -97,7 +97,7 @@ class NeighborIndex:
         """
         n, k = X.shape[0], max(min(k, len(self.points)), 1)
         neighbors, search = Neighbors.empty(n, k), self.approximate or self._exact()
-        per_row = X.nnz / n if sp.issparse(X) and self.metric.is_sparse else X.shape[1]
+        per_row = self.metric.stored_per_row(X)
         for block in row_blocks(n, (per_row + 32 * k) / 4):
             queries = self.metric.points(X[block])
             queries = queries[queries.factors > 0] if self.metric.is_cosine else queries

@@ -15,7 +15,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from sslcore.algebra.kernels.functions import square_distances
-from sslcore.base.blocks import row_blocks, stored_per_row
+from sslcore.base.blocks import row_blocks
 from sslcore.base.schema import COUNT, POSITIVE, floats, shares, stored
 from sslcore.base.types import Floats, Indices, Matrix, Progress, no_progress, within
 from sslcore.geometry.clustering.kmeans import kmeans_landmarks
@@ -161,7 +161,7 @@ class PathEmbedding:
         return costs
 
     def _blocks(self, X: Matrix) -> list[slice]:
-        per_row = stored_per_row(X) if self.index.metric.is_sparse else X.shape[1]
+        per_row = self.index.metric.stored_per_row(X)
         return list(row_blocks(X.shape[0], 2 * (per_row + self.costs.shape[1])))
 
     def _direct_costs(self, X: Matrix) -> Floats:

@@ -13,7 +13,7 @@ import numpy as np
 
 from sslcore.base.findings import Finding
 from sslcore.base.limits import available_memory
-from sslcore.base.types import Floats, Progress, no_progress
+from sslcore.base.types import Progress, no_progress
 from sslcore.pipeline.active.audit import audit_keys
 from sslcore.pipeline.candidates.graph import GraphAbsorption, GraphMbo
 from sslcore.pipeline.candidates.graph_ridge import GraphRidge

@@ -19,7 +19,7 @@ MOST_GROWTH = 1.2  # With more times their labels, old folds would understate th
 
 
 @dataclass(frozen=True)
-class Round:
+class KeptRound:
     """The ascending `positions` of a round's labels, with their `answers` and their `folds`.
 
     `answers`, (n_labels, 2), holds the class and the weight. A label in no fold has -1. The `fits`
@@ -33,7 +33,7 @@ class Round:
     fits: FoldFits
     n_fitted: int
 
-    def leads_to(self, later: "Round") -> bool:
+    def leads_to(self, later: "KeptRound") -> bool:
         """Whether the later round has only added a few labels, of the same classes."""
         is_old = np.isin(later.positions, self.positions)
         return (
@@ -43,7 +43,7 @@ class Round:
             and set(later.answers[:, 0]) == set(self.answers[:, 0])
         )
 
-    def extended(self, later: "Round") -> "Round":
+    def extended(self, later: "KeptRound") -> "KeptRound":
         """The later round, with these folds and fits. Its new labels are dealt out by class."""
         is_old = np.isin(later.positions, self.positions)
         new, folds = np.flatnonzero(~is_old), np.empty_like(later.folds)
@@ -65,7 +65,7 @@ def with_warm_folds(trial: ClassTrial, features: PreparedFeatures, sample: Indic
     answers = np.column_stack([labels.codes[labeled], labels.label_weights])
     positions = features.positions[sample[labeled]]
     task = labels.classes.tolist() + labels.prior.tolist() * labels.is_prior_given
-    now = Round(task, positions, answers, folds[labeled], {}, len(labeled))
+    now = KeptRound(task, positions, answers, folds[labeled], {}, len(labeled))
 
     rounds = features.shared(_last_round)
     if rounds and rounds[0].leads_to(now):
@@ -75,6 +75,6 @@ def with_warm_folds(trial: ClassTrial, features: PreparedFeatures, sample: Indic
     return replace(trial, folds=Folds.of(len(sample), tests), fits=now.fits)
 
 
-def _last_round(_: PreparedFeatures) -> list[Round]:
+def _last_round(_: PreparedFeatures) -> list[KeptRound]:
     """The place where features that a warm start keeps hold their last round."""
     return []

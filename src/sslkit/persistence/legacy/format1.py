@@ -8,7 +8,9 @@ from sslcore.algebra.kernels.functions import Rbf
 from sslcore.base.schema import POSITIVE, Sizes, floats, indices, require
 from sslcore.base.types import Floats, Matrix
 from sslkit.persistence.legacy.migrations import Record, State, build, dissolve, rename, upgrades
-from sslkit.svm import TSVM, LandmarkTSVM, LinearTSVM
+from sslkit.svm.landmark import LandmarkTSVM
+from sslkit.svm.linear_tsvm import LinearTSVM
+from sslkit.svm.tsvm import TSVM
 
 rename(1, "Atlas", "ApproximateIndex", sketch="projected")
 rename(1, "Bag", "BaggedKMeans")
