@@ -67,6 +67,13 @@ def test_no_row_comes_twice_nor_its_copy_nor_a_labels_copy():
         assert len(model.suggest(np.sum(y < 0))) == np.sum(y[: len(truth)] < 0) + 1
 
 
+def test_the_picks_drawn_from_an_uneven_table_pass_over_copies():
+    X = np.random.default_rng(0).normal(size=(300, 3))
+    y = np.where(np.arange(600) < 60, np.resize(X[:, 0] > 1, 600), -1)
+    rows = fitted(pd.DataFrame(np.vstack([X, X])), y).suggest(240, audit=0)
+    assert sorted(rows) == list(range(60, 300))
+
+
 def test_a_small_group_in_a_large_pool_is_asked_about(monkeypatch):
     monkeypatch.setattr("sslcore.pipeline.prepared.SAMPLE_ROWS", 500)
     truth = np.append(np.arange(30_000) % 2, np.full(30, 2))

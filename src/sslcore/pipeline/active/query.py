@@ -100,8 +100,8 @@ class QueryPool:
         worth, picked = copies * (self.uncertainty + 1e-6), np.empty(0, np.intp)
         rng, nearest = np.random.default_rng(self.seed), np.full(len(original), np.inf)
         if not self.covers:  # An exponential race draws without replacement.
-            times = rng.exponential(size=len(worth)) / np.minimum(worth, 1) ** SHARPNESS
-            return np.flatnonzero(is_open)[np.argsort(times[is_open])[:n]]
+            rows, draws = np.flatnonzero(is_open), rng.exponential(size=len(worth))
+            return rows[np.argsort(draws[rows] / np.minimum(worth[rows], 1) ** SHARPNESS)[:n]]
         batch = np.append(rng.permutation(np.flatnonzero(self.is_labeled))[:MAX_LABELS], asked)
         n_known = len(batch)
         with serial_blas():
