@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
@@ -38,6 +39,7 @@ def write_rows(job: Job, y: np.ndarray, n_rows: int, folder: str) -> None:
 def in_memory(folder: str, n_threads: int) -> tuple[np.ndarray, float, int]:
     """The first rows' labels, the seconds to fit and label every row, and the memory it took."""
     y = (X := pd.read_parquet(folder)).pop("label")
+    pa.default_memory_pool().release_unused()  # Else the reader's leavings hide the fit's memory.
     with threadpool_limits(n_threads):
         memory, start = AddedMemory(), time.perf_counter()
         labels = fitted_default(X, y).transduction_
