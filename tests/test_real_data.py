@@ -184,6 +184,12 @@ def test_the_default_classifier_beats_the_forest_on_tables_that_chose_no_setting
     assert np.max(ours - forest) < 1
 
 
+def test_one_hot_columns_with_many_zero_singular_values_are_fitted():
+    """LAPACK's divide-and-conquer SVD does not converge on one fold of these labels."""
+    y = (job := jobs.table("splice")).random_labels(1000, 0)
+    assert jobs.pool_error(job, y, jobs.fitted_default(job.X, y).label_distributions_) < 5
+
+
 def test_with_ten_labels_of_text_the_default_keeps_up_with_the_linear_tsvm():
     tasks = list(draws("text", 10, 2))
     theirs = mean_pool_error(LinearTSVM(), tasks)

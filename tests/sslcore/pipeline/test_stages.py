@@ -92,8 +92,10 @@ def test_kernel_ridge_takes_the_penalty_that_suits_the_noise(noise, best):
     assert_allclose(K @ p_by_class.T, K @ alone.T, atol=0.05 * np.abs(K @ alone.T).max())
 
 
-def test_softmax_regression_is_scikit_learns():
+@pytest.mark.parametrize("n_copies", [1, 100])
+def test_softmax_regression_is_scikit_learns(n_copies):
     X, _, truth = touching(4)
+    X = np.tile(X, n_copies) / n_copies**0.5
     weights = np.random.default_rng(0).random(len(X))
     found = softmax_regression(X, truth, weights, 4, 0.5, tol=1e-7)
     peer = LogisticRegression(C=0.5, tol=1e-10, max_iter=5000).fit(X, truth, sample_weight=weights)

@@ -206,7 +206,5 @@ def _subspace_iteration(A: Matrix, scores: NDArray[Any], is_centred: bool) -> ND
         scores = scores - is_centred * scores.mean(axis=0, dtype=A.dtype)
         axes = scipy.linalg.qr((scores.T @ A).T, overwrite_a=True, mode="economic")[0]
         scores = A @ axes
-    scores -= is_centred * scores.mean(axis=0)
-    # The triangular factor has the scores' right singular vectors, and spares the left ones.
-    triangle = scipy.linalg.qr(scores, overwrite_a=True, mode="raw", check_finite=False)[1]
-    return axes @ np.linalg.svd(triangle, full_matrices=False).Vh.T
+    rotation = _scatter_eigenvectors(scores.astype(np.float64), scores.shape[1], is_centred)
+    return axes @ rotation.astype(axes.dtype)

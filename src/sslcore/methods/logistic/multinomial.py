@@ -19,10 +19,10 @@ def softmax_regression(
     bound on the curvature, scaled so that the bound is 1.
     """
     mean, costs = weights @ X / weights.sum(), C * weights
-    _, singular, axes = np.linalg.svd(np.sqrt(costs)[:, None] * (X - mean), full_matrices=False)
+    scatters, axes = _principal_axes(np.sqrt(costs)[:, None] * (X - mean))
     # The softmax's Hessian is at most 1/2 in any direction.
-    units = np.append(1 + singular**2 / 2, costs.sum() / 2) ** -0.5
-    features = np.column_stack([(X - mean) @ axes.T, np.ones(len(X))]) * units
+    units = np.append(1 + scatters / 2, costs.sum() / 2) ** -0.5
+    features = np.column_stack([(X - mean) @ axes, np.ones(len(X))]) * units
     penalties, rows = np.append(units[:-1] ** 2, 0), np.arange(len(X))
 
     def objective(V: Floats) -> tuple[float, Floats]:
@@ -37,5 +37,15 @@ def softmax_regression(
 
     solution = WhitenedObjective(np.zeros((n_classes, len(units))))
     Lbfgs(solution).minimise(objective, tol, MAX_ITER)
-    coef = (solution.w * units)[:, :-1] @ axes
+    coef = (solution.w * units)[:, :-1] @ axes.T
     return Linear(coef, solution.w[:, -1] * units[-1] - coef @ mean)
+
+
+def _principal_axes(A: Floats) -> tuple[Floats, Floats]:
+    """The k = min(n, d) largest eigenvalues of AᵀA, and their eigenvectors, of shape (d, k).
+
+    LAPACK's fast SVD can fail to converge on the many zero singular values of one-hot columns.
+    """
+    span, triangle = np.linalg.qr(A.T)  # So AᵀA = span (triangle triangleᵀ) spanᵀ.
+    values, vectors = np.linalg.eigh(triangle @ triangle.T)
+    return np.maximum(values, 0), span @ vectors

@@ -25,7 +25,7 @@ def novel_groups(Z: Projected, novelty: Floats, most: int) -> list[Indices]:
     tree, counts = ward(pdist(sample)), min(most, len(sample) // LEAST_ROWS) or 1
     # Even one Gaussian cloud loses scatter as it is split. So the count is chosen by how much more
     # the rows lose than such a cloud does (Tibshirani, Walther and Hastie 2001).
-    _, lengths, _ = np.linalg.svd(sample - sample.mean(axis=0), full_matrices=False)
+    lengths = np.linalg.svdvals(sample - sample.mean(axis=0))
     cloud = np.random.default_rng(0).normal(size=(len(sample), len(lengths))) * lengths
     gaps = (_log_scatters(ward(pdist(cloud))) - _log_scatters(tree))[:counts]
     noise = LEAST_GAP + 2 * (len(sample) * _dimension(lengths)) ** -0.5
