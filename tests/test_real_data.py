@@ -9,6 +9,7 @@ import pytest
 from sklearn.svm import SVC
 
 from bench.default.classifier import calibration_error
+from bench.default.hints import voted
 from bench.papers import others, zien
 from bench.papers.linear import mean_auc, spam_model, svmlin_objective
 from bench.papers.solvers import PUBLISHED, PUBLISHED_GRADIENT, mean_error, moons_model
@@ -207,6 +208,12 @@ def test_a_column_of_many_categories_does_not_cost_the_forests_their_lead():
         both = model.label_distributions_, jobs.peer_probabilities(job, y)
         gaps.append(np.subtract(*(jobs.pool_auc_loss(job, y, table) for table in both)))
     assert np.mean(gaps) < 2.5
+
+
+def test_a_rare_class_is_not_blown_up_where_the_other_counts_look_even():
+    job, votes = voted("trec")  # Its first class has 49 of the 3,000 rows, and one label here.
+    model = SemiSupervisedClassifier(random_state=0)
+    assert np.sum(model.fit(job.X, job.random_labels(50, 0), votes=votes).transduction_ == 0) < 250
 
 
 def test_noise_in_the_counts_of_many_classes_is_not_taken_for_their_shares():

@@ -56,7 +56,7 @@ def kddcup99() -> None:
     """Five rounds of 40 from `suggest`, among 23 classes of which ten have under 25 rows."""
     whole = large("kddcup99")
     start_table("order of the rows", "classes found", "mean recall", "error")
-    for seed in (0, 1):
+    for seed in range(6):
         job = whole.rows(np.random.default_rng(1 + seed).permutation(len(whole.truth)))
         *_, (model, _) = rounds(job, [40] * 5, seed, is_warm=False)
         is_right = model.transduction_ == job.truth

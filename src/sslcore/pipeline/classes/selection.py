@@ -18,6 +18,7 @@ from sslcore.pipeline.prepared import PreparedFeatures
 from sslcore.pipeline.selection import Selection
 
 MOSTLY = 0.6
+MOST_CORRECTION = 1.35  # The last calibration moves no class's share by a larger factor.
 SLIGHT_LOSS = 0.01  # On very many rows, this share of the loss is given up for quick predictions.
 
 
@@ -69,10 +70,12 @@ class ClassSelection(Selection[ClassTrial]):
             if trial.labels.is_prior_given:
                 return calibration
             # Hidden labels have the very shares that were counted, so they confirm the counts'
-            # noise. Halfway to the shrunk shares is safe whether the pool is even or not.
+            # noise. So the shares move halfway to the shrunk ones, within a bound: the shrinkage
+            # is common to all classes, and would let a truly rare one claim many times its rows.
             counted = trial.labels.without_prior().prior_belief
             halfway = np.sqrt(counted.shares * counted.shrunk_shares)
-            return calibration.moved(counted.shares, halfway)
+            bounds = counted.shares / MOST_CORRECTION, counted.shares * MOST_CORRECTION
+            return calibration.moved(counted.shares, halfway.clip(*bounds))
         calibration = Calibration.touch_up(logits, trial.answers, weights, prior)
         if trial.labels.is_prior_given:
             return calibration.with_mean(log_of(self._raw_probes), prior)
