@@ -216,6 +216,13 @@ def test_a_rare_class_is_not_blown_up_where_the_other_counts_look_even():
     assert np.sum(model.fit(job.X, job.random_labels(50, 0), votes=votes).transduction_ == 0) < 250
 
 
+def test_ten_labels_do_not_let_the_text_methods_outrun_good_rules():
+    job, votes = voted("youtube")  # The rules alone end at 5.7%.
+    for y in (job.random_labels(10, seed) for seed in range(2)):
+        model = SemiSupervisedClassifier(random_state=0).fit(job.X, y, votes=votes)
+        assert np.mean(model.transduction_ != job.truth) < 0.07
+
+
 def test_noise_in_the_counts_of_many_classes_is_not_taken_for_their_shares():
     """Held-out labels favour the classes that drew more of them. That cost 1.6 points here."""
     job = jobs.embedding("clinc150")

@@ -16,7 +16,6 @@ TargetsT = TypeVar("TargetsT", bound=Targets, covariant=True)
 TakenT = TypeVar("TakenT", bound=Targets, contravariant=True)
 
 TABLE_HANDICAP, WIDE_HEAD_START, ENOUGH_LABELS = 1.5, 2.0, 60
-SAFE_GUESS = 0.9  # The head start of forests, which need no scale and ignore useless columns.
 PROMISING = 0.15
 
 
@@ -78,6 +77,7 @@ class Candidate(ABC, Generic[TakenT]):
     needs_prior = False  # It holds the pool to the class prior, so a wrong prior misleads it.
     reads_links = False  # It scores the training rows alone, and always learns on all of them.
     predicts_quickly = False  # It costs a row far less than a forest or a kernel does.
+    is_users = False  # It holds what the user brought, so it takes the least handicap of any.
     # Log-odds for a method that is known to suit bags of words, or narrow tables.
     text_head_start = table_head_start = 0.0
     follows: tuple[str, ...] = ()  # A costly method waits to see how well these do.

@@ -24,7 +24,7 @@ LEAST_EVIDENCE = 40  # Fewer held-out labels rule no candidate out.
 
 @dataclass(frozen=True)
 class CandidateResult:
-    """A candidate's calibrated outputs on the folds, and its starting log-odds in the blend.
+    """A candidate's calibrated outputs on the folds, with its fits' head start and its handicap.
 
     `held_out` has the shape (n_held_out, k). `probes`, of shape (n_folds · n_probes, k), score the
     same few rows of the pool once for each fold. `fit` is the last fold's. The fits were given
@@ -36,7 +36,8 @@ class CandidateResult:
     labels: Any
     fit: CandidateFit
     calibration: Calibration
-    start: float
+    head_start: float
+    handicap: float
     held_out: Floats
     probes: Floats
 
@@ -81,9 +82,9 @@ def blend_of(results: Sequence[CandidateResult], trial: Trial[Any]) -> Blend:
     """The blend of these results on the trial's folds, which may be the first few of theirs."""
     n_held_out = len(trial.folds.rows)
     held_out = trial.link(np.array([result.held_out[:n_held_out] for result in results]))
-    return Blend(
-        held_out, trial.residuals(held_out), np.array([result.start for result in results])
-    )
+    least = min(result.handicap for result in results)
+    starts = [r.head_start - (least if r.candidate.is_users else r.handicap) for r in results]
+    return Blend(held_out, trial.residuals(held_out), np.array(starts))
 
 
 def probe_rows_of(data: PreparedFeatures, trial: Trial[Any]) -> Indices:
@@ -147,7 +148,8 @@ class _FoldScores:
             labels=trial.labels,
             fit=self.fit,
             calibration=calibration,
-            start=float(np.mean(self.head_starts)) - candidate.handicap(data, trial.labels),
+            head_start=float(np.mean(self.head_starts)),
+            handicap=candidate.handicap(data, trial.labels),
             held_out=calibration(held_out),
             probes=calibration(np.vstack(self.probes)),
         )

@@ -19,7 +19,7 @@ from sklearn.utils.validation import has_fit_parameter
 from sslcore.base.supervision.labels import Labels
 from sslcore.base.supervision.numbers import NumericTargets
 from sslcore.base.types import Floats, Matrix
-from sslcore.pipeline.candidate import SAFE_GUESS, Candidate, CandidateFit, FitRequest, TakenT
+from sslcore.pipeline.candidate import Candidate, CandidateFit, FitRequest, TakenT
 from sslcore.pipeline.evaluation.calibration import softmax
 from sslkit._base.nesting import check_gives_scores, final_step, scores_of, settings_of
 from sslkit._base.validation import check_memory
@@ -59,7 +59,7 @@ def beside(
 class UserCandidate(Candidate[TakenT]):
     """A user's estimator, which reads the encoded features."""
 
-    table_head_start = SAFE_GUESS  # The user may know better, so it starts level with the best.
+    is_users = True
 
     def __init__(self, name: str, estimator: Any, task: Any) -> None:
         self.name, self.estimator, self.task = name, estimator, task

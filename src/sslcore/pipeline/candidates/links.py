@@ -43,13 +43,10 @@ class LinkedRows:
 class OnLinks(Candidate[Labels]):
     """A method that sees the whole graph, even when it is given only a sample's labels."""
 
-    uses_unlabeled = reads_links = True
+    uses_unlabeled = reads_links = is_users = True
 
     def __init__(self, rows: LinkedRows) -> None:
         self.rows = rows
-
-    def handicap(self, data: PreparedFeatures, labels: Labels) -> float:
-        return 0.0
 
     def fit(self, request: FitRequest[Labels]) -> CandidateFit:
         data, known = request.data, ~request.labels.pool

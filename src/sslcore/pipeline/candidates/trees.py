@@ -13,7 +13,7 @@ from sslcore.methods.predictors.outputs import Affine
 from sslcore.methods.predictors.scaling import ColumnScaling
 from sslcore.methods.trees.boosting import LossName, boost
 from sslcore.methods.trees.forest import ForestFit, grow_forest
-from sslcore.pipeline.candidate import SAFE_GUESS, Candidate, CandidateFit, FitRequest
+from sslcore.pipeline.candidate import Candidate, CandidateFit, FitRequest
 from sslcore.pipeline.prepared import PreparedFeatures
 
 MAX_COLUMNS = 512  # Of more, the trees read those whose class means differ most.
@@ -22,6 +22,7 @@ MAX_CLASSES = 30  # With more classes, searching for the best split is slow and 
 FULLY_GROWN = 2000  # Beyond so many labels, leaves grow with them, which bounds the model's size.
 N_RANKING = 30  # So many extra trees are enough to rank the columns.
 N_COMPONENTS = 20
+SAFE_GUESS = 0.9  # The head start of forests, which need no scale and ignore useless columns.
 ROUNDING = 1e-5  # A component that is so much weaker than the first ones may be rounding error.
 
 

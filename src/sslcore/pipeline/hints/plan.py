@@ -16,7 +16,7 @@ from sslcore.pipeline.classes.task import Classes
 from sslcore.pipeline.hints.teacher import Teacher
 
 MANY_SETS = 0.25  # Sets are many from this share of the labels on.
-HEAD_START = 3.0  # The teacher's log-odds in the blend, if it has votes, or names that fit.
+HEAD_START = 3.0  # The teacher's lead in the blend's log-odds, if it has votes, or names that fit.
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class Taught(Candidate[Labels]):
     """The teacher's view of the classes that are `present` in the labels."""
 
     name = "hints"
+    is_users = True
 
     def __init__(self, teacher: Teacher, present: Indices) -> None:
         self.teacher, self.columns = teacher, np.eye(teacher.labels.n_outputs)[:, present]
