@@ -223,6 +223,14 @@ def test_ten_labels_do_not_let_the_text_methods_outrun_good_rules():
         assert np.mean(model.transduction_ != job.truth) < 0.07
 
 
+def test_five_labels_of_each_class_do_not_split_a_pool_that_is_mostly_one():
+    job, rng = voted("sms")[0].shuffled(1200), np.random.default_rng(1)  # An eighth is spam.
+    y = job.labeling(
+        np.hstack([rng.permutation(np.flatnonzero(job.truth == c))[:5] for c in (0, 1)])
+    )
+    assert jobs.pool_error(job, y, jobs.fitted_default(job.X, y).label_distributions_) < 6
+
+
 def test_noise_in_the_counts_of_many_classes_is_not_taken_for_their_shares():
     """Held-out labels favour the classes that drew more of them. That cost 1.6 points here."""
     job = jobs.embedding("clinc150")

@@ -9,6 +9,7 @@ import numpy as np
 from sslcore.base.caching import cached_property
 from sslcore.base.types import Floats, Progress, in_stages, no_progress, within
 from sslcore.pipeline.candidate import Candidate
+from sslcore.pipeline.candidates.graph import GraphMbo
 from sslcore.pipeline.classes.plan import ClassPlan
 from sslcore.pipeline.classes.sampling import Sampling, judge_sampling
 from sslcore.pipeline.classes.trial import ClassTrial
@@ -16,9 +17,12 @@ from sslcore.pipeline.evaluation.calibration import Calibration, log_of, softmax
 from sslcore.pipeline.evaluation.paired import Comparison
 from sslcore.pipeline.prepared import PreparedFeatures
 from sslcore.pipeline.selection import Selection
+from sslcore.pipeline.validation import CandidateResult
 
 MOSTLY = 0.6
 MOST_CORRECTION = 1.35  # The last calibration moves no class's share by a larger factor.
+# Total variation distances from the graph's class shares, at which the prior's hold and fail.
+BORNE_OUT, REFUTED = 0.06, 0.18
 SLIGHT_LOSS = 0.01  # On very many rows, this share of the loss is given up for quick predictions.
 
 
@@ -74,8 +78,9 @@ class ClassSelection(Selection[ClassTrial]):
             # is common to all classes, and would let a truly rare one claim many times its rows.
             counted = trial.labels.without_prior().prior_belief
             halfway = np.sqrt(counted.shares * counted.shrunk_shares)
-            bounds = counted.shares / MOST_CORRECTION, counted.shares * MOST_CORRECTION
-            return calibration.moved(counted.shares, halfway.clip(*bounds))
+            most = MOST_CORRECTION**self.trust_in_prior
+            halfway = halfway.clip(counted.shares / most, counted.shares * most)
+            return calibration.moved(counted.shares, halfway)
         calibration = Calibration.touch_up(logits, trial.answers, weights, prior)
         if trial.labels.is_prior_given:
             return calibration.with_mean(log_of(self._raw_probes), prior)
@@ -158,6 +163,30 @@ class ClassSelection(Selection[ClassTrial]):
         results = [result.moved(self.trial.shares, trial.shares) for result in self.results]
         return type(self)(trial, results, self.dropped)
 
+    @cached_property
+    def trust_in_prior(self) -> float:
+        """How far the graph, which is free to find other class shares, bears out the shrunk ones.
+
+        Five labels of each class say nothing of a pool that is mostly one class, and a method that
+        is held to their shares then splits that class.
+        """
+        graphs = [r for r in self.results + self.dropped if isinstance(r.candidate, GraphMbo)]
+        if not (graphs and len(probes := graphs[0].probes)):
+            return 1.0
+        shares = np.bincount(probes.argmax(axis=1), minlength=probes.shape[1]) / len(probes)
+        misplaced = np.abs(shares - self.trial.labels.prior_belief.shrunk_shares).sum() / 2
+        return float(np.interp(misplaced, [BORNE_OUT, REFUTED], [1, 0]))
+
+    def doubting_prior(self) -> Self:
+        """The selection whose head starts that rest on the prior are cut to the trust in it."""
+
+        def doubted(result: CandidateResult) -> CandidateResult:
+            if result.candidate.needs_prior and result.handicap < 0:
+                return replace(result, handicap=self.trust_in_prior * result.handicap)
+            return result
+
+        return replace(self, results=list(map(doubted, self.results)))
+
     def with_links(self, candidates: Sequence[Candidate[Any]], features: PreparedFeatures) -> Self:
         """The selection in which these candidates, if there are any, compete with its own."""
         kept = self
@@ -195,6 +224,7 @@ def select_classes(plan: ClassPlan, by_class: bool, progress: Progress) -> Class
     rounds = list(_rounds([method for method in plan.candidates if method.needs_prior]))
     for ready, stage in zip(rounds, in_stages(within(progress, 0.4, 1), len(rounds)), strict=True):
         selection = selection.trying(_promising(ready, features, selection), features, stage)
+    selection = selection.doubting_prior()
     if plan.features.exceeds_sample and not selection.semi_supervised_dominates:
         # On many rows, the semi-supervised candidates cost too much for a small part.
         selection = replace(selection, supervised_only=True)
