@@ -22,7 +22,7 @@ from sslcore.pipeline.validation import CandidateResult
 MOSTLY = 0.6
 MOST_CORRECTION = 1.35  # The last calibration moves no class's share by a larger factor.
 # Total variation distances from the graph's class shares, at which the prior's hold and fail.
-BORNE_OUT, REFUTED = 0.06, 0.18
+BORNE_OUT, REFUTED = 0.04, 0.16
 SLIGHT_LOSS = 0.01  # On very many rows, this share of the loss is given up for quick predictions.
 
 
@@ -174,8 +174,12 @@ class ClassSelection(Selection[ClassTrial]):
         if not (graphs and len(probes := graphs[0].probes)):
             return 1.0
         shares = np.bincount(probes.argmax(axis=1), minlength=probes.shape[1]) / len(probes)
-        misplaced = np.abs(shares - self.trial.labels.prior_belief.shrunk_shares).sum() / 2
-        return float(np.interp(misplaced, [BORNE_OUT, REFUTED], [1, 0]))
+        prior = self.trial.labels.prior_belief.shrunk_shares
+        # Among many classes, the few rows of each differ from their share by chance alone.
+        n_rows = len(probes) / max(len(self.trial.folds), 1)
+        by_chance = np.sqrt(2 / np.pi * prior * (1 - prior) / n_rows)
+        distance = (np.abs(shares - prior) - by_chance).sum() / 2
+        return float(np.interp(distance, [BORNE_OUT, REFUTED], [1, 0]))
 
     def doubting_prior(self) -> Self:
         """The selection whose head starts that rest on the prior are cut to the trust in it."""
