@@ -27,7 +27,7 @@ SWITCH_INTERVAL = 0.0005  # A request waits so long for a fit's Python, each tim
 def serve(options: Namespace) -> str:
     """Serve until the user interrupts, and return the summary."""
     if not find_spec("tornado"):
-        raise ImportError("The page needs the extra `serve`: pip install '.[serve]'.")
+        raise ImportError("The page needs more packages: pip install 'sslkit[serve]'.")
     from sslkit_app.page.server import serving
 
     if options.task == "number":
