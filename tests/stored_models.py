@@ -1,6 +1,6 @@
 """A small model of every estimator, and of every path that stores other fields.
 
-`python -m tests.stored_models tests/sslkit/persistence/format3` writes those that the folder lacks.
+`python -m tests.stored_models tests/sslkit/persistence/formatN` writes those that the folder lacks.
 A file that is there stands for a release, and is never written again.
 """
 

@@ -23,6 +23,9 @@ FOLDER = Path(__file__).parent / "format1"
 REBUILT = "default-sampled", "default-words", "table", "LandmarkTSVM", "GraphKernel"
 SPOILED = [FOLDER / f"{name}.sslkit" for name in REBUILT]
 SPOILED += sorted(FOLDER.with_name("format2").glob("*.sslkit"))
+# Of format 3, these hold the records that are new in it.
+NEW = "default-hints", "SequenceTagger", "encoder-embedding", "encoder-rare"
+SPOILED += [FOLDER.with_name("format3") / f"{name}.sslkit" for name in NEW]
 X, Y, TRUTH = blobs()
 
 
@@ -207,19 +210,17 @@ def test_a_pickle_inside_is_not_run(path):
 # Fields whose size nothing else depends on; and whole numbers that index nothing.
 ANY_LENGTH = {"transduction_", "unreached_", "log_likelihoods_", "eigenvalues_", "views_"}
 ANY_LENGTH |= {"used", "runs", "Z", "roots", "_suspects", "flagged", "cycles", "errors"}
-ANY_VALUE = {
-    "classes_",
-    "transduction_",
-    "labeled_iter_",
-    "n_clusters_",
-    "ids",
-    "hashes",
-    "support_",
-}
+ANY_LENGTH |= {"pool", "reference"}
+ANY_VALUE = {"classes_", "transduction_", "labeled_iter_", "n_clusters_", "support_", "predicted"}
+ANY_VALUE |= {"labels", "ids", "hashes", "spellings", "contexts", "forms", "words"}
 # These changes leave another valid model: a tree with another leaf, a projection that is stored in
-# half precision, doubts over fewer classes, and a lone encoder of shorter vectors.
+# half precision, doubts over fewer classes, a lone encoder of shorter vectors, and a tagger that
+# picks tokens by fewer components.
 STILL_VALID = [({"children"}, "index -2"), ({"Z"}, "float16"), ({"probabilities"}, "axis 1 cut")]
-STILL_VALID_IN = {"TableEncoder": [({"centre"}, "axis 0 cut")]}
+STILL_VALID_IN = {
+    "TableEncoder": [({"centre"}, "axis 0 cut")],
+    "SequenceTagger": [({"basis"}, "axis 1 cut")],
+}
 
 
 def arrays_by_field(manifest):

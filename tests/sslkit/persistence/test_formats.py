@@ -84,8 +84,7 @@ def test_the_cases_hold_every_estimator_and_stored_class(tmp_path):
 
 
 def test_the_current_format_is_stored_whole():
-    if not (folder := Path(__file__).with_name(f"format{FORMAT}")).exists():
-        pytest.skip("The format is not released yet.")
+    folder = Path(__file__).with_name(f"format{FORMAT}")
     assert record_names(folder.glob("*.sslkit")) == set(LAYOUT_NAMED)
 
 
