@@ -77,7 +77,7 @@ class Candidate(ABC, Generic[TakenT]):
     needs_prior = False  # It holds the pool to the class prior, so a wrong prior misleads it.
     reads_links = False  # It scores the training rows alone, and always learns on all of them.
     predicts_quickly = False  # It costs a row far less than a forest or a kernel does.
-    is_users = False  # It holds what the user brought, so it takes the least handicap of any.
+    is_users = False  # The user's estimator, links or hints: it gets the smallest handicap of all.
     # Log-odds for a method that is known to suit bags of words, or narrow tables.
     text_head_start = table_head_start = 0.0
     follows: tuple[str, ...] = ()  # A costly method waits to see how well these do.
@@ -93,8 +93,9 @@ class Candidate(ABC, Generic[TakenT]):
     def handicap(self, data: PreparedFeatures, labels: TakenT) -> float:
         """How far its log-odds in the blend start behind, before any label is held out.
 
-        Most narrow tables have no clusters. With very few labels the pool is the best hope, and
-        in many columns above all for a method that is held to the classes' shares.
+        A negative handicap is a head start. Most narrow tables have no clusters, so there the
+        semi-supervised methods fall behind as labels come. Wide rows cannot be learned from a few
+        labels alone, so there the methods that use the class prior start ahead until labels come.
         """
         enough = min(labels.n_labels / ENOUGH_LABELS, 1)
         if data.is_wide:

@@ -100,7 +100,8 @@ class Selection(ABC, Generic[TrialT]):
         # The pool's gain is measured against the best supervised candidate, so that one stays.
         kept.append(self.supervised.results[self.supervised.blend.weights.argmax()].candidate)
         names = {leader.name for leader in kept}
-        for result in reversed(self.dropped + self.results):  # A follower is tried later.
+        # A candidate is tried after those that it follows, so one backward pass finds whole chains.
+        for result in reversed(self.dropped + self.results):
             names.update(result.candidate.follows if result.candidate.name in names else ())
         return frozenset(names)
 

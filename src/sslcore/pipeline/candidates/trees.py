@@ -22,18 +22,18 @@ MAX_CLASSES = 30  # With more classes, searching for the best split is slow and 
 FULLY_GROWN = 2000  # Beyond so many labels, leaves grow with them, which bounds the model's size.
 N_RANKING = 30  # So many extra trees are enough to rank the columns.
 N_COMPONENTS = 20
-SAFE_GUESS = 0.9  # The head start of forests, which need no scale and ignore useless columns.
+FOREST_HEAD_START = 0.9  # On a table, as forests need no scaling and ignore useless columns.
 ROUNDING = 1e-5  # A component that is so much weaker than the first ones may be rounding error.
 
 
 class ExtraTrees(Candidate[Targets]):
     """Extremely randomised trees, of which half split the principal components.
 
-    Those follow a boundary that runs aslant of correlated columns.
+    Splits on components follow an oblique boundary, which correlated columns often have.
     """
 
     name = "extra trees"
-    table_head_start = SAFE_GUESS
+    table_head_start = FOREST_HEAD_START
 
     def applies(self, data: PreparedFeatures, labels: Targets) -> bool:
         return not data.is_embedding and can_rank_columns(labels)
@@ -54,7 +54,7 @@ class RandomForest(Candidate[Targets]):
     """Breiman's forest."""
 
     name = "random forest"
-    table_head_start = SAFE_GUESS
+    table_head_start = FOREST_HEAD_START
 
     def applies(self, data: PreparedFeatures, labels: Targets) -> bool:
         return data.is_table and can_rank_columns(labels) and labels.n_outputs <= MAX_CLASSES

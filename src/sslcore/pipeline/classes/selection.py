@@ -21,7 +21,8 @@ from sslcore.pipeline.validation import CandidateResult
 
 MOSTLY = 0.6
 MOST_CORRECTION = 1.35  # The last calibration moves no class's share by a larger factor.
-# Total variation distances from the graph's class shares, at which the prior's hold and fail.
+# The prior is trusted fully up to the first total variation distance from the graph's class shares,
+# and not at all from the second.
 BORNE_OUT, REFUTED = 0.04, 0.16
 SLIGHT_LOSS = 0.01  # On very many rows, this share of the loss is given up for quick predictions.
 
@@ -73,9 +74,9 @@ class ClassSelection(Selection[ClassTrial]):
             calibration = Calibration.temperature(logits, trial.answers, weights, prior)
             if trial.labels.is_prior_given:
                 return calibration
-            # Hidden labels have the very shares that were counted, so they confirm the counts'
-            # noise. So the shares move halfway to the shrunk ones, within a bound: the shrinkage
-            # is common to all classes, and would let a truly rare one claim many times its rows.
+            # Held-out labels have the same class counts as all labels, so they cannot correct the
+            # noise in those counts. Move the shares halfway to their shrunk estimate instead. The
+            # move is bounded, or a truly rare class would be predicted for many times its rows.
             counted = trial.labels.without_prior().prior_belief
             halfway = np.sqrt(counted.shares * counted.shrunk_shares)
             most = MOST_CORRECTION**self.trust_in_prior
@@ -140,16 +141,15 @@ class ClassSelection(Selection[ClassTrial]):
 
     def quickest(self) -> Self:
         """The selection without its slow supervised candidates, if the rest do about as well."""
-        is_slow = [
-            not (result.candidate.uses_unlabeled or result.candidate.predicts_quickly)
-            for result in self.results
-        ]
-        quick = replace(
-            self,
-            results=self._only([not slow for slow in is_slow]).results,
-            dropped=self.dropped + self._only(is_slow).results,
-        )
-        if not (self.supervised_only and quick.supervised.results and self.trial.importance.any()):
+        if not (self.supervised_only and self.trial.importance.any()):
+            return self
+        kept: list[CandidateResult] = []
+        slow: list[CandidateResult] = []
+        for result in self.results:
+            is_kept = result.candidate.uses_unlabeled or result.candidate.predicts_quickly
+            (kept if is_kept else slow).append(result)
+        quick = replace(self, results=kept, dropped=self.dropped + slow)
+        if not quick.supervised.results:
             return self
         is_as_good = quick.loss(quick.held_out) <= (1 + SLIGHT_LOSS) * self.loss(self.held_out)
         return quick if is_as_good else self
@@ -165,7 +165,7 @@ class ClassSelection(Selection[ClassTrial]):
 
     @cached_property
     def trust_in_prior(self) -> float:
-        """How far the graph, which is free to find other class shares, bears out the shrunk ones.
+        """How well the class shares that the graph predicts agree with the prior, from 0 to 1.
 
         Five labels of each class say nothing of a pool that is mostly one class, and a method that
         is held to their shares then splits that class.
@@ -182,10 +182,10 @@ class ClassSelection(Selection[ClassTrial]):
         return float(np.interp(distance, [BORNE_OUT, REFUTED], [1, 0]))
 
     def doubting_prior(self) -> Self:
-        """The selection whose head starts that rest on the prior are cut to the trust in it."""
+        """Scale the head starts of the candidates that need the prior by `trust_in_prior`."""
 
         def doubted(result: CandidateResult) -> CandidateResult:
-            if result.candidate.needs_prior and result.handicap < 0:
+            if result.candidate.needs_prior and result.handicap < 0:  # That is a head start.
                 return replace(result, handicap=self.trust_in_prior * result.handicap)
             return result
 
